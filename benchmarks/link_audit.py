@@ -9,9 +9,9 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from stoker.store.audit import audit_links
-from stoker.store.elf import read_elf
-from stoker.store.files import walk
+from stoker.store.links.audit import audit_links
+from stoker.store.links.elf import read_elf
+from stoker.system.files import walk
 
 
 def needed_by_stoker(path):

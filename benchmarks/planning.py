@@ -4,8 +4,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from stoker.cli.planning import plan_recipes
-from stoker.recipe.index import RecipeIndex
+from stoker.api.planning import plan_recipes
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.settings import settings_under
 
 RECIPE = """easyblock = 'Bundle'

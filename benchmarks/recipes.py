@@ -16,7 +16,7 @@ TENSORFLOW = "TensorFlow-2.18.1-foss-2024a-CUDA-12.6.0.eb"
 LOAD = """
 import os, sys
 from pathlib import Path
-from stoker.recipe.index import RecipeIndex, default_collection
+from stoker.recipe.collection.index import RecipeIndex, default_collection
 index = RecipeIndex([default_collection()], Path(os.environ["XDG_CACHE_HOME"], "stoker"))
 assert all(index.find(module) for module in sys.argv[1:])
 index.save()

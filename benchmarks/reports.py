@@ -10,9 +10,9 @@ from stoker.report.github import step_summary
 from stoker.report.html.page import html_page
 from stoker.report.junit import junit_xml
 from stoker.report.style import printable
-from stoker.run.events import Outcome
-from stoker.run.graph import Task
-from stoker.run.record import RunRecord
+from stoker.schedule.events import Outcome
+from stoker.schedule.graph import Task
+from stoker.schedule.record import RunRecord
 
 TASKS = 5000
 LOG = ("gcc -O2 -c a.c -o a.o\n" * 19 + "a.c:1:1: warning: unused variable 'n' [-Wunused-variable]\n") * 10

@@ -11,13 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from stoker.cli.planning import plan_for
-from stoker.recipe.index import default_collection
-from stoker.run.channel import Order
-from stoker.run.events import Outcome
-from stoker.run.graph import Agenda, Task
-from stoker.run.pool import Pool
-from stoker.run.scheduler import Scheduler
+from stoker.api.planning import plan_for
+from stoker.recipe.collection.index import default_collection
+from stoker.schedule.channel import Order
+from stoker.schedule.events import Outcome
+from stoker.schedule.graph import Agenda, Task
+from stoker.schedule.pool import Pool
+from stoker.schedule.scheduler import Scheduler
 from stoker.settings import settings_under
 
 CORES = 64

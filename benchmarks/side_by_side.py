@@ -18,8 +18,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stoker.machine import usable_cores
-from stoker.recipe.index import default_collection
+from stoker.recipe.collection.index import default_collection
+from stoker.system.machine import usable_cores
 
 TENSORFLOW = "TensorFlow-2.18.1-foss-2024a-CUDA-12.6.0.eb"
 STOKER = [str(Path(sys.executable).with_name("stoker"))]

@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stoker.recipe.index import default_collection
+from stoker.recipe.collection.index import default_collection
 
 CORES = 2
 BOTH = ["--cuda-compute-capabilities=8.0", "--accept-eula-for=CUDA,cuDNN"]

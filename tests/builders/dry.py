@@ -4,12 +4,12 @@ from pathlib import Path
 
 from stoker.actions import ChangeDir, Run, RunTogether, SetEnv
 from stoker.builders.context import BuildContext, Loaded
-from stoker.builders.lifecycle import Build
-from stoker.builders.registry import files_needed, support_for
+from stoker.execute.shell_state import drive, title
+from stoker.install.dry_run import imagined_answer
+from stoker.lifecycle.build import Build
+from stoker.lifecycle.registry import files_needed, support_for
 from stoker.plan.model import Need, Spec
-from stoker.recipe.reader import parse_recipe
-from stoker.run.dry_run import imagined_answer
-from stoker.run.shell_state import drive, title
+from stoker.recipe.reading.reader import parse_recipe
 from stoker.settings import settings_under
 
 

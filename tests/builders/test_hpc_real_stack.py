@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from stoker.builders.registry import support_for
-from stoker.recipe.reader import read_recipe
+from stoker.lifecycle.registry import support_for
+from stoker.recipe.reading.reader import read_recipe
 from stoker.settings import settings_under
 
 FOLDER = Path(__file__).parents[2] / "real-stack"

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from stoker.builders.context import Loaded
-from stoker.builders.registry import support_for
+from stoker.lifecycle.registry import support_for
 from stoker.modules.render import render
-from stoker.recipe.index import default_collection
-from stoker.recipe.reader import read_recipe
+from stoker.recipe.collection.index import default_collection
+from stoker.recipe.reading.reader import read_recipe
 from stoker.settings import settings_under
 from tests.builders.dry import Trace
 

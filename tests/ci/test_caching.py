@@ -133,7 +133,7 @@ def test_named_variables_tools_and_ignored_files_count(checkout):
 
 
 def test_the_hardware_is_in_the_key(tmp_path, monkeypatch):
-    from stoker.ci import keys
+    from stoker.ci.inputs import keys
     from stoker.ci.model import Job
 
     job = Job(name="a", group="a", gpus=1)

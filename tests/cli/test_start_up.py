@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from stoker.recipe.index import default_collection
+from stoker.recipe.collection.index import default_collection
 from tests.recipe.samples import write
 
 TENSORFLOW = "TensorFlow-2.18.1-foss-2024a.eb"
@@ -13,7 +13,7 @@ HEAVY = {"typing_extensions", "inspect", "shutil", "subprocess", "threading", "j
 SCRIPT = """
 import sys
 from stoker.cli.main import program
-from stoker.recipe import cache
+from stoker.recipe.collection import cache
 cache.SETTLE_SECONDS = 0
 status = program()
 print(*sys.modules, file=sys.stderr)

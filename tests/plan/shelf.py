@@ -2,7 +2,7 @@
 
 from stoker.plan.model import Installed, Support
 from stoker.plan.planner import make_plan
-from stoker.recipe.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.settings import settings_under
 
 

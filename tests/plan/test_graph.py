@@ -8,7 +8,7 @@ from stoker.plan.model import Installed, SiteModule, Support
 from stoker.plan.network import PHASES
 from stoker.plan.planner import make_plan
 from stoker.plan.versions import DependencyFilter
-from stoker.recipe.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Dependency
 from stoker.report.plan import plan_text
 from stoker.settings import settings_under

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from stoker.errors import InputError
-from stoker.recipe.reader import parse_recipe
+from stoker.recipe.reading.reader import parse_recipe
 
 A, B, C = ("a" * 64, "b" * 64, "c" * 64)
 FIRST_LINE = 7  # of the body

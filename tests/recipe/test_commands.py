@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from stoker.cli.main import main
-from stoker.recipe import cache, catalog, layout
+from stoker.recipe.collection import cache, catalog, layout
 from tests.recipe.samples import write
 
 

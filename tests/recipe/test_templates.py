@@ -53,6 +53,6 @@ def test_dependencies_and_the_toolchain_give_templates():
     [("x86_64", "8.2.1", "x64"), ("x86_64", "9.5", "x86_64"), ("aarch64", "9.5", "sbsa")],
 )
 def test_a_vendors_word_for_the_architecture(monkeypatch, machine, version, word):
-    monkeypatch.setattr("stoker.recipe.reader.architecture", lambda: machine)
+    monkeypatch.setattr("stoker.recipe.reading.reader.architecture", lambda: machine)
     recipe = recipe_of("sources = ['%(cudnnarch)s.tgz']", name="cuDNN", version=version, easyblock=None)
     assert recipe.package.sources[0].filename == f"{word}.tgz"

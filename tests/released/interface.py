@@ -6,8 +6,8 @@ import pkgutil
 from importlib import import_module
 
 from stoker.builders import generic
-from stoker.cli.eb.table import eb_options
 from stoker.cli.main import command_names, command_parser
+from stoker.config.easybuild.table import eb_options
 from stoker.recipe.easyblocks import easyblock_names
 
 MODULES = ("stoker.actions", "stoker.builders.context", "stoker.modules.model")

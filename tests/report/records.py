@@ -6,9 +6,9 @@ from urllib.parse import unquote
 from msgspec import to_builtins
 
 from stoker.diagnose.explain import explain_log
-from stoker.run.events import Outcome
-from stoker.run.graph import Task
-from stoker.run.record import RunRecord
+from stoker.schedule.events import Outcome
+from stoker.schedule.graph import Task
+from stoker.schedule.record import RunRecord
 
 HOSTILE = (
     "</title></code></pre></svg></style>\"'><script>document.title='run'</script><img src=x onerror=alert(1)>]]>&lt;"

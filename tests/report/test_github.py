@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from stoker.report import github
 from stoker.report.failures import failures
 from stoker.report.style import inert_json
-from stoker.run.events import Outcome
+from stoker.schedule.events import Outcome
 from tests.report.records import HOSTILE, failed_with, hostile_record, record_of, workflow_commands
 
 PYTEST = """\

@@ -6,7 +6,7 @@ from junitparser import JUnitXml
 
 from stoker.report.junit import junit_xml
 from stoker.report.style import printable
-from stoker.run.events import Outcome
+from stoker.schedule.events import Outcome
 from tests.report.records import HOSTILE, failed_with, hostile_record, record_of
 
 

@@ -8,7 +8,7 @@ from stoker.report.html.history import notable_tests
 from stoker.report.html.timeline import critical_path, ticks, timeline
 from stoker.report.warnings import logged_warnings
 from stoker.results.history import Detail, RunFacts, StoredRun, open_history
-from stoker.run.events import Outcome
+from stoker.schedule.events import Outcome
 from tests.report.records import record_of
 
 

@@ -11,7 +11,7 @@ from selenium.webdriver.common.keys import Keys
 
 from stoker.report.html.page import html_page
 from stoker.report.style import printable
-from stoker.run.events import Outcome
+from stoker.schedule.events import Outcome
 from tests.report.records import failed_with, hostile_record, record_of
 
 FLAGS = (

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from stoker.report.progress import Lines, LiveTable
 from stoker.report.summary import summary
-from stoker.run.events import Activity, CoresChanged, Finished, Outcome, Started
+from stoker.schedule.events import Activity, CoresChanged, Finished, Outcome, Started
 from tests.report.records import HOSTILE, failed_with, hostile_record, record_of, workflow_commands
 
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stoker.store.files import remove_tree
+from stoker.system.files import remove_tree
 from tests.store.fixtures import store_at
 
 

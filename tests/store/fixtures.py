@@ -12,10 +12,10 @@ from stoker.modules.model import AddPath, Module, SetVariable, variable_suffix
 from stoker.plan.model import Need, Spec, Support
 from stoker.recipe.model import SYSTEM, Part, Recipe
 from stoker.settings import settings_under
-from stoker.store.locks import locked, refuse_to_wait
+from stoker.store.commit.locks import locked, refuse_to_wait
+from stoker.store.commit.transaction import Transaction
 from stoker.store.manifest import make_manifest
 from stoker.store.prefix import Store
-from stoker.store.transaction import Transaction
 
 LUA_BY_EASYBUILD = """\
 local root = "{root}"

@@ -1,6 +1,6 @@
 import pytest
 
-from stoker.recipe.index import RecipeIndex, default_collection
+from stoker.recipe.collection.index import RecipeIndex, default_collection
 from stoker.recipe.model import ToolchainName
 from stoker.toolchains.hierarchy import hierarchy
 from stoker.toolchains.table import SUBTOOLCHAINS

@@ -10,8 +10,8 @@ from elftools.elf.elffile import ELFFile
 
 from stoker import actions
 from stoker.builders.context import BuildContext, Loaded
-from stoker.builders.toolchain_env import prepare_toolchain
-from stoker.run import files
+from stoker.execute import files
+from stoker.lifecycle.toolchain_env import prepare_toolchain
 from stoker.settings import settings_under
 from tests.plan.shelf import Shelf
 

@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stoker.actions import Actions, Asking, ChangeDir, Find, MakeDir, Remove, SetEnv
+from stoker.builders.context import BuildContext
+
+HEADERS = "CPP_HEADERS"
+"""The recipe format's name for whichever variables lead to header files."""
 
 Kind = Literal["any", "file", "dir", "filled-dir"]
 
@@ -65,3 +69,7 @@ def enter_folder(folder: Path, *, fresh: bool) -> Actions:
 def restore_environment(now: Mapping[str, str], wanted: Mapping[str, str]) -> Actions:
     if changes := {name: wanted.get(name) for name in {**now, **wanted} if now.get(name) != wanted.get(name)}:
         yield SetEnv(changes)
+
+
+def wrapper_dir(context: BuildContext) -> Path:
+    return context.scratch_dir / "rpath-wrappers"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from stoker.ci import keys
+from stoker.ci.inputs import keys
+from stoker.ci.inputs.project import file_name, state_dir
 from stoker.ci.model import Job
 from stoker.ci.notes import read_note
-from stoker.ci.project import file_name, state_dir
 from stoker.errors import StokerError
 from stoker.settings import Settings
 

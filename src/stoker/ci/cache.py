@@ -14,9 +14,9 @@ import msgspec
 from msgspec import Raw, Struct
 
 from stoker.ci.assignment import Assignment
-from stoker.ci.digests import Digests
-from stoker.ci.keys import digest, key_of
-from stoker.ci.project import state_dir
+from stoker.ci.inputs.digests import Digests
+from stoker.ci.inputs.keys import digest, key_of
+from stoker.ci.inputs.project import state_dir
 from stoker.errors import InputError, StokerError
 from stoker.settings import Settings
 from stoker.store import formats

@@ -6,13 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from stoker.ci import keys
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache import JobCache
+from stoker.ci.inputs import keys
+from stoker.ci.inputs.project import Project
 from stoker.ci.model import Job
 from stoker.ci.notes import read_note
 from stoker.ci.overlaps import Overlaps
-from stoker.ci.project import Project
 from stoker.ci.stack import Stack
 from stoker.errors import StokerError
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from stoker.ci.project import file_name, state_dir
-from stoker.store.files import replace_file
+from stoker.ci.inputs.project import file_name, state_dir
+from stoker.system.files import replace_file
 
 
 class Note(Struct, frozen=True):

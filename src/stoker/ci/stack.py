@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from stoker.ci.keys import digest
+from stoker.ci.inputs.keys import digest
 from stoker.ci.model import Job, Pipeline
 from stoker.errors import InputError, StokerError
 from stoker.modules.environment import load_order
@@ -43,13 +43,13 @@ class Stack:
         return {module: key or self._installed_key(module) for module, key in keys.items()}
 
     def _of_present(self, names: list[str]) -> dict[str, str]:
-        from stoker.run.environment import Catalogue
+        from stoker.execute.environment import Catalogue
 
         modules = load_order(names, Catalogue(self.store).module)
         return {module.name: self._installed_key(module.name) or digest(module.changes) for module in modules}
 
     def _installed_key(self, module: str) -> str:
-        from stoker.run.job import stamp
+        from stoker.install.job import stamp
 
         installed = self.store.installed(module)
         return (installed.key or stamp(self.store, module)) if installed else ""

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache import JobCache
-from stoker.ci.execute import from_cache, without_work
+from stoker.ci.inputs.project import Project
+from stoker.ci.job.execute import from_cache, without_work
 from stoker.ci.notes import read_note
-from stoker.ci.project import Project
-from stoker.run.channel import Order, pack
-from stoker.run.events import Outcome
-from stoker.run.graph import Task
-from stoker.run.pool import Holding
+from stoker.schedule.channel import Order, pack
+from stoker.schedule.events import Outcome
+from stoker.schedule.graph import Task
+from stoker.schedule.pool import Holding
 
 if TYPE_CHECKING:
-    from stoker.run.stack import StackWork
+    from stoker.install.stack import StackWork
 
 
 class PipelineWork:
@@ -96,4 +96,4 @@ class PipelineWork:
 
 
 def _order(assignment: Assignment) -> Order:
-    return Order("stoker.ci.execute:run_job", pack(assignment))
+    return Order("stoker.ci.job.execute:run_job", pack(assignment))

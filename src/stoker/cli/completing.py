@@ -7,10 +7,10 @@ import shlex
 from contextlib import suppress
 from itertools import pairwise
 
-from stoker.cli.catalog import OPTIONS
-from stoker.cli.config import choose, standing_choices
 from stoker.cli.main import command_names, command_parser
-from stoker.cli.options import settings_from, with_easybuild
+from stoker.config.choices import settings_from, with_easybuild
+from stoker.config.standing import choose, standing_choices
+from stoker.config.table import OPTIONS
 from stoker.errors import StokerError
 from stoker.settings import Settings
 
@@ -83,7 +83,7 @@ def _settings(words: list[str]) -> Settings:
 
 
 def _recipes(start: str, settings: Settings) -> list[str]:
-    from stoker.recipe.layout import Layout
+    from stoker.recipe.collection.layout import Layout
 
     found = [*glob.glob(f"{glob.escape(start)}*.eb"), *glob.glob(f"{glob.escape(start)}*/")]
     for layout in map(Layout, map(str, settings.recipes)):

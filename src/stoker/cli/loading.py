@@ -86,7 +86,7 @@ def _of_recipe(word: str, store: Store) -> str:
         spellings = (f"{stem[:at]}/{dot}{stem[at + 1 :]}" for dot in ("", ".") for at, c in enumerate(stem) if c == "-")
         if module := next((name for name in spellings if _is_here(name, store)), None):
             return module
-    from stoker.recipe.index import RecipeIndex
+    from stoker.recipe.collection.index import RecipeIndex
 
     module = RecipeIndex(store.settings.recipes, store.settings.index_dir).load(word).module
     for name in (module, module.replace("/", "/.")):

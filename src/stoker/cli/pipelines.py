@@ -7,18 +7,19 @@ from functools import cache, partial
 from pathlib import Path
 
 from stoker.ci.cache import JobCache
+from stoker.ci.file.reader import read_pipeline
 from stoker.ci.forecast import Forecast, Forecaster, assign
-from stoker.ci.keys import printable
+from stoker.ci.inputs.keys import printable
+from stoker.ci.inputs.project import Project, state_dir
 from stoker.ci.model import Job, Pipeline
-from stoker.ci.project import Project, state_dir
-from stoker.ci.reader import read_pipeline
 from stoker.ci.stack import Stack
-from stoker.cli.building import warn
-from stoker.cli.catalog import OPTIONS
-from stoker.cli.config import choose, standing_choices
-from stoker.cli.options import argument_choices, read_choices, settings_from
+from stoker.cli.options import argument_choices, read_choices
+from stoker.config.choices import settings_from
+from stoker.config.standing import choose, standing_choices
+from stoker.config.table import OPTIONS
 from stoker.errors import InputError, did_you_mean
 from stoker.plan.model import Plan
+from stoker.report.console import warn
 from stoker.settings import Settings
 
 FILE_NAME = "stoker.toml"
@@ -53,8 +54,8 @@ def _chosen(pipeline: Pipeline, only: set[str], left_out: set[str]) -> list[Job]
 
 
 def _plan_recipes(settings: Settings, names: Sequence[str]) -> tuple[Plan, list[str]]:
-    from stoker.cli.planning import load_named, plan_recipes
-    from stoker.recipe.index import RecipeIndex
+    from stoker.api.planning import load_named, plan_recipes
+    from stoker.recipe.collection.index import RecipeIndex
 
     index = RecipeIndex(settings.recipes, settings.index_dir)
     recipes = load_named(names, index, settings)

@@ -34,8 +34,8 @@ def answer(arguments: argparse.Namespace, data: dict[str, object], text: str) ->
 def history_path(arguments: argparse.Namespace) -> Path:
     if arguments.history:
         return Path(arguments.history)
-    from stoker.cli.config import standing_choices
-    from stoker.cli.options import settings_from
+    from stoker.config.choices import settings_from
+    from stoker.config.standing import standing_choices
 
     settings = settings_from(standing_choices())
     of_pipeline = Path(".stoker/history.db")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from stoker.errors import InputError
-from stoker.recipe.index import file_name_of
+from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import Recipe
 from stoker.toolchains.hierarchy import Recipes
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from stoker.errors import InputError
-from stoker.machine import is_installed
 from stoker.plan.model import HostProgram
+from stoker.system.machine import is_installed
 
 TIMEOUT_SECONDS = 20
 INCLUDE_DIRS = ("/usr/local/include", "/usr/include")

@@ -9,7 +9,7 @@ from stoker.plan.catalog import Catalog
 from stoker.plan.graph import Edge
 from stoker.plan.resolve import Resolver
 from stoker.plan.versions import VersionKey, version_key
-from stoker.recipe.index import file_name_of
+from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.toolchains.table import SUBTOOLCHAINS
 

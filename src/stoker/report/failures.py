@@ -12,8 +12,8 @@ from stoker.diagnose.model import Explanation, Finding, Line
 from stoker.report.findings import SHOWN_FINDINGS, SHOWN_LINES, SHOWN_OF_A_LIST, headline, in_log_order, shorten, some
 from stoker.report.logs import last_lines
 from stoker.report.style import listed
-from stoker.run.events import Outcome
-from stoker.run.record import RunRecord
+from stoker.schedule.events import Outcome
+from stoker.schedule.record import RunRecord
 
 SHOWN_VERDICTS = 3
 SHOWN_LOGS = 4

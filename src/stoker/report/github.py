@@ -9,7 +9,7 @@ from stoker.report.findings import shorten
 from stoker.report.places import place_of
 from stoker.report.style import counted, duration, printable
 from stoker.report.summary import STATES, tally, verdict, warning_lines
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 MOST_ANNOTATIONS = 10  # of one level in a step; GitHub drops the rest without a word
 LONGEST_MESSAGE, LONGEST_TITLE = 4000, 250

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from stoker.report.failures import as_text, failure_of
 from stoker.report.summary import counts, elapsed
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 
 def junit_xml(record: RunRecord, clean: Callable[[str], str]) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
 from stoker.report.style import counted, duration, inert, is_terminal, paint, wants_colour
-from stoker.run.events import Activity, CoresChanged, Event, Finished, Listener, Outcome, Started
+from stoker.schedule.events import Activity, CoresChanged, Event, Finished, Listener, Outcome, Started
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from stoker.errors import InputError
 from stoker.report.style import inert, printable, say
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 from stoker.settings import Settings
 
 

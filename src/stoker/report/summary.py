@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from stoker.report.style import duration, inert, listed, paint
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 if TYPE_CHECKING:
     from stoker.report.failures import Row

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from stoker.diagnose.warnings import group_key
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 
 class Alike(Struct, frozen=True):

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from stoker.store import layout
-from stoker.store.files import read_if_there, walk, walk_and_open_up
 from stoker.store.formats import DamagedError, refuse_newer
+from stoker.system.files import read_if_there, walk, walk_and_open_up
 
 FILE_LIST_FORMAT = 1
 _UNLISTED = {layout.MANIFEST, layout.FILE_LIST, layout.MODULE_COPY, layout.BUILD_LOG}

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from stoker.errors import StokerError
 from stoker.store import formats
-from stoker.store.files import read_if_there, replace_file
 from stoker.store.layout import Place
+from stoker.system.files import read_if_there, replace_file
 
 JOURNAL_FORMAT = 1
 

@@ -9,13 +9,13 @@ from typing import Any
 from msgspec import Struct
 
 from stoker import __version__
-from stoker.machine import user_name
 from stoker.modules.model import Module
 from stoker.plan.model import HostProgram, Need, Spec
 from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
 from stoker.store import formats, layout
-from stoker.store.files import read_if_there
+from stoker.system.files import read_if_there
+from stoker.system.machine import user_name
 
 MANIFEST_FORMAT = 1
 _OPTIONS = ("optarch", "rpath", "cuda_compute_capabilities", "filter_deps", "hide_deps", "use_host", "skip_tests")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stoker.errors import InputError
 from stoker.settings import Settings
-from stoker.store.files import walk
+from stoker.system.files import walk
 
 _DEFAULT_UMASK = 0o022
 

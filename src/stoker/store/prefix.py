@@ -10,11 +10,11 @@ from stoker.plan.keys import MADE_BY_EB
 from stoker.plan.model import Installed
 from stoker.settings import Settings
 from stoker.store import layout
-from stoker.store.files import names_in, read_if_there
 from stoker.store.formats import DamagedError
 from stoker.store.journal import read_journal
 from stoker.store.layout import Place
 from stoker.store.manifest import Manifest, read_manifest
+from stoker.system.files import names_in, read_if_there
 
 _NOT_VERSIONS = ("modulerc", "version", "default")
 

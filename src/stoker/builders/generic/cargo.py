@@ -2,7 +2,7 @@
 
 from stoker.actions import Actions, Run
 from stoker.builders.options import core_limit
-from stoker.builders.uses_cargo import UsesCargo
+from stoker.builders.rust.uses_cargo import UsesCargo
 
 
 class Cargo(UsesCargo):

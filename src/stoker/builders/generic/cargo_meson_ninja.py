@@ -2,7 +2,7 @@
 
 from stoker.actions import Actions
 from stoker.builders.generic.meson_ninja import MesonNinja
-from stoker.builders.uses_cargo import UsesCargo
+from stoker.builders.rust.uses_cargo import UsesCargo
 
 
 class CargoMesonNinja(UsesCargo, MesonNinja):

@@ -2,7 +2,7 @@
 
 from stoker.actions import Actions
 from stoker.builders.generic.python_package import PythonPackage
-from stoker.builders.uses_cargo import UsesCargo
+from stoker.builders.rust.uses_cargo import UsesCargo
 
 
 class CargoPythonPackage(UsesCargo, PythonPackage):

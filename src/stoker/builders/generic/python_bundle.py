@@ -3,8 +3,8 @@
 from stoker.actions import Actions
 from stoker.builders.generic.bundle import Bundle
 from stoker.builders.generic.python_package import python_parts
-from stoker.builders.python_checks import check_packages, require_site_dir
-from stoker.builders.uses_python import UsesPython
+from stoker.builders.python.checks import check_packages, require_site_dir
+from stoker.builders.python.uses_python import UsesPython
 
 
 class PythonBundle(UsesPython, Bundle):

@@ -10,12 +10,12 @@ from stoker.actions import Actions, Asking, Link, MakeDir, Remove, Run, SetEnv, 
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import as_list, words
-from stoker.builders.interpreter import Interpreter, interpreter_for, known_interpreter
 from stoker.builders.isolation import caution
 from stoker.builders.language import LanguagePackage
 from stoker.builders.options import written
-from stoker.builders.python_checks import check_packages, import_runs, require_site_dir
-from stoker.builders.uses_python import UsesPython
+from stoker.builders.python.checks import check_packages, import_runs, require_site_dir
+from stoker.builders.python.interpreter import Interpreter, interpreter_for, known_interpreter
+from stoker.builders.python.uses_python import UsesPython
 from stoker.recipe.model import Part, Recipe
 from stoker.settings import Settings
 

@@ -9,8 +9,7 @@ from typing import Any
 from stoker.actions import Actions, Asking, Copy, Find, Link, Remove, Substitute, Write
 from stoker.builders.base import SanityPaths
 from stoker.builders.generic.binary import Binary
-from stoker.builders.helpers import as_list, exists, version_tuple
-from stoker.builders.search_paths import HEADERS
+from stoker.builders.helpers import HEADERS, as_list, exists, version_tuple
 from stoker.builders.shapes import TEXTS
 from stoker.modules.model import Change, SetVariable
 from stoker.recipe.model import Part, Recipe

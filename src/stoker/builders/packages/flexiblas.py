@@ -6,8 +6,7 @@ from stoker.actions import Actions, Asking, Write
 from stoker.builders.base import Builder, SanityPaths
 from stoker.builders.context import BuildContext
 from stoker.builders.generic.cmake_make import CMakeMake
-from stoker.builders.helpers import as_list
-from stoker.builders.search_paths import HEADERS
+from stoker.builders.helpers import HEADERS, as_list
 from stoker.builders.shapes import TEXT, TEXTS
 from stoker.recipe.model import Part, Recipe
 

@@ -4,8 +4,7 @@ from typing import Any
 
 from stoker.builders.base import SanityPaths
 from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import version_tuple
-from stoker.builders.search_paths import HEADERS
+from stoker.builders.helpers import HEADERS, version_tuple
 from stoker.builders.switches import unless_given
 from stoker.recipe.model import Part, Recipe
 

@@ -7,7 +7,7 @@ from typing import Any
 from stoker.actions import CORES, Actions, SetEnv, Write
 from stoker.builders.generic.python_package import PythonPackage
 from stoker.builders.helpers import version_tuple
-from stoker.builders.numeric_python import NumericPackage
+from stoker.builders.python.numeric import NumericPackage
 
 _TIME_PRODUCT = (
     "import numpy, timeit; x = numpy.random.random((1000, 1000)); "

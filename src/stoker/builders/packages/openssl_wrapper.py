@@ -4,7 +4,7 @@ from stoker.actions import Actions, Link, MakeDir, Note, Write
 from stoker.builders.base import SanityPaths
 from stoker.builders.generic.bundle import Bundle
 from stoker.builders.helpers import exists
-from stoker.builders.host_openssl import HostOpenSSL, find_openssl
+from stoker.builders.host.openssl import HostOpenSSL, find_openssl
 from stoker.builders.packages.openssl import engines_folder
 from stoker.builders.shapes import TEXT
 from stoker.recipe.model import Part, Recipe

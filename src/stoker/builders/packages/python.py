@@ -6,8 +6,8 @@ from pathlib import Path
 from stoker.actions import Actions, Copy, Link, SetEnv
 from stoker.builders.base import SanityPaths
 from stoker.builders.helpers import exists, version_tuple, words
-from stoker.builders.interpreter import SCRIPTS
 from stoker.builders.language import Language
+from stoker.builders.python.interpreter import SCRIPTS
 from stoker.builders.shapes import TEXT
 
 

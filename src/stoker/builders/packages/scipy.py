@@ -5,7 +5,7 @@ from typing import Any
 from stoker.actions import Actions, Copy, SetEnv
 from stoker.builders.generic.meson_ninja import MesonNinja
 from stoker.builders.helpers import version_tuple, words
-from stoker.builders.numeric_python import NumericPackage
+from stoker.builders.python.numeric import NumericPackage
 
 
 class Scipy(NumericPackage, MesonNinja):

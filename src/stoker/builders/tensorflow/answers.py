@@ -7,7 +7,7 @@ from stoker.actions import Asking, Read
 from stoker.builders.base import Builder
 from stoker.builders.context import Loaded
 from stoker.builders.helpers import version_tuple
-from stoker.builders.interpreter import Interpreter
+from stoker.builders.python.interpreter import Interpreter
 from stoker.builders.templates import cuda_capabilities
 from stoker.builders.tensorflow.system_libs import SystemLib
 

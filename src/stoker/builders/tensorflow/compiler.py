@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stoker.actions import Asking, Link, Probe, Write
 from stoker.builders.base import Builder
-from stoker.builders.rpath import wrapper_dir
+from stoker.builders.helpers import wrapper_dir
 from stoker.toolchains.wrappers import LINKERS
 
 _COMPILERS = ("gcc", "g++")

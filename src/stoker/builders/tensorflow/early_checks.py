@@ -9,8 +9,8 @@ from pathlib import Path
 from stoker.actions import Actions, Completed, MakeDir, Note, Run, RunTogether
 from stoker.builders.base import Builder
 from stoker.builders.context import Loaded
-from stoker.builders.interpreter import Interpreter
 from stoker.builders.packages.cuda import gencode_flags
+from stoker.builders.python.interpreter import Interpreter
 from stoker.builders.templates import cuda_capabilities
 from stoker.builders.tensorflow.python_packages import declared
 from stoker.builders.tensorflow.system_libs import SystemLib, provider_of

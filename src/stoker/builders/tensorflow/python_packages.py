@@ -7,8 +7,8 @@ from msgspec import Struct, json
 
 from stoker.actions import Asking, Probe
 from stoker.builders.base import Builder
-from stoker.builders.interpreter import Interpreter
-from stoker.builders.python_checks import normal_name
+from stoker.builders.python.checks import normal_name
+from stoker.builders.python.interpreter import Interpreter
 from stoker.modules.model import variable_suffix
 
 

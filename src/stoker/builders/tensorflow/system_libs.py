@@ -8,7 +8,7 @@ from stoker.actions import Asking, Read
 from stoker.builders.base import Builder
 from stoker.builders.context import Loaded
 from stoker.builders.helpers import version_tuple
-from stoker.builders.interpreter import Interpreter
+from stoker.builders.python.interpreter import Interpreter
 from stoker.builders.tensorflow.python_packages import importable
 
 _LIST_OF_NAMES = "third_party/systemlibs/syslibs_configure.bzl"

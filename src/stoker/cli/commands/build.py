@@ -15,13 +15,14 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from stoker.cli import building
+from stoker.api import building
+from stoker.api.planning import plan_for
 from stoker.cli.options import add_settings, read_choices, read_settings
-from stoker.cli.planning import plan_for
 from stoker.errors import InputError
 from stoker.plan.model import Plan
 from stoker.report.style import counted, listed
 from stoker.settings import Settings
+from stoker.report.console import warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("name recipes, or else an --easystack", hint="`stoker build --help` has examples")
     if arguments.names:
         return _build(arguments.names, read_settings(arguments), arguments)
-    from stoker.cli.eb.easystack import in_turn, native_batches
+    from stoker.config.easybuild.easystack import in_turn, native_batches
 
     work = native_batches(arguments.easystack, read_choices(arguments))
     return in_turn((partial(_build, names, settings, arguments), settings) for names, settings in work)
@@ -49,7 +50,7 @@ def _build(names: list[str], settings: Settings, arguments: argparse.Namespace) 
     plan = plan_for(names, settings)
     stream = sys.stderr if arguments.json else sys.stdout
     for warning in plan.warnings:
-        building.warn(warning)
+        warn(warning)
     if not any(spec.to_build for spec in plan.steps):
         print(f"Nothing to build: {counted(len(plan.steps), 'package')} installed in {settings.prefix}", file=stream)
         status = _report_installed(plan, settings, stream) if not arguments.dry_run else 0
@@ -74,9 +75,9 @@ def _report_installed(plan: Plan, settings: Settings, stream: TextIO) -> int:
     if not (settings.junit or settings.html):
         return 0
     from stoker.report.publish import check_destinations, publish
-    from stoker.run.events import Outcome
-    from stoker.run.graph import Task
-    from stoker.run.record import RunRecord
+    from stoker.schedule.events import Outcome
+    from stoker.schedule.graph import Task
+    from stoker.schedule.record import RunRecord
 
     check_destinations(settings)
     tasks = tuple(Task(spec.module, tuple(need.module for need in spec.needs)) for spec in plan.steps)

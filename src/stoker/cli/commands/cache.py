@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from stoker.cli import values
 from stoker.cli.options import add_settings, read_settings
 from stoker.cli.prefix_output import DAY, days, open_store, print_json, print_table, say, size_text
+from stoker.config import values
 from stoker.errors import InputError
 from stoker.settings import Settings
 
@@ -69,7 +69,7 @@ def _first_cache(settings: Settings) -> "CachePlace":
 def _push(arguments: argparse.Namespace) -> int:
     from stoker.store.cache.keys import SigningKey
     from stoker.store.cache.push import push
-    from stoker.store.survey import Survey
+    from stoker.store.query.survey import Survey
 
     store = open_store(arguments)
     place, key_file = _first_cache(store.settings), store.settings.signing_key

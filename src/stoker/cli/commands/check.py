@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.cli.checking import check_recipes
+    from stoker.api.checking import check_recipes
 
     problems = check_recipes(arguments.names, read_settings(arguments))
     errors = [problem for problem in problems if problem.severity == "error"]

@@ -9,9 +9,9 @@ examples:
 
 import argparse
 
-from stoker.cli.injecting import inject_checksums
+from stoker.api.injecting import inject_checksums
 from stoker.cli.options import add_settings, read_settings
-from stoker.recipe.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import ALGORITHMS
 
 

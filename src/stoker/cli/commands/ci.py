@@ -52,9 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.ci.project import only_run
-    from stoker.cli.building import warn
+    from stoker.ci.inputs.project import only_run
     from stoker.cli.pipelines import find_pipeline
+    from stoker.report.console import warn
 
     pipeline = find_pipeline(arguments.file)
     if arguments.action != "run":
@@ -67,13 +67,13 @@ def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
     from msgspec import to_builtins
     from msgspec.structs import replace
 
-    from stoker import machine
+    from stoker.api import building
+    from stoker.api.running import run_graph
     from stoker.ci.work import PipelineWork
-    from stoker.cli import building
     from stoker.cli.pipelines import Setup
-    from stoker.cli.running import run_graph
+    from stoker.install.preflight import faulty_files
     from stoker.report.style import inert_json
-    from stoker.run.preflight import faulty_files
+    from stoker.system import machine
 
     setup = Setup(pipeline, arguments)
     settings, project, stream = setup.settings, setup.project, sys.stderr if arguments.json else sys.stdout

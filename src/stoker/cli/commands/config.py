@@ -12,11 +12,12 @@ examples:
 import argparse
 import json
 
-from stoker.cli.catalog import GROUPS, OPTIONS
-from stoker.cli.config import config_files, easybuild_files, standing_choices
-from stoker.cli.eb.standing import read_configuration
-from stoker.cli.eb.translate import choices_from, not_honoured, spelling
-from stoker.cli.options import add_settings, argument_choices, own_value, prevailing, settings_from
+from stoker.cli.options import add_settings, argument_choices
+from stoker.config.choices import own_value, prevailing, settings_from
+from stoker.config.easybuild.standing import read_configuration
+from stoker.config.easybuild.translate import choices_from, not_honoured, spelling
+from stoker.config.standing import config_files, easybuild_files, standing_choices
+from stoker.config.table import GROUPS, OPTIONS
 from stoker.errors import InputError, did_you_mean
 
 _COMMANDS = {

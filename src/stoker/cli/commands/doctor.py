@@ -13,9 +13,10 @@ import sys
 
 from msgspec import to_builtins
 
-from stoker.cli.config import standing_choices
-from stoker.cli.examining import Check, examine, refuse_unusable
-from stoker.cli.options import add_settings, argument_choices, read_settings, settings_from
+from stoker.api.examining import Check, examine, refuse_unusable
+from stoker.cli.options import add_settings, argument_choices, read_settings
+from stoker.config.choices import settings_from
+from stoker.config.standing import standing_choices
 from stoker.errors import InputError
 from stoker.report.style import counted, paint, wants_colour
 

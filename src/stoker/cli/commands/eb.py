@@ -17,8 +17,8 @@ from typing import Any
 from stoker import __version__
 from stoker.cli.eb.front import run_eb
 from stoker.cli.eb.statuses import with_status
-from stoker.cli.eb.table import CHOICES, eb_options
 from stoker.cli.eb.words import parse_words
+from stoker.config.easybuild.table import CHOICES, eb_options
 from stoker.errors import StokerError
 
 TAKES_WORDS = True

@@ -15,7 +15,7 @@ import os
 import sys
 from pathlib import Path
 
-from stoker.cli.config import standing_choices
+from stoker.config.standing import standing_choices
 from stoker.diagnose.explain import explain_log
 from stoker.diagnose.model import Explanation
 from stoker.diagnose.source import STANDARD_INPUT

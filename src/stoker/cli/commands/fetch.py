@@ -13,9 +13,9 @@ import json
 import sys
 from pathlib import Path
 
-from stoker.builders.registry import files_needed
+from stoker.api.planning import plan_for
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.planning import plan_for
+from stoker.lifecycle.registry import files_needed
 from stoker.sources.gather import Outcome, gather
 from stoker.store.permissions import site_umask
 

@@ -10,7 +10,7 @@ import sys
 
 from stoker.cli.options import add_settings
 from stoker.cli.prefix_output import open_store, print_json, print_table, size_text
-from stoker.store.survey import Member, Survey
+from stoker.store.query.survey import Member, Survey
 
 _STATES = {
     "changing": "being changed, or left so by a killed run (`stoker prune` recovers it)",

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.cli.planning import plan_for
+    from stoker.api.planning import plan_for
     from stoker.report.plan import plan_json, plan_text
 
     plan = plan_for(arguments.names, read_settings(arguments))

@@ -11,8 +11,8 @@ import argparse
 
 from stoker.cli.options import add_settings
 from stoker.cli.prefix_output import DAY, days, open_store, print_json, say, size_text
-from stoker.store.leftovers import discard, leftovers
-from stoker.store.locks import recover_abandoned
+from stoker.store.commit.leftovers import discard, leftovers
+from stoker.store.commit.locks import recover_abandoned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -31,11 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.cli.planning import plan_for
-    from stoker.pydeps.index import Index
-    from stoker.pydeps.listing import as_recipe_text, make_listing
-    from stoker.pydeps.resolve import Chooser
-    from stoker.pydeps.target import Target
+    from stoker.api.planning import plan_for
+    from stoker.authoring.pydeps.index import Index
+    from stoker.authoring.pydeps.listing import as_recipe_text, make_listing
+    from stoker.authoring.pydeps.resolve import Chooser
+    from stoker.authoring.pydeps.target import Target
     from stoker.sources.pip_config import read_pip_config
     from stoker.store.prefix import Store
 

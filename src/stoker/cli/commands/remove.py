@@ -13,11 +13,11 @@ from functools import partial
 from stoker.cli.options import add_settings
 from stoker.cli.prefix_output import open_store, print_json, say, say_waiting
 from stoker.errors import InputError
-from stoker.store.locks import locked, recover_abandoned
-from stoker.store.removal import removal_order
-from stoker.store.survey import Survey, modules_and_installs
-from stoker.store.transaction import remove_install
-from stoker.store.usage import unused
+from stoker.store.commit.locks import locked, recover_abandoned
+from stoker.store.commit.transaction import remove_install
+from stoker.store.commit.usage import unused
+from stoker.store.query.removal import removal_order
+from stoker.store.query.survey import Survey, modules_and_installs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from stoker.cli.options import add_settings
 from stoker.cli.prefix_output import open_store, print_json
-from stoker.store.sbom import bill_of_materials
-from stoker.store.survey import Survey
+from stoker.store.query.sbom import bill_of_materials
+from stoker.store.query.survey import Survey
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

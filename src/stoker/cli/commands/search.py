@@ -17,9 +17,9 @@ import msgspec
 
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
-from stoker.recipe.catalog import Catalog
-from stoker.recipe.index import RecipeIndex
-from stoker.recipe.search import SAME_NAME, Found, Match, search
+from stoker.recipe.collection.catalog import Catalog
+from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.collection.search import SAME_NAME, Found, Match, search
 from stoker.recipe.templates import plain_text
 
 PACKAGES_SHOWN = 12
@@ -68,7 +68,7 @@ def _print_json(answer: object) -> None:
 
 
 def _list_providers(catalog: Catalog, wanted: str, arguments: argparse.Namespace) -> int:
-    from stoker.recipe.providers import providers
+    from stoker.recipe.collection.providers import providers
 
     found = providers(catalog, arguments.provides, wanted)
     if arguments.json:

@@ -13,9 +13,9 @@ import sys
 
 from msgspec.structs import replace
 
-from stoker.cli import building
+from stoker.api import building
+from stoker.api.planning import plan_for
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.planning import plan_for
 from stoker.errors import InputError
 
 TAKES_COMMAND = True
@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.run.shell import open_shell
-    from stoker.run.workspace import Workspace
+    from stoker.install.shell import open_shell
+    from stoker.install.workspace import Workspace
 
     settings = replace(read_settings(arguments), rebuild=True, backend="local", caches=())
     plan = plan_for([arguments.name], settings)

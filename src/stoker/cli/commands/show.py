@@ -17,8 +17,8 @@ import msgspec
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
 from stoker.plan.resolve import Resolver, hidden_name
-from stoker.recipe.bulk import map_on_all_cores
-from stoker.recipe.index import RecipeIndex
+from stoker.recipe.collection.bulk import map_on_all_cores
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Dependency, Recipe
 from stoker.recipe.templates import expand, plain_text
 
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _read(item: str | Path, index: RecipeIndex) -> Recipe:
     if isinstance(item, str):
         return index.load(item)
-    from stoker.recipe.reader import read_recipe
+    from stoker.recipe.reading.reader import read_recipe
 
     return read_recipe(item)  # past the index, which would keep the whole collection in memory
 

@@ -19,8 +19,8 @@ from stoker.report.style import inert_json
 from stoker.settings import Settings
 
 if TYPE_CHECKING:
-    from stoker.run.slurm.folder import RunFolder
-    from stoker.run.slurm.watch import Watch
+    from stoker.schedule.slurm.folder import RunFolder
+    from stoker.schedule.slurm.watch import Watch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.cli.running import conclude
+    from stoker.api.running import conclude
 
     settings = read_settings(arguments)
     folders = _runs(settings, arguments.run)
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _runs(settings: Settings, wanted: str | None) -> list["RunFolder"]:
-    from stoker.run.slurm.folder import RunFolder, runs_dir
+    from stoker.schedule.slurm.folder import RunFolder, runs_dir
 
     files = sorted(runs_dir(settings).glob("*/run.json"), key=lambda file: file.stat().st_mtime_ns)
     names = [file.parent.name for file in files]
@@ -72,7 +72,7 @@ def _runs(settings: Settings, wanted: str | None) -> list["RunFolder"]:
 
 
 def _looked_at(folder: "RunFolder") -> "Watch":
-    from stoker.run.slurm.watch import Watch
+    from stoker.schedule.slurm.watch import Watch
 
     watch = Watch(folder, lambda event: None)
     if not watch.look() and not watch.is_over:

@@ -14,8 +14,8 @@ import msgspec
 
 from stoker.cli.options import add_settings
 from stoker.cli.prefix_output import open_store, print_json, say
-from stoker.store.survey import Survey
-from stoker.store.verification import Verdict, verify, with_link_audit
+from stoker.store.query.survey import Survey
+from stoker.store.query.verification import Verdict, verify, with_link_audit
 
 _FILES_SHOWN = 20
 

@@ -5,19 +5,20 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from stoker.cli.building import recover, warn
-from stoker.cli.catalog import OPTIONS
-from stoker.cli.config import Choice, choose, read_config_text, standing_choices
+from stoker.api.building import recover
 from stoker.cli.eb import statuses
-from stoker.cli.eb.standing import DEFAULT_PREFIX, read_configuration
 from stoker.cli.eb.statuses import Exit
-from stoker.cli.eb.table import Configuration, Given, OptionError
-from stoker.cli.eb.translate import choices_from, not_honoured, refuse
-from stoker.cli.options import own_value, settings_from
+from stoker.config.choices import own_value, settings_from
+from stoker.config.easybuild.standing import DEFAULT_PREFIX, read_configuration
+from stoker.config.easybuild.table import Configuration, Given, OptionError
+from stoker.config.easybuild.translate import choices_from, not_honoured, refuse
+from stoker.config.standing import Choice, choose, read_config_text, standing_choices
+from stoker.config.table import OPTIONS
 from stoker.errors import InputError
 from stoker.modules.model import variable_suffix
-from stoker.recipe.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
+from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.store.permissions import site_umask
 
@@ -92,7 +93,7 @@ def _search(style: str, configuration: Configuration, settings: Settings) -> int
 
 
 def _easystack(configuration: Configuration, own: list[Choice], names: list[str]) -> int:
-    from stoker.cli.eb.easystack import batches, in_turn, read_easystack
+    from stoker.config.easybuild.easystack import batches, in_turn, read_easystack
 
     if names:
         raise InputError(f"with --easystack, {names[0]} would not be built", hint="add it to the easystack")
@@ -112,7 +113,7 @@ def _act(names: Sequence[str], configuration: Configuration, settings: Settings)
             print("\n".join(_listing(recipes, index, configuration, settings)))
             return 0
         if algorithm := configuration.value("inject-checksums"):
-            from stoker.cli.injecting import inject_checksums
+            from stoker.api.injecting import inject_checksums
 
             for recipe in recipes:
                 inject_checksums(recipe.path, algorithm, settings, overwrite=bool(configuration.value("force")))
@@ -134,7 +135,7 @@ def _load(names: Sequence[str], index: RecipeIndex, settings: Settings) -> list[
     recipes = list({recipe.path: recipe for recipe in recipes}.values())
     if not settings.tries:
         return recipes
-    from stoker.cli.trying import Trial
+    from stoker.api.trying import Trial
 
     return Trial(recipes, index, settings).recipes()
 

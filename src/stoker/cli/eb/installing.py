@@ -5,17 +5,18 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from stoker.builders.registry import files_needed
-from stoker.cli import building
+from stoker.api import building
+from stoker.api.planning import plan_recipes
 from stoker.cli.eb import statuses
 from stoker.cli.eb.statuses import Exit
-from stoker.cli.planning import plan_recipes
 from stoker.errors import StokerError
+from stoker.lifecycle.registry import files_needed
 from stoker.plan.model import Plan
 from stoker.plan.os_packages import absent_os_packages
-from stoker.recipe.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
+from stoker.report.console import warn
 
 _LABELS = {"passed": "[SUCCESS]", "cached": "[SUCCESS]", "failed": "[FAILED] "}
 
@@ -24,7 +25,7 @@ def rehearse(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) 
     """-x shows the named recipes whether or not they or their dependencies are installed."""
     plan = plan_recipes(recipes, index, replace(settings, rebuild=True, dependencies=True))
     shown = {spec.module for spec in plan.steps if spec.requested or settings.dependencies}
-    from stoker.run.dry_run import DryRun
+    from stoker.install.dry_run import DryRun
 
     dry_run = DryRun(settings, print)
     for spec in plan.steps:
@@ -34,7 +35,7 @@ def rehearse(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) 
 
 
 def fetch(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> int:
-    from stoker.recipe.injection import files_of
+    from stoker.recipe.edit.injection import files_of
     from stoker.sources.gather import gather
 
     sources: list[Source] = [file for recipe in recipes for part in recipe.parts for file in files_of(recipe, part)]
@@ -55,7 +56,7 @@ def install(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -
     plan = plan_recipes(recipes, index, settings)
     index.save()
     for warning in plan.warnings:
-        building.warn(warning)
+        warn(warning)
     _refuse_obstacles(plan, settings)
     outcomes, status = building.carry_out(plan, settings, sys.stdout)
     steps = [(spec, outcomes[spec.module]) for spec in plan.steps if spec.module in outcomes]

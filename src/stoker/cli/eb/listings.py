@@ -10,7 +10,7 @@ from stoker.plan.graph import Edge, Node, edges_of, walk
 from stoker.plan.missing import missing_error
 from stoker.plan.resolve import Resolver, hidden_name
 from stoker.plan.versions import DependencyFilter
-from stoker.recipe.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.settings import Settings
 from stoker.store.upstream import Layers

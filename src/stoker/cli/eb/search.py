@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from stoker.errors import InputError
-from stoker.recipe.listing import files_below
+from stoker.recipe.collection.listing import files_below
 
 
 def search(query: str, folders: Iterable[str], style: str, index_dir: Path, *, terse: bool) -> list[str]:

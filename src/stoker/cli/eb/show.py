@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from stoker.cli.eb.table import Configuration, Given
-from stoker.cli.eb.translate import folder, robot_paths
-from stoker.recipe.index import default_collection
+from stoker.config.easybuild.table import Configuration, Given
+from stoker.config.easybuild.translate import folder, robot_paths
+from stoker.recipe.collection.index import default_collection
 
 _PATHS = ("prefix", "installpath-software", "installpath-modules", "search-paths")
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from stoker.cli.eb.table import OptionError
+from stoker.config.easybuild.table import OptionError
 from stoker.errors import StokerError
 
 if TYPE_CHECKING:
-    from stoker.run.events import Outcome
+    from stoker.schedule.events import Outcome
 
 FAILED = 1
 BAD_OPTION = 2

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from stoker.cli.eb.table import CHOICES, WHEN_BARE, EbOption, Given, OptionError, eb_options, spellings
+from stoker.config.easybuild.table import CHOICES, WHEN_BARE, EbOption, Given, OptionError, eb_options, spellings
 from stoker.errors import did_you_mean
 
 ORIGIN = "the command line"

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 MOST_NODES = 300
 COLUMNS, WIDTH, HEIGHT, GAP_X, GAP_Y = 7, 140, 34, 14, 26

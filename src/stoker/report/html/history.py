@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from stoker.errors import StokerError
 from stoker.results.history import Detail, History, RunFacts, open_history
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 SHOWN_RUNS, SHOWN_TESTS = 30, 500
 

@@ -17,7 +17,7 @@ from stoker.report.html.history import SHOWN_TESTS, notable_tests
 from stoker.report.html.timeline import critical_path, ticks, timeline
 from stoker.report.logs import last_lines, lines_from
 from stoker.report.warnings import logged_warnings, own_warnings
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 LINES_AROUND = 40
 MARKS = {"passed": "✓", "cached": "↺", "failed": "✗", "cancelled": "■", "skipped": "○", "pending": "…"}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from stoker.run.record import RunRecord
+from stoker.schedule.record import RunRecord
 
 MOST_BARS, MOST_LANES, MOST_TICKS = 1000, 32, 6
 STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400)

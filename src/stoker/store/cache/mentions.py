@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from stoker.store.cache.entry import Folders
-from stoker.store.elf import MAGIC, Elf, Text, read_elf
+from stoker.store.links.elf import MAGIC, Elf, Text, read_elf
 
 Content = mmap.mmap
 Role = Literal["loader", "inert", "translations", "used"]

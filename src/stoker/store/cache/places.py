@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from stoker.errors import InputError
 from stoker.store.cache.entry import CacheError
-from stoker.store.files import remove_if_empty, walk
+from stoker.system.files import remove_if_empty, walk
 
 if TYPE_CHECKING:
     import httpx

@@ -21,8 +21,8 @@ from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.cache.entry import Baked, Folders, NotRelocatableError
 from stoker.store.cache.mentions import Finder, Mention, is_binary, source_of
-from stoker.store.elf import read_elf
-from stoker.store.files import names_in, walk
+from stoker.store.links.elf import read_elf
+from stoker.system.files import names_in, walk
 
 _LONGEST_SHEBANG = 255 if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 1) else 127
 _SHORT_STRING, _LONG_STRINGS, _MARSHAL_FLAG = b"zZ", b"aAut", 0x80

@@ -21,9 +21,9 @@ from stoker.store.cache.fitness import lineage, obstacle
 from stoker.store.cache.places import CachePlace, UnreachableError, place_for
 from stoker.store.cache.reading import Signed, read_archive, read_record
 from stoker.store.cache.relocation import Relocation, folders_of
-from stoker.store.files import read_if_there
 from stoker.store.manifest import Machine, Manifest, read_manifest, this_machine
 from stoker.store.prefix import Store
+from stoker.system.files import read_if_there
 
 
 class Entry(Struct, frozen=True):

@@ -1,0 +1,1 @@
+"""One function for each thing that stoker does. The commands call these."""

@@ -1,0 +1,70 @@
+"""Run a graph here or on Slurm and report on it, for builds and pipelines alike."""
+
+import os
+import shlex
+import signal
+import time
+from collections.abc import Sequence
+from typing import TextIO
+
+from msgspec.structs import replace
+
+from stoker.report.progress import progress
+from stoker.report.publish import check_destinations, publish
+from stoker.report.style import counted, say, wants_colour, width_of
+from stoker.report.summary import summary
+from stoker.schedule.graph import Task
+from stoker.schedule.pool import Pool
+from stoker.schedule.record import Kind, RunRecord
+from stoker.schedule.scheduler import Scheduler, Workload
+from stoker.settings import Settings
+
+
+def run_graph(
+    kind: Kind,
+    title: str,
+    tasks: Sequence[Task],
+    workload: Workload,
+    settings: Settings,
+    stream: TextIO,
+    gpus: Sequence[str] = (),
+) -> tuple[RunRecord, int]:
+    """The record and the exit status. A detached run's record has no outcomes."""
+    check_destinations(settings)
+    record = RunRecord(kind=kind, title=title, began=time.time(), cores=settings.jobs, tasks=tuple(tasks))
+    if settings.backend == "slurm":
+        return _on_slurm(record, workload, settings, stream)
+    with progress(len(tasks), settings.jobs, stream, record.words) as listener:
+        scheduler = Scheduler(tasks, workload, Pool(settings.jobs, settings.memory, gpus), listener)
+        record = replace(record, outcomes=scheduler.run())
+    return record, conclude(record, settings, stream, scheduler.interrupted_by)
+
+
+def conclude(record: RunRecord, settings: Settings, stream: TextIO, interrupted_by: int | None = None) -> int:
+    say(summary(record, wants_colour(stream), width_of(stream)), stream)
+    published = publish(record, settings, stream, os.environ)
+    return 128 + interrupted_by if interrupted_by else int(not (record.ok and published))
+
+
+def _on_slurm(record: RunRecord, workload: Workload, settings: Settings, stream: TextIO) -> tuple[RunRecord, int]:
+    from stoker.schedule.slurm.submit import submit_all
+    from stoker.schedule.slurm.watch import Watch
+
+    record = replace(record, cores=sum(task.cores for task in record.tasks))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # as in a local run, also if started with `&`
+    folder = submit_all(record, workload, settings)
+    with progress(len(record.tasks), record.cores, stream, record.words) as listener:
+        watch = Watch(folder, listener)
+        interrupted_by = None
+        try:
+            status = shlex.join(["stoker", "status", folder.path.name, "--log-dir", str(settings.log_dir)])
+            jobs = counted(len(watch.submission.jobs), "job")
+            print(f"Submitted {jobs}; they go on without this process. `{status}` finds them.", file=stream, flush=True)
+            if settings.detach:
+                return record, 0
+            watch.follow()
+        except KeyboardInterrupt:
+            interrupted_by = signal.SIGINT
+            watch.cancel("interrupted")
+            watch.follow()
+    return watch.record, conclude(watch.record, settings, stream, interrupted_by)

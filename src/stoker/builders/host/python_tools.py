@@ -1,0 +1,56 @@
+"""Which of a Python recipe's extensions its stand-in gets, and in what order they can be built."""
+
+from stoker.builders.helpers import version_tuple
+from stoker.builders.python.checks import normal_name
+from stoker.errors import InputError
+from stoker.recipe.model import Part, Recipe
+
+TOOLS = frozenset(
+    {"flit-core", "wheel", "setuptools", "pip", "tomli", "packaging", "typing-extensions", "setuptools-scm"}
+)
+"""Without these, other packages can't be built."""
+
+# Each wave is built with those before it. Up to 2022b a Python recipe has over a hundred more extensions, and other
+# recipes take them for granted: these are the widely used ones that build in seconds.
+_WAVES = (
+    "flit-core wheel",
+    "setuptools pip tomli packaging typing-extensions pyparsing",
+    "setuptools-scm appdirs attrs certifi cffi chardet charset-normalizer click cloudpickle cython decorator docopt "
+    "docutils editables fsspec future idna jinja2 joblib markupsafe more-itertools pathspec pbr poetry-core psutil "
+    "pycparser pygments pytz requests semantic-version simplejson six sortedcontainers threadpoolctl toml urllib3 "
+    "wcwidth mock",
+    "filelock flit-scm importlib-metadata iniconfig pluggy py pytest python-dateutil tabulate zipp",
+    "exceptiongroup hatchling",
+    "colorama hatch-fancy-pypi-readme hatch-vcs",
+    "platformdirs",
+)
+_LAST_WITH_DISTUTILS = (3, 11)  # every generation's tools run up to here
+
+
+def waves_for(recipe: Recipe, host_version: str) -> list[dict[str, Part]]:
+    """The parts by their normal names."""
+    parts = _by_name(recipe)
+    wanted, host = version_tuple(recipe.version)[:2], version_tuple(host_version)[:2]
+    if host[:1] != (3,) or wanted[:1] != (3,):
+        cause = f"the host's Python {host_version} can't stand in for Python {recipe.version}: both must be Python 3"
+        raise InputError(cause, file=recipe.path, hint="leave Python out of --use-host")
+    outdated = host > max(wanted, _LAST_WITH_DISTUTILS)
+    if outdated or not parts.keys() >= {"pip", "setuptools", "wheel"}:
+        parts |= _public_tools(host if outdated else wanted)
+    waves = ({name: parts[name] for name in wave.split() if name in parts} for wave in _WAVES)
+    return [wave for wave in waves if wave]
+
+
+def _by_name(recipe: Recipe) -> dict[str, Part]:
+    return {normal_name(part.name): part for part in recipe.extensions if part.sources}
+
+
+def _public_tools(version: tuple[int, ...]) -> dict[str, Part]:
+    """The tools that the public recipe for this Python pins; failing that, those of the next one, or the newest."""
+    from stoker.recipe.collection.index import default_collection
+    from stoker.recipe.reading.reader import read_recipe
+
+    files = {version_tuple(file.name): file for file in default_collection().glob("p/Python/Python-3.*[0-9].eb")}
+    releases = sorted(files)
+    tools = _by_name(read_recipe(files[next((release for release in releases if release >= version), releases[-1])]))
+    return {name: part for name, part in tools.items() if name in TOOLS or name == "pyparsing"}

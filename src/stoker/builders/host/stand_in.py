@@ -1,0 +1,119 @@
+"""Stand-ins: small installs that offer the host's programs under a recipe's module name.
+
+They hold links, so that no search path has to name /usr/bin or /usr/lib, which would shadow the rest of the stack.
+"""
+
+import glob
+import re
+import shlex
+from pathlib import Path
+
+from stoker.actions import Actions, Find, Link, MakeDir, Note, Probe, Run, Write
+from stoker.builders.base import Builder, SanityPaths
+from stoker.builders.helpers import exists
+from stoker.plan.host import CLUES
+from stoker.plan.model import HostProgram
+from stoker.recipe.model import Recipe
+
+_GCC = "gcc g++ gfortran cpp cc c++ gcc-ar gcc-nm gcc-ranlib gcov"
+_COMPANIONS = {
+    "GCCcore": _GCC,
+    "GCC": _GCC,
+    "binutils": "ld ld.bfd ld.gold as ar nm ranlib objcopy objdump readelf strip strings size addr2line c++filt gprof",
+    "Autoconf": "autoconf autoheader autom4te autoreconf autoscan autoupdate ifnames",
+    "Automake": "automake aclocal",
+    "Autotools": "autoconf autoheader autom4te autoreconf automake aclocal libtoolize",
+    "Bison": "bison yacc",
+    "bzip2": "bzip2 bunzip2 bzcat",
+    "CMake": "cmake ctest cpack ccmake",
+    "flex": "flex flex++ lex",
+    "gettext": "gettext xgettext msgfmt msgmerge autopoint",
+    "Java": "java javac jar javadoc keytool",
+    "libtool": "libtool libtoolize",
+    "OpenMPI": "mpicc mpicxx mpic++ mpifort mpif77 mpif90 mpirun mpiexec ompi_info",
+    "Perl": "perl prove pod2man pod2text podchecker xsubpp",
+    "pkgconf": "pkgconf pkg-config",
+    "Rust": "rustc cargo rustdoc",
+}
+
+
+def stand_in_for(recipe: Recipe) -> type[Builder]:
+    if recipe.name == "Python":
+        from stoker.builders.host.python import HostPython
+
+        return HostPython
+    if recipe.name == "CUDA":
+        from stoker.builders.host.cuda import HostCUDA
+
+        return HostCUDA
+    return HostPerl if recipe.name == "Perl" else StandIn
+
+
+class StandIn(Builder):
+    """Links to the program that the planner found, and to those beside it that belong to the same package."""
+
+    @property
+    def host(self) -> HostProgram:
+        assert self.context.spec.host is not None
+        return self.context.spec.host
+
+    def install(self) -> Actions:
+        found = Path(self.host.path)
+        yield from self._link_library(found) if found.suffix in (".pc", ".h") else self._link_programs(found)
+
+    def _link_programs(self, program: Path) -> Actions:
+        yield MakeDir(self.install_dir / "bin")
+        yield Link(self.install_dir / "bin" / program.name, str(program))
+        names = _COMPANIONS.get(self.name, "").split()
+        suffix = re.search(r"(-[\d.]+)?$", program.name)  # gcc-13 goes with g++-13
+        for name in names:
+            companion = program.with_name(name + (suffix[0] if suffix else ""))
+            if name != program.name and (yield from exists(companion, "file", guess=True)):
+                yield Link(self.install_dir / "bin" / name, str(companion))
+
+    def _link_library(self, found: Path) -> Actions:
+        """The compiler finds the host's libraries by itself. These links serve recipes that look below $EBROOT…."""
+        for folder in ("include", "lib", str(self._place().parent)):
+            yield MakeDir(self.install_dir / folder)
+        yield Link(self.install_dir / self._place(), str(found))
+        if found.suffix != ".pc":
+            return
+        ask = f"$(command -v pkg-config || command -v pkgconf) {shlex.quote(str(found))}"
+        libdir = Path((yield Probe(f"{ask} --variable=libdir", None)) or "/usr/lib")
+        for flag in ((yield Probe(f"{ask} --libs-only-l", None)) or "").split():
+            for file in (yield Find(f"lib{glob.escape(flag[2:])}.so", libdir, "file")):
+                yield Link(self.install_dir / "lib" / file.name, str(file))
+        header = self.name in CLUES and CLUES[self.name].header
+        includedir = Path((yield Probe(f"{ask} --variable=includedir", None)) or "/usr/include")
+        if header and (yield from exists(includedir / header, "file")):
+            top = Path(header).parts[0]
+            yield Link(self.install_dir / "include" / top, str(includedir / top))
+
+    def _place(self) -> Path:
+        """Where the link to what the planner found lies."""
+        found = Path(self.host.path)
+        header = Path("include", CLUES[self.name].header if self.name in CLUES else found.name)
+        return {".pc": Path("lib/pkgconfig", found.name), ".h": header}.get(found.suffix, Path("bin", found.name))
+
+    def sanity_paths(self) -> SanityPaths | None:
+        return [str(self._place())], []
+
+
+class HostPerl(StandIn):
+    def install(self) -> Actions:
+        yield from super().install()
+        # Extensions are checked with perldoc, which Debian replaces with a program that only names its package.
+        perl = shlex.quote(self.host.path)
+        script = f"#!/bin/sh\nexec {perl} -MPod::Perldoc -e 'exit Pod::Perldoc->run' -- -U \"$@\"\n"
+        yield Write(self.install_dir / "bin/perldoc", script, executable=True)
+
+    def sanity(self) -> Actions:
+        done = yield Run("perl -MExtUtils::MakeMaker -MPod::Perldoc -e 1", check=False)
+        if done.exit_code:
+            hint = "install the whole of it: `apt-get install perl`, or `dnf install perl-core`"
+            raise self.error(f"{self.host.path} lacks ExtUtils::MakeMaker or Pod::Perldoc", hint=hint)
+        names = [part.name for part in self.context.spec.recipe.extensions]
+        listing = "print join ' ', grep { (my $f = $_) =~ s{::}{/}g; !grep { -f \"$_/$f.pm\" } @INC } @ARGV"
+        if names and (absent := (yield Run(shlex.join(["perl", "-e", listing, *names]))).output.split()):
+            some = ", ".join(absent[:5]) + (", …" if len(absent) > 5 else "")
+            yield Note(f"the host's Perl lacks {len(absent)} of the recipe's extensions: {some}", warning=True)

@@ -1,0 +1,1 @@
+"""What the builders of packages with Rust code share."""

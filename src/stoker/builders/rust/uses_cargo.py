@@ -1,0 +1,80 @@
+"""What every build with Rust code in it has in common: its crates, and Cargo's environment."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from stoker.actions import Actions, Find, Run, SetEnv
+from stoker.builders.base import Builder
+from stoker.builders.generic.bundle import Bundle
+from stoker.builders.rust import crates
+from stoker.builders.shapes import Fits
+from stoker.recipe.model import Part, Recipe, Source
+from stoker.settings import Settings
+from stoker.toolchains.compilers import target_flags
+
+_LTO: tuple[Fits, str] = (lambda value: value in ("fat", "thin", "off"), "'fat', 'thin' or 'off'")
+
+
+class UsesCargo(Builder):
+    parameters = {"crates": (), "enable_tests": True, "lto": None, "offline": True}
+    shapes = {"lto": _LTO}
+
+    git_crates: dict[str, Path]
+
+    @classmethod
+    def extra_sources(cls, recipe: Recipe, part: Part) -> tuple[Source, ...]:
+        needed = crates.archives(part) if (recipe.package.parameters | part.parameters).get("offline", True) else ()
+        return (*super().extra_sources(recipe, part), *needed)
+
+    @classmethod
+    def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
+        return ("cargo",) if not part.parameters.get("offline", True) and not settings.offline else ()
+
+    def run(self, *command: object, **details: Any) -> Run:
+        """With `offline = False`, Cargo downloads the crates itself."""
+        online = not self.option("offline") and not self.context.settings.offline
+        return super().run(*command, **{"network": online, **details})
+
+    def unpack(self) -> Actions:
+        yield from super().unpack()
+        self.git_crates = (yield from crates.unpack_crates(self)) if self.option("offline") else {}
+        if self.part.crates and self.option("offline") and not (self.part.sources or isinstance(self, Bundle)):
+            self.start_dir = self.work_dir = crates.first_crate(self, self.git_crates)
+            self.source_dirs = [self.start_dir]
+
+    def prepare(self) -> Actions:
+        yield from super().prepare()
+        options = self.context.spec.recipe.package.parameters.get("toolchainopts") or {}
+        cpu = re.search(
+            r"-m(?:arch|cpu)=([\w.-]+)", target_flags(options, self.context.settings.optarch, os.uname().machine)
+        )
+        yield SetEnv(
+            {
+                "CARGO_HOME": str(self.build_dir / ".cargo"),
+                "CARGO_NET_OFFLINE": "true" if self.option("offline") else None,
+                "RUSTC": "rustc",
+                "RUSTDOC": "rustdoc",
+                "RUSTFMT": "rustfmt",
+                "RUSTFLAGS": f"-C target-cpu={cpu[1]}" if cpu else None,
+                "RUST_BACKTRACE": "1",
+                **({f"CARGO_PROFILE_{self.profile().upper()}_LTO": self.option("lto")} if self.option("lto") else {}),
+            }
+        )
+        if self.option("offline"):
+            yield from self.offer_crates_to(self)
+
+    def profile(self) -> str:
+        return "dev" if self.toolchain_option("debug") else "release"
+
+    def offer_crates_to(self, part: Builder) -> Actions:
+        """The part is this one, or one of its extensions."""
+        yield from crates.write_config(
+            self, self.git_crates, part.source_dirs[0] if part.source_dirs else self.build_dir
+        )
+
+    def share_cores(self) -> Actions:
+        """The pool doesn't reach a Cargo that pip or Meson starts, so a package with Rust code gets a share."""
+        if self.source_dirs and (yield Find("**/Cargo.toml", self.source_dirs[0], "file")):
+            yield SetEnv({"CARGO_BUILD_JOBS": self.expand("%(parallel)s")})

@@ -1,0 +1,1 @@
+"""What a job depends on, and the key that hashes it."""

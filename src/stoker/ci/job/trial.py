@@ -1,0 +1,83 @@
+"""One run of a job's command, and what is to be said of it."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from stoker.ci.assignment import Assignment
+from stoker.ci.job.launch import Launch
+from stoker.ci.job.products import Products
+from stoker.errors import StokerError
+from stoker.execute.commands import CommandError
+from stoker.execute.judging import Examiner, TestsFailedError
+from stoker.execute.log import Log
+from stoker.results.model import Report
+from stoker.schedule.events import Outcome
+
+
+class Trial:
+    def __init__(
+        self, assignment: Assignment, log: Log, scratch: Path, products: Products, facts: dict[str, str]
+    ) -> None:
+        self.assignment = assignment
+        self.job = assignment.job
+        self.log = log
+        self.scratch = scratch
+        self.products = products
+        self.warnings: list[str] = []
+        settings = assignment.settings
+        reruns = settings.test_reruns if self.job.reruns is None else self.job.reruns
+        self.examiner = Examiner(
+            replace(settings, test_reruns=reruns if self.job.processes == 1 else 0),
+            project=assignment.test_project,
+            revision=assignment.revision,
+            log=log,
+            warn=self.warnings.append,
+            facts=facts,
+        )
+
+    def run(self) -> Outcome:
+        try:
+            self._command(Launch(self.assignment, self.log, self.scratch))
+        except CommandError as error:
+            self.log.line(f"== failed: {error}")
+            return self._outcome("failed", str(error), self._explanation())
+        except (StokerError, OSError) as error:
+            self.log.line(f"== failed: {error}")
+            return self._outcome("failed", str(error))
+        return self._outcome("passed")
+
+    def _outcome(self, state: Any, cause: str = "", explanation: dict[str, Any] | None = None) -> Outcome:
+        tests = self.examiner.summary()
+        return Outcome(state, cause, warnings=tuple(self.warnings), explanation=explanation, tests=tests)
+
+    def _command(self, launch: Launch) -> None:
+        command = self.job.run
+        if not self.job.tests:
+            if status := launch(command)[0]:
+                launch.log_exit(command, status)
+                raise CommandError(command, status)
+            return
+        judgement = self.examiner.judge(command, launch, self._from_reports)
+        if not judgement.passed:
+            launch.log_exit(command, judgement.exit_status or 1)
+            raise TestsFailedError(command, judgement)
+        if judgement.failures:  # unlike a recipe, a pipeline has no habit of `|| true` to honour
+            raise TestsFailedError(command, judgement)
+
+    def _from_reports(self, console: Report) -> Report:
+        """The report files name every test, which the console may not."""
+        from stoker.results.reading import combine, read_report
+
+        root = self.assignment.root
+        files = self.products.reports()
+        if not files or not (console.complete or console.runner == "unknown"):
+            return console
+        return replace(combine([read_report(root / path) for path in files]), directory=console.directory)
+
+    def _explanation(self) -> dict[str, Any]:
+        from stoker.diagnose.explain import explain_log
+
+        return dict(to_builtins(explain_log(self.log.path, rule_paths=self.assignment.settings.rules, failed=True)))

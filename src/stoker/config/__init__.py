@@ -1,0 +1,1 @@
+"""From config files, variables and options to `Settings`."""

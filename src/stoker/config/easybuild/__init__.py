@@ -1,0 +1,1 @@
+"""EasyBuild's options, variables, config files and easystacks."""

@@ -1,0 +1,129 @@
+"""Every setting: its name on the command line, how its value is read, and what it is for."""
+
+from typing import NamedTuple
+
+from stoker.config import values
+from stoker.config.values import Reader, count, one_of, switch
+
+SINGULAR_NAMES = ("cache", "trusted-key")  # of settings that hold several
+
+
+class Option(NamedTuple):
+    """`--some-name` is also `STOKER_SOME_NAME`, `some-name` in a config file and `Settings.some_name`."""
+
+    name: str
+    read: Reader
+    metavar: str
+    help: str
+
+    @property
+    def field(self) -> str:
+        return self.name.replace("-", "_") + ("s" if self.name in SINGULAR_NAMES else "")
+
+    @property
+    def variable(self) -> str:
+        return "STOKER_" + self.name.replace("-", "_").upper()
+
+    @property
+    def repeats(self) -> bool:
+        return self.read in (values.names, values.paths, values.places, values.amendments)
+
+
+GROUPS: dict[str, tuple[Option, ...]] = {
+    "recipes": (
+        Option(
+            "recipes", values.paths, "DIR", "folder of recipes; repeat to search several (default: the public ones)"
+        ),
+    ),
+    "prefix": (
+        Option("prefix", values.path, "DIR", "where everything goes (default: ~/.local/stoker)"),
+        Option("software-dir", values.path, "DIR", "installs (default: PREFIX/software)"),
+        Option("modules-dir", values.path, "DIR", "module files (default: PREFIX/modules)"),
+        Option("log-dir", values.path, "DIR", "one log per package (default: PREFIX/logs)"),
+        Option("ignore-easybuild", values.names, "A,B|all", "options of EasyBuild's configuration to leave unread"),
+    ),
+    "sources": (
+        Option(
+            "sources", values.paths, "DIR", "folder of sources; downloads go to the first (default: PREFIX/sources)"
+        ),
+        Option("mirrors", values.places, "PLACE", "folder or URL to try before a recipe's own URLs"),
+        Option("offline", switch, "", "download nothing"),
+    ),
+    "plan": (
+        Option("use-host", values.names, "A,B", "let the host's programs stand in for these recipes"),
+        Option("upstream", values.paths, "DIR", "another prefix's modules/all, whose modules count as installed"),
+        Option("filter-deps", values.names, "A,B", "leave out these dependencies"),
+        Option("hide-deps", values.names, "A,B", "install these dependencies as hidden modules"),
+        Option("external-modules-metadata", values.paths, "FILE", "names and roots of external modules"),
+        Option("rebuild", switch, "", "build the named recipes even if they are installed"),
+        Option("dependencies", switch, "", "build the dependencies that are missing (default: yes)"),
+        Option("hidden", switch, "", "install the named recipes as hidden modules"),
+        Option("try-toolchain", values.toolchain, "NAME,VERSION", "move the recipes to this toolchain"),
+        Option("map-toolchains", switch, "", "with --try-toolchain, move dependencies too (default: yes)"),
+        Option("try-software-version", values.text, "VERSION", "give the named recipes this version"),
+        Option("try-amend", values.amendments, "NAME=VALUE", "set a parameter; `a,` and `,a` add to a list"),
+        Option("refresh", switch, "", "also rebuild stale dependencies"),
+        Option("optarch", values.optarch, "FLAGS", "GENERIC, or compiler flags for the CPU (default: this CPU)"),
+        Option("rpath", switch, "", "link with RPATH (default: yes)"),
+        Option("cuda-compute-capabilities", values.names, "8.0,9.0", "GPUs to build for (default: this machine's)"),
+        Option("accept-eula-for", values.names, "A,B", "accept the licence agreement of these packages"),
+        Option("hooks", values.path, "FILE", "the site's EasyBuild hooks, which send every package to `eb`"),
+        Option("hooks-for", values.names, "A,B", "the only packages that the hooks concern"),
+        Option("include-easyblocks", values.places, "GLOB", "the site's easyblocks, whose packages go to `eb`"),
+        Option("isolate-network", switch, "", "give build steps loopback only (default: yes)"),
+        Option("allow-network", values.names, "NAME[:PHASE]", "let a package, or one of its phases, use the network"),
+    ),
+    "parts": (
+        Option("skip", switch, "", "keep an install, and only add the extensions that it lacks"),
+        Option("module-only", switch, "", "only make the module, for files that are there"),
+        Option("sanity-check-only", switch, "", "only run the checks of the named installs"),
+    ),
+    "slurm": (
+        Option("backend", one_of("local", "slurm"), "local|slurm", "run here, or as Slurm jobs (default: local)"),
+        Option("detach", switch, "", "submit the jobs and return; `stoker status` finds them"),
+        Option("job-cores", count(1), "N", "cores of each build's job (default: as -j, but 8 at most)"),
+        Option("job-time", values.text, "TIME", "time limit of each job, as sbatch takes it"),
+        Option("slurm-options", values.text, "WORDS", "more for sbatch, as in --slurm-options='-p build -A apps'"),
+    ),
+    "report": (
+        Option("junit", values.path, "FILE", "write the outcome as JUnit XML"),
+        Option("html", values.path, "FILE", "write the outcome as one self-contained page"),
+    ),
+    "cache": (
+        Option("cache", values.places, "PLACE", "binary cache: a folder, or an http, https or s3 URL"),
+        Option("trusted-key", values.names, "KEY", "public key whose cache entries are accepted, or a file of them"),
+        Option("signing-key", values.path, "FILE", "private key with which pushed entries are signed"),
+    ),
+    "build": (
+        Option("jobs", count(1), "N", "cores for all builds together (default: all that this process may use)"),
+        Option("memory", values.size, "SIZE", "memory for all builds together (default: all that it may use)"),
+        Option("build-dir", values.path, "DIR", "where packages are compiled (default: PREFIX/build)"),
+        Option("tmpdir", values.path, "DIR", "where builds keep temporary files (default: $TMPDIR)"),
+        Option("keep-going", switch, "", "after a failure, start what does not depend on it (default: yes)"),
+        Option("skip-sanity-check", switch, "", "leave out the checks of the finished install"),
+        Option("ignore-osdeps", switch, "", "build even if the recipe's OS packages are not found"),
+        Option("resume", switch, "", "continue failed packages from the phase that failed"),
+        Option("keep-build-dir", switch, "", "keep the build folders of packages that built"),
+        Option("namespaces", switch, "", "build in mount, network and PID namespaces where they work (default: yes)"),
+        Option("keep-env", values.names, "A,B", "variables that reach the builds; patterns such as 'LM_*' work"),
+        Option("link-audit", one_of("error", "warn", "off"), "error|warn|off", "what a faulty link does to a build"),
+        Option("skip-tests", switch, "", "leave out the test phase"),
+        Option("ignore-test-failure", switch, "", "install even if tests fail, with a warning"),
+        Option("test-reruns", count(0), "N", "how often failed tests are run again (default: 2)"),
+        Option("test-policy", values.path, "FILE", "the site's accepted test failures"),
+        Option("history", values.path, "DB", "where test results are recorded (default: PREFIX/history.db)"),
+        Option("rules", values.paths, "PATH", "the site's own rules for explaining failures"),
+        Option("module-syntax", one_of("Lua", "Tcl"), "Lua|Tcl", "the language of module files (default: Lua)"),
+        Option("set-default-module", switch, "", "make the named recipes their package's default version"),
+        Option("filter-env-vars", values.names, "A,B", "variables that modules do not set"),
+        Option("update-modules-tool-cache", switch, "", "renew Lmod's spider cache after installing"),
+        Option("recipe-archive", values.path, "DIR", "keep a copy of each installed recipe there"),
+        Option("umask", values.umask, "OCTAL", "the umask of installed files"),
+        Option("group", values.text, "NAME", "the group of installed files"),
+        Option("set-gid-bit", switch, "", "set the set-group-ID bit on installed folders"),
+        Option("group-writable-installdir", switch, "", "let the group change installs (default: as the umask says)"),
+        Option("read-only-installdir", switch, "", "take write permission from installed files"),
+    ),
+}
+
+OPTIONS = {option.name: option for group in GROUPS.values() for option in group}

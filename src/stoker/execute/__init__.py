@@ -1,0 +1,1 @@
+"""Perform the actions that a builder yields."""

@@ -1,0 +1,49 @@
+"""The working folder and the environment that actions change, and driving a builder's generator."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from stoker.actions import Action, Actions, ChangeDir, SetEnv, UseModule
+from stoker.execute.environment import Catalogue
+from stoker.lifecycle.build import Phase
+from stoker.plan.model import Spec
+
+
+class ShellState:
+    def __init__(self, spec: Spec, catalogue: Catalogue, clean: Mapping[str, str], cwd: Path) -> None:
+        self.catalogue = catalogue
+        self.clean = clean
+        self.cwd = cwd
+        self.env = catalogue.build_environment(spec, clean)  # builders hold a view of this very dict
+
+    def is_idle(self, action: Action) -> bool:
+        return isinstance(action, ChangeDir) and self.cwd / action.path == self.cwd
+
+    def follow(self, action: Action) -> None:
+        match action:
+            case ChangeDir(path):
+                self.cwd /= path
+            case SetEnv(values):
+                for name, value in values.items():
+                    if value is None:
+                        self.env.pop(name, None)
+                    else:
+                        self.env[name] = value
+            case UseModule(module):
+                self.env.clear()
+                self.env.update(self.catalogue.environment(self.clean, module.loads, module))
+
+
+def drive(actions: Actions, perform: Callable[[Action], Any]) -> None:
+    answer = None
+    while True:
+        try:
+            action = actions.send(answer)
+        except StopIteration:
+            return
+        answer = perform(action)
+
+
+def title(phase: Phase) -> str:
+    return f"{phase.name} {phase.detail}".rstrip()

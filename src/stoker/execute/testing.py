@@ -1,0 +1,58 @@
+"""A build's test commands."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stoker.actions import Completed, Run
+from stoker.builders.context import BuildContext
+from stoker.execute.commands import Commands
+from stoker.execute.judging import Examiner, TestsFailedError
+from stoker.plan.model import Spec
+
+OF_THE_RECIPE = ("parameter ", "source ", "patch ", "extension ", "component ")
+
+
+def revision_of(spec: Spec) -> str:
+    """Unlike the build key, it is the same on every machine, so that their results can be compared."""
+    meaning = sorted(item for item in spec.ingredients.items() if item[0].startswith(OF_THE_RECIPE))
+    digest = hashlib.sha256(repr((meaning, [need.module for need in spec.needs])).encode()).hexdigest()
+    return f"{spec.module.partition('/')[2]}@{digest[:8]}"
+
+
+class TestStep:
+    def __init__(self, context: BuildContext, commands: Commands, warn: Callable[[str], None]) -> None:
+        self.context = context
+        self.commands = commands
+        self.warn = warn
+        gcc = context.loaded.get("GCCcore")
+        self.examiner = Examiner(
+            context.settings,
+            project=context.spec.recipe.name,
+            revision=revision_of(context.spec),
+            log=commands.log,
+            warn=warn,
+            compiler=f"gcc-{gcc.version}" if gcc else None,
+        )
+
+    def run(self, run: Run) -> Completed:
+        attempts: list[Completed] = []
+
+        def attempt(command: str) -> tuple[int, Path]:
+            output = self.context.scratch_dir / f"test-output-{len(attempts)}.log"
+            with output.open("wb") as file:
+                attempts.append(self.commands.run(replace(run, command=command, check=False), file.write))
+            return attempts[-1].exit_code, output
+
+        judgement = self.examiner.judge(run.command, attempt)
+        if judgement.passed:
+            return replace(attempts[0], exit_code=0)
+        error = TestsFailedError(run.command, judgement)
+        if run.check and not self.context.settings.ignore_test_failure:
+            self.commands.log_exit(run.command, judgement.exit_status or 1)
+            raise error
+        if run.check:
+            self.warn(f"{error}, which --ignore-test-failure lets pass")
+        return attempts[0]

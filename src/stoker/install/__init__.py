@@ -1,0 +1,1 @@
+"""The story of one package's install, from its lock to its commit."""

@@ -1,0 +1,107 @@
+"""Print the actions that a build would execute, and change nothing."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from stoker import actions
+from stoker.actions import Action, Completed
+from stoker.builders.context import BuildContext
+from stoker.execute.describe import describe
+from stoker.execute.environment import Catalogue
+from stoker.execute.parallel import with_numbers
+from stoker.execute.shell_state import ShellState, drive, title
+from stoker.install.procedure import procedure_for
+from stoker.install.workspace import Workspace
+from stoker.lifecycle.registry import files_needed
+from stoker.modules.model import Module
+from stoker.plan.model import Plan, Spec
+from stoker.settings import Settings
+from stoker.sources.fetch import Fetcher
+from stoker.store.prefix import Store
+
+ARCHIVE_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".tar", ".tgz", ".tbz2", ".txz", ".zip")
+
+
+def imagined_answer(action: Action) -> Any:
+    match action:
+        case actions.Run():
+            return Completed(0, "")
+        case actions.RunTogether(runs):
+            return [Completed(0, "")] * len(runs)
+        case actions.Probe() | actions.Read():
+            return action.placeholder
+        case actions.Find():
+            return list(action.placeholder)
+        case actions.Unpack(source, into):
+            folder = source.filename
+            for ending in ARCHIVE_ENDINGS:
+                folder = folder.removesuffix(ending)
+            return into / folder
+    return None
+
+
+class DryRun:
+    def __init__(self, settings: Settings, say: Callable[[str], object]) -> None:
+        self.settings = settings
+        self.say = say
+        self.catalogue = Catalogue(Store(settings))
+        self.fetcher = Fetcher(settings)
+
+    def plan(self, plan: Plan) -> None:
+        for spec in plan.steps:
+            if spec.to_build:
+                self.say(f"=== {spec.module} ({Path(spec.recipe.path).name})")
+                self.step(spec)
+
+    def step(self, spec: Spec) -> None:
+        if spec.support.kind != "native":
+            self.say(f"goes to eb: {spec.support.reason}")
+        module = self._build(spec)
+        self.catalogue.imagined[spec.module] = module
+        if spec.host:
+            self.catalogue.imagined_stand_ins.add(spec.module)
+
+    def _build(self, spec: Spec) -> Module:
+        files = {}
+        for source in files_needed(spec):
+            found = self.fetcher.locate(source)
+            self.say(f"use {found}" if found else f"fetch {source.filename}")
+            files[source] = found or self.settings.sources[0] / source.filename
+        workspace = Workspace(self.settings, spec.module)
+        state = ShellState(
+            spec,
+            self.catalogue,
+            workspace.environment(self.settings.tmpdir or Path(tempfile.gettempdir())),
+            workspace.build_dir,
+        )
+        build = procedure_for(
+            BuildContext(
+                spec=spec,
+                settings=self.settings,
+                install_dir=workspace.install_dir,
+                build_dir=workspace.build_dir,
+                scratch_dir=workspace.scratch_dir,
+                loaded=self.catalogue.loaded_for(spec, state.env),
+                files=files,
+                env=MappingProxyType(state.env),
+                dry_run=True,
+            )
+        )
+
+        heading: list[str] = []  # a phase with nothing to show goes unmentioned
+
+        def pretend(action: Action) -> Any:
+            for line in () if state.is_idle(action) else describe(action):
+                while heading:
+                    self.say(heading.pop())
+                self.say(with_numbers(line, self.settings.jobs, self.settings))
+            state.follow(action)
+            return imagined_answer(action)
+
+        for phase in build.phases():
+            heading[:] = [f"== phase {title(phase)}"]
+            drive(phase.actions, pretend)
+        return build.module

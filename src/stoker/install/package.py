@@ -1,0 +1,241 @@
+"""The story of one install: lock, stage, build in a sandbox, then commit or roll back."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from importlib import import_module
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stoker.errors import StokerError, in_words
+from stoker.execute import files
+from stoker.execute.log import Log, compress
+from stoker.install.aftercare import look_after
+from stoker.install.attempt import Attempt, Result
+from stoker.install.job import Job, stamp
+from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
+from stoker.install.workspace import Workspace
+from stoker.modules.model import Module
+from stoker.plan.keys import with_keys_found
+from stoker.schedule.channel import pack, unpack
+from stoker.schedule.events import Outcome
+from stoker.schedule.link import Link
+from stoker.store import layout
+from stoker.store.commit.amending import amended, copy_earlier_install
+from stoker.store.commit.locks import locked
+from stoker.store.commit.transaction import Transaction
+from stoker.store.commit.usage import using
+from stoker.store.manifest import make_manifest, this_machine
+from stoker.store.prefix import Store
+from stoker.system import namespaces
+from stoker.system.namespaces import Isolation
+from stoker.system.sandbox import Stopped, confine, last_step, undisturbed
+
+USED_BY_MOST = (
+    "stoker.sources.unpack",
+    "stoker.store.links.audit",
+    "stoker.store.inventory",
+    "stoker.builders.generic.configure_make",
+    "zstandard",
+)
+STARTED_OVER = (
+    "it was built from the start, since the earlier try had not got past patching, or its sources, patches,"
+    " dependencies or compiler flags have changed"
+)
+NOT_STAGED = "it removes its own install folder, which a staged build cannot, so it was built again in place"
+
+
+def warm_up() -> None:
+    """Do once, before workers are forked, what nearly each of them would do."""
+    for module in USED_BY_MOST:
+        import_module(module)
+    this_machine()
+
+
+def install(payload: bytes, link: Link) -> Outcome:
+    job: Job = unpack(payload, Job)
+    outcome = _install(job, link)
+    if outcome.ok and job.settings.backend == "slurm":  # no stoker may be there to do it at the end
+        return replace(outcome, warnings=(*outcome.warnings, *look_after([job.spec], job.settings)))
+    return outcome
+
+
+def _install(job: Job, link: Link) -> Outcome:
+    if not job.spec.requested:
+        job = replace(job, settings=replace(job.settings, set_default_module=False))
+    store = Store(job.settings)
+    workspace = Workspace(job.settings, job.spec.module)
+    if job.settings.umask is not None:
+        os.umask(job.settings.umask)
+    with ExitStack() as held:
+        held.enter_context(locked(store, job.spec.module, link.step_aside))
+        held.enter_context(using(store, [need.module for need in job.spec.needs if not need.external], link.step_aside))
+        link.step_back_in()
+        if job.spec.mode == "sanity-check-only":
+            return _Installation(job, store, workspace, link).check()
+        if not job.cached:
+            job = replace(job, spec=with_keys_found(job.spec, store.installed))
+        if _is_done_already(job, store):
+            return Outcome("cached", "another run has installed it")
+        if not job.cached:
+            return _Installation(job, store, workspace, link).build()
+        restored = _Installation(job, store, workspace, link).restore()
+        if restored.state != "failed":
+            return restored
+        built = _Installation(_with_sources(job, link), store, workspace, link).build()
+        warning = f"built afresh, since the cached one was no use: {restored.cause}"
+        return replace(built, warnings=(warning, *built.warnings))
+
+
+def _with_sources(job: Job, link: Link) -> Job:
+    from stoker.lifecycle.registry import files_needed
+    from stoker.sources.fetch import Fetcher
+
+    link.doing("fetch")
+    with Fetcher(job.settings) as fetcher:
+        return replace(job, cached=None, files=tuple((file, fetcher.fetch(file)) for file in files_needed(job.spec)))
+
+
+def _is_done_already(job: Job, store: Store) -> bool:
+    installed = store.installed(job.spec.module)
+    if installed is None or installed.key not in (job.spec.key, None) or installed.moved_from or job.stop_before:
+        return False
+    forced = job.settings.rebuild and job.spec.requested
+    return not forced or stamp(store, job.spec.module) != job.found
+
+
+class _Installation:
+    def __init__(self, job: Job, store: Store, workspace: Workspace, link: Link) -> None:
+        self.job = job
+        self.store = store
+        self.workspace = workspace
+        self.link = link
+        self.started = time.monotonic()
+        self.remarks: list[str] = []
+        self.earlier = self._prepare_workspace()
+        self.log = Log(workspace.log, keep=self.earlier[-1].log_size if self.earlier else 0)
+        self.isolation = namespaces.available(workspace.root) if job.settings.namespaces else Isolation()
+
+    def _prepare_workspace(self) -> list[FinishedPhase]:
+        """The phases that need not be done again."""
+        workspace, earlier = self.workspace, []
+        if self.job.settings.resume and not self.job.cached and self.job.spec.mode == "build":
+            have_install = workspace.partial_install.is_dir()
+            earlier = finished_phases(workspace.journal, inputs_digest(self.job), have_install=have_install)
+        if any(phase.name == "prepare" for phase in earlier):  # or else patches would be applied a second time
+            return earlier
+        if self.job.settings.resume and workspace.journal.exists():
+            self.remarks.append(STARTED_OVER)
+        workspace.make_afresh()
+        with suppress(OSError):  # the build will not see the earlier install
+            shutil.copyfile(workspace.install_dir / layout.BUILD_LOG, workspace.last_good_log)
+        return []
+
+    def build(self) -> Outcome:
+        # `eb` removes the install folder, so that can't be a mount point.
+        staged = self.isolation.mount and self.job.spec.support.kind == "native"
+        outcome = self._transact(self._build, staged, self.workspace.partial_install if self.earlier else None)
+        if staged and outcome.state == "failed" and self._tried_to_remove_mount_point():
+            afresh = replace(self.job, settings=replace(self.job.settings, resume=False))
+            again = _Installation(afresh, self.store, self.workspace, self.link)
+            outcome = again._transact(again._build, False, None)
+            self.remarks.append(NOT_STAGED)
+        return replace(outcome, warnings=(*self.remarks, *outcome.warnings))
+
+    def _tried_to_remove_mount_point(self) -> bool:
+        busy = re.escape(os.fsencode(self.workspace.install_dir)) + rb"/*['\xe2].*: Device or resource busy"
+        return bool(re.search(busy, self.log.tail()))
+
+    def restore(self) -> Outcome:
+        return self._transact(self._restore, self.isolation.mount, None)
+
+    def check(self) -> Outcome:
+        """The install is only looked at, so there is no transaction."""
+        try:
+            outcome = self._attempt(None).outcome
+        except Stopped:
+            outcome = Outcome("cancelled", "it was told to stop")
+        if outcome.ok:
+            files.remove(self.workspace.root)
+        return replace(outcome, log=str(self.workspace.log))
+
+    def _transact(self, fill: Callable[[Transaction], Outcome], staged: bool, resume_from: Path | None) -> Outcome:
+        transaction = Transaction(self.store, self.job.spec.module, staged, self.link.step_aside)
+        try:
+            transaction.begin(resume_from)
+            self.link.step_back_in()
+            outcome = fill(transaction)
+        except Stopped:
+            outcome = Outcome("cancelled", "it was told to stop")
+        except (StokerError, OSError) as error:
+            outcome = Outcome("failed", in_words(error))
+            with suppress(OSError):
+                self.log.line(f"== failed: {outcome.cause}")
+        finally:
+            with undisturbed():
+                resumable = self.job.spec.mode == "build"
+                transaction.roll_back(keep_at=self.workspace.partial_install if resumable else None)
+        if outcome.ok and not (self.job.settings.keep_build_dir or self.job.stop_before):
+            with suppress(OSError):
+                files.remove(self.workspace.root)
+        folder = None if outcome.ok else str(self.workspace.build_dir)
+        return replace(outcome, log=str(self.workspace.log), folder=folder)
+
+    def _attempt(self, transaction: Transaction | None, restored: Module | None = None) -> Result:
+        install_dir = self.workspace.install_dir
+        overlay = (transaction.files_dir, install_dir) if transaction and transaction.files_dir != install_dir else None
+
+        def attempt() -> bytes:
+            try:
+                attempt = Attempt(self.job, self.workspace, self.log, self.link, temporary, self.isolation)
+            except StokerError as error:
+                return pack(Result(Outcome("failed", str(error), "prepare")))
+            return pack(attempt.run(self.earlier, restored))
+
+        with self.workspace.temporary_dir() as temporary:
+            result: Result = unpack(confine(attempt, self.isolation, overlay), Result)
+        return result
+
+    def _build(self, transaction: Transaction) -> Outcome:
+        spec, amends = self.job.spec, self.job.spec.mode != "build"
+        earlier = copy_earlier_install(self.store.place(spec.module), transaction.files_dir) if amends else None
+        result = self._attempt(transaction)
+        if result.module:
+            self.link.doing("commit")
+            manifest = make_manifest(
+                self.job.spec,
+                result.module,
+                transaction.files_dir,
+                self.job.settings,
+                seconds=time.monotonic() - self.started,
+                tests=result.outcome.tests,
+                warnings=result.outcome.warnings,
+                prebuilt=result.prebuilt,
+            )
+            if amends:
+                manifest = amended(manifest, earlier, spec, result.added)
+            with last_step():
+                self.log.line("== done")
+                if not earlier:  # or else the log of the real build stays
+                    compress(self.workspace.log, transaction.files_dir / layout.BUILD_LOG)
+                transaction.commit(manifest, result.module, text=result.module_text)
+        return result.outcome
+
+    def _restore(self, transaction: Transaction) -> Outcome:
+        from stoker.store.cache.restore import BinaryCache, Entry
+
+        assert self.job.cached
+        self.link.doing("restore")
+        entry = unpack(self.job.cached, Entry)
+        manifest, module, text = BinaryCache(self.job.settings).restore(entry, transaction.files_dir, self.store)
+        outcome = self._attempt(transaction, module).outcome
+        if not outcome.ok:
+            return outcome
+        with last_step():
+            self.log.line("== done")
+            transaction.commit(manifest, module, text=text)
+        return Outcome("cached", f"restored from {manifest.restored_from}", warnings=manifest.warnings)

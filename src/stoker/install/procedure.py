@@ -1,0 +1,54 @@
+"""The three ways to an install: stoker's builders, an installed `eb`, or a binary cache."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from stoker.builders.context import BuildContext
+from stoker.lifecycle.amendment import Amendment
+from stoker.lifecycle.build import Build, Phase
+from stoker.modules.model import Module
+from stoker.store.prefix import Store
+
+
+class Procedure(Protocol):
+    @property
+    def module(self) -> Module:
+        """Known once the phases have run."""
+
+    @property
+    def module_text(self) -> str | None:
+        """The module's file, if another tool wrote it."""
+
+    @property
+    def prebuilt(self) -> bool:
+        """Whether faulty links are only warned about."""
+
+    def phases(self) -> Iterator[Phase]: ...
+
+
+class Recheck:
+    """The files are there already, from a cache; what is left is to see that they work here."""
+
+    module_text = None
+
+    def __init__(self, context: BuildContext, module: Module) -> None:
+        self._build = Build(context) if context.spec.support.kind == "native" else None
+        self.module = module
+        self.prebuilt = self._build.prebuilt if self._build else True
+
+    def phases(self) -> Iterator[Phase]:
+        if self._build:
+            yield from self._build.recheck(self.module)
+
+
+def procedure_for(context: BuildContext, restored: Module | None = None) -> Procedure:
+    if restored:
+        return Recheck(context, restored)
+    spec = context.spec
+    if spec.support.kind != "native":
+        from stoker.install.easybuild import HandOver
+
+        return HandOver(context)
+    if spec.mode == "sanity-check-only":
+        return Recheck(context, Store(context.settings).module(spec.module))
+    return Build(context) if spec.mode == "build" else Amendment(context)

@@ -1,0 +1,89 @@
+"""A plan as work for the scheduler: a task per package, with its downloads running ahead."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Self
+
+from msgspec.structs import replace
+
+from stoker.install.estimates import build_seconds
+from stoker.install.job import Job, stamp
+from stoker.install.supplies import Supplier, Supplies
+from stoker.lifecycle.registry import files_needed
+from stoker.plan.model import Plan, Spec
+from stoker.schedule.channel import Order, pack
+from stoker.schedule.events import Outcome
+from stoker.schedule.graph import Task
+from stoker.schedule.pool import Holding
+from stoker.settings import Settings
+from stoker.store.prefix import Store
+
+RESTORE_SECONDS = 0.3
+BATCH_CORES = 8  # a login node has more cores than are quick to get from the queue
+
+
+class StackWork:
+    def __init__(
+        self, plan: Plan, settings: Settings, warn: Callable[[str], None], stop_before: str | None = None
+    ) -> None:
+        """`stop_before` names a phase, and concerns the recipes that were named."""
+        self.settings = settings
+        self.stop_before = stop_before
+        self.store = Store(settings)
+        self.specs = {spec.module: spec for spec in plan.steps if spec.to_build}
+        self._found = {module: stamp(self.store, module) for module in self.specs}
+        self._below: dict[str, tuple[str, ...]] = {}
+        for spec in plan.steps:
+            tasks = (task for need in spec.needs for task in self.waits_for(need.module))
+            self._below[spec.module] = tuple(dict.fromkeys(tasks))
+        self._first_failure: str | None = None
+        self._supplier = Supplier(settings, warn)
+        self._supplies: dict[str, Future[Supplies]] = {}
+
+    def __enter__(self) -> Self:
+        self._supplier.__enter__()
+        self._supplier.fetcher.expect(file for spec in self.specs.values() for file in files_needed(spec))
+        self._supplier.look_up(self.specs.values())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._supplier.close()
+
+    def waits_for(self, module: str) -> tuple[str, ...]:
+        """The tasks after which a module is usable: its own, or else those of what is rebuilt below it."""
+        return (module,) if module in self.specs else self._below.get(module, ())
+
+    def tasks(self) -> list[Task]:
+        cores = 1 if self.settings.backend == "local" else self._batch_settings().jobs
+        return [Task(module, self._below[module], self._seconds(spec), cores) for module, spec in self.specs.items()]
+
+    def _seconds(self, spec: Spec) -> float:
+        if spec.module in self._supplier.cached:
+            return RESTORE_SECONDS
+        return build_seconds(spec, self.store, map(self._supplier.fetcher.locate, files_needed(spec)))
+
+    def prepare(self, task: Task) -> Sequence[Future[Supplies]]:
+        self._supplies[task.name] = self._supplier.order(self.specs[task.name])
+        return [self._supplies[task.name]]
+
+    def _batch_settings(self) -> Settings:
+        return replace(self.settings, jobs=self.settings.job_cores or min(self.settings.jobs, BATCH_CORES), memory=0)
+
+    def order_ahead(self, task: Task) -> Order:
+        return self._order(task, self._batch_settings())
+
+    def start(self, task: Task, holding: Holding) -> Order | Outcome:
+        if self._first_failure and not self.settings.keep_going:
+            return Outcome("cancelled", f"not started, as {self._first_failure} failed")
+        return self._order(task, self.settings)
+
+    def _order(self, task: Task, settings: Settings) -> Order:
+        spec, supplies = self.specs[task.name], self._supplies[task.name].result()
+        stop_before = self.stop_before if spec.requested else None
+        job = Job(spec, settings, supplies.files, self._found[task.name], supplies.cached, stop_before)
+        return Order("stoker.install.package:install", pack(job))
+
+    def finish(self, task: Task, outcome: Outcome) -> None:
+        self._supplies.pop(task.name, None)
+        if outcome.state == "failed":
+            self._first_failure = self._first_failure or task.name

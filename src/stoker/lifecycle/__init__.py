@@ -1,0 +1,1 @@
+"""Find a recipe's builder, and drive it through the phases of a build."""

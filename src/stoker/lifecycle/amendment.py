@@ -1,0 +1,41 @@
+"""Work on files that are there already: add the extensions that they lack, or only make their module."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from stoker.actions import Actions, Note
+from stoker.builders.base import Builder
+from stoker.builders.context import BuildContext
+from stoker.lifecycle import preparation
+from stoker.lifecycle.build import Build, Phase
+
+
+class Amendment(Build):
+    def __init__(self, context: BuildContext) -> None:
+        super().__init__(context)
+        self.added: list[str] = []  # the extensions that were installed
+        self.prebuilt = self.prebuilt or context.spec.mode == "module-only"  # no link is this run's doing
+
+    def phases(self) -> Iterator[Phase]:
+        package = self.package
+        yield from self._phase("prepare", package, preparation.prepare(package))
+        prepared = dict(self.context.env)
+        for extension in package.extensions if self.context.spec.mode == "skip" else ():
+            yield from self._phase("extensions", package, self._look_for(extension, prepared), extension.name)
+            if extension.name in self.added:
+                yield from self._extension(extension, prepared)
+        yield Phase("module", self._make_module())
+        yield from self._sanity(has_build=False)
+
+    def _look_for(self, extension: Builder, prepared: dict[str, str]) -> Actions:
+        """One that has no check can't be shown to be there, and is installed again."""
+        yield from preparation.use_install(self.package, prepared, whole_module=True)
+        checks = yield from extension.presence_checks()
+        exit_codes = []
+        for check in checks:
+            exit_codes.append((yield replace(check, check=False)).exit_code)
+        if checks and not any(exit_codes):
+            yield Note(f"{extension.name} is there already")
+        else:
+            self.added.append(extension.name)

@@ -1,0 +1,143 @@
+"""The story of one build: its phases, in order."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from stoker.actions import Actions, ChangeDir
+from stoker.builders.base import Builder
+from stoker.builders.context import BuildContext
+from stoker.builders.helpers import restore_environment, words
+from stoker.builders.options import iterations
+from stoker.lifecycle import post_install, preparation, sanity
+from stoker.lifecycle.new_module import make_module
+from stoker.lifecycle.registry import builder_for
+from stoker.modules.model import Module
+
+# What `skipsteps` may call a phase besides its name.
+_SKIP_NAMES = {
+    "unpack": ("source", "extract"),
+    "post-install": ("postproc",),
+    "sanity": ("sanitycheck",),
+}
+
+
+class Phase(Struct, frozen=True):
+    name: str  # unpack, patch, prepare, configure, build, test, install, extensions, post-install, module, sanity
+    actions: Actions
+    detail: str = ""  # the extension, component or iteration
+
+
+class Build:
+    """Each phase's actions must have run before the next phase is asked for."""
+
+    module: Module  # known from the phase "module" on
+    module_text: str | None = None  # its file is rendered from that
+
+    def __init__(self, context: BuildContext) -> None:
+        self.context = context
+        self.package = builder_for(context)
+        parts = (self.package, *self.package.components, *self.package.extensions)
+        self.prebuilt = any(part.prebuilt for part in parts)
+
+    def phases(self) -> Iterator[Phase]:
+        package = self.package
+        clean = dict(self.context.env)
+        for label in _iterate(package):
+            yield from self._phase("unpack", package, preparation.unpack(package, clean), label)
+            yield from self._phase("patch", package, package.patch(), label)
+            yield from self._phase("prepare", package, preparation.prepare(package), label)
+            prepared = dict(self.context.env)
+            yield from self._compile(package, label)
+            yield from self._components(prepared)
+        for extension in package.extensions:
+            yield from self._extension(extension, prepared)
+        yield from self._phase("post-install", package, self._post_install(prepared))
+        yield Phase("module", self._make_module())
+        yield from self._sanity(has_build=True)
+        if package.option("tests"):
+            yield from self._phase("test", package, sanity.run_test_scripts(package), "installed")
+
+    def recheck(self, module: Module) -> Iterator[Phase]:
+        """The checks alone. They need the install and its module, and nothing of the build."""
+        self.module = module
+        yield from self._sanity(has_build=False)
+
+    def _sanity(self, *, has_build: bool) -> Iterator[Phase]:
+        if self.module.alias_of is None and not self._skips("sanity", self.package):
+            yield Phase("sanity", sanity.check(self.package, self.module, has_build=has_build))
+
+    def _compile(self, builder: Builder, label: str) -> Iterator[Phase]:
+        yield from self._phase("configure", builder, builder.configure(), label)
+        yield from self._phase("build", builder, builder.build(), label)
+        yield from self._phase("test", builder, builder.test(), label)
+        yield from self._phase("install", builder, builder.install(), label)
+
+    def _components(self, prepared: dict[str, str]) -> Iterator[Phase]:
+        if self._skips("install", self.package):
+            return
+        for component in self.package.components:
+            yield from self._phase("patch", component, component.patch(), _label(component))
+            for label in _iterate(component, _label(component)):
+                yield from self._phase("prepare", component, preparation.prepare_part(component, prepared), label)
+                yield from self._compile(component, label)
+            self.package.work_dir = component.work_dir
+
+    def _extension(self, extension: Builder, prepared: dict[str, str]) -> Iterator[Phase]:
+        """An extension is one phase, unless it takes long. One without sources came with the package."""
+        if not (extension.part.sources or extension.part.parameters.get("nosource")):
+            return
+        steps = [
+            *self._phase("unpack", extension, extension.unpack()),
+            *self._phase("patch", extension, extension.patch()),
+            *self._phase("prepare", extension, preparation.prepare_part(extension, prepared)),
+            *self._compile(extension, ""),
+            *self._phase("post-install", extension, post_install.finish_extension(extension)),
+        ]
+        while steps:
+            count = 1 if extension.takes_long else len(steps)
+            now, steps = steps[:count], steps[count:]
+            actions = self._in_turn(now, None if steps else prepared)
+            label = words(_label(extension), extension.takes_long and now[0].name)
+            yield from self._phase("extensions", self.package, actions, label)
+
+    def _in_turn(self, steps: list[Phase], environment_after: dict[str, str] | None) -> Actions:
+        for step in steps:
+            yield from step.actions
+        if environment_after is not None:
+            yield from restore_environment(self.context.env, environment_after)
+
+    def _post_install(self, prepared: dict[str, str]) -> Actions:
+        if self.package.components:
+            yield from preparation.use_install(self.package, prepared)
+        yield from post_install.finish_package(self.package)
+
+    def _make_module(self) -> Actions:
+        self.module = yield from make_module(self.package)
+
+    def _phase(self, name: str, builder: Builder, actions: Actions, detail: str = "") -> Iterator[Phase]:
+        if not self._skips(name, builder):
+            yield Phase(name, _in_work_dir(builder, actions), detail)
+
+    def _skips(self, phase: str, builder: Builder) -> bool:
+        settings = self.context.settings
+        if (phase == "test" and settings.skip_tests) or (phase == "sanity" and settings.skip_sanity_check):
+            return True
+        return any(step == phase or step in _SKIP_NAMES.get(phase, ()) for step in builder.option("skipsteps"))
+
+
+def _iterate(builder: Builder, label: str = "") -> Iterator[str]:
+    """Step the builder through its lists of options and its variants; gives a label for each build."""
+    count = iterations(builder)
+    for builder.iteration in range(count):
+        for builder.variant, name in enumerate(builder.variants()):  # noqa: B020
+            yield words(label, count > 1 and f"{builder.iteration + 1} of {count}", name)
+
+
+def _label(builder: Builder) -> str:
+    return f"{builder.name} {builder.version}".strip()
+
+
+def _in_work_dir(builder: Builder, actions: Actions) -> Actions:
+    yield ChangeDir(builder.work_dir)
+    yield from actions

@@ -1,0 +1,87 @@
+"""The module of the package that was just installed."""
+
+from typing import Any
+
+from stoker.actions import CORES, Asking
+from stoker.builders.base import Builder
+from stoker.builders.helpers import as_list
+from stoker.lifecycle.search_paths import search_paths
+from stoker.modules.model import AddPath, Change, Module, SetVariable, recipe_variable, variable_suffix
+
+
+def make_module(package: Builder) -> Asking[Module]:
+    spec = package.context.spec
+    extensions = _extensions(package)
+    changes: list[Change] = [AddPath("MODULEPATH", path) for path in as_list(package.option("moddependpaths"))]
+    changes += yield from search_paths(package)
+    changes += yield from _variables(package)
+    if extensions:
+        listing = ",".join(f"{name}-{version}" if version else name for name, version in extensions)
+        changes.append(SetVariable(f"EBEXTSLIST{variable_suffix(package.name)}", listing))
+    changes = [change for change in changes if change.name not in package.context.settings.filter_env_vars]
+    module = Module(
+        name=spec.module,
+        root=str(package.install_dir),
+        loads=tuple(dict.fromkeys(need.module for need in spec.needs if not need.build_only)),
+        changes=_without_repeats(changes),
+        aliases=package.option("modaliases") or {},
+        conflict=None if package.option("moduleloadnoconflict") else spec.module.rpartition("/")[0],
+        description=package.option("description") or "",
+        homepage=package.option("homepage") or "",
+        help_sections=_help_sections(package),
+        whatis=tuple(as_list(package.option("whatis"))),
+        extensions=tuple(sorted(set(extensions), key=lambda extension: (extension[0].lower(), extension))),
+        load_message=package.option("modloadmsg") or "",
+        unload_message=package.option("modunloadmsg") or "",
+        lua_footer=package.option("modluafooter"),
+        tcl_footer=package.option("modtclfooter"),
+        module_class=package.option("moduleclass"),
+    )
+    return package.finish_module(module)
+
+
+def changes_so_far(package: Builder, *, whole_module: bool) -> Asking[list[Change]]:
+    """What the module would do now. Extensions are built with all of it, components with its search paths."""
+    changes: list[Change] = [*(yield from search_paths(package, distinct=False))]
+    return changes + (yield from _variables(package)) if whole_module else changes
+
+
+def _variables(package: Builder) -> Asking[list[Change]]:
+    suffix = variable_suffix(package.name)
+    changes: list[Change] = [
+        SetVariable(f"EBROOT{suffix}", str(package.install_dir)),
+        SetVariable(f"EBVERSION{suffix}", package.version),
+    ]
+    for builder in (*package.components, package):
+        changes += yield from builder.module_changes()
+    return changes + [_extra_variable(package, *item) for item in package.option("modextravars").items()]
+
+
+def _extra_variable(package: Builder, name: str, value: Any) -> SetVariable:
+    details = value if isinstance(value, dict) else {"value": value}
+    text = str(details.get("value", "")).replace(CORES, str(package.context.settings.jobs))
+    return recipe_variable(name, text) if details.get("resolve_env_vars", True) else SetVariable(name, text)
+
+
+def _without_repeats(changes: list[Change]) -> tuple[Change, ...]:
+    """A path is added once, and a variable keeps the last value that it was given."""
+    return tuple({change.name if isinstance(change, SetVariable) else change: change for change in changes}.values())
+
+
+def _extensions(package: Builder) -> list[tuple[str, str]]:
+    listed = [(part.listed_name(), part.version) for part in package.extensions]
+    return listed + [(name, package.version) for name in as_list(package.option("extension_name"))]
+
+
+def _help_sections(package: Builder) -> dict[str, str]:
+    root = f"$EBROOT{variable_suffix(package.name)}"
+    documentation = [f"{root}/{path}" for path in as_list(package.option("docpaths"))]
+    sections = {
+        "Usage": package.option("usage"),
+        "Examples": package.option("examples"),
+        "Citing": package.option("citing"),
+        "Documentation": "\n".join(documentation + as_list(package.option("docurls"))),
+        "Upstream contacts": "\n".join(as_list(package.option("upstream_contacts"))),
+        "Site contacts": "\n".join(as_list(package.option("site_contacts"))),
+    }
+    return {title: text for title, text in sections.items() if text}

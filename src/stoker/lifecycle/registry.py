@@ -1,0 +1,161 @@
+"""Which builder serves a recipe, and whether stoker can build it faithfully."""
+
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stoker.builders.base import Builder
+from stoker.builders.context import BuildContext
+from stoker.builders.shapes import Shapes
+from stoker.errors import InputError, StokerError
+from stoker.lifecycle.lookup import builder_class
+from stoker.lifecycle.site import site_reason
+from stoker.plan.model import HostProgram, Spec, Support
+from stoker.recipe.model import Part, Recipe, Source
+from stoker.recipe.parameters import COMMON
+from stoker.recipe.templates import expand
+from stoker.settings import Settings
+from stoker.system.machine import is_installed
+from stoker.toolchains.table import is_native
+
+__all__ = ["builder_class", "builder_for", "files_needed", "support_for"]
+
+# Common parameters that would change the build, and that no builder implements.
+_NOT_IMPLEMENTED = frozenset(
+    {"multi_deps", "module_only", "skip", "stop", "keeppreviousinstall", "group", "source_deps", "block"}
+    | {"banned_linked_shared_libs", "required_linked_shared_libs", "exts_formatter", "dontcreateinstalldir"}
+    | {"modaltsoftname"}
+)
+_SKIPPABLE = frozenset(
+    {"source", "extract", "patch", "prepare", "configure", "build", "test", "install", "extensions", "postproc"}
+    | {"sanitycheck"}
+)
+
+
+def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) -> Support:
+    if host is None and (reason := site_reason(recipe, settings) or _obstacle(recipe)):
+        known = filter(None, (builder_class(part.easyblock) for part in recipe.parts))
+        network = ("build",) if any(kind.network for kind in known) else ()
+        return Support("eb" if _eb_is_installed() else "missing", reason, network=network)
+    cast = _cast(recipe, host)
+    for kind, part in cast:
+        _check_shapes(kind, part, recipe)
+    kinds = dict.fromkeys(kind for kind, _ in cast)
+    raised = {base for kind in kinds for base in kind.__mro__ if vars(base).get("revision", 1) != 1}
+    online = [name for kind, part in cast for name in kind.online_commands(recipe, part, settings)]
+    return Support(
+        "native",
+        cautions=tuple(text for kind, part in cast for text in kind.cautions(recipe, part, settings)),
+        revision=",".join(sorted(f"{base.__name__}:{vars(base)['revision']}" for base in raised)),
+        network=(*dict.fromkeys(phase for kind, part in cast for phase in _network(kind, part, recipe)), *online),
+        eula=None if recipe.package.parameters.get("accept_eula") else next((k.eula for k in kinds if k.eula), None),
+    )
+
+
+def files_needed(spec: Spec) -> tuple[Source, ...]:
+    """All sources and patches of all parts, and the other files that their builders need."""
+    recipe = spec.recipe
+    files: list[Source] = []
+    parts = list(recipe.parts)
+    if spec.mode in ("module-only", "sanity-check-only"):
+        return ()
+    if spec.support.kind == "native":
+        cast = _cast(recipe, spec.host)
+        files += (source for kind, part in cast for source in kind.extra_sources(recipe, part))
+        spare = cast[0][0].spare_parts(recipe)
+        parts = [part for part in parts if part not in spare]
+    if spec.host is None:
+        files[:0] = (file for part in parts for file in (*part.sources, *(p.file for p in part.patches)))
+        files += (patch.file for patch in recipe.post_install_patches)
+        files += _test_scripts(recipe)
+    return tuple(dict.fromkeys(files))
+
+
+def builder_for(context: BuildContext) -> Builder:
+    """The builder of the package, which holds those of its components and extensions."""
+    (kind, part), *others = _cast(context.spec.recipe, context.spec.host)
+    package = kind(context, part)
+    for kind, part in others:
+        builder = kind(context, part, package)
+        (package.extensions if builder.is_extension else package.components).append(builder)
+    return package
+
+
+def _cast(recipe: Recipe, host: HostProgram | None) -> list[tuple[type[Builder], Part]]:
+    """Each part with its builder, the package first. Of a recipe that the host stands in for, only words remain."""
+    if host is not None:
+        from stoker.builders.host.stand_in import stand_in_for
+
+        kept = {
+            name: recipe.package.parameters.get(name, COMMON[name])
+            for name in ("description", "homepage", "moduleclass")
+        }
+        part = replace(recipe.package, version=host.version, parameters=kept, sources=(), patches=())
+        return [(stand_in_for(recipe), part)]
+    cast = []
+    for part in recipe.parts:
+        if (kind := builder_class(part.easyblock)) is None:
+            raise StokerError(f"no builder {part.easyblock}", file=recipe.path)
+        cast.append((kind, part))
+    return cast
+
+
+@cache
+def _shapes_of(bases: tuple[type, ...]) -> list[Shapes]:
+    return [shapes for base in bases if (shapes := vars(base).get("shapes"))]
+
+
+def _check_shapes(kind: type[Builder], part: Part, recipe: Recipe) -> None:
+    for shapes in _shapes_of(kind.__mro__):
+        for name in sorted(shapes.keys() & part.parameters.keys()):
+            value, (fits, wanted) = part.parameters[name], shapes[name]
+            if value and not fits(value):
+                line = recipe.lines.get(name) if part is recipe.package else part.line
+                raise InputError(f"{name} must be {wanted}, not {value!r:.120}", file=recipe.path, line=line)
+
+
+def _network(kind: type[Builder], part: Part, recipe: Recipe) -> tuple[str, ...]:
+    return ("extensions",) if kind.network and any(part is other for other in recipe.extensions) else kind.network
+
+
+def _obstacle(recipe: Recipe) -> str | None:
+    for part in recipe.parts:
+        if reason := _obstacle_in(recipe, part):
+            return reason if part is recipe.package else f"{reason} (for {part.name})"
+    if not is_native(recipe.toolchain.name):
+        return f"no support for the toolchain {recipe.toolchain.name}"
+    return None
+
+
+def _obstacle_in(recipe: Recipe, part: Part) -> str | None:
+    if (kind := builder_class(part.easyblock)) is None:
+        return f"no builder {part.easyblock}"
+    for name in sorted(_lacking(part.easyblock).intersection(part.parameters)):
+        if name not in COMMON or part.parameters[name]:
+            return f"no support for the parameter {name}"
+    for step in part.parameters.get("skipsteps") or ():
+        if step not in _SKIPPABLE:
+            return f"no support for skipping the step {step}"
+    return kind.unsupported(recipe, part)
+
+
+@cache
+def _lacking(easyblock: str) -> frozenset[str]:
+    """The parameters that recipes for this easyblock may set, and that the builder would ignore."""
+    from stoker.recipe.easyblocks import parameters_of
+
+    kind = builder_class(easyblock) or Builder
+    implemented = {name for base in kind.__mro__ for name in vars(base).get("parameters", ())}
+    return frozenset((set(parameters_of(easyblock) or ()) - COMMON.keys() | _NOT_IMPLEMENTED) - implemented)
+
+
+@cache
+def _eb_is_installed() -> bool:
+    return is_installed("eb")
+
+
+def _test_scripts(recipe: Recipe) -> list[Source]:
+    names = expand(recipe.package.parameters.get("tests") or [], recipe.package.templates)
+    beside_recipe = str(Path(recipe.path).parent)
+    return [Source(name, recipe.name, recipe_dir=beside_recipe) for name in names if not name.startswith(("/", "%("))]

@@ -1,0 +1,66 @@
+"""Put the wrappers that add an RPATH in the way of every link of a build."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from stoker.actions import Actions, Asking, Probe, SetEnv, Write
+from stoker.builders.context import BuildContext
+from stoker.builders.helpers import wrapper_dir
+from stoker.toolchains.wrappers import LINKERS, RunPath, compiler_wrapper, is_worth_an_entry, linker_wrapper
+
+COMPILERS = ("gcc", "g++", "gfortran", "cc", "c++")
+GCC_LINKER = "gcc -print-prog-name=ld"
+
+
+def wrap_linkers(context: BuildContext, library_dirs: Iterable[str]) -> Actions:
+    folder, path = wrapper_dir(context), _run_path(context, library_dirs)
+    # A build with several iterations comes here again, and a wrapper must not find itself.
+    plain = {
+        name: ":".join(entry for entry in context.env[name].split(":") if entry != str(folder))
+        for name in ("PATH", "COMPILER_PATH")
+        if name in context.env
+    }
+    programs, own_linker = yield from _find_programs(plain)
+    if own_linker:
+        programs["ld"] = own_linker
+    for name in filter(programs.__contains__, LINKERS):
+        yield Write(folder / name, linker_wrapper(programs[name], path), executable=True, quiet=True)
+    searched = ("PATH", "COMPILER_PATH") if own_linker else ("PATH",)
+    yield SetEnv({name: ":".join(filter(None, (str(folder), plain.get(name)))) for name in searched})
+
+    wrappers = {}
+    if own_linker and (yield Probe(GCC_LINKER, None)) != str(folder / "ld"):  # configured with --with-ld
+        wrappers = {name: compiler_wrapper(programs[name], path) for name in COMPILERS if name in programs}
+    elif "cc" in programs and (context.spec.recipe.name == "Rust" or "Rust" in context.loaded):
+        wrappers = {"cc": compiler_wrapper(programs["cc"], path, only_with="-fuse-ld=lld")}  # Rust brings its own
+    for name, text in wrappers.items():
+        yield Write(folder / name, text, executable=True, quiet=True)
+
+
+def _find_programs(env: dict[str, str]) -> Asking[tuple[dict[str, str], str | None]]:
+    """The linkers and compilers on PATH by name, and the linker that gcc prefers to those, if it has one."""
+    command = f'type -P {" ".join((*LINKERS, *COMPILERS))}; echo "=$({GCC_LINKER} 2>/dev/null)"'
+    answer: str | None = yield Probe(command, "/usr/bin/ld\n=ld", env=env)
+    *found, linker = (answer or "=").splitlines()
+    return {Path(program).name: program for program in found}, linker[1:] if linker.startswith("=/") else None
+
+
+def _run_path(context: BuildContext, library_dirs: Iterable[str]) -> RunPath:
+    install, settings = context.install_dir, context.settings
+    own = [f"{install}/lib", f"{install}/lib64", "$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64"]
+    passing = [str(context.build_dir), str(context.scratch_dir)]
+    others = [
+        folder
+        for folder in library_dirs
+        if is_worth_an_entry(folder) and not any(Path(folder).is_relative_to(gone) for gone in passing)
+    ]
+    roots = [str(package.root) for package in context.loaded.values() if is_worth_an_entry(f"{package.root}/lib")]
+    return RunPath(
+        entries=list(dict.fromkeys(own + others)),
+        lasting=[
+            str(install),
+            str(settings.software_dir),
+            *(root for root in roots if not Path(root).is_relative_to(settings.software_dir)),
+        ],
+        passing=[*passing, str(settings.build_dir), context.env.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp"],
+    )

@@ -1,0 +1,135 @@
+"""Set the variables of a recipe's toolchain: compilers, flags, search paths, MPI and the numerical libraries."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from stoker.actions import Actions, Asking, Find, Link, MakeDir, SetEnv
+from stoker.builders.context import BuildContext
+from stoker.errors import StokerError
+from stoker.lifecycle.rpath import wrap_linkers
+from stoker.toolchains import libraries
+from stoker.toolchains.compilers import Options, compiler_variables
+from stoker.toolchains.table import NATIVE
+from stoker.toolchains.wrappers import is_worth_an_entry
+
+Folders = Mapping[str, Mapping[str, Path]]  # by package, then by name: include, lib, lib64
+
+COMPILER_PACKAGES = ("GCCcore", "GCC")
+HEADER_VARIABLES = {"cpath": ("CPATH",), "include_paths": ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH")}
+
+
+def prepare_toolchain(context: BuildContext, options: Options) -> Actions:
+    """May run again, as for an extension with options of its own."""
+    folders = yield from _find_folders(context)
+    if context.spec.recipe.toolchain.is_system:
+        yield SetEnv({"CC": "gcc", "CXX": "g++"})
+    else:
+        variables = compiler_variables(options, context.settings.optarch, os.uname().machine)
+        variables |= _library_variables(context, folders, options) | _search_variables(context, folders, options)
+        yield from _export(variables, context.spec.recipe.package.parameters.get("onlytcmod"))
+    library_dirs = context.env.get("LIBRARY_PATH", "").split(":")
+    yield from _outrank_system_libraries(context, folders, library_dirs)
+    if context.settings.rpath and options.get("rpath", True):
+        runtime = _paths(folders, COMPILER_PACKAGES, "lib64", "lib")
+        yield from wrap_linkers(context, [*library_dirs, *runtime])
+
+
+def _export(variables: Mapping[str, str], withheld: str | bool | None) -> Actions:
+    """`onlytcmod` withholds all variables, or those that it lists. Makefiles that set CFLAGS read $EBVARCFLAGS."""
+    if withheld is not True:
+        names = [name for name in sorted(variables) if name not in (withheld or "").split(",")]
+        yield SetEnv({name: variables[name] for name in names})
+        yield SetEnv({f"EBVAR{name}": variables[name] for name in names})
+
+
+def _find_folders(context: BuildContext) -> Asking[Folders]:
+    """Packages in the system's own folders are left out: a -L/usr/lib would put the host before the dependencies."""
+    folders = {}
+    for name, package in context.loaded.items():
+        if not package.is_host and is_worth_an_entry(f"{package.root}/lib"):
+            usual = tuple(package.root / folder for folder in ("include", "lib", "lib64"))
+            found: Iterable[Path] = yield Find("[il][ni][cb]*", package.root, "dir", placeholder=usual)
+            folders[name] = {path.name: path for path in found if path in usual}
+    return folders
+
+
+def _paths(folders: Folders, packages: Iterable[str], *kinds: str) -> list[str]:
+    found = (folders.get(package, {}).get(kind) for package in packages for kind in kinds)
+    return [str(path) for path in dict.fromkeys(found) if path]
+
+
+def _search_variables(context: BuildContext, folders: Folders, options: Options) -> dict[str, str]:
+    """Later dependencies come first, as their modules do on every path; then the toolchain's own packages."""
+    toolchain = NATIVE[context.spec.recipe.toolchain.name]
+    packages = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain]
+    blas = "FlexiBLAS" if "FlexiBLAS" in context.loaded else "OpenBLAS"
+    packages += ["ScaLAPACK", "FFTW.MPI"] if toolchain.math and toolchain.mpi else []
+    packages += ["FFTW", blas] if toolchain.math else []
+    packages += [toolchain.mpi] if toolchain.mpi else []
+    headers = _paths(folders, packages, "include")
+    if toolchain.math and "FlexiBLAS" in folders:
+        headers.append(str(libraries.blas_include_dir("FlexiBLAS", context.loaded["FlexiBLAS"].root)))
+    library_dirs = _paths(folders, [*packages, *COMPILER_PACKAGES], "lib64", "lib")
+
+    def ahead_of(name: str, paths: list[str]) -> str:
+        return ":".join(dict.fromkeys(filter(None, (*paths, *context.env.get(name, "").split(":")))))
+
+    variables: dict[str, str] = {}
+    if names := HEADER_VARIABLES.get(options.get("search-path-cpp-headers") or ""):
+        variables |= {name: ahead_of(name, headers) for name in names}
+    else:
+        variables["CPPFLAGS"] = " ".join(f"-I{folder}" for folder in headers)
+    if options.get("search-path-linker") == "library_path":
+        variables["LIBRARY_PATH"] = ahead_of("LIBRARY_PATH", library_dirs)
+    else:
+        variables["LDFLAGS"] = " ".join(f"-L{folder}" for folder in library_dirs)
+    return {name: value for name, value in variables.items() if value}
+
+
+def _library_variables(context: BuildContext, folders: Folders, options: Options) -> dict[str, str]:
+    """A component that is not loaded was filtered out, and is taken from the system."""
+    recipe = context.spec.recipe
+    toolchain = NATIVE[recipe.toolchain.name]
+    roots = {name: package.root for name, package in context.loaded.items()}
+    system = Path("/usr")
+    variables: dict[str, str] = {}
+    if toolchain.mpi:
+        variables |= libraries.mpi_variables(roots.get(toolchain.mpi, system), options)
+        if lib64 := folders.get(toolchain.mpi, {}).get("lib64"):
+            variables["MPI_LIB_DIR"] = str(lib64)
+    if not toolchain.math:
+        return variables
+    filtered = {entry.partition("=")[0] for entry in context.settings.filter_deps}
+    blas = next((name for offered in (roots, filtered) for name in libraries.BLAS_LIBRARIES if name in offered), None)
+    if blas is None:
+        raise StokerError(
+            f"the toolchain {recipe.toolchain.name}/{recipe.toolchain.version} loads no BLAS library",
+            file=recipe.path,
+            line=recipe.lines.get("toolchain"),
+            hint="the toolchain's recipe must depend on FlexiBLAS or OpenBLAS",
+        )
+    variables |= libraries.blas_variables(blas, roots.get(blas, system), options)
+    variables |= libraries.fftw_variables({"FFTW": system, **roots}, options)
+    if toolchain.mpi:
+        variables |= libraries.scalapack_variables(roots.get("ScaLAPACK", system), blas, options)
+    return variables
+
+
+def _outrank_system_libraries(context: BuildContext, folders: Folders, library_dirs: list[str]) -> Actions:
+    """Make up for an install that has only one of lib and lib64.
+
+    For each FOLDER of LIBRARY_PATH, gcc searches FOLDER/../lib64 (../lib on Debian), then the system's folders, and
+    only then FOLDER. Without this, the host's copy of such a package's library would win.
+    """
+    added = []
+    for name, found in folders.items():
+        present = [found[kind] for kind in ("lib", "lib64") if kind in found]
+        double = context.scratch_dir / "libraries" / name
+        if len(present) == 1 and str(present[0]) in library_dirs and f"{double}/search" not in library_dirs:
+            yield MakeDir(double / "search")
+            yield Link(double / "lib", str(present[0]))
+            yield Link(double / "lib64", str(present[0]))
+            added.append(f"{double}/search")
+    if added:
+        yield SetEnv({"LIBRARY_PATH": ":".join([*library_dirs, *added])})

@@ -1,0 +1,209 @@
+"""Find recipes by file name or by module, in folders that are searched in order."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+from stoker.errors import InputError, did_you_mean
+from stoker.recipe.collection.bulk import map_on_all_cores
+from stoker.recipe.collection.cache import Cache, stamp_of
+from stoker.recipe.collection.layout import Layout
+from stoker.recipe.model import Recipe
+from stoker.recipe.templates import version_key
+
+
+def default_collection() -> Path:
+    """Where the package easybuild-easyconfigs put the public recipes."""
+    # With `pip install --user` or `--target`, they lie beside or above a folder of the import path.
+    near_imports = (os.path.join(entry, up) for entry in sys.path if entry for up in (".", "../../.."))
+    for root in (sys.prefix, *near_imports):
+        if os.path.isdir(folder := os.path.join(root, "easybuild", "easyconfigs")):
+            return Path(os.path.normpath(folder))
+    return Path(sys.prefix, "easybuild", "easyconfigs")
+
+
+def file_name_of(module: str) -> str:
+    return module.replace("/", "-") + ".eb"
+
+
+class RecipeIndex:
+    """A view of the folders as they are at first use. Make a new one to see later changes."""
+
+    def __init__(self, folders: Iterable[Path], index_dir: Path | None) -> None:
+        self.folders = tuple(dict.fromkeys(Path(os.path.abspath(folder)) for folder in folders))
+        self.index_dir = index_dir
+        self._cache = Cache(index_dir, "recipes")
+        self._recipes: dict[str, Recipe] = {}
+        self._loose: dict[int, dict[str, str]] = {}
+        self._shelved: dict[tuple[int, str], dict[str, str]] = {}
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        return [Layout(str(folder)) for folder in self.folders]
+
+    def load(self, name_or_path: str | Path) -> Recipe:
+        """A recipe by its path, its file name (`.eb` may be left out) or its module."""
+        name = str(name_or_path)
+        if os.path.isfile(name):
+            return self._read(os.path.abspath(name))
+        path = self._path_of(name) if name.count("/") == 1 else self._path_of_file(name.removesuffix(".eb") + ".eb")
+        if path is None:
+            raise self._not_found(name)
+        return self._read(path)
+
+    def find(self, module: str) -> Recipe | None:
+        path = self._path_of(module)
+        if path is None:
+            return None
+        recipe = self._read(path)
+        if recipe.module != module.replace("/.", "/"):
+            cause = f"the file is named for {module}, but describes {recipe.module}"
+            raise InputError(cause, file=path, line=recipe.lines["version"], hint="rename the file, or correct it")
+        return recipe
+
+    def has(self, module: str) -> bool:
+        """A broken recipe counts as the module that it is named for, so that `find` can say what is wrong with it."""
+        return self._path_of(module) is not None
+
+    def modules_named(self, name: str) -> list[str]:
+        modules: list[str] = []
+        for at in range(len(self.layouts)):
+            modules += [module for module in self._loose_modules(at) if module.startswith(f"{name}/")]
+            modules += self._shelved_modules(at, name)
+        return list(dict.fromkeys(modules))
+
+    def names(self) -> list[str]:
+        """The names of all packages."""
+        names: set[str] = set()
+        for at, layout in enumerate(self.layouts):
+            names.update(layout.shelved, (key.partition("/")[0] for key in self._loose_modules(at) if "/" in key))
+        return sorted(names)
+
+    def paths(self) -> list[Path]:
+        """Every recipe, less those that a file of the same name in an earlier folder hides."""
+        first: dict[str, str] = {}
+        for layout in self.layouts:
+            for path in layout.paths():
+                first.setdefault(os.path.basename(path), path)
+        return list(map(Path, first.values()))
+
+    def save(self) -> None:
+        self._cache.save()
+
+    def _path_of(self, module: str) -> str | None:
+        module = module.replace("/.", "/")
+        name = module.partition("/")[0]
+        for at in range(len(self.layouts)):
+            loose = self._loose_modules(at)
+            if path := loose.get(module) or loose.get(file_name_of(module)):
+                return path
+            if path := self._shelved_modules(at, name).get(module):
+                return path
+        return None
+
+    def _path_of_file(self, filename: str) -> str | None:
+        names, ending = [filename[:at] for at, letter in enumerate(filename) if letter in "-."], f"/{filename}"
+        for layout in self.layouts:
+            shelved = (path for name in names if name in layout.shelved for path in layout.shelved_recipes(name))
+            for path in chain(layout.loose, shelved):
+                if path.endswith(ending):
+                    return path
+        return next((str(path) for path in self.paths() if path.name == filename), None)
+
+    def _loose_modules(self, at: int) -> dict[str, str]:
+        """Paths by module; for a broken recipe, by file name."""
+        if at not in self._loose:
+            modules: dict[str, str] = {}
+            for path, module in self._modules_by_path(at).items():
+                if module not in modules or path.endswith("/" + file_name_of(module)):
+                    modules[module or os.path.basename(path)] = path
+            self._loose[at] = modules
+        return self._loose[at]
+
+    def _modules_by_path(self, at: int) -> dict[str, str]:
+        stamps = {path: _stamp(path) for path in self.layouts[at].loose}
+        known = self._cache.labels(str(self.folders[at])) if stamps else {}
+        stale = [path for path, stamp in stamps.items() if path not in known or known[path][0] != stamp]
+        if stale:
+            self._cache.save()
+        for path, (module, data) in zip(stale, map_on_all_cores(_packed, stale), strict=True):
+            known[path] = ("", module)
+            self._cache.put(path, stamps[path], module, data)
+        if stale:
+            self._cache.save()
+        return {path: known[path][1] for path in stamps}
+
+    def _shelved_modules(self, at: int, name: str) -> dict[str, str]:
+        if (at, name) not in self._shelved:
+            self._shelved[at, name] = dict(self._named_modules(self.layouts[at].shelved_recipes(name), name))
+        return self._shelved[at, name]
+
+    def _named_modules(self, paths: list[str], name: str) -> Iterator[tuple[str, str]]:
+        for path in paths:
+            filename = path.rpartition("/")[2]
+            if filename.startswith(f"{name}-"):
+                yield f"{name}/{filename[len(name) + 1 : -len('.eb')]}", path
+            elif (module := self._module_in(path)).startswith(f"{name}/"):
+                yield module, path
+
+    def _module_in(self, path: str) -> str:
+        try:
+            return self._read(path).module
+        except InputError:
+            return ""
+
+    def _read(self, path: str) -> Recipe:
+        if path not in self._recipes:
+            stamp = _stamp(path)
+            self._recipes[path] = self._cached(path, stamp) or self._read_anew(path, stamp)
+        return self._recipes[path]
+
+    def _cached(self, path: str, stamp: str | None) -> Recipe | None:
+        from stoker.recipe.collection.packing import unpack  # a search never needs it
+
+        return unpack(data) if (data := self._cache.data(path, stamp)) else None
+
+    def _read_anew(self, path: str, stamp: str | None) -> Recipe:
+        from stoker.recipe.collection.packing import pack
+        from stoker.recipe.reading.reader import read_recipe  # a warm index never needs it
+
+        recipe = read_recipe(path)
+        if self.index_dir:
+            self._cache.put(path, stamp, recipe.module, pack(recipe))
+        return recipe
+
+    def _not_found(self, name: str) -> InputError:
+        if os.path.isdir(name):
+            return InputError(f"{name} is a folder, not a recipe", hint="name a .eb file in it")
+        filename = file_name_of(name) if name.count("/") == 1 and not name.endswith(".eb") else os.path.basename(name)
+        filenames = [path.name for path in self.paths()]
+        if not filenames:
+            searched = ", ".join(map(str, self.folders)) or "no folder"
+            return InputError(f"there is no recipe {name!r}", hint=f"no .eb file lies in {searched}; see --recipes")
+        start = filename[:100].removesuffix(".eb").lower()
+        alike = [other for other in filenames if other.lower().startswith(start + "-")]
+        if alike:
+            newest = max(alike, key=lambda other: (other[len(start) + 1].isdigit(), version_key(other)))
+            hint = f"give the whole name, such as {newest}; `stoker search {start.partition('-')[0]}` lists all"
+            return InputError(f"there is no recipe {name!r}", hint=hint)
+        near = [other for other in filenames if other[:1].lower() == start[:1]]
+        hint = did_you_mean(start + ".eb", near) or "`stoker search WORD` finds recipes"
+        return InputError(f"there is no recipe {name!r}", hint=hint)
+
+
+def _stamp(path: str) -> str | None:
+    return stamp_of(path, os.path.dirname(path) + "/checksums.json")
+
+
+def _packed(path: str) -> tuple[str, bytes]:
+    from stoker.recipe.collection.packing import pack
+    from stoker.recipe.reading.reader import read_recipe
+
+    try:
+        recipe = read_recipe(path)
+    except InputError:
+        return "", b""
+    return recipe.module, pack(recipe)

@@ -1,0 +1,1 @@
+"""Change a recipe's text and keep its layout."""

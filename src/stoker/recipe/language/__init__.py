@@ -1,0 +1,1 @@
+"""The part of Python that recipes are written in, followed without `exec`."""

@@ -1,0 +1,1 @@
+"""From the values that a recipe sets to a checked `Recipe`."""

@@ -1,0 +1,194 @@
+"""Judge the names and types of parameters, in a recipe and in the options of its extensions and components."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from stoker.errors import did_you_mean
+from stoker.recipe.easyblocks import easyblock_names, parameters_of
+from stoker.recipe.language.limits import MAX_STEPS, MAX_UNKNOWN_NAMES
+from stoker.recipe.language.script import Place
+from stoker.recipe.parameters import ALTERNATIVE_NAMES, ANY, FLAG, TEXT, TEXTS, TYPES
+
+Written = dict[str, Place]
+Types = Mapping[str, tuple[type, ...]]
+
+EXTENSION_OPTIONS: Types = {
+    "extract_cmd": TEXT,
+    "modulename": (*TEXTS, bool),
+    "nosource": FLAG,
+    "source_tmpl": TEXT,
+    "sources": (*TEXTS, dict),
+}
+
+# Public recipes give these another type than their defaults have.
+LOOSE = frozenset({"libint_compiler_configopts", "patchlevels", "separate_build_dir", "testinstall"})
+
+# Misspellings that public recipes hold, and build with.
+IGNORED_OPTIONS = frozenset({"source_templ", "preinstallopts "})
+
+# Parameters of EasyBuild 4 and older, and what to do about each.
+REMOVED = {
+    "allow_prepend_abs_path": "remove it: modextrapaths takes absolute paths",
+    "modextrapaths_append": "use modextrapaths = {'NAME': {'paths': [...], 'prepend': False}}",
+    "makeopts": "use buildopts",
+    "premakeopts": "use prebuildopts",
+    "license": "use license_file or software_license",
+    "use_easy_install": "remove it: Python packages are installed with pip",
+    "use_setup_py_develop": "use use_pip_editable",
+}
+
+STEPS = (
+    *("fetch", "ready", "source", "extract", "patch", "prepare", "configure", "build", "test", "install", "extensions"),
+    *("postiter", "postproc", "sanitycheck", "cleanup", "module", "permissions", "package", "testcases"),
+)
+
+TYPE_WORDS = {str: "text", bool: "True or False", int: "a number", list: "a list", dict: "a dict"}
+LISTS_OF_TEXT = frozenset(
+    {"preconfigopts", "configopts", "prebuildopts", "buildopts", "preinstallopts", "installopts", "pretestopts"}
+    | {"testopts", "postinstallcmds", "postinstallmsgs", "unwanted_env_vars", "cuda_compute_capabilities"}
+)
+
+
+def written_in(place: Place, what: str) -> Written:
+    """The entries of a dict of parameters, each under its usual name."""
+    if not isinstance(place.value, dict):
+        raise place.wrong(what, "a dict")
+    written: Written = {}
+    for key, value in place.value.items():
+        entry = Place(place.script, value, place, key)
+        if not isinstance(key, str):
+            raise entry.error(f"the names in {what} must be text, not {key!r:.80}", "put it in quotes")
+        name = ALTERNATIVE_NAMES.get(key, key)
+        if name in written:
+            raise entry.error(f"{written[name].key} and {key} are one parameter, and both are set", "keep one of them")
+        written[name] = entry
+    return written
+
+
+def check_type(name: str, place: Place, types: tuple[type, ...]) -> None:
+    value = place.value
+    if not isinstance(value, types) and value is not None and name not in LOOSE:
+        if types is FLAG and value in ("True", "true"):
+            return
+        words = [TYPE_WORDS[kind] for kind in ((bool,) if types is FLAG else types) if kind in TYPE_WORDS]
+        hint = "put it in [ ]" if list in types and str not in types and isinstance(value, str) else None
+        raise place.wrong(name, " or ".join(words), hint)
+    if name in SHAPES and value is not None:
+        SHAPES[name](name, place)
+
+
+def _texts(name: str, place: Place) -> None:
+    for item in place.items():
+        item.text(f"each item of {name}")
+
+
+def _number(name: str, place: Place) -> None:
+    if isinstance(place.value, str) and not (place.value.isdecimal() or place.value.startswith("%(")):
+        raise place.wrong(name, "a number")
+
+
+def _sanity_paths(name: str, place: Place) -> None:
+    for key, paths in place.entries().items():
+        if key not in ("files", "dirs"):
+            hint = did_you_mean(str(key)[:100], ("files", "dirs")) or "its keys are 'files' and 'dirs'"
+            raise paths.error(f"{name} has no key {key!r:.80}", hint)
+        if not isinstance(paths.value, list | tuple):
+            raise paths.wrong(f"{name}[{key!r}]", "a list", "put it in [ ]")
+        for at, path in enumerate(paths.value):
+            if not isinstance(path, str | tuple | list | dict):
+                raise paths[at].wrong(f"each path of {name}", "text or a tuple of alternatives")
+
+
+def _commands(name: str, place: Place) -> None:
+    for item in place.items():
+        if not isinstance(item.value, str | tuple | list | bool):
+            raise item.wrong(f"each item of {name}", "text")
+
+
+def _steps(name: str, place: Place) -> None:
+    for item in place.items():
+        if item.text(f"each item of {name}") not in STEPS:
+            hint = did_you_mean(item.value[:100], STEPS) or f"the steps are {', '.join(STEPS)}"
+            raise item.error(f"there is no step {item.value!r:.80}", hint)
+
+
+def _named_entries(name: str, place: Place) -> None:
+    for key, entry in place.entries().items():
+        if not isinstance(key, str):
+            raise entry.error(f"the names in {name} must be text, not {key!r:.80}", "put it in quotes")
+
+
+SHAPES: dict[str, Callable[[str, Place], object]] = {
+    **dict.fromkeys(LISTS_OF_TEXT, _texts),
+    **dict.fromkeys(("modaliases", "modextrapaths", "modextravars", "toolchainopts"), _named_entries),
+    **dict.fromkeys(("moduleclass", "modaltsoftname"), lambda name, place: place.name(name)),
+    "skipsteps": _steps,
+    "maxparallel": _number,
+    "parallel": _number,
+    "sanity_check_paths": _sanity_paths,
+    "sanity_check_commands": _commands,
+}
+
+
+def _near_certain(name: str, easyblock: str, place: Place) -> bool:
+    """Whether `name` is a parameter misspelt by a letter or two."""
+    from difflib import get_close_matches
+
+    if name in place.script.judged:
+        return False
+    place.script.judged.add(name)
+    place.script.budget.step(MAX_STEPS // MAX_UNKNOWN_NAMES)
+    known = [*(parameters_of(easyblock) or TYPES), *ALTERNATIVE_NAMES, *EXTENSION_OPTIONS]
+    return name not in known and bool(get_close_matches(name[:100].lower(), known, n=1, cutoff=0.87))
+
+
+@cache
+def _takers() -> dict[str, list[str]]:
+    """For each parameter of any easyblock, those that take it, generic ones first."""
+    takers: dict[str, list[str]] = {}
+    for easyblock in sorted(easyblock_names(), key=lambda name: (name.startswith("EB_"), len(name))):
+        for name in parameters_of(easyblock) or ():
+            takers.setdefault(name, []).append(easyblock)
+    return takers
+
+
+def _refuse(name: str, place: Place, easyblock: str, known: Types, otherwise: str) -> Exception:
+    if name in REMOVED:
+        return place.error(f"{name} is no longer a parameter in EasyBuild 5", REMOVED[name])
+    if name in _takers():
+        hint = f"{', '.join(_takers()[name][:3])} would take it; change the easyblock or remove the parameter"
+        return place.error(f"{easyblock} has no parameter {name!r}", hint)
+    return place.error(f"unknown parameter {name!r:.80}", did_you_mean(name[:100], known) or otherwise)
+
+
+def check_recipe(written: Written, easyblock: str) -> None:
+    """Check types, and take out the recipe's own variables: those that lack `local_`, but that it uses."""
+    public = parameters_of(easyblock)
+    known = public or TYPES
+    unknown = [name for name in written if name not in known]
+    for name in unknown:
+        is_variable = name in written[name].script.helpers
+        excused = (is_variable or public is None) and name not in REMOVED
+        if not excused or (name not in _takers() and _near_certain(name, easyblock, written[name])):
+            otherwise = f"if it is a variable of your own, call it local_{name:.80}"
+            raise _refuse(name, written[name], easyblock, known, otherwise)
+    if public is not None:
+        for name in unknown:
+            del written[name]
+    for name, place in written.items():
+        check_type(name, place, known.get(name, ANY))
+
+
+def check_options(written: Written, easyblock: str, warnings: list[str], *, shared: bool = False) -> None:
+    """Options that are `shared` by parts with several easyblocks need only suit some easyblock."""
+    public = parameters_of(easyblock)
+    known = public or TYPES
+    for name, place in written.items():
+        types = EXTENSION_OPTIONS.get(name) or known.get(name)
+        if types:
+            check_type(name, place, types)
+            continue
+        if name in IGNORED_OPTIONS or name in REMOVED or (name in _takers() and public and not shared):
+            warnings.append(f"{place.script.path}:{place.line}: {easyblock} ignores the option {name!r}")
+        elif name not in _takers() and (public or _near_certain(name, easyblock, place)):
+            raise _refuse(name, place, easyblock, {**known, **EXTENSION_OPTIONS}, "remove it")

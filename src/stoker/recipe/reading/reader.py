@@ -1,0 +1,154 @@
+"""A recipe's file to a `Recipe`."""
+
+import codecs
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from stoker.errors import InputError, did_you_mean
+from stoker.recipe.easyblocks import class_name, easyblock_for, easyblock_names, parameters_of
+from stoker.recipe.language.constants import architecture
+from stoker.recipe.language.interpreter import interpret
+from stoker.recipe.language.limits import MAX_FILE_BYTES, MAX_NAME, MAX_SIZE, MAX_TEMPLATES, RefusedError
+from stoker.recipe.language.script import Place, Script
+from stoker.recipe.model import Dependency, Recipe, ToolchainName, full_version
+from stoker.recipe.parameters import MANDATORY, TEXT
+from stoker.recipe.reading.checks import Written, check_recipe, check_type, written_in
+from stoker.recipe.reading.dependencies import read_dependencies, read_list, read_toolchain, resolved, version_here
+from stoker.recipe.reading.parts import Parts, account_templates, value_of
+from stoker.recipe.reading.template_checks import check_templates
+from stoker.recipe.templates import (
+    architecture_templates,
+    dependency_templates,
+    expand_text,
+    identity_templates,
+    templates_in,
+)
+
+EXAMPLES = {"toolchain": "SYSTEM", "homepage": "'https://example.org'"}
+
+
+def read_recipe(path: Path | str, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    """`overrides` replace parameters as if the file had set them so."""
+    return parse_recipe(read_text(path), os.path.abspath(path), overrides)
+
+
+def read_text(path: Path | str) -> str:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(32 * 1024)  # nearly all recipes fit, and a large buffer is slow to get
+            if len(data) == 32 * 1024:
+                data += file.read(MAX_FILE_BYTES)
+    except OSError as error:
+        raise InputError(f"can't read the recipe: {error.strerror}", file=path) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"a recipe may hold at most {MAX_FILE_BYTES // 1024} KiB", file=path, hint="is it a recipe?")
+    try:
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError("this is not text: it holds NUL bytes", file=path, line=line, hint="save the recipe as UTF-8")
+    return text
+
+
+def parse_recipe(text: str, path: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    script = interpret(text, path, overrides)
+    try:
+        return _recipe(script, check_templates(text, script))
+    except RefusedError as error:
+        raise InputError(str(error), file=path, line=1, hint=error.hint) from None
+
+
+def _recipe(script: Script, warnings: list[str]) -> Recipe:
+    # Only a very large recipe can grow out of bounds when its templates are filled in.
+    if MAX_SIZE - script.budget.size > 8 * MAX_TEMPLATES and repr(script.values).count("%(") > MAX_TEMPLATES:
+        raise RefusedError(f"the recipe holds more than {MAX_TEMPLATES:,} templates", "look for a repeated value")
+    written = written_in(Place(script, script.values), "a recipe")
+    _require_mandatory(written, script.path)
+    easyblock = _easyblock(written)
+    check_recipe(written, easyblock)
+    toolchain = read_toolchain(written["toolchain"])
+    dependencies = read_dependencies(written)
+    scope = _scope(written, easyblock, toolchain, dependencies)
+    parts = Parts(script.path, written, easyblock, scope)
+    package, post_install_patches = parts.package()
+    return Recipe(
+        path=script.path,
+        package=package,
+        toolchain=ToolchainName(scope["toolchain_name"], scope["toolchain_version"]),
+        versionprefix=scope["versionprefix"],
+        versionsuffix=scope["versionsuffix"],
+        dependencies=tuple([resolved(dependency, scope) for dependency in dependencies]),
+        source_dependencies=tuple(resolved(one, scope) for one in read_list(written, "source_deps", build_only=True)),
+        extensions=parts.extensions(),
+        components=parts.components(),
+        post_install_patches=post_install_patches,
+        lines={name: script.lines.get(place.key, 1) for name, place in written.items()},
+        warnings=(*warnings, *parts.warnings),
+    )
+
+
+def _require_mandatory(written: Written, path: str) -> None:
+    for name in MANDATORY:
+        if value_of(written, name) is not None or (name in written and name in ("homepage", "description")):
+            continue
+        for other, place in list(written.items())[:200]:
+            if other not in (parameters_of("EasyBlock") or ()) and did_you_mean(other[:100], [name]):
+                raise place.error(f"{name} is not set, and {other!r} is no parameter", f"did you mean {name!r}?")
+        hint = f"add a line such as {name} = {EXAMPLES.get(name, repr('...'))}"
+        raise InputError(f"{name} is not set", file=path, line=written[name].line if name in written else 1, hint=hint)
+
+
+def _easyblock(written: Written) -> str:
+    """An easyblock that is not public may be the site's own, unless it all but spells a public one."""
+    if not value_of(written, "easyblock"):
+        name = written["name"].name("name")
+        return easyblock_for(name) or class_name(name)
+    place = written["easyblock"]
+    check_type("easyblock", place, TEXT)
+    easyblock = place.name("easyblock").rpartition(".")[2]
+    if parameters_of(easyblock) is None and not easyblock.startswith("EB_"):
+        from difflib import get_close_matches
+
+        spellings = {name.lower(): name for name in easyblock_names()}
+        if nearest := get_close_matches(easyblock.lower(), spellings, n=1, cutoff=0.91):
+            raise place.error(f"there is no easyblock {easyblock!r}", f"did you mean {spellings[nearest[0]]!r}?")
+    return easyblock
+
+
+def _scope(
+    written: Written, easyblock: str, toolchain: ToolchainName, dependencies: list[Dependency]
+) -> dict[str, str]:
+    version = version_here(written["version"], "version") or written["version"].name("version")
+    scope = identity_templates(written["name"].name("name"), version)
+    iterated = value_of(written, "multi_deps", ())
+    versions = (
+        (entry.name, expand_text(entry.version, scope)[:MAX_NAME])
+        for entry in reversed(dependencies)  # those for running win
+        if not (entry.build_only and entry.name in iterated)
+    )
+    if cuda := re.search(r"-CUDA-([0-9.]+)", toolchain.version):  # as in NVHPC/22.7-CUDA-11.7.0
+        scope.update(dependency_templates([("CUDA", cuda[1])]))
+    scope.update(dependency_templates(versions), sysroot="", software_commit="")
+    scope.update(architecture_templates(easyblock, version, architecture()))
+    scope["toolchain_name"] = toolchain.name
+    scope["toolchain_version"] = expand_text(toolchain.version, scope)[:MAX_NAME]
+    for name in ("versionprefix", "versionsuffix"):
+        scope[name] = _name_part(written[name], name, scope) if value_of(written, name) else ""
+    scope.update(account_templates(written, scope))
+    toolchain = ToolchainName(toolchain.name, scope["toolchain_version"])
+    whole = full_version(version, toolchain, scope["versionsuffix"], scope["versionprefix"])
+    scope["module_name"] = f"{scope['name']}/{whole}"
+    return scope
+
+
+def _name_part(place: Place, what: str, scope: Mapping[str, str]) -> str:
+    text = expand_text(place.name(what), scope)
+    for template in templates_in(text):
+        hint = did_you_mean(template, scope) or "templates such as %(pyver)s need that package among the dependencies"
+        raise place.error(f"{what} uses %({template})s, which has no value here", hint)
+    return Place(place.script, text, place.parent, place.key).name(what, may_be_empty=True)

@@ -1,1 +1,0 @@
-"""Execute actions and schedule graphs."""

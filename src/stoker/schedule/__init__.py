@@ -1,0 +1,1 @@
+"""Run a graph of tasks, on this machine or on Slurm."""

@@ -1,0 +1,1 @@
+"""Change the prefix safely: locks, transactions, and recovery after a kill."""

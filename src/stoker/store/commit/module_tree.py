@@ -1,0 +1,97 @@
+"""What surrounds a module file: its link in a class folder, and its lines in the package's .modulerc."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from stoker.modules import modulerc
+from stoker.settings import Settings
+from stoker.store.commit.flocks import package_lock
+from stoker.store.journal import Journal
+from stoker.store.layout import Place
+from stoker.store.permissions import Permissions
+from stoker.system.files import names_in, read_if_there, remove_if_empty, replace_file
+
+_SYNTAXES: tuple[modulerc.Syntax, ...] = ("Lua", "Tcl")
+
+
+def register(settings: Settings, place: Place, journal: Journal) -> None:
+    """Record a committed module as an alias or a default, and in its class."""
+    with package_lock(settings, place.name):
+        for syntax in _SYNTAXES:
+            before = _read_modulerc(place, syntax)
+            text = modulerc.without_alias(before, journal.module, syntax) if before else ""
+            if syntax == journal.syntax and journal.alias_of:
+                text = modulerc.with_alias(text, journal.module, journal.alias_of, syntax)
+            if syntax == journal.syntax and journal.make_default:
+                text = modulerc.with_default(text, journal.alias_of or journal.module, syntax)
+            _write_modulerc(settings, place, syntax, before, text)
+        if journal.make_default:  # these older marks would win over the new one
+            (place.module_folder / ".version").unlink(missing_ok=True)
+            _unlink_if_link(place.module_folder / "default")
+        file = journal.new_file or modulerc.modulerc_name(journal.syntax)
+        with suppress(PermissionError):  # a colleague's class folder is no reason to hold up an install
+            _link_into_class(settings, place, journal.module_class, place.module_folder / file)
+        _tidy(settings, place, moved=(journal.new_file, journal.module_class))
+
+
+def unregister(settings: Settings, place: Place) -> None:
+    """Drop every mention of a module whose file is gone."""
+    names = (f"{place.name}/{place.version}", f"{place.name}/.{place.version}")
+    with package_lock(settings, place.name):
+        for syntax in _SYNTAXES:
+            before = text = _read_modulerc(place, syntax)
+            for name in names if before else ():
+                text = modulerc.without_target(modulerc.without_alias(text, name, syntax), name, syntax)
+            _write_modulerc(settings, place, syntax, before, text)
+        if modulerc.read_aliases(place.module_folder.parent, place.name).get(f"{place.name}/default") in names:
+            (place.module_folder / ".version").unlink(missing_ok=True)
+            _unlink_if_link(place.module_folder / "default")
+        _tidy(settings, place)
+
+
+def _read_modulerc(place: Place, syntax: modulerc.Syntax) -> str:
+    return os.fsdecode(read_if_there(place.module_folder / modulerc.modulerc_name(syntax)) or b"")
+
+
+def _write_modulerc(settings: Settings, place: Place, syntax: modulerc.Syntax, before: str, text: str) -> None:
+    file = place.module_folder / modulerc.modulerc_name(syntax)
+    if text.splitlines() == before.splitlines():
+        return
+    if not text:
+        file.unlink(missing_ok=True)
+        return
+    permissions = Permissions(settings)
+    permissions.make_folder(file.parent)
+    replace_file(file, os.fsencode(text), 0o644)
+    permissions.apply_to_file(file)
+
+
+def _link_into_class(settings: Settings, place: Place, module_class: str, file: Path) -> None:
+    if module_class in ("", "all") or "/" in module_class or module_class.startswith("."):
+        return
+    link = settings.modules_dir / module_class / place.name / file.name
+    Permissions(settings).make_folder(link.parent)
+    if not link.exists():
+        link.unlink(missing_ok=True)
+        link.symlink_to(file.absolute())
+
+
+def _tidy(settings: Settings, place: Place, moved: tuple[str, str] = ("", "")) -> None:
+    """Remove class links that lead nowhere or lie in a class that the module has left, and then empty folders."""
+    own = {f"{dot}{place.version}{suffix}" for dot in ("", ".") for suffix in (".lua", "")}
+    own |= {"default", ".version", *map(modulerc.modulerc_name, _SYNTAXES)}
+    for module_class in names_in(settings.modules_dir):
+        folder = settings.modules_dir / module_class / place.name
+        if module_class != "all" and os.access(folder, os.W_OK):
+            for name in own.intersection(names_in(folder)):
+                if not (folder / name).exists() or (name == moved[0] and module_class != moved[1]):
+                    _unlink_if_link(folder / name)
+            remove_if_empty(folder)
+    remove_if_empty(place.module_folder)
+    remove_if_empty(place.install_dir.parent)
+
+
+def _unlink_if_link(path: Path) -> None:
+    if path.is_symlink():
+        path.unlink()

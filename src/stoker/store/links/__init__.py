@@ -1,0 +1,1 @@
+"""The link audit: where an install's programs find their libraries."""

@@ -1,0 +1,1 @@
+"""Questions about what a prefix holds."""
