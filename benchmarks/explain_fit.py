@@ -14,7 +14,7 @@ from explain_corpus import read_corpus
 from stoker.diagnose.rank import Ranking
 from stoker.diagnose.rulebook import load_rules
 from stoker.diagnose.scan import scan
-from stoker.diagnose.source import Source
+from stoker.diagnose.source import LogSource
 from stoker.diagnose.structure import features_of, rank_lines, read_output, spread
 
 # Weights are pulled hard towards these guesses: a few dozen projects can't settle them, and a weaker pull does worse.
@@ -31,7 +31,7 @@ FOLDS = 5
 
 
 def example(path, project, cause, book):
-    scanned = scan(Source(path), book)
+    scanned = scan(LogSource(path), book)
     ranking = Ranking(scanned.timeline, scanned.timeline.suspect(), scanned.last_line)
     output = ranking.suspect.output()
     rows = features_of(read_output(output), output.red_lines(), [line.number for line in ranking.consequences], book)

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from stoker.errors import InputError
+from stoker.phases import BUILDER_PHASES
 from stoker.plan.model import Installed, SiteModule, Support
-from stoker.plan.network import PHASES
 from stoker.plan.planner import make_plan
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.collection.index import RecipeIndex
@@ -231,7 +231,7 @@ def test_network_exceptions_join_those_of_the_builder(shelf):
     shelf.add("lib")
     app = shelf.add("app", needs=["lib"])
     plan = shelf.plan(app, allow_network=("app:build", "lib"))
-    assert [spec.network for spec in plan.steps] == [PHASES, ("build", "sanity")]
+    assert [spec.network for spec in plan.steps] == [BUILDER_PHASES, ("build", "sanity")]
     assert "app/1  network in build, sanity" in plan_text(plan)
     assert "did you mean 'build'" in error_of(shelf, app, allow_network=("app:biuld",))
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stoker.recipe.templates import expand, identity_templates, version_key
+from stoker.recipe.templates import expand, identity_templates
+from stoker.versions import version_key
 from tests.recipe.samples import recipe_of
 
 

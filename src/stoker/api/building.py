@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from stoker.phases import Phase
 from stoker.plan.model import Plan
 from stoker.report.console import warn
 from stoker.report.style import counted, inert_json
@@ -47,7 +48,7 @@ def announce(plan: Plan, settings: Settings, stream: TextIO) -> None:
     print(f"{verb} {counted(len(steps), 'package')}{others} {where}", file=stream, flush=True)
 
 
-def stack_work(plan: Plan, settings: Settings, stream: TextIO, stop_before: str | None = None) -> "StackWork":
+def stack_work(plan: Plan, settings: Settings, stream: TextIO, stop_before: Phase | None = None) -> "StackWork":
     from stoker.install.preflight import obstacles
     from stoker.install.stack import StackWork
 
@@ -60,7 +61,7 @@ def stack_work(plan: Plan, settings: Settings, stream: TextIO, stop_before: str 
 
 
 def carry_out(
-    plan: Plan, settings: Settings, stream: TextIO, *, stop_before: str | None = None
+    plan: Plan, settings: Settings, stream: TextIO, *, stop_before: Phase | None = None
 ) -> tuple[Mapping[str, "Outcome"], int]:
     """The outcome of each package, and the exit status."""
     from stoker.api.running import run_graph

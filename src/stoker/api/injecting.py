@@ -1,6 +1,5 @@
 """Fetch a recipe's files, and write their checksums into it."""
 
-import codecs
 import os
 import shutil
 import time
@@ -11,17 +10,17 @@ from msgspec.structs import replace
 from stoker.errors import InputError
 from stoker.recipe.edit.injection import files_of, with_checksums
 from stoker.recipe.model import Checksum
-from stoker.recipe.reading.reader import parse_recipe, read_text
+from stoker.recipe.reading.reader import parse_recipe, recipe_text
 from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.sources.fetch import Fetcher
 from stoker.sources.verify import digest
 from stoker.store.permissions import site_umask
-from stoker.system.files import replace_file
+from stoker.system.atomic import replace_file
 
 
 def inject_checksums(path: str, algorithm: str, settings: Settings, *, overwrite: bool) -> None:
-    text = read_text(path)
+    text = recipe_text(path)
     file = Path(path).resolve()
     original = file.read_bytes()
     recipe = parse_recipe(text, path)
@@ -40,7 +39,7 @@ def inject_checksums(path: str, algorithm: str, settings: Settings, *, overwrite
             known = {each.value for group in source.checksums for each in group if each.algorithm == algorithm}
             if known and value not in known:
                 warn(f"{source.filename} does not match its old checksum")
-    content = _encoded_like(original, with_checksums(text, recipe, checksums))
+    content = _encoded_like(original, text, with_checksums(text, recipe, checksums))
     if content == original:
         print(f"{path} has these checksums already")
         return
@@ -52,13 +51,9 @@ def inject_checksums(path: str, algorithm: str, settings: Settings, *, overwrite
     print(f"Wrote them into {path}; the earlier recipe is {backup}")
 
 
-def _encoded_like(original: bytes, text: str) -> bytes:
-    for mark, encoding in ((codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be")):
-        if original.startswith(mark):
-            return mark + text.encode(encoding)
-    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-    try:
-        original.decode()
-    except UnicodeDecodeError:
-        return mark + text.encode("latin-1", "backslashreplace")
-    return mark + text.encode()
+def _encoded_like(original: bytes, old: str, new: str) -> bytes:
+    """The file keeps its byte order mark and its encoding."""
+    for encoding in ("utf-8", "latin-1", "utf-16-le", "utf-16-be"):
+        if original.endswith(body := old.encode(encoding, "backslashreplace")):
+            return original.removesuffix(body) + new.encode(encoding, "backslashreplace")
+    return new.encode()

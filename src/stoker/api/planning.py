@@ -27,9 +27,9 @@ def load_named(names: Sequence[str], index: RecipeIndex, settings: Settings) -> 
     recipes = [index.load(name) for name in names]
     if not settings.tries:
         return recipes
-    from stoker.api.trying import Trial
+    from stoker.api.trying import TriedRecipes
 
-    return Trial(recipes, index, settings).recipes()
+    return TriedRecipes(recipes, index, settings).recipes()
 
 
 def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> Plan:

@@ -2,14 +2,13 @@
 
 import ast
 import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from stoker.errors import InputError, did_you_mean
 from stoker.lifecycle.registry import builder_class
-from stoker.plan.catalog import Catalog
+from stoker.plan.catalog import RecipeFinder
 from stoker.plan.graph import edges_of
 from stoker.plan.resolve import Resolver
 from stoker.plan.versions import DependencyFilter
@@ -20,23 +19,24 @@ from stoker.recipe.edit.injection import files_of
 from stoker.recipe.model import SYSTEM, Recipe, ToolchainName
 from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.checksums import CHECKSUMS_FILE
-from stoker.recipe.reading.reader import parse_recipe, read_text
+from stoker.recipe.reading.reader import parse_recipe, recipe_text
 from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.store.upstream import Layers
+from stoker.system.atomic import replace_file
 from stoker.toolchains.mapping import map_hierarchy
 
 Moves = Mapping[ToolchainName, ToolchainName]
 
 
-class Trial:
+class TriedRecipes:
     """All new recipes go into one folder, where the planner finds the dependencies beside the named ones."""
 
     def __init__(self, named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> None:
         self.named = named
         self.index = index
         self.settings = settings
-        self.catalog = Catalog(named, index, settings.recipes)
+        self.catalog = RecipeFinder(named, index, settings.recipes)
         self.installed = Layers(settings).installed
         self.resolver = Resolver(self.catalog, lambda module: self.installed(module) is not None)
         self.filters = DependencyFilter(settings.filter_deps)
@@ -54,7 +54,7 @@ class Trial:
         return [self.index.load(folder / file_name_of(module)) for module in modules]
 
     def _try(self, recipe: Recipe) -> str:
-        text, moves = read_text(recipe.path), dict[ToolchainName, ToolchainName]()
+        text, moves = recipe_text(recipe.path), dict[ToolchainName, ToolchainName]()
         if self.settings.try_toolchain:
             target = self._target(recipe)
             if self.settings.map_toolchains:
@@ -89,7 +89,7 @@ class Trial:
                 seen.add(edge.module)
                 if recipe is None or recipe.toolchain not in moves or self._is_replaced(recipe, moves):
                     continue
-                text = self._moved(read_text(recipe.path), recipe, moves[recipe.toolchain], moves)
+                text = self._moved(recipe_text(recipe.path), recipe, moves[recipe.toolchain], moves)
                 new = parse_recipe(text, recipe.path)
                 if not (self.catalog.has(new.module) or self.installed(new.module)):
                     self.made.setdefault(new.module, (new, text))
@@ -129,7 +129,7 @@ class Trial:
             for file in beside.glob("*.eb"):
                 with suppress(InputError):
                     if (recipe := self.index.load(file)).module not in self.made:
-                        _place(recipe, read_text(file), folder)
+                        _place(recipe, recipe_text(file), folder)
 
 
 def _with_version(text: str, recipe: Recipe, version: str) -> str:
@@ -164,10 +164,8 @@ def _amended(text: str, path: str, name: str, value: str) -> str:
 def _place(recipe: Recipe, text: str, folder: Path) -> None:
     """Write a recipe, with links to the files that it has beside it."""
     file = folder / file_name_of(recipe.module)
-    if not file.exists() or read_text(file) != text:
-        draft = folder / f".{os.urandom(4).hex()}"
-        draft.write_bytes(text.encode())
-        draft.replace(file)
+    if not file.exists() or recipe_text(file) != text:
+        replace_file(file, text.encode())
     names = [source.filename for part in recipe.parts for source in files_of(recipe, part)]
     for name in (*names, *(recipe.package.parameters.get("tests") or ()), CHECKSUMS_FILE):
         first = Path(name).parts[0]

@@ -21,7 +21,7 @@ from stoker.errors import InputError, StokerError
 from stoker.settings import Settings
 from stoker.store import formats
 from stoker.store.cache.entry import CacheError, DamagedEntryError, Envelope
-from stoker.store.cache.places import CachePlace, UnreachableError, place_for
+from stoker.store.cache.places import CachePlace, CacheUnreachableError, place_for
 
 FORMAT = 1
 MAX_RECORD_BYTES = 64 * 2**20
@@ -67,7 +67,7 @@ def policy_in_force(assignment: Assignment) -> str:
     return digest([(entry.test, entry.machine) for entry in entries if entry.expires >= date.today()])
 
 
-class Hit(Struct, frozen=True):
+class CachedJob(Struct, frozen=True):
     location: str
     passed: Passed
 
@@ -90,19 +90,19 @@ class JobCache:
                 hint = "give --trusted-key the public key of whoever fills it"
                 raise InputError(f"the remote cache {place.shown} needs a trusted key", hint=hint)
 
-    def find(self, assignment: Assignment, ingredients: dict[str, str], digests: Digests) -> Hit | None:
+    def find(self, assignment: Assignment, ingredients: dict[str, str], digests: Digests) -> CachedJob | None:
         hit = self._find(assignment.job.name, key_of(ingredients))
         if hit is None or (hit.passed.policy and hit.passed.policy != policy_in_force(assignment)):
             return None
         return hit if all(digests.of(path) == content for path, content in hit.passed.linked.items()) else None
 
-    def _find(self, job: str, key: str) -> Hit | None:
+    def _find(self, job: str, key: str) -> CachedJob | None:
         for location, place in list(self._places.items()):
             try:
                 if passed := self._read(place, key):
-                    return Hit(location, passed)
+                    return CachedJob(location, passed)
             except (StokerError, OSError) as error:
-                if isinstance(error, UnreachableError):
+                if isinstance(error, CacheUnreachableError):
                     del self._places[location]
                 self.warn(f"{job} is run: {error}")
         return None
@@ -129,11 +129,11 @@ class JobCache:
             raise DamagedEntryError("the cache entry is damaged: it describes another run", file=shown)
         return passed
 
-    def is_in_place(self, hit: Hit, digests: Digests) -> bool:
+    def is_in_place(self, hit: CachedJob, digests: Digests) -> bool:
         self._places[hit.location].mark_used(f"jobs/{hit.passed.key}.json")
         return all(digests.of(path) == content for path, content in hit.passed.files.items())
 
-    def restore(self, hit: Hit, digests: Digests) -> None:
+    def restore(self, hit: CachedJob, digests: Digests) -> None:
         """Everything is checked aside first. Restored files get the present time, as if they had just been made."""
         from stoker.store.cache.archive import Packed, unpack
 

@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from stoker.ci.inputs.project import file_name, state_dir
-from stoker.system.files import replace_file
+from stoker.system.atomic import replace_file
 
 
-class Note(Struct, frozen=True):
+class LastPass(Struct, frozen=True):
     ingredients: dict[str, str]
     outputs: dict[str, str]
     seconds: float = 0
@@ -20,12 +20,12 @@ def _file(root: Path, job: str) -> Path:
     return state_dir(root) / "notes" / f"{file_name(job)}.json"
 
 
-def read_note(root: Path, job: str) -> Note | None:
+def read_note(root: Path, job: str) -> LastPass | None:
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(_file(root, job).read_bytes(), type=Note)
+        return msgspec.json.decode(_file(root, job).read_bytes(), type=LastPass)
     return None
 
 
-def write_note(root: Path, job: str, note: Note) -> None:
+def write_note(root: Path, job: str, note: LastPass) -> None:
     _file(root, job).parent.mkdir(parents=True, exist_ok=True)
     replace_file(_file(root, job), msgspec.json.encode(note))

@@ -55,7 +55,7 @@ def fixed_start(pattern: str) -> str:
     return WILDCARD.split(pattern)[0]
 
 
-class Files:
+class FileSet:
     """Sorted paths, to be matched against the patterns of many jobs."""
 
     def __init__(self, paths: list[str]) -> None:

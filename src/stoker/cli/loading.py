@@ -9,6 +9,7 @@ from stoker.errors import InputError, did_you_mean
 from stoker.modules.environment import apply, load_order
 from stoker.modules.model import Module
 from stoker.modules.modulerc import DEFAULT, read_aliases
+from stoker.naming import PackageId, hidden_name
 from stoker.store.prefix import Store
 
 
@@ -30,7 +31,7 @@ def modules_for(names: list[str], arguments: argparse.Namespace) -> list[Module]
     modules = load_order([_resolve(name, store) for name in names], lookup)
     owners: dict[str, str] = {}
     for module in modules:
-        if (other := owners.setdefault(module.name.partition("/")[0], module.name)) != module.name and module.conflict:
+        if (other := owners.setdefault(PackageId.of(module.name).name, module.name)) != module.name and module.conflict:
             raise InputError(f"{other} and {module.name} can't be loaded together", hint="choose one toolchain")
     return modules
 
@@ -45,9 +46,7 @@ def environment_with(modules: list[Module]) -> dict[str, str]:
 
 
 def _is_here(name: str, store: Store) -> bool:
-    package, _, version = name.partition("/")
-    plain = all(part.strip(".") and "/" not in part for part in (package, version))
-    return plain and bool(store.module_file(name) or store.alias_target(name))
+    return PackageId.of(name).is_plain and bool(store.module_file(name) or store.alias_target(name))
 
 
 def _resolve(word: str, store: Store) -> str:
@@ -55,7 +54,7 @@ def _resolve(word: str, store: Store) -> str:
         return _of_recipe(word, store)
     if _is_here(word, store):
         return word
-    package, _, version = word.partition("/")
+    package, version, _ = PackageId.of(word)
     if package.strip(".") and store.versions(package):
         if version in ("", DEFAULT):
             return _version_of(package, store)
@@ -71,7 +70,7 @@ def _version_of(package: str, store: Store) -> str:
     if default and _is_here(default, store):
         return default
     versions = [module for module in store.versions(package) if store.module_file(module)] or store.versions(package)
-    return _only(package, [module for module in versions if "/." not in module] or versions)
+    return _only(package, [module for module in versions if not PackageId.of(module).hidden] or versions)
 
 
 def _only(word: str, modules: list[str]) -> str:
@@ -89,7 +88,7 @@ def _of_recipe(word: str, store: Store) -> str:
     from stoker.recipe.collection.index import RecipeIndex
 
     module = RecipeIndex(store.settings.recipes, store.settings.index_dir).load(word).module
-    for name in (module, module.replace("/", "/.")):
+    for name in (module, hidden_name(module)):
         if _is_here(name, store):
             return name
     raise InputError(f"{module} is not installed in {store.settings.prefix}", hint=f"`stoker build {word}` installs it")
@@ -97,6 +96,6 @@ def _of_recipe(word: str, store: Store) -> str:
 
 def _not_installed(name: str, store: Store) -> InputError:
     modules = store.modules()
-    candidates = modules if "/" in name else {module.partition("/")[0] for module in modules}
+    candidates = modules if "/" in name else {PackageId.of(module).name for module in modules}
     hint = did_you_mean(name, candidates) or "`stoker list` shows what is; --prefix names another prefix"
     return InputError(f"{name} is not installed in {store.settings.prefix}", hint=hint)

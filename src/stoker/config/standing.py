@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stoker.config.table import OPTIONS, Option
 from stoker.errors import InputError, did_you_mean
+from stoker.system.text import read_unix_text
 
 MAX_CONFIG_BYTES = 2**20
 NOT_SETTINGS = ("STOKER_CONFIG", "STOKER_BUILD")
@@ -55,21 +56,7 @@ def easybuild_is_configured() -> bool:
 
 
 def read_config_text(file: Path) -> str:
-    """With any byte order mark and any line ends."""
-    try:
-        with open(file, "rb") as stream:
-            data = stream.read(MAX_CONFIG_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the configuration: {error.strerror}", file=file) from None
-    if len(data) > MAX_CONFIG_BYTES:
-        raise InputError(f"such a file may hold at most {MAX_CONFIG_BYTES // 1024} KiB", file=file)
-    try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("latin-1")
-    if "\0" in text:
-        raise InputError("this is not text: it holds NUL bytes", file=file, hint="save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return read_unix_text(file, "the configuration", MAX_CONFIG_BYTES)
 
 
 def file_choices(file: Path) -> Iterator[Choice]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from stoker.diagnose.model import Line
-from stoker.diagnose.source import Source
+from stoker.diagnose.source import LogSource
 from stoker.diagnose.text import LONGEST_LINE, visible, without_escapes
 from stoker.diagnose.wording import shape
 
@@ -27,7 +27,7 @@ def also_in(good: Path | str, lines: Sequence[Line]) -> set[int]:
         return set()
     matcher = BytesAhoCorasick(fragments, MatchKind.LeftmostLongest)
     found: set[int] = set()
-    for raw in Source(good).blocks():
+    for raw in LogSource(good).blocks():
         block = without_escapes(raw)
         looks = [0] * len(fragments)
         right = -1

@@ -12,7 +12,7 @@ from stoker.diagnose.rank import CLOSE_AFTER_NOTES, FATAL, TEST_KINDS, Candidate
 from stoker.diagnose.rulebook import Rulebook
 from stoker.diagnose.structure import LINES_READ, Scored, features_of, rank_lines, spread
 from stoker.diagnose.symbols import demangle
-from stoker.diagnose.timeline import Command
+from stoker.diagnose.timeline import LoggedCommand
 from stoker.diagnose.wording import is_alarming, shape, signs_of
 
 WEAKEST = 46
@@ -208,7 +208,7 @@ class Conclusion:
         self.named_by_runner = told is not finding and best is self.candidates[0]
         return told
 
-    def _ranked_lines(self, command: Command) -> list[Scored]:
+    def _ranked_lines(self, command: LoggedCommand) -> list[Scored]:
         if command.first_line not in self._ranked:
             output = command.output().last(LINES_READ)
             consequences = [line.number for line in self.ranking.consequences]
@@ -216,7 +216,7 @@ class Conclusion:
             self._ranked[command.first_line] = rank_lines([row for row in rows if row[0].number not in self.survived])
         return self._ranked[command.first_line]
 
-    def _guess(self, command: Command, size: int) -> Finding:
+    def _guess(self, command: LoggedCommand, size: int) -> Finding:
         ranked = self._ranked_lines(command)
         ending = [command.failure] if command.failure else self.ranking.consequences[-1:]
         ending = [line for line in ending if not line.text.startswith(("== exit ", "# status "))]

@@ -10,7 +10,7 @@ from stoker.diagnose.model import Explanation, Outcome
 from stoker.diagnose.rank import Ranking
 from stoker.diagnose.rulebook import Rulebook, load_rules
 from stoker.diagnose.scan import Scan, scan
-from stoker.diagnose.source import Source
+from stoker.diagnose.source import LogSource
 from stoker.diagnose.structure import read_output
 from stoker.diagnose.text import Stretch
 
@@ -29,7 +29,7 @@ def explain_log(
     `facts` say so too.
     """
     book = load_rules(rule_paths)
-    source = Source(path)
+    source = LogSource(path)
     scanned = scan(source, book, with_settings=good is not None)
     if page := _run_page(source, scanned):
         return page
@@ -65,7 +65,7 @@ def _outcome(scanned: Scan, conclusion: Conclusion) -> Outcome:
     return timeline.outcome
 
 
-def _run_page(source: Source, scanned: Scan) -> Explanation | None:
+def _run_page(source: LogSource, scanned: Scan) -> Explanation | None:
     if scanned.timeline.frames or scanned.last_line > annotations.LONGEST_PAGE:
         return None
     text = Stretch(1, b"".join(block.data for block in scanned.timeline.blocks))
@@ -81,6 +81,6 @@ def _compare(good: Path | str, scanned: Scan, ranking: Ranking, book: Rulebook) 
     """The lines that the good run printed too, and how its settings differ."""
     from stoker.diagnose.compare import also_in, differences
 
-    settings = scan(Source(good), book, with_settings=True).settings
+    settings = scan(LogSource(good), book, with_settings=True).settings
     lines = [*(hit.line for hit, _ in ranking.hits), *read_output(ranking.suspect.output())]
     return also_in(good, lines), differences(settings, scanned.settings)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from stoker.diagnose.hits import Hit, Section
 from stoker.diagnose.rulebook import Consequence, Recovery, Rule
-from stoker.diagnose.timeline import Command, Timeline
+from stoker.diagnose.timeline import LoggedCommand, Timeline
 
 CLOSE = 12
 """A cause stands about this many lines from a sign of failure, at most."""
@@ -42,7 +42,7 @@ def _is_verdict_of_a_test(hit: Hit) -> bool:
 
 
 class Ranking:
-    def __init__(self, timeline: Timeline, suspect: Command, last_line: int) -> None:
+    def __init__(self, timeline: Timeline, suspect: LoggedCommand, last_line: int) -> None:
         self.timeline = timeline
         self.suspect = suspect
         self.last_line = last_line

@@ -13,7 +13,7 @@ from stoker.diagnose import warnings
 from stoker.diagnose.hits import CONTEXT_BYTES, Hit
 from stoker.diagnose.model import Line
 from stoker.diagnose.rulebook import Consequence, Mark, Pattern, Recovery, Rule, Rulebook, Setting
-from stoker.diagnose.source import Source
+from stoker.diagnose.source import LogSource
 from stoker.diagnose.text import LONGEST_LINE, Stretch, clean, curly, unwrapped, without_escapes
 from stoker.diagnose.timeline import Timeline
 
@@ -37,7 +37,7 @@ class Scan(Struct, frozen=True):
     last_line: int
 
 
-class Choice(Struct, frozen=True):
+class Shortlist(Struct, frozen=True):
     """The patterns that a line could match, by the strings found in it, in the order to try them."""
 
     marks: list[Mark]
@@ -62,14 +62,14 @@ class Scanner:
         self.users: list[list[int]] = [[] for _ in warnings.KEYS] + list(users.values())
         self.strings = [*warnings.KEYS, *users]
         self.matcher: BytesAhoCorasick | None = None
-        self.choices: dict[Keys, Choice] = {}
+        self.choices: dict[Keys, Shortlist] = {}
         self.matches_seen = 0
         self.was_flooded = False
         self.timeline = Timeline()
         self.warnings = warnings.Warnings()
         self.settings: dict[str, str] = {}
 
-    def scan(self, source: Source) -> Scan:
+    def scan(self, source: LogSource) -> Scan:
         first_line, before = 1, b"\n"
         for count, (block, following) in enumerate(pairwise(chain(source.blocks(), [b""])), 1):
             raw = block if following else unwrapped(block)  # Spack quotes a failure at the end
@@ -123,18 +123,18 @@ class Scanner:
                 del group[FLOOD // 2 : -FLOOD // 2]
         return sorted(chain.from_iterable(by_key.values()), key=itemgetter(2))
 
-    def _choose(self, keys: Keys) -> Choice:
+    def _choose(self, keys: Keys) -> Shortlist:
         if len(self.choices) > KEPT_CHOICES:
             self.choices.clear()
         patterns = [self.patterns[index] for index in sorted({index for key in keys for index in self.users[key]})]
-        choice = self.choices[keys] = Choice(
+        choice = self.choices[keys] = Shortlist(
             [pattern for pattern in patterns if isinstance(pattern, Mark)],
             [pattern for pattern in patterns if isinstance(pattern, Setting)],
             sorted((p for p in patterns if isinstance(p, Rule | Consequence | Recovery)), key=_precedence),
         )
         return choice
 
-    def _line(self, data: bytes, left: int, right: int, number: int, choice: Choice) -> None:
+    def _line(self, data: bytes, left: int, right: int, number: int, choice: Shortlist) -> None:
         if choice.marks or choice.settings:
             shown = clean(data[left:right])
             text = shown.lstrip()
@@ -198,5 +198,5 @@ def _lines(data: bytes, base: int, matches: list[Match]) -> Iterator[tuple[int, 
         yield left, right, keys
 
 
-def scan(source: Source, book: Rulebook, *, with_settings: bool = False) -> Scan:
+def scan(source: LogSource, book: Rulebook, *, with_settings: bool = False) -> Scan:
     return Scanner(book, with_settings).scan(source)

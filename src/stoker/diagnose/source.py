@@ -51,7 +51,7 @@ def _utf16(head: bytes) -> str | None:
     return None
 
 
-class Source:
+class LogSource:
     """A file or standard input, to be read once. `notes` then tells what was odd about it."""
 
     def __init__(self, path: Path | str) -> None:

@@ -16,7 +16,7 @@ KEPT_FAILURES = 6
 KEPT_SECTIONS = 24
 
 
-class Command(Struct):
+class LoggedCommand(Struct):
     first_line: int
     text: str | None = None
     succeeded_at: int | None = None
@@ -43,9 +43,9 @@ class Timeline:
 
     def __init__(self) -> None:
         self.sections = [Section(1)]
-        self.failures: list[Command] = []
-        self.running: dict[str, Command] = {}
-        self.unjudged: Command | None = None
+        self.failures: list[LoggedCommand] = []
+        self.running: dict[str, LoggedCommand] = {}
+        self.unjudged: LoggedCommand | None = None
         self.frames: set[str] = set()
         self.unended: set[str] = set()
         self.outcome: Outcome = "unknown"
@@ -58,7 +58,11 @@ class Timeline:
     def read(self) -> None:
         """Find the hits of the latest sections, and of the latest in each failed command. Forget all others."""
         kept = {self.sections[-1]}
-        for command in (Command(0), *self.failures, *(command for command in self.running.values() if command.failure)):
+        for command in (
+            LoggedCommand(0),
+            *self.failures,
+            *(command for command in self.running.values() if command.failure),
+        ):
             own = (section for section in reversed(self.sections) if command.holds(section.first_line))
             kept.update(islice(filter(Section.read, own), KEPT_SECTIONS))
         self.sections = [section for section in self.sections if section in kept]
@@ -87,20 +91,20 @@ class Timeline:
         for command in self.running.values():
             self._record(command, last_line)
 
-    def suspect(self) -> Command:
+    def suspect(self) -> LoggedCommand:
         """The command to blame: the first that failed the run, else the last that failed, else the last that ran."""
         if self.failures:
             return next((command for command in self.failures if command.final), self.failures[-1])
         started = [command for command in self.running.values() if not command.succeeded_at]
-        last = started[-1] if started else Command(self.settled + 1)
-        return Command(last.first_line, last.text, blocks=tuple(self.blocks))
+        last = started[-1] if started else LoggedCommand(self.settled + 1)
+        return LoggedCommand(last.first_line, last.text, blocks=tuple(self.blocks))
 
     def _start(self, mark: Mark, line: Line, text: str | None) -> None:
         self._close(mark.frame, line.number - 1)
         self.frames.add(mark.frame)
         if self.outcome == "succeeded":
             self.outcome = "unknown"
-        self.running[mark.frame] = Command(line.number, text)
+        self.running[mark.frame] = LoggedCommand(line.number, text)
         self._new_section(line.number, text)
 
     def _success(self, mark: Mark, line: Line) -> None:
@@ -133,12 +137,12 @@ class Timeline:
     def _failure(self, mark: Mark, line: Line, text: str | None) -> None:
         command = self.running.get(mark.frame)
         if command is None:
-            command = self.running[mark.frame] = Command(self.settled + 1)
+            command = self.running[mark.frame] = LoggedCommand(self.settled + 1)
         elif mark.output_follows and (command.succeeded_at or (mark.event == "failed" and not command.failure)):
             self._start(mark, line, None)
             command = self.running[mark.frame]
         elif command.succeeded_at:
-            command = self.running[mark.frame] = Command(command.succeeded_at + 1)
+            command = self.running[mark.frame] = LoggedCommand(command.succeeded_at + 1)
         self._close_inner(mark.frame, line.number - 1)
         if mark.output_follows:
             command.last_line = None
@@ -175,7 +179,7 @@ class Timeline:
         for inner in [name for name, other in self.running.items() if other.first_line > start]:
             self._record(self.running.pop(inner), last_line)
 
-    def _forget(self, command: Command) -> None:
+    def _forget(self, command: LoggedCommand) -> None:
         """A step with no word of its success may hide a failure in a pipe, so only that word clears a failure."""
         start = command.first_line
         if self.failures:
@@ -189,7 +193,7 @@ class Timeline:
         if not self.failures and self.outcome == "failed":
             self.outcome = "unknown"
 
-    def _record(self, command: Command, last_line: int) -> None:
+    def _record(self, command: LoggedCommand, last_line: int) -> None:
         if command.failure:
             if command.last_line is None:
                 command.last_line, command.blocks = last_line, tuple(self.blocks)

@@ -18,7 +18,7 @@ from stoker.execute.environment import NETWORK_VARIABLES, inherited
 from stoker.execute.log import Log
 from stoker.execute.parallel import with_cores, with_numbers
 from stoker.execute.shell_state import ShellState
-from stoker.schedule.link import Link
+from stoker.schedule.link import SchedulerLink
 from stoker.settings import Settings
 from stoker.system.launcher import Command, Launcher, Sink, Tail
 from stoker.system.processes import signal_name
@@ -43,7 +43,7 @@ class CommandError(StokerError):
 
 
 class Commands:
-    def __init__(self, state: ShellState, log: Log, link: Link, settings: Settings, scratch: Path) -> None:
+    def __init__(self, state: ShellState, log: Log, link: SchedulerLink, settings: Settings, scratch: Path) -> None:
         self.state = state
         self.log = log
         self.link = link

@@ -26,7 +26,7 @@ class TestsFailedError(CommandError):
             self.cause = f"the tests failed ({judgement.summary})"
 
 
-class Tally(Struct, frozen=True):
+class SuiteTally(Struct, frozen=True):
     """What is kept of one test command."""
 
     counts: dict[str, int]
@@ -53,7 +53,7 @@ class Examiner:
         self.warn = warn
         self.compiler = compiler
         self.facts = facts or {}  # beside the machine's
-        self.tallies: list[Tally] = []
+        self.tallies: list[SuiteTally] = []
 
     def judge(
         self,
@@ -71,7 +71,9 @@ class Examiner:
             command, run, policy, facts, settings.test_reruns, project=self.project, first_report=first_report
         )
         failed = [] if judgement.passed else [test.id for test in judgement.failures[:KEPT_NAMES]]
-        self.tallies.append(Tally(to_builtins(judgement.report.counts), failed, list(to_builtins(judgement.excused))))
+        self.tallies.append(
+            SuiteTally(to_builtins(judgement.report.counts), failed, list(to_builtins(judgement.excused)))
+        )
         if any(judgement.report.counts.values()):
             self.log.line(f"== tests: {judgement.summary}")
             self._record(judgement, facts)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from stoker.actions import CORES, MEMORY_MB, Run
 from stoker.execute import files
-from stoker.schedule.link import Link
+from stoker.schedule.link import SchedulerLink
 from stoker.settings import Settings
 from stoker.system import machine
 from stoker.system.launcher import Command
@@ -47,7 +47,7 @@ def _ninja_can_join(command: Command) -> bool:
 
 
 @contextmanager
-def with_cores(command: Command, run: Run, link: Link, settings: Settings, scratch: Path) -> Iterator[Command]:
+def with_cores(command: Command, run: Run, link: SchedulerLink, settings: Settings, scratch: Path) -> Iterator[Command]:
     most = min(run.max_cores or settings.jobs, settings.jobs)
     counts_cores = any(CORES in text or MEMORY_MB in text for text in (command.text, *command.env.values()))
     if counts_cores or (run.pool == "ninja" and not _ninja_can_join(command)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from stoker.actions import Action, Actions, ChangeDir, SetEnv, UseModule
 from stoker.execute.environment import Catalogue
-from stoker.lifecycle.build import Phase
+from stoker.lifecycle.build import PhaseWork
 from stoker.plan.model import Spec
 
 
@@ -45,5 +45,5 @@ def drive(actions: Actions, perform: Callable[[Action], Any]) -> None:
         answer = perform(action)
 
 
-def title(phase: Phase) -> str:
+def title(phase: PhaseWork) -> str:
     return f"{phase.name} {phase.detail}".rstrip()

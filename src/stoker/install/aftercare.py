@@ -10,6 +10,7 @@ from stoker.plan.model import Spec
 from stoker.recipe.collection.index import file_name_of
 from stoker.settings import Settings
 from stoker.store.permissions import Permissions
+from stoker.system.atomic import replace_file
 
 SPIDER_SECONDS = 1800
 LMOD_CACHE = "~/.lmod.d/.cache/moduleT.lua"  # where EasyBuild writes it, so sites point Lmod there
@@ -50,9 +51,4 @@ def _update_lmod_cache(settings: Settings) -> None:
 
 def _write(file: Path, content: bytes) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.urandom(4).hex()}")  # jobs on several nodes may end at once
-    try:
-        draft.write_bytes(content)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_file(file, content)

@@ -20,23 +20,24 @@ from stoker.execute.executor import Executor
 from stoker.execute.log import Log
 from stoker.execute.shell_state import ShellState, drive, title
 from stoker.execute.testing import TestStep
-from stoker.install.job import Job
-from stoker.install.journal import FinishedPhase, Journal, inputs_digest
+from stoker.install.job import InstallJob
+from stoker.install.journal import FinishedPhase, ResumeJournal, inputs_digest
 from stoker.install.procedure import Procedure, procedure_for
 from stoker.install.workspace import Scene, Workspace
 from stoker.lifecycle.amendment import Amendment
-from stoker.lifecycle.build import Phase
+from stoker.lifecycle.build import PhaseWork
 from stoker.modules.model import Module
+from stoker.phases import Phase
 from stoker.plan.cpu import cpu_target
 from stoker.plan.os_packages import absent_os_packages
 from stoker.schedule.events import Outcome
-from stoker.schedule.link import Link
+from stoker.schedule.link import SchedulerLink
 from stoker.store.prefix import Store
 from stoker.system import machine
 from stoker.system.namespaces import Isolation
 
 
-class Result(Struct, frozen=True):
+class AttemptResult(Struct, frozen=True):
     outcome: Outcome
     module: Module | None = None  # None: there is nothing to commit
     module_text: bytes | None = None  # the file as `eb` wrote it
@@ -46,7 +47,13 @@ class Result(Struct, frozen=True):
 
 class Attempt:
     def __init__(
-        self, job: Job, workspace: Workspace, log: Log, link: Link, temporary: Path, isolation: Isolation
+        self,
+        job: InstallJob,
+        workspace: Workspace,
+        log: Log,
+        link: SchedulerLink,
+        temporary: Path,
+        isolation: Isolation,
     ) -> None:
         self.job = job
         self.workspace = workspace
@@ -70,33 +77,33 @@ class Attempt:
         self.commands.before_each = self._leave_scene  # an interrupted or killed build can say nothing more
         self.tests = TestStep(self.context, self.commands, self._warn)
         self.executor = Executor(self.context, self.commands, self.tests.run)
-        self.phase = "prepare"
+        self.phase: str = Phase.PREPARE  # with the name of the extension or component
         self._unannounced: str | None = None
         self._memory_kills = machine.out_of_memory_kills()
 
-    def run(self, earlier: list[FinishedPhase], restored: Module | None) -> Result:
+    def run(self, earlier: list[FinishedPhase], restored: Module | None) -> AttemptResult:
         try:
             self.log.line(
                 f"== {'resuming' if earlier else 'building'} {self.job.spec.module} from {self.job.spec.recipe.path}"
             )
-            self.journal = Journal(self.workspace.journal, inputs_digest(self.job), earlier)
+            self.journal = ResumeJournal(self.workspace.journal, inputs_digest(self.job), earlier)
             if self.job.settings.backend != "local":
                 self._check_the_node()
             build = procedure_for(self.context, restored)
             if not self._run_phases(build.phases()):
                 self._leave_scene()
-                return Result(Outcome("passed", f"only up to {self.phase}", self.phase))
+                return AttemptResult(Outcome("passed", f"only up to {self.phase}", self.phase))
             self._audit_links(build)
         except (StokerError, OSError) as error:
-            return Result(self._failure(error))
+            return AttemptResult(self._failure(error))
         except Exception as bug:
             with suppress(OSError):
                 self.log.line(traceback.format_exc())
-            return Result(self._failure(StokerError(f"a bug in stoker, whose traceback is in the log: {bug!r}")))
+            return AttemptResult(self._failure(StokerError(f"a bug in stoker, whose traceback is in the log: {bug!r}")))
         outcome = Outcome("passed", warnings=tuple(self.warnings), tests=self.tests.examiner.summary())
         text = build.module_text
         added = tuple(build.added) if isinstance(build, Amendment) else ()
-        return Result(outcome, build.module, os.fsencode(text) if text else None, build.prebuilt, added)
+        return AttemptResult(outcome, build.module, os.fsencode(text) if text else None, build.prebuilt, added)
 
     def _check_the_node(self) -> None:
         """The plan was made and checked on another machine."""
@@ -107,7 +114,7 @@ class Attempt:
         if planned not in (None, os.uname().machine, cpu_target()):
             self._warn(f"it was planned on a {planned} CPU and built for this node's {cpu_target()}; see --optarch")
 
-    def _run_phases(self, phases: Iterable[Phase]) -> bool:
+    def _run_phases(self, phases: Iterable[PhaseWork]) -> bool:
         for phase in phases:
             self.phase = self._unannounced = title(phase)
             self.commands.last = None
@@ -150,7 +157,7 @@ class Attempt:
 
     def _never_repeat(self, action: Action) -> None:
         """A phase is resumed after these, as doing them again would fail, or undo a user's edits."""
-        if isinstance(action, Unpack | ApplyPatch) or (isinstance(action, Run) and self.phase == "post-install"):
+        if isinstance(action, Unpack | ApplyPatch) or (isinstance(action, Run) and self.phase == Phase.POST_INSTALL):
             self._end_phase()
 
     def _announce(self) -> None:
@@ -169,7 +176,7 @@ class Attempt:
             return
         from stoker.store.links.audit import audit_links
 
-        self.phase = self._unannounced = "audit"
+        self.phase = self._unannounced = Phase.AUDIT
         self._announce()
         env = self.state.catalogue.environment(self.state.clean, module.loads, module)
         providers = {name: package.root for name, package in context.loaded.items() if not package.is_host}

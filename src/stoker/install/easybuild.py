@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from stoker.actions import CORES, Actions, Find, Link, MakeDir, Read, Run, Write
 from stoker.builders.context import BuildContext
 from stoker.errors import StokerError
-from stoker.lifecycle.build import Phase
+from stoker.lifecycle.build import PhaseWork
 from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
+from stoker.naming import PackageId
+from stoker.phases import Phase
 from stoker.settings import Settings
 
 
@@ -58,18 +60,19 @@ class HandOver:
         self.settings = context.settings
         self.modules_dir = context.scratch_dir / "modules"
 
-    def phases(self) -> Iterator[Phase]:
-        yield Phase("prepare", self._link_modules())
+    def phases(self) -> Iterator[PhaseWork]:
+        yield PhaseWork(Phase.PREPARE, self._link_modules())
         mode = self.context.spec.mode
         if not self.settings.offline and mode in ("build", "skip"):
-            yield Phase("fetch", self._eb("--fetch", network=True))
+            yield PhaseWork(Phase.FETCH, self._eb("--fetch", network=True))
         words = [f"--parallel={CORES}", "--logtostdout", *([] if mode == "build" else [f"--{mode}"])]
-        yield Phase("sanity" if mode == "sanity-check-only" else "build", self._eb(*words), "with eb")
-        yield Phase("module", self._read_module())
+        yield PhaseWork(Phase.SANITY if mode == "sanity-check-only" else Phase.BUILD, self._eb(*words), "with eb")
+        yield PhaseWork(Phase.MODULE, self._read_module())
 
     def _link_modules(self) -> Actions:
         real, view = self.settings.modules_dir / "all", self.modules_dir / "all"
-        name, _, version = self.context.spec.module.partition("/")
+        package = PackageId.of(self.context.spec.module)
+        name, version = package.name, package.dotted_version
         yield MakeDir(view / name)
         for folder in (yield Find("*", real)):
             if folder.name != name:
@@ -103,7 +106,7 @@ class HandOver:
             f"--repositorypath={context.scratch_dir / 'repository'}",
             *_joined("sourcepath", tuple(source_dirs), ":"),
             *_joined("robot-paths", (recipe.parent, *settings.recipes), ":"),
-            _switch("hidden", "/." in context.spec.module),
+            _switch("hidden", PackageId.of(context.spec.module).hidden),
             *_joined("cuda-compute-capabilities", context.spec.cuda_capabilities or settings.cuda_compute_capabilities),
             *shared_options(settings),
         ]

@@ -4,19 +4,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stoker.phases import Phase
 from stoker.plan.model import Spec
 from stoker.recipe.model import Source
 from stoker.settings import Settings
 from stoker.store.prefix import Store
 
 
-class Job(Struct, frozen=True):
+class InstallJob(Struct, frozen=True):
     spec: Spec
     settings: Settings
     files: tuple[tuple[Source, Path], ...]
     found: str  # `stamp` as the run began
     cached: bytes | None = None  # a binary cache's entry, packed; then `files` are not fetched yet
-    stop_before: str | None = None  # a phase; the build is left as if it had failed there
+    stop_before: Phase | None = None  # a phase; the build is left as if it had failed there
 
 
 def stamp(store: Store, module: str) -> str:

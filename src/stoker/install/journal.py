@@ -15,8 +15,8 @@ from msgspec import Struct
 
 from stoker import actions
 from stoker.actions import Action, Completed
-from stoker.execute.judging import Tally
-from stoker.install.job import Job
+from stoker.execute.judging import SuiteTally
+from stoker.install.job import InstallJob
 
 FORMAT = 1
 EDITABLE_INGREDIENTS = ("parameter ", "extension ", "component ", "order", "builder", "--filter-env-vars")
@@ -33,18 +33,18 @@ class Header(Struct, frozen=True):
     inputs: str  # a digest of what no phase can redo: sources, patches, dependencies and compiler flags
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class DoneAction(Struct, frozen=True, omit_defaults=True):
     """An action that was done, and what it added to the outcome."""
 
     digest: str
     answer: Any = None
     warnings: list[str] = []
-    tallies: list[Tally] = []
+    tallies: list[SuiteTally] = []
 
 
 class FinishedPhase(Struct, frozen=True):
     name: str
-    entries: list[Entry]
+    entries: list[DoneAction]
     install_is_empty: bool
     log_size: int
 
@@ -53,7 +53,7 @@ def _digest(action: Action) -> str:
     return hashlib.sha256(repr(action).encode(errors="backslashreplace")).hexdigest()[:20]
 
 
-def inputs_digest(job: Job) -> str:
+def inputs_digest(job: InstallJob) -> str:
     files = [(source.filename, source.checksums or path.stat().st_mtime_ns) for source, path in job.files]
     patches = [part.patches for part in job.spec.recipe.parts]
     # make does not compile again for other flags or a rebuilt dependency, so the install would belie its build key.
@@ -79,18 +79,18 @@ def finished_phases(path: Path, inputs: str, *, have_install: bool) -> list[Fini
     return phases
 
 
-class Journal:
+class ResumeJournal:
     def __init__(self, path: Path, inputs: str, earlier: list[FinishedPhase]) -> None:
         self.path = path
         self._to_replay = deque(entry for phase in earlier for entry in phase.entries)
-        self._entries: list[Entry] = []
+        self._entries: list[DoneAction] = []
         path.write_bytes(msgspec.json.encode(Header(FORMAT, inputs)) + b"\n")
 
     @property
     def is_replaying(self) -> bool:
         return bool(self._to_replay)
 
-    def replay(self, action: Action) -> Entry | None:
+    def replay(self, action: Action) -> DoneAction | None:
         """None if the action is to be done, as all that follow it are then."""
         if not self._to_replay or self._to_replay[0].digest != _digest(action):
             self._to_replay.clear()
@@ -99,8 +99,8 @@ class Journal:
         answer = msgspec.convert(entry.answer, ANSWER_TYPES.get(type(action), Any), dec_hook=lambda _, text: Path(text))
         return msgspec.structs.replace(entry, answer=answer)
 
-    def record(self, action: Action, answer: Any, warnings: list[str], tallies: list[Tally]) -> None:
-        self._entries.append(Entry(_digest(action), msgspec.to_builtins(answer, enc_hook=str), warnings, tallies))
+    def record(self, action: Action, answer: Any, warnings: list[str], tallies: list[SuiteTally]) -> None:
+        self._entries.append(DoneAction(_digest(action), msgspec.to_builtins(answer, enc_hook=str), warnings, tallies))
 
     def end_phase(self, name: str, *, install_is_empty: bool, log_size: int) -> None:
         phase = FinishedPhase(name, self._entries, install_is_empty, log_size)

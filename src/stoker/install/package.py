@@ -15,15 +15,16 @@ from stoker.errors import StokerError, in_words
 from stoker.execute import files
 from stoker.execute.log import Log, compress
 from stoker.install.aftercare import look_after
-from stoker.install.attempt import Attempt, Result
-from stoker.install.job import Job, stamp
+from stoker.install.attempt import Attempt, AttemptResult
+from stoker.install.job import InstallJob, stamp
 from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
 from stoker.install.workspace import Workspace
 from stoker.modules.model import Module
+from stoker.phases import Phase
 from stoker.plan.keys import with_keys_found
 from stoker.schedule.channel import pack, unpack
 from stoker.schedule.events import Outcome
-from stoker.schedule.link import Link
+from stoker.schedule.link import SchedulerLink
 from stoker.store import layout
 from stoker.store.commit.amending import amended, copy_earlier_install
 from stoker.store.commit.locks import locked
@@ -56,15 +57,15 @@ def warm_up() -> None:
     this_machine()
 
 
-def install(payload: bytes, link: Link) -> Outcome:
-    job: Job = unpack(payload, Job)
+def install(payload: bytes, link: SchedulerLink) -> Outcome:
+    job: InstallJob = unpack(payload, InstallJob)
     outcome = _install(job, link)
     if outcome.ok and job.settings.backend == "slurm":  # no stoker may be there to do it at the end
         return replace(outcome, warnings=(*outcome.warnings, *look_after([job.spec], job.settings)))
     return outcome
 
 
-def _install(job: Job, link: Link) -> Outcome:
+def _install(job: InstallJob, link: SchedulerLink) -> Outcome:
     if not job.spec.requested:
         job = replace(job, settings=replace(job.settings, set_default_module=False))
     store = Store(job.settings)
@@ -91,16 +92,16 @@ def _install(job: Job, link: Link) -> Outcome:
         return replace(built, warnings=(warning, *built.warnings))
 
 
-def _with_sources(job: Job, link: Link) -> Job:
+def _with_sources(job: InstallJob, link: SchedulerLink) -> InstallJob:
     from stoker.lifecycle.registry import files_needed
     from stoker.sources.fetch import Fetcher
 
-    link.doing("fetch")
+    link.doing(Phase.FETCH)
     with Fetcher(job.settings) as fetcher:
         return replace(job, cached=None, files=tuple((file, fetcher.fetch(file)) for file in files_needed(job.spec)))
 
 
-def _is_done_already(job: Job, store: Store) -> bool:
+def _is_done_already(job: InstallJob, store: Store) -> bool:
     installed = store.installed(job.spec.module)
     if installed is None or installed.key not in (job.spec.key, None) or installed.moved_from or job.stop_before:
         return False
@@ -109,7 +110,7 @@ def _is_done_already(job: Job, store: Store) -> bool:
 
 
 class _Installation:
-    def __init__(self, job: Job, store: Store, workspace: Workspace, link: Link) -> None:
+    def __init__(self, job: InstallJob, store: Store, workspace: Workspace, link: SchedulerLink) -> None:
         self.job = job
         self.store = store
         self.workspace = workspace
@@ -126,7 +127,7 @@ class _Installation:
         if self.job.settings.resume and not self.job.cached and self.job.spec.mode == "build":
             have_install = workspace.partial_install.is_dir()
             earlier = finished_phases(workspace.journal, inputs_digest(self.job), have_install=have_install)
-        if any(phase.name == "prepare" for phase in earlier):  # or else patches would be applied a second time
+        if any(phase.name == Phase.PREPARE for phase in earlier):  # or else patches would be applied a second time
             return earlier
         if self.job.settings.resume and workspace.journal.exists():
             self.remarks.append(STARTED_OVER)
@@ -185,7 +186,7 @@ class _Installation:
         folder = None if outcome.ok else str(self.workspace.build_dir)
         return replace(outcome, log=str(self.workspace.log), folder=folder)
 
-    def _attempt(self, transaction: Transaction | None, restored: Module | None = None) -> Result:
+    def _attempt(self, transaction: Transaction | None, restored: Module | None = None) -> AttemptResult:
         install_dir = self.workspace.install_dir
         overlay = (transaction.files_dir, install_dir) if transaction and transaction.files_dir != install_dir else None
 
@@ -193,11 +194,11 @@ class _Installation:
             try:
                 attempt = Attempt(self.job, self.workspace, self.log, self.link, temporary, self.isolation)
             except StokerError as error:
-                return pack(Result(Outcome("failed", str(error), "prepare")))
+                return pack(AttemptResult(Outcome("failed", str(error), "prepare")))
             return pack(attempt.run(self.earlier, restored))
 
         with self.workspace.temporary_dir() as temporary:
-            result: Result = unpack(confine(attempt, self.isolation, overlay), Result)
+            result: AttemptResult = unpack(confine(attempt, self.isolation, overlay), AttemptResult)
         return result
 
     def _build(self, transaction: Transaction) -> Outcome:
@@ -205,7 +206,7 @@ class _Installation:
         earlier = copy_earlier_install(self.store.place(spec.module), transaction.files_dir) if amends else None
         result = self._attempt(transaction)
         if result.module:
-            self.link.doing("commit")
+            self.link.doing(Phase.COMMIT)
             manifest = make_manifest(
                 self.job.spec,
                 result.module,
@@ -226,11 +227,11 @@ class _Installation:
         return result.outcome
 
     def _restore(self, transaction: Transaction) -> Outcome:
-        from stoker.store.cache.restore import BinaryCache, Entry
+        from stoker.store.cache.restore import BinaryCache, CacheEntry
 
         assert self.job.cached
         self.link.doing("restore")
-        entry = unpack(self.job.cached, Entry)
+        entry = unpack(self.job.cached, CacheEntry)
         manifest, module, text = BinaryCache(self.job.settings).restore(entry, transaction.files_dir, self.store)
         outcome = self._attempt(transaction, module).outcome
         if not outcome.ok:

@@ -16,6 +16,7 @@ from stoker.diagnose.model import SubjectType
 from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
 from stoker.install.workspace import Scene
+from stoker.naming import PackageId
 from stoker.recipe.collection.catalog import Catalog
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.collection.providers import Kind, providers
@@ -84,7 +85,7 @@ def _suits_first(modules: Iterable[str], context: BuildContext) -> list[str]:
 
 
 def _name_and_version(module: str) -> tuple[str, str]:
-    name, _, full_version = module.partition("/")
+    name, full_version, _ = PackageId.of(module)
     return name, re.split(r"-[A-Za-z]", full_version)[0]
 
 

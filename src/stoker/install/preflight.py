@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stoker.errors import InputError, StokerError
 from stoker.execute.environment import Catalogue
+from stoker.naming import PackageId
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
 from stoker.settings import Settings
@@ -101,7 +102,7 @@ def _unwritable_folders(plan: Plan, settings: Settings) -> Iterator[InputError]:
     folders: list[tuple[Path | None, str]] = [(state_dir(settings), "--prefix")]
     for spec in plan.steps:
         if spec.to_build and spec.mode != "sanity-check-only":
-            name = spec.module.partition("/")[0]
+            name = PackageId.of(spec.module).name
             folders += [(settings.software_dir / name, "--prefix"), (settings.modules_dir / "all" / name, "--prefix")]
     folders.append((settings.log_dir, "--log-dir"))
     if settings.backend == "local":  # a node has disks of its own

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from stoker.builders.context import BuildContext
 from stoker.lifecycle.amendment import Amendment
-from stoker.lifecycle.build import Build, Phase
+from stoker.lifecycle.build import Build, PhaseWork
 from stoker.modules.model import Module
 from stoker.store.prefix import Store
 
@@ -23,7 +23,7 @@ class Procedure(Protocol):
     def prebuilt(self) -> bool:
         """Whether faulty links are only warned about."""
 
-    def phases(self) -> Iterator[Phase]: ...
+    def phases(self) -> Iterator[PhaseWork]: ...
 
 
 class Recheck:
@@ -36,7 +36,7 @@ class Recheck:
         self.module = module
         self.prebuilt = self._build.prebuilt if self._build else True
 
-    def phases(self) -> Iterator[Phase]:
+    def phases(self) -> Iterator[PhaseWork]:
         if self._build:
             yield from self._build.recheck(self.module)
 

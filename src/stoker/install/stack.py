@@ -7,9 +7,10 @@ from typing import Self
 from msgspec.structs import replace
 
 from stoker.install.estimates import build_seconds
-from stoker.install.job import Job, stamp
+from stoker.install.job import InstallJob, stamp
 from stoker.install.supplies import Supplier, Supplies
 from stoker.lifecycle.registry import files_needed
+from stoker.phases import Phase
 from stoker.plan.model import Plan, Spec
 from stoker.schedule.channel import Order, pack
 from stoker.schedule.events import Outcome
@@ -24,7 +25,7 @@ BATCH_CORES = 8  # a login node has more cores than are quick to get from the qu
 
 class StackWork:
     def __init__(
-        self, plan: Plan, settings: Settings, warn: Callable[[str], None], stop_before: str | None = None
+        self, plan: Plan, settings: Settings, warn: Callable[[str], None], stop_before: Phase | None = None
     ) -> None:
         """`stop_before` names a phase, and concerns the recipes that were named."""
         self.settings = settings
@@ -80,7 +81,7 @@ class StackWork:
     def _order(self, task: Task, settings: Settings) -> Order:
         spec, supplies = self.specs[task.name], self._supplies[task.name].result()
         stop_before = self.stop_before if spec.requested else None
-        job = Job(spec, settings, supplies.files, self._found[task.name], supplies.cached, stop_before)
+        job = InstallJob(spec, settings, supplies.files, self._found[task.name], supplies.cached, stop_before)
         return Order("stoker.install.package:install", pack(job))
 
     def finish(self, task: Task, outcome: Outcome) -> None:

@@ -15,6 +15,7 @@ from stoker.execute.files import link, remove
 from stoker.schedule.channel import pack, unpack
 from stoker.settings import Settings
 from stoker.store.prefix import Store
+from stoker.system.atomic import replace_file
 from stoker.system.processes import BUILD_MARK
 
 TEMPORARY_PREFIX = "stoker-"
@@ -76,10 +77,7 @@ class Workspace:
                 remove(folder)
 
     def save_scene(self, scene: Scene) -> None:
-        draft = self._scene.with_suffix(".new")
-        draft.touch(0o600)  # --keep-env may have let secrets in
-        draft.write_bytes(pack(scene))
-        draft.replace(self._scene)
+        replace_file(self._scene, pack(scene), 0o600, locked=True)  # --keep-env may have let secrets in
 
     def scene(self) -> Scene | None:
         try:

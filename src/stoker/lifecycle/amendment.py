@@ -8,7 +8,8 @@ from stoker.actions import Actions, Note
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.lifecycle import preparation
-from stoker.lifecycle.build import Build, Phase
+from stoker.lifecycle.build import Build, PhaseWork
+from stoker.phases import Phase
 
 
 class Amendment(Build):
@@ -17,15 +18,15 @@ class Amendment(Build):
         self.added: list[str] = []  # the extensions that were installed
         self.prebuilt = self.prebuilt or context.spec.mode == "module-only"  # no link is this run's doing
 
-    def phases(self) -> Iterator[Phase]:
+    def phases(self) -> Iterator[PhaseWork]:
         package = self.package
-        yield from self._phase("prepare", package, preparation.prepare(package))
+        yield from self._phase(Phase.PREPARE, package, preparation.prepare(package))
         prepared = dict(self.context.env)
         for extension in package.extensions if self.context.spec.mode == "skip" else ():
-            yield from self._phase("extensions", package, self._look_for(extension, prepared), extension.name)
+            yield from self._phase(Phase.EXTENSIONS, package, self._look_for(extension, prepared), extension.name)
             if extension.name in self.added:
                 yield from self._extension(extension, prepared)
-        yield Phase("module", self._make_module())
+        yield PhaseWork(Phase.MODULE, self._make_module())
         yield from self._sanity(has_build=False)
 
     def _look_for(self, extension: Builder, prepared: dict[str, str]) -> Actions:

@@ -13,17 +13,11 @@ from stoker.lifecycle import post_install, preparation, sanity
 from stoker.lifecycle.new_module import make_module
 from stoker.lifecycle.registry import builder_for
 from stoker.modules.model import Module
-
-# What `skipsteps` may call a phase besides its name.
-_SKIP_NAMES = {
-    "unpack": ("source", "extract"),
-    "post-install": ("postproc",),
-    "sanity": ("sanitycheck",),
-}
+from stoker.phases import SKIPPED_BY, Phase
 
 
-class Phase(Struct, frozen=True):
-    name: str  # unpack, patch, prepare, configure, build, test, install, extensions, post-install, module, sanity
+class PhaseWork(Struct, frozen=True):
+    name: Phase
     actions: Actions
     detail: str = ""  # the extension, component or iteration
 
@@ -40,68 +34,68 @@ class Build:
         parts = (self.package, *self.package.components, *self.package.extensions)
         self.prebuilt = any(part.prebuilt for part in parts)
 
-    def phases(self) -> Iterator[Phase]:
+    def phases(self) -> Iterator[PhaseWork]:
         package = self.package
         clean = dict(self.context.env)
         for label in _iterate(package):
-            yield from self._phase("unpack", package, preparation.unpack(package, clean), label)
-            yield from self._phase("patch", package, package.patch(), label)
-            yield from self._phase("prepare", package, preparation.prepare(package), label)
+            yield from self._phase(Phase.UNPACK, package, preparation.unpack(package, clean), label)
+            yield from self._phase(Phase.PATCH, package, package.patch(), label)
+            yield from self._phase(Phase.PREPARE, package, preparation.prepare(package), label)
             prepared = dict(self.context.env)
             yield from self._compile(package, label)
             yield from self._components(prepared)
         for extension in package.extensions:
             yield from self._extension(extension, prepared)
-        yield from self._phase("post-install", package, self._post_install(prepared))
-        yield Phase("module", self._make_module())
+        yield from self._phase(Phase.POST_INSTALL, package, self._post_install(prepared))
+        yield PhaseWork(Phase.MODULE, self._make_module())
         yield from self._sanity(has_build=True)
         if package.option("tests"):
-            yield from self._phase("test", package, sanity.run_test_scripts(package), "installed")
+            yield from self._phase(Phase.TEST, package, sanity.run_test_scripts(package), "installed")
 
-    def recheck(self, module: Module) -> Iterator[Phase]:
+    def recheck(self, module: Module) -> Iterator[PhaseWork]:
         """The checks alone. They need the install and its module, and nothing of the build."""
         self.module = module
         yield from self._sanity(has_build=False)
 
-    def _sanity(self, *, has_build: bool) -> Iterator[Phase]:
-        if self.module.alias_of is None and not self._skips("sanity", self.package):
-            yield Phase("sanity", sanity.check(self.package, self.module, has_build=has_build))
+    def _sanity(self, *, has_build: bool) -> Iterator[PhaseWork]:
+        if self.module.alias_of is None and not self._skips(Phase.SANITY, self.package):
+            yield PhaseWork(Phase.SANITY, sanity.check(self.package, self.module, has_build=has_build))
 
-    def _compile(self, builder: Builder, label: str) -> Iterator[Phase]:
-        yield from self._phase("configure", builder, builder.configure(), label)
-        yield from self._phase("build", builder, builder.build(), label)
-        yield from self._phase("test", builder, builder.test(), label)
-        yield from self._phase("install", builder, builder.install(), label)
+    def _compile(self, builder: Builder, label: str) -> Iterator[PhaseWork]:
+        yield from self._phase(Phase.CONFIGURE, builder, builder.configure(), label)
+        yield from self._phase(Phase.BUILD, builder, builder.build(), label)
+        yield from self._phase(Phase.TEST, builder, builder.test(), label)
+        yield from self._phase(Phase.INSTALL, builder, builder.install(), label)
 
-    def _components(self, prepared: dict[str, str]) -> Iterator[Phase]:
-        if self._skips("install", self.package):
+    def _components(self, prepared: dict[str, str]) -> Iterator[PhaseWork]:
+        if self._skips(Phase.INSTALL, self.package):
             return
         for component in self.package.components:
-            yield from self._phase("patch", component, component.patch(), _label(component))
+            yield from self._phase(Phase.PATCH, component, component.patch(), _label(component))
             for label in _iterate(component, _label(component)):
-                yield from self._phase("prepare", component, preparation.prepare_part(component, prepared), label)
+                yield from self._phase(Phase.PREPARE, component, preparation.prepare_part(component, prepared), label)
                 yield from self._compile(component, label)
             self.package.work_dir = component.work_dir
 
-    def _extension(self, extension: Builder, prepared: dict[str, str]) -> Iterator[Phase]:
+    def _extension(self, extension: Builder, prepared: dict[str, str]) -> Iterator[PhaseWork]:
         """An extension is one phase, unless it takes long. One without sources came with the package."""
         if not (extension.part.sources or extension.part.parameters.get("nosource")):
             return
         steps = [
-            *self._phase("unpack", extension, extension.unpack()),
-            *self._phase("patch", extension, extension.patch()),
-            *self._phase("prepare", extension, preparation.prepare_part(extension, prepared)),
+            *self._phase(Phase.UNPACK, extension, extension.unpack()),
+            *self._phase(Phase.PATCH, extension, extension.patch()),
+            *self._phase(Phase.PREPARE, extension, preparation.prepare_part(extension, prepared)),
             *self._compile(extension, ""),
-            *self._phase("post-install", extension, post_install.finish_extension(extension)),
+            *self._phase(Phase.POST_INSTALL, extension, post_install.finish_extension(extension)),
         ]
         while steps:
             count = 1 if extension.takes_long else len(steps)
             now, steps = steps[:count], steps[count:]
             actions = self._in_turn(now, None if steps else prepared)
             label = words(_label(extension), extension.takes_long and now[0].name)
-            yield from self._phase("extensions", self.package, actions, label)
+            yield from self._phase(Phase.EXTENSIONS, self.package, actions, label)
 
-    def _in_turn(self, steps: list[Phase], environment_after: dict[str, str] | None) -> Actions:
+    def _in_turn(self, steps: list[PhaseWork], environment_after: dict[str, str] | None) -> Actions:
         for step in steps:
             yield from step.actions
         if environment_after is not None:
@@ -115,15 +109,15 @@ class Build:
     def _make_module(self) -> Actions:
         self.module = yield from make_module(self.package)
 
-    def _phase(self, name: str, builder: Builder, actions: Actions, detail: str = "") -> Iterator[Phase]:
+    def _phase(self, name: Phase, builder: Builder, actions: Actions, detail: str = "") -> Iterator[PhaseWork]:
         if not self._skips(name, builder):
-            yield Phase(name, _in_work_dir(builder, actions), detail)
+            yield PhaseWork(name, _in_work_dir(builder, actions), detail)
 
-    def _skips(self, phase: str, builder: Builder) -> bool:
+    def _skips(self, phase: Phase, builder: Builder) -> bool:
         settings = self.context.settings
-        if (phase == "test" and settings.skip_tests) or (phase == "sanity" and settings.skip_sanity_check):
+        if (phase == Phase.TEST and settings.skip_tests) or (phase == Phase.SANITY and settings.skip_sanity_check):
             return True
-        return any(step == phase or step in _SKIP_NAMES.get(phase, ()) for step in builder.option("skipsteps"))
+        return any(SKIPPED_BY.get(step) == phase for step in builder.option("skipsteps"))
 
 
 def _iterate(builder: Builder, label: str = "") -> Iterator[str]:

@@ -7,6 +7,7 @@ from stoker.builders.base import Builder
 from stoker.builders.helpers import as_list
 from stoker.lifecycle.search_paths import search_paths
 from stoker.modules.model import AddPath, Change, Module, SetVariable, recipe_variable, variable_suffix
+from stoker.naming import PackageId
 
 
 def make_module(package: Builder) -> Asking[Module]:
@@ -25,7 +26,7 @@ def make_module(package: Builder) -> Asking[Module]:
         loads=tuple(dict.fromkeys(need.module for need in spec.needs if not need.build_only)),
         changes=_without_repeats(changes),
         aliases=package.option("modaliases") or {},
-        conflict=None if package.option("moduleloadnoconflict") else spec.module.rpartition("/")[0],
+        conflict=None if package.option("moduleloadnoconflict") else PackageId.of(spec.module).name,
         description=package.option("description") or "",
         homepage=package.option("homepage") or "",
         help_sections=_help_sections(package),

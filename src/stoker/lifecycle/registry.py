@@ -11,6 +11,7 @@ from stoker.builders.shapes import Shapes
 from stoker.errors import InputError, StokerError
 from stoker.lifecycle.lookup import builder_class
 from stoker.lifecycle.site import site_reason
+from stoker.phases import SKIPPED_BY
 from stoker.plan.model import HostProgram, Spec, Support
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.parameters import COMMON
@@ -26,10 +27,6 @@ _NOT_IMPLEMENTED = frozenset(
     {"multi_deps", "module_only", "skip", "stop", "keeppreviousinstall", "group", "source_deps", "block"}
     | {"banned_linked_shared_libs", "required_linked_shared_libs", "exts_formatter", "dontcreateinstalldir"}
     | {"modaltsoftname"}
-)
-_SKIPPABLE = frozenset(
-    {"source", "extract", "patch", "prepare", "configure", "build", "test", "install", "extensions", "postproc"}
-    | {"sanitycheck"}
 )
 
 
@@ -135,7 +132,7 @@ def _obstacle_in(recipe: Recipe, part: Part) -> str | None:
         if name not in COMMON or part.parameters[name]:
             return f"no support for the parameter {name}"
     for step in part.parameters.get("skipsteps") or ():
-        if step not in _SKIPPABLE:
+        if step not in SKIPPED_BY:
             return f"no support for skipping the step {step}"
     return kind.unsupported(recipe, part)
 

@@ -30,7 +30,7 @@ def _outside(roots: Sequence[Path], folders: Iterable[str]) -> list[Path]:
     return [folder for folder in others if not any(map(folder.is_relative_to, real_roots))]
 
 
-class Catalog:
+class RecipeFinder:
     def __init__(self, named: Sequence[Recipe], index: Index, indexed: Sequence[Path]) -> None:
         self.index = index
         self.named: dict[str, Recipe] = {}

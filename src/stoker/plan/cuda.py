@@ -7,9 +7,9 @@ from functools import cache
 from stoker.errors import InputError
 from stoker.plan.host import output_of
 from stoker.plan.model import Installed
-from stoker.plan.versions import version_key
 from stoker.recipe.model import Recipe
 from stoker.settings import Settings
+from stoker.versions import version_key
 
 INGREDIENT = "--cuda-compute-capabilities"
 _CAPABILITY = re.compile(r"[0-9]{1,2}\.[0-9][af]?")

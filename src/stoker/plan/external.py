@@ -5,6 +5,7 @@ from pathlib import Path
 
 from stoker.errors import InputError, did_you_mean
 from stoker.plan.model import Need, SiteModule
+from stoker.system.text import read_unix_text
 
 KEYS = ("name", "version", "prefix")
 MAX_BYTES = 4 << 20
@@ -35,16 +36,10 @@ def _read_sections(file: Path) -> dict[str, dict[str, str]]:
     import configparser
 
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#",), strict=False)
+    text = read_unix_text(file, "this file of module metadata", MAX_BYTES)
     try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InputError(f"this file of module metadata is larger than {MAX_BYTES >> 20} MiB", file=file)
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         # Indented lines would continue the value above them.
-        parser.read_file(line.strip() for line in data.decode(encoding, "replace").splitlines())
-    except OSError as error:
-        raise InputError(f"can't read this file of module metadata: {error.strerror}", file=file) from None
+        parser.read_file(line.strip() for line in text.splitlines())
     except configparser.Error as error:
         line = getattr(error, "lineno", None) or getattr(error, "errors", [(None,)])[0][0]
         raise InputError("this line is not module metadata", file=file, line=line, hint=FORM) from None

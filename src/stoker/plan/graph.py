@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from msgspec import Struct
 
 from stoker.errors import InputError
-from stoker.plan.catalog import Catalog
+from stoker.plan.catalog import RecipeFinder
 from stoker.plan.resolve import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.model import SYSTEM, Dependency, Recipe
@@ -38,7 +38,7 @@ def edges_of(recipe: Recipe, resolver: Resolver, filters: DependencyFilter) -> t
     return tuple(edges.values())
 
 
-def walk(catalog: Catalog, edges: Callable[[Recipe], tuple[Edge, ...]]) -> dict[str, Node]:
+def walk(catalog: RecipeFinder, edges: Callable[[Recipe], tuple[Edge, ...]]) -> dict[str, Node]:
     """The nodes by module, dependencies first. An edge to a module with no recipe leads to no node."""
     done: dict[str, Node] = {}
     trail: dict[str, tuple[Node, Iterator[Edge]]] = {}  # a stack of our own, as chains may be thousands deep

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import json
 from msgspec.structs import replace
 
+from stoker.naming import visible_name
 from stoker.plan.cpu import cpu_target
 from stoker.plan.model import Installed, Spec
 from stoker.recipe.model import Part, Patch, Recipe, Source
@@ -51,7 +52,7 @@ def with_keys_found(spec: Spec, installed: Callable[[str], Installed | None]) ->
     ingredients = dict(spec.ingredients)
     for need in spec.needs:
         kind = "toolchain" if need.is_toolchain else "build dependency" if need.build_only else "dependency"
-        name = f"{kind} {need.module.replace('/.', '/')}"
+        name = f"{kind} {visible_name(need.module)}"
         if name in ingredients and not need.external and (install := installed(need.module)):
             ingredients[name] = key_of_install(install)
     return spec if ingredients == spec.ingredients else replace(spec, key=key_of(ingredients), ingredients=ingredients)

@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 
 from stoker.errors import InputError, did_you_mean
-from stoker.plan.catalog import Catalog
+from stoker.naming import PackageId
+from stoker.plan.catalog import RecipeFinder
 from stoker.plan.graph import Edge
 from stoker.plan.resolve import Resolver
-from stoker.plan.versions import VersionKey, version_key
 from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.toolchains.table import SUBTOOLCHAINS
+from stoker.versions import VersionKey, version_key
 
 Missing = Sequence[tuple[Recipe, Edge]]
 
@@ -46,7 +47,7 @@ def name_mismatch(recipe: Recipe) -> InputError | None:
     return InputError(cause, file=recipe.path, line=line, hint=f"correct the recipe, or rename it to {expected}")
 
 
-def missing_errors(missing: Missing, catalog: Catalog, resolver: Resolver) -> list[InputError]:
+def missing_errors(missing: Missing, catalog: RecipeFinder, resolver: Resolver) -> list[InputError]:
     """One error for each module that is missing, at the first recipe that wants it."""
     wanted: dict[str, list[tuple[Recipe, Edge]]] = {}
     for recipe, edge in missing:
@@ -59,7 +60,7 @@ def missing_errors(missing: Missing, catalog: Catalog, resolver: Resolver) -> li
     return errors
 
 
-def missing_error(missing: Missing, catalog: Catalog, resolver: Resolver) -> InputError:
+def missing_error(missing: Missing, catalog: RecipeFinder, resolver: Resolver) -> InputError:
     first, *others = errors = missing_errors(missing, catalog, resolver)
     hints = "\n  hint: ".join([*_mismatch_hints(missing, catalog, resolver), NEXT_STEP])
     if not others:
@@ -79,7 +80,7 @@ def _describe(recipe: Recipe, edge: Edge) -> str:
     return f"dependency {edge.module}" + (" (or with a subtoolchain)" if anywhere_below else "")
 
 
-def _mismatch_hints(missing: Missing, catalog: Catalog, resolver: Resolver) -> list[str]:
+def _mismatch_hints(missing: Missing, catalog: RecipeFinder, resolver: Resolver) -> list[str]:
     hints = []
     for recipe in {recipe.path: recipe for recipe, _ in missing}.values():
         if mismatch := name_mismatch(recipe):
@@ -91,7 +92,7 @@ def _mismatch_hints(missing: Missing, catalog: Catalog, resolver: Resolver) -> l
     return hints
 
 
-def _suggestion(recipe: Recipe, edge: Edge, catalog: Catalog, resolver: Resolver) -> str:
+def _suggestion(recipe: Recipe, edge: Edge, catalog: RecipeFinder, resolver: Resolver) -> str:
     dependency = edge.dependency
     modules = catalog.modules_named(dependency.name)
     if not modules:
@@ -103,7 +104,7 @@ def _suggestion(recipe: Recipe, edge: Edge, catalog: Catalog, resolver: Resolver
     wanted = f"{dependency.version}-"
 
     def closeness(module: str) -> tuple[int, VersionKey, int]:
-        version = module.partition("/")[2]
+        version = PackageId.of(module).version
         shared = sum(version.startswith(wanted[:end]) for end in range(1, len(wanted) + 1))
         return shared, version_key(version.partition("-")[0]), -len(version)
 

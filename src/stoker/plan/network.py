@@ -3,11 +3,7 @@
 from collections.abc import Iterable
 
 from stoker.errors import InputError, did_you_mean
-
-PHASES = (
-    "unpack", "patch", "prepare", "configure", "build", "test", "install", "extensions", "post-install", "module",
-    "sanity",
-)  # fmt: skip
+from stoker.phases import BUILDER_PHASES
 
 
 def read_exceptions(entries: Iterable[str]) -> dict[str, set[str]]:
@@ -15,12 +11,14 @@ def read_exceptions(entries: Iterable[str]) -> dict[str, set[str]]:
     allowed: dict[str, set[str]] = {}
     for entry in entries:
         name, colon, phase = entry.partition(":")
-        if colon and phase not in PHASES:
-            hint = did_you_mean(phase, PHASES) or f"the phases are {', '.join(PHASES)}"
+        if colon and phase not in BUILDER_PHASES:
+            hint = did_you_mean(phase, BUILDER_PHASES) or f"the phases are {', '.join(BUILDER_PHASES)}"
             raise InputError(f"--allow-network {entry}: there is no phase {phase!r}", hint=hint)
-        allowed.setdefault(name, set()).update([phase] if colon else PHASES)
+        allowed.setdefault(name, set()).update([phase] if colon else BUILDER_PHASES)
     return allowed
 
 
 def in_order(phases: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(set(phases), key=lambda phase: (PHASES.index(phase) if phase in PHASES else -1, phase)))
+    return tuple(
+        sorted(set(phases), key=lambda phase: (BUILDER_PHASES.index(phase) if phase in BUILDER_PHASES else -1, phase))
+    )

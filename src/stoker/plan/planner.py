@@ -6,8 +6,9 @@ from functools import cache
 from msgspec.structs import replace
 
 from stoker.errors import InputError
+from stoker.naming import PackageId, hidden_name
 from stoker.plan import cuda, network
-from stoker.plan.catalog import Catalog, Index
+from stoker.plan.catalog import Index, RecipeFinder
 from stoker.plan.changes import describe_changes
 from stoker.plan.external import external_need, read_metadata
 from stoker.plan.graph import Edge, Node, edges_of, walk
@@ -15,7 +16,7 @@ from stoker.plan.host import find_on_host, with_implied
 from stoker.plan.keys import Locate, key_of, key_of_install, option_ingredients, recipe_ingredients
 from stoker.plan.missing import missing_error
 from stoker.plan.model import HostProgram, Installed, Need, Plan, Spec, State, Support
-from stoker.plan.resolve import Resolver, hidden_name
+from stoker.plan.resolve import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.plan.warnings import plan_warnings
 from stoker.recipe.model import Recipe
@@ -55,7 +56,7 @@ class Planner:
         support: Callable[[Recipe, HostProgram | None], Support],
         locate: Locate,
     ) -> None:
-        self.catalog = Catalog(recipes, index, settings.recipes)
+        self.catalog = RecipeFinder(recipes, index, settings.recipes)
         self.settings = settings
         self.resolver = Resolver(self.catalog, lambda module: self._install_of(module) is not None)
         self._installed = cache(installed)
@@ -118,7 +119,7 @@ class Planner:
         """Both names share one install folder, so a dependency keeps the one that it is installed under."""
         hidden, named = hidden_name(module), module in self.catalog.named
         if named:
-            stays_hidden = module.partition("/")[0] in self.settings.hide_deps and self._installed(hidden)
+            stays_hidden = PackageId.of(module).name in self.settings.hide_deps and self._installed(hidden)
             return hidden if always_hidden or (stays_hidden and not self._installed(module)) else module
         names = (hidden, module) if always_hidden or module in self._hidden else (module, hidden)
         return next(filter(self._installed, names), names[0])

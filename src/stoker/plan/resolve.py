@@ -6,11 +6,6 @@ from stoker.recipe.model import Dependency, ToolchainName, full_version
 from stoker.toolchains.hierarchy import Recipes, hierarchy
 
 
-def hidden_name(module: str) -> str:
-    name, _, version = module.rpartition("/")
-    return module if version.startswith(".") else f"{name}/.{version}"
-
-
 class Resolver:
     """Keep one for many recipes: it remembers hierarchies and answers."""
 

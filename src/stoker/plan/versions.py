@@ -1,4 +1,4 @@
-"""Comparing versions, and the version ranges of --filter-deps."""
+"""--filter-deps, with its ranges of versions."""
 
 import re
 from collections.abc import Iterable
@@ -6,16 +6,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from stoker.errors import InputError
-
-VersionKey = tuple[tuple[int, int, str], ...]
+from stoker.versions import VersionKey, version_key
 
 _RANGE = re.compile(r"(?P<opening>[][]?)(?P<lower>[^][:]*):(?P<upper>[^][:]*)(?P<closing>[][]?)")
-
-
-def version_key(version: str) -> VersionKey:
-    """Orders 1.9 before 1.10, and letters before numbers."""
-    pieces = re.findall(r"[0-9]{1,30}|[a-zA-Z]+", version)
-    return tuple((1, int(piece), "") if piece.isdigit() else (0, 0, piece) for piece in pieces)
 
 
 class VersionRange(Struct, frozen=True):
@@ -47,7 +40,7 @@ def _read_range(entry: str, text: str) -> VersionRange:
         return VersionRange(version_key(text), version_key(text))
     if not (match := _RANGE.fullmatch(text)):
         raise InputError(f"--filter-deps: {entry!r} has no version or range after the '='", hint=hint)
-    lower, upper = version_key(match["lower"]), version_key(match["upper"])
+    lower, upper = (version_key(limit) if limit.strip() else () for limit in (match["lower"], match["upper"]))
     if upper and lower > upper:
         raise InputError(f"--filter-deps: in {entry!r} the lower limit is above the upper one", hint=hint)
     limits = ((lower, match["opening"] == "]"), (upper, match["closing"] == "["))

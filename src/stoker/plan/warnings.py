@@ -7,8 +7,8 @@ from stoker.plan.conflicts import version_conflicts
 from stoker.plan.host import CLUES, with_implied
 from stoker.plan.missing import name_mismatch
 from stoker.plan.model import Spec
-from stoker.plan.versions import version_key
 from stoker.settings import Settings
+from stoker.versions import starts_like
 
 MAX_STALE_LISTED = 10
 MAX_CHANGES_LISTED = 3
@@ -51,7 +51,7 @@ def _stand_ins(steps: Sequence[Spec], settings: Settings) -> Iterator[str]:
                 f"{spec.module} in this prefix is a stand-in for {spec.host.path} ({spec.host.version}); "
                 "name its recipe or pass --refresh to build the real one"
             )
-        elif version_key(spec.host.version)[: len(version_key(wanted))] != version_key(wanted):
+        elif not starts_like(spec.host.version, wanted):
             yield f"{spec.module}: the host has {name} {spec.host.version} ({spec.host.path}), not {wanted}"
 
 

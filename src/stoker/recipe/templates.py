@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from stoker.versions import version_key
+
 TEMPLATE = re.compile(r"%(?<!%%)(%*)\((\w+)\)s")  # opening with a plain % lets `re` skip ahead quickly
 
 # Dependencies whose version is offered as `%(pyver)s`, `%(pyshortver)s`, `%(pymajver)s` and so on.
@@ -90,15 +92,6 @@ def architecture_templates(easyblock: str, version: str, architecture: str) -> d
     if easyblock == "EB_cuDNN" and version_key(version) < version_key("8.3.3"):
         spellings = EARLY_CUDNN_ARCHITECTURES
     return {"arch": architecture, template: spellings.get(architecture, architecture)}
-
-
-def version_key(version: str) -> list[tuple[int, int, str]]:
-    """Sorts 1.9 before 1.10, and 2.0rc1 before 2.0 before 2.0a and 2.0.1."""
-    words = re.findall(r"[0-9]{1,18}|[a-z]+", version.lower())
-    early = ("alpha", "beta", "dev", "pre", "rc")
-    return [(3, int(word), "") if word.isdigit() else (0 if word in early else 2, 0, word) for word in words] + [
-        (1, 0, "")
-    ]
 
 
 def plain_text(text: str) -> str:

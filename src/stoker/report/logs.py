@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from stoker.diagnose.model import Line, WarningGroup
-from stoker.diagnose.source import Source
+from stoker.diagnose.source import LogSource
 from stoker.diagnose.text import Stretch, without_escapes
 from stoker.diagnose.warnings import KEYS, Warnings
 from stoker.errors import StokerError
@@ -15,7 +15,7 @@ OWN_WARNINGS = (b"== warning: ", b"link audit: warning: ")  # the outcome holds 
 def _stretches(log: str | None) -> Iterator[Stretch]:
     first_line = 1
     with suppress(StokerError, OSError):
-        for block in Source(log).blocks() if log else ():
+        for block in LogSource(log).blocks() if log else ():
             yield Stretch(first_line, block)
             first_line += block.count(b"\n")
 

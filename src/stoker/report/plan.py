@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from stoker.phases import BUILDER_PHASES
 from stoker.plan.model import Need, Plan, Spec
-from stoker.plan.network import PHASES
 from stoker.plan.warnings import summary_of
 
 MARKS = {"build": ("[ ]", "1"), "installed": ("[x]", "32"), "stale": ("[!]", "33"), "host": ("[h]", "36")}
@@ -95,7 +95,7 @@ def _notes(spec: Spec) -> Iterator[str]:
     if spec.support.kind != "native":
         yield f"{'built by eb' if spec.support.kind == 'eb' else 'MISSING'}: {spec.support.reason}"
     if spec.network:
-        yield f"network in {'every phase' if len(spec.network) >= len(PHASES) else ', '.join(spec.network)}"
+        yield f"network in {'every phase' if len(spec.network) >= len(BUILDER_PHASES) else ', '.join(spec.network)}"
     if spec.support.eula:
         yield f"licence agreement: {spec.support.eula}"
 

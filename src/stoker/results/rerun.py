@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from shlex import quote
 
 from stoker.results.model import Report, Result
-from stoker.results.shell import Command, is_assignment, parse_command, unquote
+from stoker.results.shell import RunnerCommand, is_assignment, parse_command, unquote
 
 MAX_RERUN = 200  # more failures than this are no accident, and their names would overflow CTest's regular expressions
 Words = Sequence[str]
@@ -42,7 +42,7 @@ def keep_going_command(command: str) -> str | None:
     return parsed.with_words(*parsed.main.words, "-k")
 
 
-def _rerun_words(command: Command, report: Report, names: list[str]) -> Words | None:
+def _rerun_words(command: RunnerCommand, report: Report, names: list[str]) -> Words | None:
     words = command.main.words
     launcher = command.main.launcher()
     if launcher is None:

@@ -48,7 +48,7 @@ class Step(msgspec.Struct, frozen=True):
         return None
 
 
-class Command(msgspec.Struct, frozen=True):
+class RunnerCommand(msgspec.Struct, frozen=True):
     before: tuple[Step, ...]
     main: Step  # the step that runs the tests
     after: tuple[Step, ...]
@@ -72,7 +72,7 @@ def unquote(word: str) -> str:
         return word
 
 
-def parse_command(command: str) -> Command | None:
+def parse_command(command: str) -> RunnerCommand | None:
     """None for anything beyond a list of pipelines: loops, subshells, background jobs, here-documents."""
     steps = _steps(command.strip())
     if not steps or any(step.program in _CONTROL for step in steps):
@@ -82,7 +82,7 @@ def parse_command(command: str) -> Command | None:
     if not candidates:
         return None
     main = candidates[-1]
-    return Command(tuple(steps[:main]), steps[main], tuple(steps[main + 1 :]))
+    return RunnerCommand(tuple(steps[:main]), steps[main], tuple(steps[main + 1 :]))
 
 
 def _steps(command: str) -> list[Step] | None:

@@ -17,7 +17,7 @@ class Jobserver(Struct, frozen=True):
     give_back: int
 
 
-class Link:
+class SchedulerLink:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self._is_aside = False

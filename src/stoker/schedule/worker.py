@@ -9,10 +9,10 @@ from contextlib import suppress
 from stoker.errors import StokerError, in_words
 from stoker.schedule.channel import Channel, Done, Order
 from stoker.schedule.events import Outcome
-from stoker.schedule.link import Link
+from stoker.schedule.link import SchedulerLink
 from stoker.system.sandbox import Stopped, stop_when_told
 
-Entry = Callable[[bytes, Link], Outcome]
+Entry = Callable[[bytes, SchedulerLink], Outcome]
 
 
 def work(entry: Entry, connection: socket.socket, parent: int) -> None:
@@ -22,7 +22,7 @@ def work(entry: Entry, connection: socket.socket, parent: int) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         order = channel.wait()
         assert isinstance(order, Order)
-        outcome = entry(order.payload, Link(channel))
+        outcome = entry(order.payload, SchedulerLink(channel))
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     except Stopped:
         outcome = Outcome("cancelled", "it was told to stop")

@@ -35,7 +35,7 @@ _PROGRAMS = {
 _WORTH_A_PROCESS = 1 << 20
 
 
-class DamagedError(Exception):
+class DamagedArchiveError(Exception):
     """The bytes are not what their format demands."""
 
 
@@ -47,7 +47,7 @@ def compression_of(path: Path) -> str | None:
 
 @contextmanager
 def decompressed(path: Path) -> Iterator[IO[bytes]]:
-    """Raises DamagedError. A large file goes through the host's program, which then works beside the reader."""
+    """Raises DamagedArchiveError. A large file goes through the host's program, which then works beside the reader."""
     kind = compression_of(path)
     program = None
     if kind in ("Z", "lz", "zst") or (kind and path.stat().st_size > _WORTH_A_PROCESS):
@@ -83,7 +83,7 @@ def output_of(command: Sequence[str], stdin: IO[bytes] | int = subprocess.DEVNUL
         complaint = errors.read(2000).decode(errors="replace").strip()
         # A status below zero is SIGPIPE: the reader had all that it wanted.
         if status > 0 and "trailing" not in complaint and "Broken pipe" not in complaint:
-            raise DamagedError(complaint or f"{command[0]} failed")
+            raise DamagedArchiveError(complaint or f"{command[0]} failed")
 
 
 @contextmanager
@@ -95,7 +95,7 @@ def _in_process(path: Path, kind: str | None) -> Iterator[IO[bytes]]:
         stream = zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True)
         damage = (zstandard.ZstdError,)
     elif kind in ("Z", "lz"):
-        raise DamagedError(f"reading it needs the program {_PROGRAMS[kind][0]}")
+        raise DamagedArchiveError(f"reading it needs the program {_PROGRAMS[kind][0]}")
     else:
         stream = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open, "lzma": lzma.open}.get(kind or "", open)(  # type: ignore[operator]
             path, "rb"
@@ -106,7 +106,7 @@ def _in_process(path: Path, kind: str | None) -> Iterator[IO[bytes]]:
     except damage as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
-        raise DamagedError(str(error)) from None
+        raise DamagedArchiveError(str(error)) from None
 
 
 def drain(stream: IO[bytes], limit: int) -> None:

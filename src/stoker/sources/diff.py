@@ -10,7 +10,7 @@ _HUNK = re.compile(rb"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _GIT = re.compile(rb'diff --git ("?a/.+) ("?b/.+)')
 
 
-class Section(Struct):
+class DiffSection(Struct):
     """The part of a diff that is about one file. The text before the first file is a section without names."""
 
     names: list[str] = []
@@ -19,8 +19,8 @@ class Section(Struct):
     hunks: int = 0
 
 
-def sections(text: bytes) -> list[Section]:
-    found = [Section()]
+def sections(text: bytes) -> list[DiffSection]:
+    found = [DiffSection()]
     lines = re.findall(rb"[^\n]*\n", text)
     old = new = 0  # lines left in the hunk
     for line, following in zip(lines, [*lines[1:], b""], strict=False):
@@ -39,13 +39,13 @@ def sections(text: bytes) -> list[Section]:
     return found
 
 
-def _read_header(line: bytes, following: bytes, found: list[Section]) -> None:
+def _read_header(line: bytes, following: bytes, found: list[DiffSection]) -> None:
     if git := _GIT.match(line):
-        found.append(Section([_name(git[1]), _name(git[2])]))
+        found.append(DiffSection([_name(git[1]), _name(git[2])]))
     elif (line[:4], following[:4]) in ((b"--- ", b"+++ "), (b"*** ", b"--- ")) and not line.rstrip().endswith(b"****"):
         first = found[-1].lines[:1]
         if found[-1].hunks or not first or not _GIT.match(first[0][0]):
-            found.append(Section())
+            found.append(DiffSection())
         names = [_name(line[4:]), _name(following[4:])]
         found[-1].names = [name for name in names if name != "/dev/null"]
         found[-1].creates |= names[0] == "/dev/null"
@@ -61,18 +61,18 @@ def _name(field: bytes) -> str:
     return os.fsdecode(re.split(rb"\t| +(?=\d{4}-\d\d-\d\d|[A-Z][a-z]{2} [A-Z][a-z]{2} +\d|\()", field)[0].rstrip())
 
 
-def _stripped(section: Section, level: int) -> list[str]:
+def _stripped(section: DiffSection, level: int) -> list[str]:
     splits = (re.split("/+", name) for name in section.names)
     return [
         "/".join(parts[level:]) for parts in splits if len(parts) > level and parts[level] and ".." not in parts[level:]
     ]
 
 
-def _target(section: Section, folder: Path, level: int) -> Path | None:
+def _target(section: DiffSection, folder: Path, level: int) -> Path | None:
     return next((folder / name for name in reversed(_stripped(section, level)) if os.path.isfile(folder / name)), None)
 
 
-def guess_level(found: list[Section], folder: Path) -> int | None:
+def guess_level(found: list[DiffSection], folder: Path) -> int | None:
     """The lowest level at which most of the files exist. New files count only if the diff has no others."""
     named = [section for section in found if section.names]
     levels = range(max(name.count("/") for section in named for name in section.names) + 1)
@@ -90,17 +90,17 @@ def guess_level(found: list[Section], folder: Path) -> int | None:
     return min(1, levels[-1])
 
 
-def missing_files(found: list[Section], folder: Path, level: int) -> list[str]:
+def missing_files(found: list[DiffSection], folder: Path, level: int) -> list[str]:
     absent = [s for s in found if s.names and not s.creates and _target(s, folder, level) is None]
     return [(_stripped(section, level) or section.names)[-1] for section in absent]
 
 
-def rejects(found: list[Section], folder: Path, level: int) -> list[Path]:
+def rejects(found: list[DiffSection], folder: Path, level: int) -> list[Path]:
     paths = (folder / f"{name}.rej" for section in found for name in _stripped(section, level))
     return [path for path in dict.fromkeys(paths) if os.path.isfile(path)]
 
 
-def with_line_endings_of(found: list[Section], folder: Path, level: int) -> bytes | None:
+def with_line_endings_of(found: list[DiffSection], folder: Path, level: int) -> bytes | None:
     """A unified diff again, each hunk with the line endings of its file. None where carriage returns play no part."""
     if any(section.names and not section.hunks and b"***" in section.lines[0][0] for section in found):
         return None

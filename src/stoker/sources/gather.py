@@ -20,7 +20,7 @@ from stoker.sources.fetch import Fetcher
 AT_ONCE = 8
 
 
-class Outcome(Struct, frozen=True):
+class Gathered(Struct, frozen=True):
     source: Source
     state: Literal["fetched", "present", "failed"]
     path: Path | None = None
@@ -29,7 +29,7 @@ class Outcome(Struct, frozen=True):
 
 def gather(
     sources: Sequence[Source], settings: Settings, mirror: Path | None, warn: Callable[[str], None]
-) -> Iterator[Outcome]:
+) -> Iterator[Gathered]:
     """Each outcome as it comes. One failure stops nothing."""
     if mirror:
         mirror = mirror.absolute()
@@ -37,16 +37,16 @@ def gather(
             raise InputError("the mirror must be a folder that you can write to", file=mirror)
         settings = replace(settings, sources=(mirror, *settings.sources))
 
-    def get(source: Source) -> Outcome:
+    def get(source: Source) -> Gathered:
         try:
             path = fetcher.fetch(source)
             copied = mirror is not None and not path.is_relative_to(mirror) and _copy(path, mirror / _place(source))
             state: Literal["fetched", "present"] = "fetched" if copied or path in fetcher.downloaded else "present"
-            return Outcome(source, state, mirror / _place(source) if mirror and copied else path)
+            return Gathered(source, state, mirror / _place(source) if mirror and copied else path)
         except StokerError as error:
-            return Outcome(source, "failed", error=error)
+            return Gathered(source, "failed", error=error)
         except OSError as error:
-            return Outcome(source, "failed", error=StokerError(str(error.strerror), file=error.filename))
+            return Gathered(source, "failed", error=StokerError(str(error.strerror), file=error.filename))
 
     with ThreadPoolExecutor(AT_ONCE) as pool, Fetcher(settings, warn) as fetcher:
         fetcher.expect(sources)

@@ -12,7 +12,7 @@ from pathlib import Path
 from stoker.errors import InputError, StokerError
 from stoker.recipe.model import Patch
 from stoker.sources import diff
-from stoker.sources.compression import DamagedError, decompressed
+from stoker.sources.compression import DamagedArchiveError, decompressed
 from stoker.sources.kinds import looks_like_a_page
 
 MAX_BYTES = 256 << 20
@@ -61,7 +61,7 @@ def _read(file: Path) -> bytes:
     try:
         with decompressed(file) as stream:
             text = stream.read(MAX_BYTES + 1)
-    except DamagedError as error:
+    except DamagedArchiveError as error:
         raise InputError(f"can't read the patch: {error}", file=file) from None
     if len(text) > MAX_BYTES:
         raise InputError(f"the patch is larger than {MAX_BYTES >> 20} MiB", file=file)
@@ -72,7 +72,7 @@ def _read(file: Path) -> bytes:
     return text if text.endswith(b"\n") else text + (b"\r\n" if b"\r\n" in text[-200:] else b"\n")
 
 
-def _guess_level(sections: list[diff.Section], file: Path, folder: Path) -> int:
+def _guess_level(sections: list[diff.DiffSection], file: Path, folder: Path) -> int:
     names = [name for section in sections for name in section.names]
     if not names:
         what = "a web page" if looks_like_a_page(file) else "not a unified or context diff"

@@ -11,7 +11,7 @@ import msgspec
 from stoker.sources.layout import local_folder
 from stoker.sources.pip_config import PipConfig
 from stoker.sources.retry import DownloadError
-from stoker.sources.route import Link, Route
+from stoker.sources.route import IndexLink, Route
 
 ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 
@@ -40,7 +40,7 @@ def normalised(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def find(url: str, config: PipConfig, read: PageReader, failures: list[str]) -> Iterator[Link]:
+def find(url: str, config: PipConfig, read: PageReader, failures: list[str]) -> Iterator[IndexLink]:
     """Links to the file that `url` names on PyPI, from local places first. Adds to `failures` where it is not."""
     filename = _filename(url)
     pages = list(config.find_links)
@@ -56,7 +56,7 @@ def find(url: str, config: PipConfig, read: PageReader, failures: list[str]) -> 
         if not matches:
             failures.append(f"{page}: does not list it")
         for file in sorted(matches, key=lambda file: file.filename != filename):
-            yield Link(with_login(file.url, page), config.route(file.url), file.hashes.get("sha256"))
+            yield IndexLink(with_login(file.url, page), config.route(file.url), file.hashes.get("sha256"))
 
 
 def _filename(url: str) -> str:

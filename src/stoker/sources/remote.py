@@ -13,7 +13,7 @@ from stoker.settings import Settings
 from stoker.sources import layout, pypi, verify
 from stoker.sources.pip_config import read_pip_config
 from stoker.sources.retry import DownloadError, Patience
-from stoker.sources.route import Link, Received, Route
+from stoker.sources.route import IndexLink, Received, Route
 from stoker.sources.slot import discard
 
 if TYPE_CHECKING:
@@ -44,21 +44,21 @@ class Remote:
                 failures.append(f"{link.url}: {error}")
         return self._clone(source, partial, failures)
 
-    def _links(self, source: Source, failures: list[str]) -> Iterator[Link]:
+    def _links(self, source: Source, failures: list[str]) -> Iterator[IndexLink]:
         for mirror in self._settings.mirrors:
             if folder := layout.local_folder(mirror):
                 found = [folder / place for place in layout.places(source) if os.path.isfile(folder / place)]
-                yield from (Link(path.as_uri()) for path in found)
+                yield from (IndexLink(path.as_uri()) for path in found)
                 failures += [] if found else [f"{mirror}: the mirror does not have it"]
             else:
-                yield from (Link(f"{mirror.rstrip('/')}/{quote(place)}") for place in layout.mirror_places(source))
+                yield from (IndexLink(f"{mirror.rstrip('/')}/{quote(place)}") for place in layout.mirror_places(source))
         urls = list(dict.fromkeys(source.download_urls() if source.git is None else ()))
         if any(source.checksums):  # then any copy is as good, and a site's index is the nearest
             urls.sort(key=lambda url: not pypi.is_on_pypi(url))
         for url in urls:
             yield from self._recipe_links(url, failures)
 
-    def _recipe_links(self, url: str, failures: list[str]) -> Iterator[Link]:
+    def _recipe_links(self, url: str, failures: list[str]) -> Iterator[IndexLink]:
         def read(page: str, route: Route) -> tuple[str, bytes]:
             answer = self._network().page(page, route, pypi.ACCEPT)
             return answer.url, answer.body
@@ -68,9 +68,9 @@ class Remote:
             yield from pypi.find(url, config, read, failures)
             if config.names_an_index:
                 return
-        yield Link(url)
+        yield IndexLink(url)
 
-    def _transfer(self, source: Source, link: Link, partial: Path, *, first: bool = True) -> None:
+    def _transfer(self, source: Source, link: IndexLink, partial: Path, *, first: bool = True) -> None:
         received = Received()
         if path := layout.local_folder(link.url):
             if not os.path.isfile(path) or not os.access(path, os.R_OK):
@@ -113,7 +113,7 @@ class Remote:
             return self._downloader
 
 
-def _fault(partial: Path, source: Source, link: Link) -> str | None:
+def _fault(partial: Path, source: Source, link: IndexLink) -> str | None:
     if any(source.checksums):
         return verify.fault(partial, source)
     if link.sha256 and (actual := verify.digest(partial, "sha256")) != link.sha256.lower():
@@ -123,12 +123,12 @@ def _fault(partial: Path, source: Source, link: Link) -> str | None:
 
 def _decode(partial: Path, source: Source) -> None:
     """Take off a layer of gzip that the server added for transport, unless the file is right as it is."""
-    from stoker.sources.compression import CHUNK, DamagedError, decompressed
-    from stoker.sources.tree import Budget, TooLargeError
+    from stoker.sources.compression import CHUNK, DamagedArchiveError, decompressed
+    from stoker.sources.tree import TooLargeError, UnpackBudget
 
     if any(source.checksums) and not verify.fault(partial, source):
         return
-    budget = Budget(partial.stat().st_size)
+    budget = UnpackBudget(partial.stat().st_size)
     plain = partial.with_name(partial.name + ".plain")
     try:
         with decompressed(partial) as stream, plain.open("wb") as file:
@@ -137,7 +137,7 @@ def _decode(partial: Path, source: Source) -> None:
                 file.write(data)
         if not verify.fault(plain, source):
             plain.replace(partial)
-    except (DamagedError, TooLargeError) as error:
+    except (DamagedArchiveError, TooLargeError) as error:
         discard(partial)
         raise DownloadError(f"can't decode it: {error}") from None
     finally:

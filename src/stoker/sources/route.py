@@ -12,7 +12,7 @@ class Route(Struct, frozen=True):
     trusted: bool = False  # pip's trusted-host: the certificate is not checked
 
 
-class Link(Struct, frozen=True):
+class IndexLink(Struct, frozen=True):
     url: str
     route: Route = Route()
     sha256: str | None = None  # what the index says of the file

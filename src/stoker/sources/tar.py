@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Literal, NamedTuple
 
-from stoker.sources.compression import CHUNK, DamagedError, drain
+from stoker.sources.compression import CHUNK, DamagedArchiveError, drain
 
 Kind = Literal["file", "dir", "symlink", "hardlink", "other"]
 
@@ -24,7 +24,7 @@ class SparseError(Exception):
     """The archive holds a sparse file, which only GNU tar restores."""
 
 
-class Entry(NamedTuple):
+class TarEntry(NamedTuple):
     kind: Kind
     name: bytes
     mode: int
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     link: bytes = b""
 
 
-def entries(stream: IO[bytes]) -> Iterator[Entry]:
+def entries(stream: IO[bytes]) -> Iterator[TarEntry]:
     """After each entry, the caller reads exactly `size` bytes from the stream."""
     extended: dict[bytes, bytes] = {}
     metadata_headers = 0
@@ -46,7 +46,9 @@ def entries(stream: IO[bytes]) -> Iterator[Entry]:
                     raise ValueError
                 extended |= _metadata(flag, stream.read(entry.size))
         except (ValueError, OverflowError, struct.error):
-            raise DamagedError("it is cut short" if len(header) < _BLOCK else "it has no valid tar header") from None
+            raise DamagedArchiveError(
+                "it is cut short" if len(header) < _BLOCK else "it has no valid tar header"
+            ) from None
         if flag not in b"LKxXg":
             if flag == b"S" or (extended and any(key.startswith(b"GNU.sparse") for key in extended)):
                 raise SparseError
@@ -56,7 +58,7 @@ def entries(stream: IO[bytes]) -> Iterator[Entry]:
     drain(stream, CHUNK)
 
 
-def _parse(header: bytes, extended: dict[bytes, bytes]) -> tuple[bytes, Entry]:
+def _parse(header: bytes, extended: dict[bytes, bytes]) -> tuple[bytes, TarEntry]:
     name, mode, size, mtime, checksum, flag, link, magic, prefix = _HEADER.unpack(header)
     _check(header, checksum)
     size, mtime = _number(size), _number(mtime)
@@ -69,7 +71,7 @@ def _parse(header: bytes, extended: dict[bytes, bytes]) -> tuple[bytes, Entry]:
     if size < 0 or b"\0" in name + link or not abs(mtime) < 2**62:
         raise ValueError
     kind = _KINDS.get(flag) or ("dir" if name.endswith(b"/") else "file")
-    return flag, Entry(kind, name, _number(mode), mtime, 0 if flag in b"125" else size, link)
+    return flag, TarEntry(kind, name, _number(mode), mtime, 0 if flag in b"125" else size, link)
 
 
 def _check(header: bytes, field: bytes) -> None:

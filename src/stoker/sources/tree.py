@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from stoker.sources.compression import CHUNK, DamagedError
-from stoker.sources.tar import Entry
+from stoker.sources.compression import CHUNK, DamagedArchiveError
+from stoker.sources.tar import TarEntry
 
 MAX_BYTES = 128 << 30
 MAX_ENTRIES = 2_000_000
@@ -28,7 +28,7 @@ class TooLargeError(Exception):
     pass
 
 
-class Budget:
+class UnpackBudget:
     """How much an archive of some size may unpack to."""
 
     def __init__(self, archive_size: int) -> None:
@@ -48,14 +48,14 @@ class Budget:
 class Tree:
     """A symbolic link may point anywhere, but nothing is written through one that leaves the folder."""
 
-    def __init__(self, root: Path, budget: Budget, strip: int = 0) -> None:
+    def __init__(self, root: Path, budget: UnpackBudget, strip: int = 0) -> None:
         self._root = os.fsencode(os.path.realpath(root))
         self._budget = budget
         self._strip = strip
         self._real_folders = {self._root}
         self._folder_times: dict[bytes, float] = {}
 
-    def add(self, entry: Entry, content: IO[bytes]) -> None:
+    def add(self, entry: TarEntry, content: IO[bytes]) -> None:
         """Reads the entry's `size` bytes from `content`."""
         self._budget.spend(entry.size)
         path = None if entry.kind == "other" else self._place(entry.name)
@@ -119,7 +119,7 @@ class Tree:
             self._real_folders.discard(path)
             self._folder_times.pop(path, None)
 
-    def _write(self, path: bytes, entry: Entry, content: IO[bytes]) -> None:
+    def _write(self, path: bytes, entry: TarEntry, content: IO[bytes]) -> None:
         mode = entry.mode & 0o777 | stat.S_IRUSR
         try:
             file = os.open(path, _CREATE, mode)
@@ -132,14 +132,14 @@ class Tree:
         finally:
             os.close(file)
 
-    def _make_folder(self, path: bytes, entry: Entry) -> None:
+    def _make_folder(self, path: bytes, entry: TarEntry) -> None:
         if path not in self._real_folders and (os.path.islink(path) or not os.path.isdir(path)):
             self._clear(path)
             os.mkdir(path, entry.mode & 0o777 | stat.S_IRWXU)
         self._real_folders.add(path)
         self._folder_times[path] = entry.mtime
 
-    def _hard_link(self, path: bytes, entry: Entry) -> None:
+    def _hard_link(self, path: bytes, entry: TarEntry) -> None:
         original = self._place(entry.link)
         if original is None or not (os.path.islink(original) or os.path.isfile(original)):
             name, link = os.fsdecode(entry.name), os.fsdecode(entry.link)
@@ -153,7 +153,7 @@ def _copy(content: IO[bytes], size: int, file: int | None) -> None:
     while size:
         data = content.read(min(size, CHUNK))
         if not data:
-            raise DamagedError("it is cut short")
+            raise DamagedArchiveError("it is cut short")
         size -= len(data)
         while file is not None and data:
             data = data[os.write(file, data) :]

@@ -12,9 +12,9 @@ from typing import IO
 
 from stoker.errors import InputError, StokerError
 from stoker.sources import tar
-from stoker.sources.compression import CHUNK, DamagedError, compression_of, decompressed, output_of
+from stoker.sources.compression import CHUNK, DamagedArchiveError, compression_of, decompressed, output_of
 from stoker.sources.kinds import kind_of, looks_like_a_page
-from stoker.sources.tree import Budget, TooLargeError, Tree, UnsafeError, outward_links_parked
+from stoker.sources.tree import TooLargeError, Tree, UnpackBudget, UnsafeError, outward_links_parked
 
 Runner = Callable[[str, Path], None]
 
@@ -69,7 +69,7 @@ def _unpack_safely(archive: Path, into: Path, options: str) -> bool:
     strip = _STRIP.fullmatch(options) if kind == "tar" else None
     if options and not strip and kind not in ("single", "copy"):
         return False
-    budget = Budget(archive.stat().st_size)
+    budget = UnpackBudget(archive.stat().st_size)
     tree = Tree(into, budget, int(strip[1]) if strip else 0)
     try:
         done = _write_entries(archive, kind, into, tree, budget)
@@ -79,7 +79,7 @@ def _unpack_safely(archive: Path, into: Path, options: str) -> bool:
     except TooLargeError as error:
         hint = "if it really is that large, give the source an 'extract_cmd', which has no limits"
         raise InputError(f"refusing to unpack it: {error}, the limit for its size", file=archive, hint=hint) from None
-    except DamagedError as error:
+    except DamagedArchiveError as error:
         cause = "it is a web page" if looks_like_a_page(archive) else error
         hint = "fetch it again; with a checksum in the recipe, stoker does so by itself"
         raise InputError(f"can't unpack it: {cause}", file=archive, hint=hint) from None
@@ -90,16 +90,16 @@ def _unpack_safely(archive: Path, into: Path, options: str) -> bool:
     return done
 
 
-def _write_entries(archive: Path, kind: str, into: Path, tree: Tree, budget: Budget) -> bool:
+def _write_entries(archive: Path, kind: str, into: Path, tree: Tree, budget: UnpackBudget) -> bool:
     if not archive.stat().st_size and kind != "copy":
-        raise DamagedError("it is empty")
+        raise DamagedArchiveError("it is empty")
     if kind == "copy":
         (into / archive.name).unlink(missing_ok=True)
         shutil.copy(archive, into / archive.name)
         return True
     if kind == "single":
         if compression_of(archive) is None:
-            raise DamagedError("it is not compressed")
+            raise DamagedArchiveError("it is not compressed")
         (into / archive.stem).unlink(missing_ok=True)
         with decompressed(archive) as stream, (into / archive.stem).open("xb") as file:
             while data := stream.read(CHUNK):

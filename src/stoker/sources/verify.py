@@ -46,8 +46,8 @@ def damage(path: Path, name: str) -> str | None:
     """What shows that an archive is broken, whichever archive it was meant to be. Reads all of it."""
     import zipfile
 
-    from stoker.sources.compression import DamagedError, decompressed, drain
-    from stoker.sources.tree import Budget
+    from stoker.sources.compression import DamagedArchiveError, decompressed, drain
+    from stoker.sources.tree import UnpackBudget
 
     kind = kind_of(name)
     if plain := _plain_fault(path, name):
@@ -57,8 +57,8 @@ def damage(path: Path, name: str) -> str | None:
     if kind in ("tar", "single"):
         try:
             with decompressed(path) as stream:
-                drain(stream, Budget(path.stat().st_size).max_bytes)
-        except DamagedError as error:
+                drain(stream, UnpackBudget(path.stat().st_size).max_bytes)
+        except DamagedArchiveError as error:
             return f"it is damaged: {error}"
     return None
 

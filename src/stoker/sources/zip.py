@@ -9,9 +9,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from stoker.sources.compression import DamagedError
-from stoker.sources.tar import Entry
-from stoker.sources.tree import Budget, Tree
+from stoker.sources.compression import DamagedArchiveError
+from stoker.sources.tar import TarEntry
+from stoker.sources.tree import Tree, UnpackBudget
 
 _UNIX = 3
 _UTF8_NAME = 0x800
@@ -24,7 +24,7 @@ def unpack_zip(archive: Path, tree: Tree) -> bool:
     try:
         with zipfile.ZipFile(archive) as file:
             members = file.infolist()
-            Budget(archive.stat().st_size).spend(sum(member.file_size for member in members), len(members))
+            UnpackBudget(archive.stat().st_size).spend(sum(member.file_size for member in members), len(members))
             if any(member.compress_type not in _METHODS for member in members):
                 return False
             for member in members:
@@ -34,18 +34,18 @@ def unpack_zip(archive: Path, tree: Tree) -> bool:
                         entry = entry._replace(size=0, link=content.read(4096))
                     tree.add(entry, content)
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, struct.error) as error:
-        raise DamagedError(str(error)) from None
+        raise DamagedArchiveError(str(error)) from None
     return True
 
 
-def _entry(member: zipfile.ZipInfo) -> Entry:
+def _entry(member: zipfile.ZipInfo) -> TarEntry:
     name = os.fsencode(member.filename) if member.flag_bits & _UTF8_NAME else member.filename.encode("cp437")
     mode = member.external_attr >> 16 if member.create_system == _UNIX else 0
     if member.create_system != _UNIX:
         name = name.replace(b"\\", b"/")
     if name.endswith(b"/"):
-        return Entry("dir", name, mode or 0o777, _mtime(member))
-    return Entry("symlink" if stat.S_ISLNK(mode) else "file", name, mode or 0o666, _mtime(member), member.file_size)
+        return TarEntry("dir", name, mode or 0o777, _mtime(member))
+    return TarEntry("symlink" if stat.S_ISLNK(mode) else "file", name, mode or 0o666, _mtime(member), member.file_size)
 
 
 def _mtime(member: zipfile.ZipInfo) -> float:

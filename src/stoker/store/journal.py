@@ -7,7 +7,8 @@ from msgspec import Struct
 from stoker.errors import StokerError
 from stoker.store import formats
 from stoker.store.layout import Place
-from stoker.system.files import read_if_there, replace_file
+from stoker.system.atomic import replace_file
+from stoker.system.files import read_if_there
 
 JOURNAL_FORMAT = 1
 
@@ -43,4 +44,4 @@ def read_journal(place: Place) -> Journal | None:
 
 
 def write_journal(place: Place, journal: Journal) -> None:
-    replace_file(place.journal, formats.encode(journal), 0o644, durable=journal.had_folder)
+    replace_file(place.journal, formats.encode(journal), 0o644, durable=journal.had_folder, locked=True)

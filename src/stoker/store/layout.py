@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from stoker.errors import InputError
+from stoker.naming import PackageId
 from stoker.settings import Settings
 
 RECORDS = "easybuild"  # the folder of an install that holds what is known about it
@@ -17,22 +17,14 @@ OLD_TREE_MARK = ".stoker-old-"
 STAGING_MARK = ".stoker-new"
 
 
-def split_module(module: str) -> tuple[str, str]:
-    """The name, and the version without the dot that hides it. They are safe to use as names of folders."""
-    name, _, version = module.partition("/")
-    version = version.removeprefix(".")
-    if not name or not version or "." in (name[0], version[0]) or "/" in version or "\0" in module:
-        raise InputError(f"{module!r} is not the name of a module", hint="write NAME/VERSION, as `stoker list` does")
-    return name, version
-
-
 def state_dir(settings: Settings) -> Path:
     """Holds a lock file and a journal for each install that is being changed."""
     return settings.software_dir / ".stoker"
 
 
 def journal_name(module: str) -> str:
-    return "@".join(split_module(module)) + JOURNAL_SUFFIX
+    package = PackageId.checked(module)
+    return f"{package.name}@{package.version}{JOURNAL_SUFFIX}"
 
 
 class Place:
@@ -40,7 +32,8 @@ class Place:
 
     def __init__(self, settings: Settings, module: str) -> None:
         self.module = module
-        self.name, self.version = split_module(module)
+        self.package = PackageId.checked(module)
+        self.name, self.version = self.package.name, self.package.version
         self.install_dir = settings.software_dir / self.name / self.version
         self.module_folder = settings.modules_dir / "all" / self.name
         self.journal = state_dir(settings) / journal_name(module)
@@ -52,7 +45,7 @@ class Place:
         return self.install_dir.with_name(f".{self.version}{OLD_TREE_MARK}{transaction}")
 
     def module_file(self, suffix: str) -> Path:
-        return self.module_folder / (self.module.partition("/")[2] + suffix)
+        return self.module_folder / (self.package.dotted_version + suffix)
 
     def module_files(self) -> list[Path]:
         """Those that lead to this install now: in Lua or Tcl, hidden or not."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stoker.errors import StokerError
 from stoker.modules.model import Module
+from stoker.naming import PackageId
 from stoker.plan.keys import MADE_BY_EB
 from stoker.plan.model import Installed
 from stoker.settings import Settings
@@ -38,12 +39,12 @@ class Store:
         return Path(self._root(module))
 
     def module_file(self, module: str) -> Path | None:
-        layout.split_module(module)
+        PackageId.checked(module)
         return Path(file) if (file := self._module_file(module)) else None
 
     def installed(self, module: str) -> Installed | None:
         """None also while a transaction, live or dead, has the install out of its place: its lock sorts that out."""
-        if not os.path.isdir(f"{self._modules}/{module.partition('/')[0]}"):
+        if not os.path.isdir(f"{self._modules}/{PackageId.of(module).name}"):
             return None
         if os.path.exists(f"{self._state}/{layout.journal_name(module)}"):
             journal = read_journal(self.place(module))
@@ -110,10 +111,11 @@ class Store:
         return sorted({*(f"{name}/{file.removesuffix('.lua')}" for file in files), *self._aliases(name)})
 
     def alias_target(self, module: str) -> str | None:
-        return self._aliases(module.partition("/")[0]).get(module)
+        return self._aliases(PackageId.of(module).name).get(module)
 
     def _root(self, module: str) -> str:
-        return "/".join((self._software, *layout.split_module(module)))
+        package = PackageId.checked(module)
+        return f"{self._software}/{package.name}/{package.version}"
 
     def _module_file(self, module: str) -> str | None:
         return next(filter(os.path.isfile, (f"{self._modules}/{module}.lua", f"{self._modules}/{module}")), None)
@@ -124,13 +126,19 @@ class Store:
         from stoker.modules.modulerc import read_aliases
 
         aliases = read_aliases(Path(self._modules), name)
-        return {alias: target for alias, target in aliases.items() if _names_a_module(alias.partition("/")[2])}
+        return {
+            alias: target for alias, target in aliases.items() if _names_a_module(PackageId.of(alias).dotted_version)
+        }
 
     def _is_usable(self, module: str) -> bool:
         """Whether a module that stoker did not make leads anywhere."""
         if self._module_file(module) is None:
             target = self.alias_target(module)
-            return target is not None and _names_a_module(target.partition("/")[2]) and bool(self._module_file(target))
+            return (
+                target is not None
+                and _names_a_module(PackageId.of(target).dotted_version)
+                and bool(self._module_file(target))
+            )
         if names_in(self._root(module)):
             return True
         # Another layout of install folders, or a site's module for software that lies elsewhere.

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from stoker.modules.model import Module
+from stoker.naming import PackageId
 from stoker.plan.model import Installed
 from stoker.settings import Settings
 from stoker.store.prefix import Store
@@ -40,7 +41,7 @@ def _file(folder: Path, module: str) -> Path | None:
 
 
 def _alias(folder: Path, module: str) -> str | None:
-    name = module.partition("/")[0]
+    name = PackageId.of(module).name
     if not os.path.isdir(f"{folder}/{name}"):
         return None
     from stoker.modules.modulerc import read_aliases

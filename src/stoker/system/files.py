@@ -1,4 +1,4 @@
-"""File operations that the rest of the store is built from. Each can be repeated after an interruption."""
+"""File operations. Each can be repeated after an interruption."""
 
 import errno
 import os
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-DRAFT_SUFFIX = ".draft~"
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 _NO_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EXDEV)
@@ -49,23 +48,6 @@ def read_if_there(path: str | Path) -> bytes | None:
             return file.read()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
-
-
-def replace_file(path: Path, content: bytes, mode: int | None = None, *, durable: bool = False) -> None:
-    """Readers see the old content or the new. The caller holds a lock that covers the path."""
-    draft = path.with_name(path.name + DRAFT_SUFFIX)
-    try:
-        draft.unlink(missing_ok=True)
-        draft.write_bytes(content)
-        if mode is not None:
-            draft.chmod(mode)
-        if durable:
-            with open(draft, "rb") as file:
-                os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError:
-        draft.unlink(missing_ok=True)
-        raise
 
 
 def rename_if_there(source: Path, target: Path) -> None:

@@ -74,20 +74,20 @@ COMPILERS = frozenset(
 """These carry a compiler's version. The others carry that of a generation, such as 2024a."""
 
 
-class Toolchain(Struct, frozen=True):
+class ToolchainKind(Struct, frozen=True):
     """What a toolchain that stoker drives offers besides GCC."""
 
     mpi: str | None = None
     math: bool = False  # BLAS, LAPACK and FFTW; with MPI, ScaLAPACK too
 
 
-NATIVE: dict[str, Toolchain] = {
-    "system": Toolchain(),
-    "GCCcore": Toolchain(),
-    "GCC": Toolchain(),
-    "gompi": Toolchain(mpi="OpenMPI"),
-    "gfbf": Toolchain(math=True),
-    "foss": Toolchain(mpi="OpenMPI", math=True),
+NATIVE: dict[str, ToolchainKind] = {
+    "system": ToolchainKind(),
+    "GCCcore": ToolchainKind(),
+    "GCC": ToolchainKind(),
+    "gompi": ToolchainKind(mpi="OpenMPI"),
+    "gfbf": ToolchainKind(math=True),
+    "foss": ToolchainKind(mpi="OpenMPI", math=True),
 }
 
 

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stoker.authoring.pydeps.archives import read_archive
-from stoker.authoring.pydeps.listing import Entry, _dependencies_first
+from stoker.authoring.pydeps.listing import ExtensionEntry, _dependencies_first
 from stoker.cli.main import main
 from stoker.errors import StokerError
 from tests.builders.python.python_projects import NEEDS_PYTHON, add_python, needs_pip, project, with_module
@@ -284,7 +284,7 @@ def test_any_graph_is_ordered_and_only_cycles_are_cut(graph):
     def reaches(start, goal, seen=()):
         return start == goal or any(reaches(n, goal, (*seen, start)) for n in graph.get(start, ()) if n not in seen)
 
-    order = _dependencies_first({n: Entry(n, "1", "", "", None, tuple(sorted(graph[n] - {n}))) for n in graph})
+    order = _dependencies_first({n: ExtensionEntry(n, "1", "", "", None, tuple(sorted(graph[n] - {n}))) for n in graph})
     assert sorted(order) == sorted(graph)
     for name, needs in graph.items():
         assert all(order.index(need) < order.index(name) or reaches(need, name) for need in needs & graph.keys())

@@ -74,7 +74,7 @@ JOB = '[jobs.a]\nrun = """\n[jobs.b]\nneeds = 1\n"""\n'
         ("version = 2", r":1: the pipeline has version 2"),
         ("", "there are no jobs"),
         ("x = " + "[" * 5000, "nested too deeply"),
-        (b"\n# caf\xe9", r":2: this is not UTF-8"),
+        (b"\n# a\0b", r":2: this is not text"),
     ],
 )
 def test_a_mistake_gets_its_place_and_cause(read, text, message):

@@ -94,4 +94,6 @@ def _paths(names):
 )
 def test_searching_sorted_files_agrees_with_matching_each(signed, paths):
     wanted = ["".join(pair) for pair in signed]
-    assert patterns.Files(sorted(paths)).matching(wanted) == {path for path in paths if patterns.matches(wanted, path)}
+    assert patterns.FileSet(sorted(paths)).matching(wanted) == {
+        path for path in paths if patterns.matches(wanted, path)
+    }

@@ -8,7 +8,7 @@ from stoker.errors import InputError
 from stoker.recipe.collection.index import RecipeIndex, default_collection
 from stoker.recipe.edit.injection import files_of, with_checksums
 from stoker.recipe.model import Checksum
-from stoker.recipe.reading.reader import read_recipe, read_text
+from stoker.recipe.reading.reader import read_recipe, recipe_text
 
 HEAD = (
     "name = 'kit'\nversion = '1.0'\nhomepage = 'h'\ndescription = 'Fähre'; sources = ['a-1.0.tar.gz']  # stays\n"
@@ -74,7 +74,7 @@ def test_public_recipes_take_new_checksums():
         files = [source for part in recipe.parts for source in files_of(recipe, part)]
         checksums = {file: Checksum("sha256", hashlib.sha256(file.filename.encode()).hexdigest()) for file in files}
         try:
-            with_checksums(read_text(path), recipe, checksums)
+            with_checksums(recipe_text(path), recipe, checksums)
         except InputError:
             refused.append(path.name)
     assert len(refused) <= len(paths) // 50, refused

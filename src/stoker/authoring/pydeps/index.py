@@ -49,7 +49,7 @@ class _Project(Struct):
     files: list[File]
 
 
-class Index:
+class PackageIndex:
     def __init__(self, config: PipConfig, downloads: Path, *, offline: bool) -> None:
         self._config = config
         self._downloads = downloads

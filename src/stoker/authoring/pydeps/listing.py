@@ -15,7 +15,7 @@ from stoker.authoring.pydeps.target import Provided
 from stoker.sources import verify
 
 
-class Entry(Struct, frozen=True):
+class ExtensionEntry(Struct, frozen=True):
     name: str
     version: str
     file: str
@@ -32,7 +32,7 @@ class Provision(Struct, frozen=True):
 
 class Listing(Struct, frozen=True):
     python: str
-    extensions: tuple[Entry, ...]  # each after those that it needs
+    extensions: tuple[ExtensionEntry, ...]  # each after those that it needs
     provided: tuple[Provision, ...]
     warnings: tuple[str, ...]
 
@@ -86,7 +86,9 @@ def _source(chooser: Chooser, release: Release, chosen: dict[str, Release], note
     return source, contents
 
 
-def _entry(chooser: Chooser, release: Release, needs: set[str], chosen: dict[str, Release], notes: list[str]) -> Entry:
+def _entry(
+    chooser: Chooser, release: Release, needs: set[str], chosen: dict[str, Release], notes: list[str]
+) -> ExtensionEntry:
     source, contents = _source(chooser, release, chosen, notes)
     # Spelt as in the file's name, so that the format's default finds the file.
     name = source.filename[: len(release.project)]
@@ -97,7 +99,9 @@ def _entry(chooser: Chooser, release: Release, needs: set[str], chosen: dict[str
         module = import_name(name, read_archive(chooser.index.fetch(wheels[0])).modules)  # laid out as installed
     tools = {canonicalize_name(tool.name) for tool in chooser.applicable(contents.build_requires)}
     before = tuple(sorted((needs | (chosen.keys() & tools)) - {release.project}))
-    return Entry(name, version, source.filename, verify.digest(chooser.index.fetch(source), "sha256"), module, before)
+    return ExtensionEntry(
+        name, version, source.filename, verify.digest(chooser.index.fetch(source), "sha256"), module, before
+    )
 
 
 def _lacking(tools: list[Requirement], available: Mapping[str, Provided | Release]) -> Iterator[str]:
@@ -109,7 +113,7 @@ def _lacking(tools: list[Requirement], available: Mapping[str, Provided | Releas
             yield f"{tool} (there is {present.version})"
 
 
-def _dependencies_first(entries: dict[str, Entry]) -> list[str]:
+def _dependencies_first(entries: dict[str, ExtensionEntry]) -> list[str]:
     """Extensions are installed without their requirements, so a cycle may be cut anywhere."""
     graph = {project: [name for name in entry.needs if name in entries] for project, entry in entries.items()}
     while True:

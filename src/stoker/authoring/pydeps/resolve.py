@@ -13,7 +13,7 @@ from packaging.version import Version
 from resolvelib import AbstractProvider, BaseReporter, ResolutionImpossible, ResolutionTooDeep, Resolver
 
 from stoker.authoring.pydeps.archives import Metadata, parse_metadata, read_archive
-from stoker.authoring.pydeps.index import File, Index
+from stoker.authoring.pydeps.index import File, PackageIndex
 from stoker.authoring.pydeps.target import Target
 from stoker.errors import InputError, StokerError
 
@@ -34,7 +34,7 @@ class Release(Struct, frozen=True):
 class Chooser(AbstractProvider[Requirement, Release, Key]):
     """With extras, a project counts as one more package, which needs the plain one of the same version."""
 
-    def __init__(self, index: Index, target: Target) -> None:
+    def __init__(self, index: PackageIndex, target: Target) -> None:
         self.index = index
         self.target = target
         self.kept = dict(target.provided)

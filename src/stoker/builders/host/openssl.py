@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from stoker.builders.helpers import version_tuple
+from stoker.versions import version_key
 
 SYSTEM = Path("/usr")
 _VERSION = re.compile(r'define\s+OPENSSL_VERSION_(?:STR\s+"|TEXT\s+"OpenSSL )(\d[\w.]*)')
@@ -25,7 +26,12 @@ def find_openssl(series: str, minimum: str) -> HostOpenSSL | None:
         headers = SYSTEM / "include" / (f"openssl{suffix}/openssl" if suffix else "openssl")
         version, program = _version_in(headers / "opensslv.h"), SYSTEM / f"bin/openssl{suffix}"
         in_series = version_tuple(version)[: len(version_tuple(series))] == version_tuple(series)
-        if in_series and _order(version) >= _order(minimum) and program.is_file() and (pair := _libraries(version)):
+        if (
+            in_series
+            and version_key(version) >= version_key(minimum)
+            and program.is_file()
+            and (pair := _libraries(version))
+        ):
             return HostOpenSSL(version, program, headers, pair)
     return None
 
@@ -36,11 +42,6 @@ def _version_in(header: Path) -> str:
     except OSError:
         return ""
     return found[1] if found else ""
-
-
-def _order(version: str) -> tuple[tuple[int, ...], str]:
-    """Before version 3, letters count the patches: 1.1.1k."""
-    return version_tuple(version), version.lstrip("0123456789.")
 
 
 def _libraries(version: str) -> tuple[Path, Path] | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stoker.errors import InputError
+from stoker.system.text import read_unix_text
 
 MAX_BYTES = 2**20
 _KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
@@ -21,22 +22,9 @@ _PIECE = re.compile(
 class Document:
     def __init__(self, file: Path) -> None:
         self.file = file
+        self.text = read_unix_text(file, "the pipeline", MAX_BYTES)
         try:
-            with file.open("rb") as stream:
-                content = stream.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"cannot read the pipeline: {error.strerror}", file=file) from None
-        if len(content) > MAX_BYTES:
-            raise InputError("a pipeline file may have 1 MiB at most", file=file)
-        try:
-            encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-            self.text = content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
             self.table: dict[str, Any] = tomllib.loads(self.text)
-        except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
-            raise InputError(
-                "this is not UTF-8, as TOML must be", file=file, line=line, hint="save it as UTF-8"
-            ) from None
         except RecursionError:
             raise InputError("lists or tables are nested too deeply", file=file) from None
         except ValueError as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from stoker.system.files import replace_file
+from stoker.system.atomic import replace_file
 
 SETTLED_NANOSECONDS = 2 * 10**9  # a younger file may change again within the same tick of its clock
 Memory = dict[bytes, tuple[int, int, int, int, str]]

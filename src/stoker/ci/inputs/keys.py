@@ -109,7 +109,7 @@ def of_needs(job: Job, fed: Mapping[tuple[str, bool], Files]) -> dict[str, str]:
         if not (whole or job.inputs is None):
             if (name, True) in fed:
                 continue
-            files = {path: files[path] for path in patterns.Files(sorted(files)).matching(job.inputs)}
+            files = {path: files[path] for path in patterns.FileSet(sorted(files)).matching(job.inputs)}
         ingredients[OUTPUTS_OF + name] = hashlib.sha256(msgspec.json.encode(files, order="sorted")).hexdigest()
     return ingredients
 

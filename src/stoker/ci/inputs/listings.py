@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from stoker.system.files import replace_file
+from stoker.system.atomic import replace_file
 
 KEPT_SECONDS = 7 * 86400  # a job may wait that long in Slurm's queue
 

@@ -50,11 +50,11 @@ def file_name(job: str) -> str:
     return plain if plain == job else f"{plain}-{hashlib.sha256(job.encode()).hexdigest()[:6]}"
 
 
-def _without(files: patterns.Files, gone: set[str]) -> patterns.Files:
-    return patterns.Files([path for path in files.paths if path not in gone]) if gone else files
+def _without(files: patterns.FileSet, gone: set[str]) -> patterns.FileSet:
+    return patterns.FileSet([path for path in files.paths if path not in gone]) if gone else files
 
 
-def _products(files: patterns.Files, jobs: Iterable[Job]) -> set[str]:
+def _products(files: patterns.FileSet, jobs: Iterable[Job]) -> set[str]:
     return set().union(*(files.matching(wanted) for job in jobs for wanted in (job.outputs, job.reports)))
 
 
@@ -70,24 +70,24 @@ class Project:
         self._first_digests: dict[str, str] = {}
         self._listing_of: dict[object, str] = {}
 
-    def _list_visible(self) -> patterns.Files:
+    def _list_visible(self) -> patterns.FileSet:
         """Less what stoker itself writes, where that lies inside the project."""
         settings = self.settings
         places = (settings.prefix, settings.log_dir, settings.history, settings.junit, settings.html, *settings.caches)
         resolved = (Path(place).resolve() for place in (*places, settings.index_dir) if place)
         own = [glob.escape(str(path.relative_to(self.root))) for path in resolved if self.root in path.parents]
-        files = patterns.Files(git.visible_files(self.root))
+        files = patterns.FileSet(git.visible_files(self.root))
         return _without(files, files.matching(own))
 
     @cached_property
-    def _visible(self) -> patterns.Files:
+    def _visible(self) -> patterns.FileSet:
         return self._list_visible()
 
     @cached_property
-    def _sources(self) -> patterns.Files:
+    def _sources(self) -> patterns.FileSet:
         return self._less_products(self._visible)
 
-    def _less_products(self, files: patterns.Files) -> patterns.Files:
+    def _less_products(self, files: patterns.FileSet) -> patterns.FileSet:
         made = _products(files, self.pipeline.jobs.values())
         return _without(files, made and made - self.tracked)
 
@@ -129,7 +129,7 @@ class Project:
         known |= self.digests.of_inputs(path for path in paths if path not in known)
         return {path: known[path] for path in paths}
 
-    def _named_inputs(self, job: Job, inputs: tuple[str, ...], above: list[Job]) -> patterns.Files:
+    def _named_inputs(self, job: Job, inputs: tuple[str, ...], above: list[Job]) -> patterns.FileSet:
         """An ignored file counts where a pattern matches no other."""
         found = self._visible.matching(inputs)
         for pattern in inputs:
@@ -137,9 +137,9 @@ class Project:
             if not pattern.startswith("!") and not any(seen):
                 found.update(path for path in patterns.on_disk(self.root, [pattern]) if patterns.matches(inputs, path))
         found |= self._in_linked_folders(found, inputs, set())
-        files = patterns.Files(sorted(found))
+        files = patterns.FileSet(sorted(found))
         made = _products(files, [job, *above])
-        return patterns.Files(sorted((found - (made and made - self.tracked)).union(self.changed_files(job))))
+        return patterns.FileSet(sorted((found - (made and made - self.tracked)).union(self.changed_files(job))))
 
     def _in_linked_folders(self, paths: set[str], inputs: tuple[str, ...], entered: set[Path]) -> set[str]:
         known, found = self._first_digests, set()

@@ -9,32 +9,32 @@ from msgspec.structs import replace
 
 from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
-from stoker.ci.cache import Hit, JobCache, Passed, policy_in_force
+from stoker.ci.cache import CachedJob, JobCache, Passed, policy_in_force
 from stoker.ci.inputs import keys
 from stoker.ci.inputs.digests import Digests
 from stoker.ci.inputs.listings import Listings
 from stoker.ci.inputs.project import state_dir
 from stoker.ci.job.products import Products, behind_links
-from stoker.ci.notes import Note, read_note, write_note
+from stoker.ci.notes import LastPass, read_note, write_note
 from stoker.errors import InputError, StokerError
 from stoker.execute.log import Log
 from stoker.schedule.channel import pack, unpack
 from stoker.schedule.events import Outcome
-from stoker.schedule.link import Link
+from stoker.schedule.link import SchedulerLink
 
 
 def without_work(assignment: Assignment) -> Outcome:
     Products(assignment).remove_own(keep=())
-    write_note(assignment.root, assignment.job.name, Note({}, {}))
+    write_note(assignment.root, assignment.job.name, LastPass({}, {}))
     return Outcome("cached", "no changed file concerns it")
 
 
-def from_cache(assignment: Assignment, ingredients: dict[str, str], hit: Hit) -> Outcome:
+def from_cache(assignment: Assignment, ingredients: dict[str, str], hit: CachedJob) -> Outcome:
     """Once its files are in place."""
     name = assignment.job.name
     Products(assignment).remove_own(keep=hit.passed.files)
     before = read_note(assignment.root, name)
-    note = Note(ingredients, hit.passed.handed_on, before.seconds if before else 0)
+    note = LastPass(ingredients, hit.passed.handed_on, before.seconds if before else 0)
     if note != before:
         write_note(assignment.root, name, note)
     return Outcome("cached", tests=hit.passed.tests, warnings=hit.passed.warnings)
@@ -45,7 +45,7 @@ def warm_up() -> None:
     import stoker.ci.job.trial  # noqa: F401
 
 
-def run_job(payload: bytes, link: Link) -> Outcome:
+def run_job(payload: bytes, link: SchedulerLink) -> Outcome:
     assignment: Assignment = unpack(payload, Assignment)
     return without_work(assignment) if assignment.has_no_work else _Story(assignment).told(link)
 
@@ -60,7 +60,7 @@ class _Story:
         self.products = Products(assignment)
         self.ingredients = assignment.all_ingredients()
 
-    def told(self, link: Link) -> Outcome:
+    def told(self, link: SchedulerLink) -> Outcome:
         if self.assignment.use_cache and (hit := self.cache.find(self.assignment, self.ingredients, self.digests)):
             try:
                 if not self.cache.is_in_place(hit, self.digests):
@@ -73,7 +73,7 @@ class _Story:
         outcome = self._run_and_keep()
         return replace(outcome, log=str(self.assignment.log), warnings=(*self.warnings, *outcome.warnings))
 
-    def _restore(self, hit: Hit) -> None:
+    def _restore(self, hit: CachedJob) -> None:
         files = hit.passed.files
         self.products.remove_own(keep=files)
         self.products.claim(path for path in files if not os.path.lexists(self.root / path))
@@ -94,7 +94,7 @@ class _Story:
             log.line(f"== failed: {error}")
             return replace(outcome, state="failed", cause=str(error))
         log.line("== done")
-        write_note(self.root, self.job.name, Note(self.ingredients, passed.handed_on, time.monotonic() - started))
+        write_note(self.root, self.job.name, LastPass(self.ingredients, passed.handed_on, time.monotonic() - started))
         if not self.job.cache:
             return outcome
         try:
@@ -108,7 +108,7 @@ class _Story:
 
     def _confined(self, log: Log) -> Outcome:
         from stoker.ci.job.launch import log_processes
-        from stoker.ci.job.trial import Trial
+        from stoker.ci.job.trial import JobRun
         from stoker.system.namespaces import Isolation
         from stoker.system.sandbox import Stopped, confine
 
@@ -116,7 +116,9 @@ class _Story:
             return Outcome("passed")
         # In the project, as other nodes read the command from there.
         with tempfile.TemporaryDirectory(dir=state_dir(self.root), prefix="job-") as scratch:
-            trial = Trial(self.assignment, log, Path(scratch), self.products, keys.setup_of(self.job, self.ingredients))
+            trial = JobRun(
+                self.assignment, log, Path(scratch), self.products, keys.setup_of(self.job, self.ingredients)
+            )
             try:
                 answer = confine(lambda: pack(trial.run()), Isolation())
             except Stopped:
@@ -146,7 +148,7 @@ class _Story:
         )
 
     def _digests(self, wanted: tuple[str, ...], files: list[str]) -> dict[str, str]:
-        made = patterns.Files(files)
+        made = patterns.FileSet(files)
         faults = [
             f"did not make {pattern!r}" for pattern in wanted if not (pattern.startswith("!") or made.of(pattern))
         ]

@@ -15,7 +15,7 @@ from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.inputs import git
 from stoker.ci.inputs.project import file_name, state_dir
-from stoker.system.files import replace_file
+from stoker.system.atomic import replace_file
 
 Stamps = dict[str, tuple[int, int, int]]
 

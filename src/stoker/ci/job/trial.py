@@ -17,7 +17,7 @@ from stoker.results.model import Report
 from stoker.schedule.events import Outcome
 
 
-class Trial:
+class JobRun:
     def __init__(
         self, assignment: Assignment, log: Log, scratch: Path, products: Products, facts: dict[str, str]
     ) -> None:

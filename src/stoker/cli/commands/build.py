@@ -20,9 +20,9 @@ from stoker.api.planning import plan_for
 from stoker.cli.options import add_settings, read_choices, read_settings
 from stoker.errors import InputError
 from stoker.plan.model import Plan
+from stoker.report.console import warn
 from stoker.report.style import counted, listed
 from stoker.settings import Settings
-from stoker.report.console import warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,7 @@ from stoker.errors import InputError
 from stoker.settings import Settings
 
 if TYPE_CHECKING:
-    from stoker.store.cache.contents import Holding
+    from stoker.store.cache.contents import StoredEntry
     from stoker.store.cache.places import CachePlace
 
 
@@ -106,7 +106,7 @@ def _list(arguments: argparse.Namespace) -> int:
     return 1 if arguments.verify and any(holding.is_waste for holding in found) else 0
 
 
-def _row(holding: "Holding") -> tuple[str, ...]:
+def _row(holding: "StoredEntry") -> tuple[str, ...]:
     if holding.signed is None:
         return (holding.label, "", "", "", "", size_text(holding.size), holding.problem)
     record = holding.signed.record
@@ -114,7 +114,7 @@ def _row(holding: "Holding") -> tuple[str, ...]:
     return (record.module, *facts, holding.problem or ("signed" if holding.signed.signer else ""))
 
 
-def _as_json(holding: "Holding") -> dict[str, object]:
+def _as_json(holding: "StoredEntry") -> dict[str, object]:
     record = msgspec.to_builtins(holding.signed.record) if holding.signed else {}
     signer = holding.signed.signer if holding.signed else None
     return {**record, "path": holding.files[0].path, "size": holding.size, "signer": signer, "problem": holding.problem}

@@ -16,7 +16,7 @@ from pathlib import Path
 from stoker.api.planning import plan_for
 from stoker.cli.options import add_settings, read_settings
 from stoker.lifecycle.registry import files_needed
-from stoker.sources.gather import Outcome, gather
+from stoker.sources.gather import Gathered, gather
 from stoker.store.permissions import site_umask
 
 
@@ -52,14 +52,14 @@ def _warn(text: str) -> None:
     print(f"stoker: warning: {text}", file=sys.stderr)
 
 
-def _summary(outcomes: list[Outcome]) -> str:
+def _summary(outcomes: list[Gathered]) -> str:
     states = [outcome.state for outcome in outcomes]
     labels = {"fetched": "fetched", "present": "already there", "failed": "failed"}
     counts = ", ".join(f"{states.count(state)} {label}" for state, label in labels.items() if state in states)
     return f"{len(states)} file{'s' * (len(states) != 1)}: {counts}" if states else "these recipes need no files"
 
 
-def _as_json(outcome: Outcome, module: str) -> dict[str, str | None]:
+def _as_json(outcome: Gathered, module: str) -> dict[str, str | None]:
     return {
         "file": outcome.source.filename,
         "module": module,

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from stoker.api.planning import plan_for
-    from stoker.authoring.pydeps.index import Index
+    from stoker.authoring.pydeps.index import PackageIndex
     from stoker.authoring.pydeps.listing import as_recipe_text, make_listing
     from stoker.authoring.pydeps.resolve import Chooser
     from stoker.authoring.pydeps.target import Target
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = read_settings(arguments)
     target = Target(plan_for([arguments.name], settings).steps, Store(settings).install_dir)
     with tempfile.TemporaryDirectory(prefix="stoker-pydeps-") as downloads:
-        index = Index(read_pip_config(os.environ), Path(downloads), offline=settings.offline)
+        index = PackageIndex(read_pip_config(os.environ), Path(downloads), offline=settings.offline)
         with closing(index):
             listing = make_listing(Chooser(index, target), list(filter(target.needs, wanted)))
     for warning in listing.warnings:

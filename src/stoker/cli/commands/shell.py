@@ -17,6 +17,7 @@ from stoker.api import building
 from stoker.api.planning import plan_for
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
+from stoker.phases import Phase
 
 TAKES_COMMAND = True
 
@@ -38,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     if workspace.scene() is None:
         if spec.support.kind != "native":
             raise InputError(f"stoker does not build {spec.module} itself: {spec.support.reason}")
-        _, status = building.carry_out(plan, settings, sys.stderr, stop_before="configure")
+        _, status = building.carry_out(plan, settings, sys.stderr, stop_before=Phase.CONFIGURE)
         if status:
             return status
     scene = workspace.scene()

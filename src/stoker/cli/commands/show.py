@@ -16,7 +16,8 @@ import msgspec
 
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
-from stoker.plan.resolve import Resolver, hidden_name
+from stoker.naming import hidden_name
+from stoker.plan.resolve import Resolver
 from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Dependency, Recipe

@@ -15,7 +15,7 @@ import msgspec
 from stoker.cli.options import add_settings
 from stoker.cli.prefix_output import open_store, print_json, say
 from stoker.store.query.survey import Survey
-from stoker.store.query.verification import Verdict, verify, with_link_audit
+from stoker.store.query.verification import Verification, verify, with_link_audit
 
 _FILES_SHOWN = 20
 
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if counts["differs"] else 0
 
 
-def _show(verdict: Verdict, named: bool) -> None:
+def _show(verdict: Verification, named: bool) -> None:
     lines = [*verdict.problems, *(f"warning: {warning}" for warning in verdict.warnings)]
     differences = sorted(verdict.differences, key=lambda difference: difference.change == "added")
     for difference in differences[:_FILES_SHOWN]:

@@ -13,7 +13,7 @@ import msgspec
 from stoker.cli.options import add_settings
 from stoker.cli.prefix_output import open_store, print_json, print_table, say, size_text
 from stoker.store import layout
-from stoker.store.query.survey import Link, Survey
+from stoker.store.query.survey import Reliance, Survey
 
 _NEEDED = {"loads": "loads it", "alias of": "is an alias of it", "built with": "was built with it"}
 _NEEDS = {"loads": "", "alias of": "as its target", "built with": "only to build"}
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _users(survey: Survey, module: str) -> Iterator[tuple[int, Link]]:
+def _users(survey: Survey, module: str) -> Iterator[tuple[int, Reliance]]:
     """A tree of dependents, each once and at its shortest distance."""
     reached, children = [module], {}
     for used in reached:

@@ -16,6 +16,7 @@ from stoker.config.standing import Choice, choose, read_config_text, standing_ch
 from stoker.config.table import OPTIONS
 from stoker.errors import InputError
 from stoker.modules.model import variable_suffix
+from stoker.naming import PackageId
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.report.console import warn
@@ -73,7 +74,7 @@ def _check_session(configuration: Configuration) -> None:
     loaded = [
         module
         for module in os.environ.get("LOADEDMODULES", "").split(":")
-        if (name := module.partition("/")[0]) not in allowed and f"EBROOT{variable_suffix(name)}" in os.environ
+        if (name := PackageId.of(module).name) not in allowed and f"EBROOT{variable_suffix(name)}" in os.environ
     ]
     action = configuration.value("detect-loaded-modules", "warn")
     if loaded and action == "error":
@@ -135,9 +136,9 @@ def _load(names: Sequence[str], index: RecipeIndex, settings: Settings) -> list[
     recipes = list({recipe.path: recipe for recipe in recipes}.values())
     if not settings.tries:
         return recipes
-    from stoker.api.trying import Trial
+    from stoker.api.trying import TriedRecipes
 
-    return Trial(recipes, index, settings).recipes()
+    return TriedRecipes(recipes, index, settings).recipes()
 
 
 def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings) -> list[str]:

@@ -15,8 +15,8 @@ from stoker.plan.model import Plan
 from stoker.plan.os_packages import absent_os_packages
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe, Source
-from stoker.settings import Settings
 from stoker.report.console import warn
+from stoker.settings import Settings
 
 _LABELS = {"passed": "[SUCCESS]", "cached": "[SUCCESS]", "failed": "[FAILED] "}
 
@@ -43,7 +43,7 @@ def fetch(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
         steps = plan_recipes(recipes, index, replace(settings, rebuild=True)).steps
         sources = [file for spec in steps if spec.to_build for file in files_needed(spec)]
     status = 0
-    for outcome in gather(list(dict.fromkeys(sources)), settings, None, building.warn):
+    for outcome in gather(list(dict.fromkeys(sources)), settings, None, warn):
         if outcome.error:
             print(f"stoker: error: {outcome.error}", file=sys.stderr)
             status = status or statuses.fetch_status(outcome.error.cause)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stoker.cli.eb.search import shared_folder
-from stoker.plan.catalog import Catalog
+from stoker.naming import hidden_name
+from stoker.plan.catalog import RecipeFinder
 from stoker.plan.graph import Edge, Node, edges_of, walk
 from stoker.plan.missing import missing_error
-from stoker.plan.resolve import Resolver, hidden_name
+from stoker.plan.resolve import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
@@ -16,22 +17,22 @@ from stoker.settings import Settings
 from stoker.store.upstream import Layers
 
 
-class Row(NamedTuple):
+class ListedRecipe(NamedTuple):
     path: str
     module: str
     installed: bool
     named: bool
 
 
-def named_row(recipe: Recipe, settings: Settings) -> Row:
+def named_row(recipe: Recipe, settings: Settings) -> ListedRecipe:
     hidden = settings.hidden or recipe.package.parameters.get("hidden")
     module = hidden_name(recipe.module) if hidden else recipe.module
-    return Row(recipe.path, module, Layers(settings).installed(module) is not None, True)
+    return ListedRecipe(recipe.path, module, Layers(settings).installed(module) is not None, True)
 
 
-def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> list[Row]:
+def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> list[ListedRecipe]:
     """Unlike a plan, it has the build tools of what is installed, even if they are gone."""
-    store, catalog = Layers(settings), Catalog(named, index, settings.recipes)
+    store, catalog = Layers(settings), RecipeFinder(named, index, settings.recipes)
     filters = DependencyFilter(settings.filter_deps)
 
     def installed_as(module: str) -> str | None:
@@ -47,12 +48,12 @@ def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
         raise missing_error(missing, catalog, resolver)
     hidden = {edge.module for _, edge in edges if edge.dependency.hidden or edge.dependency.name in settings.hide_deps}
 
-    def row(module: str) -> Row:
+    def row(module: str) -> ListedRecipe:
         if module in catalog.named:
             return named_row(nodes[module].recipe, settings)
         installed = installed_as(module)
         name = installed or (hidden_name(module) if module in hidden else module)
-        return Row(nodes[module].recipe.path, name, installed is not None, False)
+        return ListedRecipe(nodes[module].recipe.path, name, installed is not None, False)
 
     return list(map(row, _in_order(list(catalog.named), nodes)))
 
@@ -79,7 +80,7 @@ def _needs(edges: tuple[Edge, ...], nodes: dict[str, Node]) -> list[str]:
     return [edge.module for edge in sorted(edges, key=lambda edge: edge.is_toolchain) if edge.module in nodes]
 
 
-def overview(rows: list[Row], again: str, *, whole: bool, short: bool, terse: bool) -> Iterator[str]:
+def overview(rows: list[ListedRecipe], again: str, *, whole: bool, short: bool, terse: bool) -> Iterator[str]:
     """`again` marks a named recipe that is installed: x, or R or F if it would be built again."""
     marks = [(again if row.named else "x") if row.installed else " " for row in rows]
     if terse:
@@ -93,7 +94,7 @@ def overview(rows: list[Row], again: str, *, whole: bool, short: bool, terse: bo
         yield f" * [{mark}] {'$CFGS' + row.path[len(shared) :] if shared else row.path} (module: {row.module})"
 
 
-def missing_modules(rows: list[Row], *, terse: bool) -> list[str]:
+def missing_modules(rows: list[ListedRecipe], *, terse: bool) -> list[str]:
     missing = [row for row in rows if not row.installed]
     if terse:
         return [os.path.basename(row.path) for row in missing] or [""]

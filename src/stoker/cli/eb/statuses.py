@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from stoker.config.easybuild.table import OptionError
 from stoker.errors import StokerError
+from stoker.phases import Phase
 
 if TYPE_CHECKING:
     from stoker.schedule.events import Outcome
@@ -49,7 +50,7 @@ def failure_status(outcomes: Iterable[tuple["Outcome", bool]]) -> int:
     for outcome, by_eb in failures:
         if by_eb and (status := re.search(r"exited with ([0-9]+)", outcome.cause)):
             return int(status[1])
-        if outcome.phase == "fetch":
+        if outcome.phase == Phase.FETCH:
             return fetch_status(outcome.cause)
-        return NOT_SANE if outcome.phase in ("sanity", "audit") else FAILED
+        return NOT_SANE if outcome.phase in (Phase.SANITY, "audit") else FAILED
     return FAILED

@@ -20,12 +20,12 @@ _FORM = "write `easyconfigs:`, and below it `- NAME.eb`, or `- NAME.eb:` with `o
 _NULL = "tag:yaml.org,2002:null"
 
 
-class Entry(NamedTuple):
+class EasystackEntry(NamedTuple):
     names: list[str]
     options: list[Given]
 
 
-def read_easystack(file: Path) -> list[Entry]:
+def read_easystack(file: Path) -> list[EasystackEntry]:
     """Values are taken as written, so that a version 1.10 does not become the number 1.1."""
     top = _fields(_compose(file), file)
     listed = top.pop("easyconfigs", None)
@@ -34,17 +34,17 @@ def read_easystack(file: Path) -> list[Entry]:
     for key, node in top.items():
         if key != "easybuild_version":
             warn(f"{file}:{node.start_mark.line + 1}: EasyBuild reads no key {key!r:.80} there, nor does stoker")
-    return [Entry([name], options) for name, options in (_entry(node, file) for node in listed.value)]
+    return [EasystackEntry([name], options) for name, options in (_entry(node, file) for node in listed.value)]
 
 
-def batches(entries: list[Entry]) -> list[Entry]:
+def batches(entries: list[EasystackEntry]) -> list[EasystackEntry]:
     """Neighbours with the same options become one graph, which is built in parallel."""
-    joined: list[Entry] = []
+    joined: list[EasystackEntry] = []
     for entry in entries:
         if joined and [given[:2] for given in joined[-1].options] == [given[:2] for given in entry.options]:
             joined[-1].names.extend(entry.names)
         else:
-            joined.append(Entry(list(entry.names), entry.options))
+            joined.append(EasystackEntry(list(entry.names), entry.options))
     return joined
 
 

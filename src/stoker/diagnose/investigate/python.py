@@ -24,7 +24,7 @@ DISTINCTIVE_NAME = r"\b(?=\w{8})(?:\w*[a-z][A-Z]\w*|(?i:npy)_\w+)"
 METADATA = r"([\w.]+?)-(\d[^-]*?)(?:-py[\d.]+.*)?\.(?:dist-info|egg-info)"
 
 
-class Package(Struct, frozen=True):
+class PythonPackageFacts(Struct, frozen=True):
     name: str
     version: str
     folder: Path
@@ -36,16 +36,16 @@ def _normal(name: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def _imported(case: Case) -> dict[str, Package]:
+def _imported(case: Case) -> dict[str, PythonPackageFacts]:
     """The first of each name on the path of the build's own Python. Nothing is imported to find out."""
     path = case.environment["PATH"]
     python = shutil.which("python", path=path) or shutil.which("python3", path=path)
     answer = output_of([python, "-c", SEARCH_PATH], case.environment).splitlines() if python else []
-    packages: dict[str, Package] = {}
+    packages: dict[str, PythonPackageFacts] = {}
     for folder in map(Path, json.loads(answer[-1]) if answer and answer[-1].startswith('["') else ()):
         for entry in sorted(folder.glob("*-info")) if folder.is_absolute() else ():
             if found := re.fullmatch(METADATA, entry.name):
-                packages.setdefault(_normal(found[1]), Package(found[1], found[2], folder))
+                packages.setdefault(_normal(found[1]), PythonPackageFacts(found[1], found[2], folder))
     return packages
 
 
@@ -68,7 +68,7 @@ def _same_version(one: str, other: str) -> bool:
         return one == other
 
 
-def _header_with(package: Package, words: set[str]) -> tuple[Path, str] | None:
+def _header_with(package: PythonPackageFacts, words: set[str]) -> tuple[Path, str] | None:
     """A header of the package that defines one of the words, as a macro or a type."""
     for header in islice((package.folder / package.name).rglob("*.h"), HEADERS_READ) if words else ():
         definitions = " ".join(re.findall(DEFINITION, header.read_text(errors="replace")))
@@ -77,7 +77,7 @@ def _header_with(package: Package, words: set[str]) -> tuple[Path, str] | None:
     return None
 
 
-def _connection(package: Package, is_declared: bool, finding: Finding, case: Case) -> str | None:
+def _connection(package: PythonPackageFacts, is_declared: bool, finding: Finding, case: Case) -> str | None:
     """What ties the package to this failure, if anything. Bazel hides where headers are from, so names count too."""
     if is_declared and finding.kind in ("compile-error", "dependency-version", "undefined-symbol"):
         names = set(re.findall(DISTINCTIVE_NAME, " ".join(line.text for line in finding.evidence)))
@@ -92,7 +92,7 @@ def _connection(package: Package, is_declared: bool, finding: Finding, case: Cas
     return None
 
 
-def _strays(case: Case) -> list[tuple[Package, tuple[str, str] | None]]:
+def _strays(case: Case) -> list[tuple[PythonPackageFacts, tuple[str, str] | None]]:
     """Packages of another version than the declared one, then those that no dependency holds."""
     declared = _declared(case)
     wrong, foreign = [], []
@@ -122,7 +122,7 @@ def undeclared_package(finding: Finding, case: Case) -> Finding:
 
 
 def _blame(
-    finding: Finding, package: Package, declared: tuple[str, str] | None, facts: tuple[str, ...], case: Case
+    finding: Finding, package: PythonPackageFacts, declared: tuple[str, str] | None, facts: tuple[str, ...], case: Case
 ) -> Finding:
     if dependency := case.dependency_of(package.folder):
         advice = f"It was installed into {dependency} by hand, or by another recipe. Rebuild {dependency}."

@@ -14,12 +14,13 @@ from stoker.recipe.collection.cache import Cache, changed_at, stamp_of
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.collection.layout import Layout, recipes_in
 from stoker.recipe.model import Part
-from stoker.recipe.templates import expand, version_key
+from stoker.recipe.templates import expand
+from stoker.versions import version_key
 
 MANY = 300  # folders or files to read; from here on it takes long enough to say so
 
 
-class Entry(msgspec.Struct, frozen=True, array_like=True):
+class CatalogEntry(msgspec.Struct, frozen=True, array_like=True):
     location: bytes
     name: str
     version: str
@@ -39,7 +40,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True):
         return self.location.rpartition(b"/")[2].decode(errors="replace")
 
 
-def newest_first(entries: Iterable[Entry]) -> list[Entry]:
+def newest_first(entries: Iterable[CatalogEntry]) -> list[CatalogEntry]:
     return sorted(entries, key=lambda e: (version_key(e.version), version_key(e.toolchain_version)), reverse=True)
 
 
@@ -61,16 +62,16 @@ def _imports(part: Part) -> Iterator[str]:
         yield from (name.partition(".")[0] for name in names)
 
 
-def summarize(path: str) -> Entry:
+def summarize(path: str) -> CatalogEntry:
     from stoker.recipe.reading.reader import read_recipe
 
     try:
         recipe = read_recipe(path)
     except InputError:
-        name, _, rest = Entry(os.fsencode(path), "", "").file.removesuffix(".eb").partition("-")
-        return Entry(os.fsencode(path), name, rest)
+        name, _, rest = CatalogEntry(os.fsencode(path), "", "").file.removesuffix(".eb").partition("-")
+        return CatalogEntry(os.fsencode(path), name, rest)
     checked = [expand(part.parameters.get("sanity_check_paths"), part.templates) for part in recipe.parts]
-    return Entry(
+    return CatalogEntry(
         os.fsencode(path),
         recipe.name,
         recipe.version,
@@ -83,7 +84,7 @@ def summarize(path: str) -> Entry:
     )
 
 
-def _words(entries: list[Entry]) -> str:
+def _words(entries: list[CatalogEntry]) -> str:
     """All that a search looks at, in lower case. The versions of a package say much the same, so this is short."""
     words: dict[str, None] = {}
     for entry in entries:
@@ -102,9 +103,9 @@ def _pack(unit: str) -> bytes:
     return msgspec.msgpack.encode([summarize(path) for path in ([unit] if unit.endswith(".eb") else recipes_in(unit))])
 
 
-def _unpack(packed: Iterable[bytes]) -> list[Entry]:
-    decode = msgspec.msgpack.Decoder(list[Entry]).decode
-    first: dict[str, Entry] = {}
+def _unpack(packed: Iterable[bytes]) -> list[CatalogEntry]:
+    decode = msgspec.msgpack.Decoder(list[CatalogEntry]).decode
+    first: dict[str, CatalogEntry] = {}
     for data in packed:
         for entry in decode(data):
             first.setdefault(entry.file, entry)
@@ -129,7 +130,7 @@ class Catalog:
         self._on_long_wait = on_long_wait
         self._packed: dict[str, bytes] = {}
 
-    def entries(self, *words: str) -> list[Entry]:
+    def entries(self, *words: str) -> list[CatalogEntry]:
         """At least the entries that hold one of these words; all, given none. An earlier file hides a later one."""
         needles = [word.lower().encode() for word in words if word.isascii()]
         packed = self._data([unit for layout in self._index.layouts for unit in _units(layout)])
@@ -137,7 +138,7 @@ class Catalog:
             packed = [data for data in packed if any(map(data.lower().__contains__, needles))]
         return _unpack(packed)
 
-    def mentioning(self, word: str) -> list[Entry]:
+    def mentioning(self, word: str) -> list[CatalogEntry]:
         """At least the entries with this lower-case word in their name, extensions or description."""
         pairs = chain(*(zip(overview.paths, overview.words, strict=True) for overview in self._overviews))
         return _unpack(self._data([os.fsdecode(path) for path, words in pairs if word in words]))

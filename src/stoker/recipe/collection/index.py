@@ -8,11 +8,12 @@ from itertools import chain
 from pathlib import Path
 
 from stoker.errors import InputError, did_you_mean
+from stoker.naming import PackageId, visible_name
 from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.cache import Cache, stamp_of
 from stoker.recipe.collection.layout import Layout
 from stoker.recipe.model import Recipe
-from stoker.recipe.templates import version_key
+from stoker.versions import version_key
 
 
 def default_collection() -> Path:
@@ -59,7 +60,7 @@ class RecipeIndex:
         if path is None:
             return None
         recipe = self._read(path)
-        if recipe.module != module.replace("/.", "/"):
+        if recipe.module != visible_name(module):
             cause = f"the file is named for {module}, but describes {recipe.module}"
             raise InputError(cause, file=path, line=recipe.lines["version"], hint="rename the file, or correct it")
         return recipe
@@ -79,7 +80,7 @@ class RecipeIndex:
         """The names of all packages."""
         names: set[str] = set()
         for at, layout in enumerate(self.layouts):
-            names.update(layout.shelved, (key.partition("/")[0] for key in self._loose_modules(at) if "/" in key))
+            names.update(layout.shelved, (PackageId.of(key).name for key in self._loose_modules(at) if "/" in key))
         return sorted(names)
 
     def paths(self) -> list[Path]:
@@ -94,8 +95,8 @@ class RecipeIndex:
         self._cache.save()
 
     def _path_of(self, module: str) -> str | None:
-        module = module.replace("/.", "/")
-        name = module.partition("/")[0]
+        module = visible_name(module)
+        name = PackageId.of(module).name
         for at in range(len(self.layouts)):
             loose = self._loose_modules(at)
             if path := loose.get(module) or loose.get(file_name_of(module)):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from stoker.recipe.collection.catalog import Catalog, Entry, newest_first
+from stoker.recipe.collection.catalog import Catalog, CatalogEntry, newest_first
 
 Kind = Literal["header", "library", "program", "python"]
 Evidence = tuple[int, str] | None  # lower is stronger
@@ -65,7 +65,7 @@ def providers(catalog: Catalog, kind: Kind, wanted: str) -> list[Provider]:
     if not stem:
         return []
     evidence_in = JUDGES[kind]
-    found: dict[str, list[tuple[tuple[int, str], Entry]]] = {}
+    found: dict[str, list[tuple[tuple[int, str], CatalogEntry]]] = {}
     known = [name for stems, names in WELL_KNOWN[kind].items() if re.fullmatch(stems, stem) for name in names.split()]
     for entry in catalog.entries(stem, wanted.rpartition("/")[2], *known):
         evidence = evidence_in(entry, wanted, stem) or _by_name(entry, kind, stem)
@@ -103,7 +103,7 @@ def _is_named(name: str, stem: str) -> bool:
     return name.lower().replace("-", "_") in (form.format(stem.lower().replace("-", "_")) for form in NAME_FORMS)
 
 
-def _by_name(entry: Entry, kind: Kind, stem: str) -> Evidence:
+def _by_name(entry: CatalogEntry, kind: Kind, stem: str) -> Evidence:
     if kind == "python":
         return (3, "has that name") if entry.name.lower() == stem.lower() else None
     if entry.name.lower() == stem.lower() or (kind != "program" and _is_named(entry.name, stem)):
@@ -117,7 +117,7 @@ def _by_name(entry: Entry, kind: Kind, stem: str) -> Evidence:
     return None
 
 
-def _header(entry: Entry, wanted: str, stem: str) -> Evidence:
+def _header(entry: CatalogEntry, wanted: str, stem: str) -> Evidence:
     headers = [path for path in entry.installs if "include" in path]
     if path := next((path for path in headers if path.endswith(f"include/{wanted}")), None):
         return 0, f"installs {path}"
@@ -128,7 +128,7 @@ def _header(entry: Entry, wanted: str, stem: str) -> Evidence:
     return None
 
 
-def _library(entry: Entry, wanted: str, stem: str) -> Evidence:
+def _library(entry: CatalogEntry, wanted: str, stem: str) -> Evidence:
     for path in entry.installs:
         folder, _, filename = path.rpartition("/")
         if filename == f"lib{stem}.a" or f"{filename}.".startswith(f"lib{stem}.so."):
@@ -136,12 +136,12 @@ def _library(entry: Entry, wanted: str, stem: str) -> Evidence:
     return None
 
 
-def _program(entry: Entry, wanted: str, stem: str) -> Evidence:
+def _program(entry: CatalogEntry, wanted: str, stem: str) -> Evidence:
     path = next((path for path in entry.installs if path.endswith(f"bin/{stem}")), None)
     return (0, f"installs {path}") if path else None
 
 
-def _python(entry: Entry, wanted: str, stem: str) -> Evidence:
+def _python(entry: CatalogEntry, wanted: str, stem: str) -> Evidence:
     if stem in entry.imports or any(path.rstrip("/").endswith(f"site-packages/{stem}") for path in entry.installs):
         # A package that is about this module, or a bundle made to be shared, before one that carries a copy.
         is_home = (
@@ -151,7 +151,7 @@ def _python(entry: Entry, wanted: str, stem: str) -> Evidence:
     return None
 
 
-JUDGES: dict[Kind, Callable[[Entry, str, str], Evidence]] = {
+JUDGES: dict[Kind, Callable[[CatalogEntry, str, str], Evidence]] = {
     "header": _header,
     "library": _library,
     "program": _program,

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from stoker.recipe.collection.catalog import Catalog, Entry, newest_first
+from stoker.recipe.collection.catalog import Catalog, CatalogEntry, newest_first
 
 Where = Literal["name", "extension", "description"]
 
@@ -15,7 +15,7 @@ SAME_NAME, SAME_EXTENSION, NAME_STARTS, IN_NAME, IN_EXTENSION, IN_DESCRIPTION = 
 
 
 class Match(Struct, frozen=True):
-    entry: Entry
+    entry: CatalogEntry
     rank: int
     where: Where
     extension: str | None = None  # its name and version
@@ -44,7 +44,7 @@ def _matches(catalog: Catalog, words: tuple[str, ...]) -> list[Match]:
     return [match for entry in candidates if (match := _match(entry, words, starts))]
 
 
-def _match(entry: Entry, words: tuple[str, ...], starts: list[re.Pattern[str]]) -> Match | None:
+def _match(entry: CatalogEntry, words: tuple[str, ...], starts: list[re.Pattern[str]]) -> Match | None:
     name, filename = entry.name.lower(), entry.file.lower()
     known_as = f"{filename} {entry.module.lower().replace('/', '-')}"
     missing = [word for word in words if word not in known_as]
@@ -69,7 +69,7 @@ def _match(entry: Entry, words: tuple[str, ...], starts: list[re.Pattern[str]]) 
     return None
 
 
-def _corrections(entries: list[Entry], words: tuple[str, ...]) -> Iterable[tuple[str, ...]]:
+def _corrections(entries: list[CatalogEntry], words: tuple[str, ...]) -> Iterable[tuple[str, ...]]:
     from difflib import get_close_matches
 
     packages = {entry.name.lower() for entry in entries}

@@ -18,7 +18,7 @@ Jump = Literal["break", "continue", "return"] | None
 PYTHON_ERRORS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError)
 
 
-class Interpreter(Evaluator):
+class RecipeInterpreter(Evaluator):
     def __init__(self, overrides: Mapping[str, Any]) -> None:
         super().__init__()
         self.overrides = overrides
@@ -191,7 +191,7 @@ def parse(text: str, path: str) -> ast.Module:
 def interpret(text: str, path: str, overrides: Mapping[str, Any] | None = None) -> Script:
     """`overrides` replace what the recipe assigns to those names, also where later lines use them."""
     tree = parse(text, path)
-    interpreter = Interpreter(overrides or {})
+    interpreter = RecipeInterpreter(overrides or {})
     try:
         if jump := interpreter.follow(tree.body):
             raise RefusedError(f"`{jump}` stands outside a loop")

@@ -33,28 +33,28 @@ class Script(Struct, frozen=True):
         return fallback
 
 
-class Place:
+class ScriptPlace:
     """A value of the recipe and the way to it. Its line is only worked out on demand, as few are ever needed."""
 
     __slots__ = ("key", "parent", "script", "value")
 
-    def __init__(self, script: Script, value: Any, parent: "Place | None" = None, key: Any = None) -> None:
+    def __init__(self, script: Script, value: Any, parent: "ScriptPlace | None" = None, key: Any = None) -> None:
         self.script = script
         self.value = value
         self.parent = parent
         self.key = key
 
-    def __getitem__(self, key: Any) -> "Place":
-        return Place(self.script, self.value[key], self, key)
+    def __getitem__(self, key: Any) -> "ScriptPlace":
+        return ScriptPlace(self.script, self.value[key], self, key)
 
-    def items(self) -> list["Place"]:
+    def items(self) -> list["ScriptPlace"]:
         """The items of a list or tuple; any other value stands for a list of itself."""
         if isinstance(self.value, list | tuple):
-            return [Place(self.script, item, self, at) for at, item in enumerate(self.value)]
+            return [ScriptPlace(self.script, item, self, at) for at, item in enumerate(self.value)]
         return [] if self.value is None else [self]
 
-    def entries(self) -> dict[Any, "Place"]:
-        return {key: Place(self.script, item, self, key) for key, item in self.value.items()}
+    def entries(self) -> dict[Any, "ScriptPlace"]:
+        return {key: ScriptPlace(self.script, item, self, key) for key, item in self.value.items()}
 
     @property
     def line(self) -> int:

@@ -6,10 +6,10 @@ from functools import cache
 from stoker.errors import did_you_mean
 from stoker.recipe.easyblocks import easyblock_names, parameters_of
 from stoker.recipe.language.limits import MAX_STEPS, MAX_UNKNOWN_NAMES
-from stoker.recipe.language.script import Place
+from stoker.recipe.language.script import ScriptPlace
 from stoker.recipe.parameters import ALTERNATIVE_NAMES, ANY, FLAG, TEXT, TEXTS, TYPES
 
-Written = dict[str, Place]
+Written = dict[str, ScriptPlace]
 Types = Mapping[str, tuple[type, ...]]
 
 EXTENSION_OPTIONS: Types = {
@@ -49,13 +49,13 @@ LISTS_OF_TEXT = frozenset(
 )
 
 
-def written_in(place: Place, what: str) -> Written:
+def written_in(place: ScriptPlace, what: str) -> Written:
     """The entries of a dict of parameters, each under its usual name."""
     if not isinstance(place.value, dict):
         raise place.wrong(what, "a dict")
     written: Written = {}
     for key, value in place.value.items():
-        entry = Place(place.script, value, place, key)
+        entry = ScriptPlace(place.script, value, place, key)
         if not isinstance(key, str):
             raise entry.error(f"the names in {what} must be text, not {key!r:.80}", "put it in quotes")
         name = ALTERNATIVE_NAMES.get(key, key)
@@ -65,7 +65,7 @@ def written_in(place: Place, what: str) -> Written:
     return written
 
 
-def check_type(name: str, place: Place, types: tuple[type, ...]) -> None:
+def check_type(name: str, place: ScriptPlace, types: tuple[type, ...]) -> None:
     value = place.value
     if not isinstance(value, types) and value is not None and name not in LOOSE:
         if types is FLAG and value in ("True", "true"):
@@ -77,17 +77,17 @@ def check_type(name: str, place: Place, types: tuple[type, ...]) -> None:
         SHAPES[name](name, place)
 
 
-def _texts(name: str, place: Place) -> None:
+def _texts(name: str, place: ScriptPlace) -> None:
     for item in place.items():
         item.text(f"each item of {name}")
 
 
-def _number(name: str, place: Place) -> None:
+def _number(name: str, place: ScriptPlace) -> None:
     if isinstance(place.value, str) and not (place.value.isdecimal() or place.value.startswith("%(")):
         raise place.wrong(name, "a number")
 
 
-def _sanity_paths(name: str, place: Place) -> None:
+def _sanity_paths(name: str, place: ScriptPlace) -> None:
     for key, paths in place.entries().items():
         if key not in ("files", "dirs"):
             hint = did_you_mean(str(key)[:100], ("files", "dirs")) or "its keys are 'files' and 'dirs'"
@@ -99,26 +99,26 @@ def _sanity_paths(name: str, place: Place) -> None:
                 raise paths[at].wrong(f"each path of {name}", "text or a tuple of alternatives")
 
 
-def _commands(name: str, place: Place) -> None:
+def _commands(name: str, place: ScriptPlace) -> None:
     for item in place.items():
         if not isinstance(item.value, str | tuple | list | bool):
             raise item.wrong(f"each item of {name}", "text")
 
 
-def _steps(name: str, place: Place) -> None:
+def _steps(name: str, place: ScriptPlace) -> None:
     for item in place.items():
         if item.text(f"each item of {name}") not in STEPS:
             hint = did_you_mean(item.value[:100], STEPS) or f"the steps are {', '.join(STEPS)}"
             raise item.error(f"there is no step {item.value!r:.80}", hint)
 
 
-def _named_entries(name: str, place: Place) -> None:
+def _named_entries(name: str, place: ScriptPlace) -> None:
     for key, entry in place.entries().items():
         if not isinstance(key, str):
             raise entry.error(f"the names in {name} must be text, not {key!r:.80}", "put it in quotes")
 
 
-SHAPES: dict[str, Callable[[str, Place], object]] = {
+SHAPES: dict[str, Callable[[str, ScriptPlace], object]] = {
     **dict.fromkeys(LISTS_OF_TEXT, _texts),
     **dict.fromkeys(("modaliases", "modextrapaths", "modextravars", "toolchainopts"), _named_entries),
     **dict.fromkeys(("moduleclass", "modaltsoftname"), lambda name, place: place.name(name)),
@@ -130,7 +130,7 @@ SHAPES: dict[str, Callable[[str, Place], object]] = {
 }
 
 
-def _near_certain(name: str, easyblock: str, place: Place) -> bool:
+def _near_certain(name: str, easyblock: str, place: ScriptPlace) -> bool:
     """Whether `name` is a parameter misspelt by a letter or two."""
     from difflib import get_close_matches
 
@@ -152,7 +152,7 @@ def _takers() -> dict[str, list[str]]:
     return takers
 
 
-def _refuse(name: str, place: Place, easyblock: str, known: Types, otherwise: str) -> Exception:
+def _refuse(name: str, place: ScriptPlace, easyblock: str, known: Types, otherwise: str) -> Exception:
     if name in REMOVED:
         return place.error(f"{name} is no longer a parameter in EasyBuild 5", REMOVED[name])
     if name in _takers():

@@ -9,9 +9,10 @@ import msgspec
 
 from stoker.errors import InputError
 from stoker.recipe.language.limits import MAX_FILE_BYTES
-from stoker.recipe.language.script import Place
+from stoker.recipe.language.script import ScriptPlace
 from stoker.recipe.model import ALGORITHMS, Checksum
 from stoker.recipe.templates import expand_text
+from stoker.system.text import read_text
 
 Groups = tuple[tuple[Checksum, ...], ...]
 
@@ -25,15 +26,14 @@ def read_checksums_file(folder: str) -> dict[str, Any]:
     if not os.path.isfile(path):
         return {}
     hint = 'it holds one object: {"file name": "SHA-256", ...}'
+    text = read_text(path, "the file of checksums", 8 * MAX_FILE_BYTES)
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(8 * MAX_FILE_BYTES)
         return msgspec.json.decode(text, type=dict[str, str | list[str | list[str]] | None])
-    except (OSError, ValueError, msgspec.DecodeError) as error:
+    except msgspec.DecodeError as error:
         raise InputError(f"can't read the checksums: {error}", file=path, hint=hint) from None
 
 
-def _groups(value: Any, filename: str, scope: Mapping[str, str], place: Place) -> Groups:
+def _groups(value: Any, filename: str, scope: Mapping[str, str], place: ScriptPlace) -> Groups:
     """A tuple holds alternatives or (algorithm, value); all of a list must hold; a dict goes by file name."""
     if type(value) is str:
         if len(value) not in BY_LENGTH or not HEXADECIMAL.fullmatch(value):
@@ -58,7 +58,7 @@ def _groups(value: Any, filename: str, scope: Mapping[str, str], place: Place) -
     return _any_of(each, place)
 
 
-def _any_of(alternatives: list[Groups], place: Place) -> Groups:
+def _any_of(alternatives: list[Groups], place: ScriptPlace) -> Groups:
     """(a and b) or c, written as (a or c) and (b or c)."""
     merged: list[tuple[Checksum, ...]] = [()] if alternatives else []
     for groups in alternatives:
@@ -70,7 +70,7 @@ def _any_of(alternatives: list[Groups], place: Place) -> Groups:
 class Checksums:
     """Hands out the checksums of one part: by position (sources, then patches), by file name, or from the JSON file."""
 
-    def __init__(self, listed: Place | None, scope: Mapping[str, str], beside: Mapping[str, Any]) -> None:
+    def __init__(self, listed: ScriptPlace | None, scope: Mapping[str, str], beside: Mapping[str, Any]) -> None:
         self._entries = listed.items() if listed else []
         self._scope = scope
         self._beside = beside
@@ -82,7 +82,7 @@ class Checksums:
             for key, value in entry.value.items()
         }
 
-    def next(self, filename: str, place: Place) -> Groups:
+    def next(self, filename: str, place: ScriptPlace) -> Groups:
         position = self._position
         self._position += 1
         entry = self._entries[position] if position < len(self._entries) else None

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stoker.recipe.language.constants import EXTERNAL_MODULE, architecture
 from stoker.recipe.language.limits import ENTRY_STEPS
-from stoker.recipe.language.script import Place
+from stoker.recipe.language.script import ScriptPlace
 from stoker.recipe.model import SYSTEM, Dependency, ToolchainName
 from stoker.recipe.reading.checks import Written
 from stoker.recipe.templates import expand_text
@@ -15,7 +15,7 @@ FORM = "(name, version), then optionally a version suffix and a toolchain"
 FIELDS = ("name", "version", "versionsuffix", "toolchain")
 
 
-def read_toolchain(place: Place) -> ToolchainName:
+def read_toolchain(place: ScriptPlace) -> ToolchainName:
     value = place.value
     if value is True:
         return SYSTEM
@@ -30,7 +30,7 @@ def read_toolchain(place: Place) -> ToolchainName:
     return ToolchainName(name.name("a toolchain's name"), version.name("a toolchain's version"))
 
 
-def version_here(place: Place, what: str) -> str | None:
+def version_here(place: ScriptPlace, what: str) -> str | None:
     """A version may differ by architecture. None: the dependency is not needed on this one."""
     if isinstance(place.value, dict):
         if not all(isinstance(key, str) and key.startswith("arch=") for key in place.value):
@@ -43,7 +43,7 @@ def version_here(place: Place, what: str) -> str | None:
     return None if place.value is False else place.name(what)
 
 
-def _read_one(place: Place, build_only: bool) -> Dependency | None:
+def _read_one(place: ScriptPlace, build_only: bool) -> Dependency | None:
     place.script.budget.step(ENTRY_STEPS)
     value = place.value
     if isinstance(value, list | tuple) and 2 <= len(value) <= len(FIELDS):
@@ -76,7 +76,7 @@ def _read_one(place: Place, build_only: bool) -> Dependency | None:
     )
 
 
-def _is_iteration(place: Place) -> bool:
+def _is_iteration(place: ScriptPlace) -> bool:
     return isinstance(place.value, list) and all(isinstance(item, list | tuple | dict) for item in place.value)
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from stoker.errors import did_you_mean
 from stoker.recipe.language.limits import ENTRY_STEPS
-from stoker.recipe.language.script import Place
+from stoker.recipe.language.script import ScriptPlace
 from stoker.recipe.model import GitSource, Patch, Source
 from stoker.recipe.reading.checks import Written
 from stoker.recipe.reading.checksums import Checksums
@@ -25,7 +25,7 @@ PATCH_KEYS = ("name", "level", "sourcepath", "copy", "opts", "alt_location")
 DIFF_ENDINGS = tuple(f".patch{packed}" for packed in ("", ".gz", ".bz2", ".xz", ".zip"))
 
 
-def read_urls(place: Place | None, scope: Mapping[str, str]) -> list[Url]:
+def read_urls(place: ScriptPlace | None, scope: Mapping[str, str]) -> list[Url]:
     urls = []
     for item in place.items() if place else ():
         item.script.budget.step(2)
@@ -36,7 +36,7 @@ def read_urls(place: Place | None, scope: Mapping[str, str]) -> list[Url]:
     return urls
 
 
-def _fields(place: Place, what: str, keys: Collection[str], required: Collection[str]) -> Written:
+def _fields(place: ScriptPlace, what: str, keys: Collection[str], required: Collection[str]) -> Written:
     fields = place.entries()
     for key, entry in fields.items():
         if key not in keys:
@@ -49,7 +49,7 @@ def _fields(place: Place, what: str, keys: Collection[str], required: Collection
     return fields
 
 
-class Files:
+class PartFiles:
     """Reads the files of one part. Call it in the order of the checksums: sources, crates, patches."""
 
     def __init__(
@@ -72,7 +72,7 @@ class Files:
             return None
         return expand_text(fields[key].text(key), self._scope)
 
-    def _file(self, name: str, place: Place, fields: Written, urls: list[Url], **more: Any) -> Source:
+    def _file(self, name: str, place: ScriptPlace, fields: Written, urls: list[Url], **more: Any) -> Source:
         if not name or not name.isprintable():
             raise place.error(f"{name!r:.80} is not a file name", "give the name of the file")
         place.script.budget.step(ENTRY_STEPS)
@@ -90,7 +90,7 @@ class Files:
             **more,
         )
 
-    def source(self, place: Place) -> Source:
+    def source(self, place: ScriptPlace) -> Source:
         if isinstance(place.value, str):
             fields = {"filename": place}
         elif isinstance(place.value, dict):
@@ -120,7 +120,7 @@ class Files:
         lists = [self._written[name] for name in ("sources", "data_sources") if name in self._written]
         return tuple([self.source(item) for place in lists for item in place.items()])
 
-    def _git(self, place: Place) -> GitSource:
+    def _git(self, place: ScriptPlace) -> GitSource:
         if not isinstance(place.value, dict):
             raise place.wrong("git_config", "a dict")
         fields = _fields(place, "git_config", GitSource.__struct_fields__, required=["url", "repo_name"])
@@ -135,7 +135,7 @@ class Files:
     def crates(self) -> tuple[Source, ...]:
         return tuple(map(self._crate, self._written["crates"].items())) if "crates" in self._written else ()
 
-    def _crate(self, place: Place) -> Source:
+    def _crate(self, place: ScriptPlace) -> Source:
         value = place.value
         if not isinstance(value, tuple | list) or len(value) not in (2, 4) or set(map(type, value)) != {str}:
             raise place.wrong("a crate", "(name, version) or (name, version, git URL, revision)")
@@ -150,7 +150,7 @@ class Files:
     def patches(self, parameter: str = "patches") -> tuple[Patch, ...]:
         return tuple(map(self._patch, self._written[parameter].items())) if parameter in self._written else ()
 
-    def _patch(self, place: Place) -> Patch:
+    def _patch(self, place: ScriptPlace) -> Patch:
         value = place.value
         if isinstance(value, str):
             fields = {"name": place}

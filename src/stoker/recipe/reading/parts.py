@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from stoker.recipe.easyblocks import default_for_extensions, easyblock_for, is_a, parameters_of
 from stoker.recipe.language.constants import PYPI_SOURCE
 from stoker.recipe.language.limits import ENTRY_STEPS, MAX_NAME
-from stoker.recipe.language.script import Place
+from stoker.recipe.language.script import ScriptPlace
 from stoker.recipe.model import Part, Patch, Source
 from stoker.recipe.reading.checks import Written, check_options, written_in
 from stoker.recipe.reading.checksums import read_checksums_file
-from stoker.recipe.reading.files import Files, Url, read_urls
+from stoker.recipe.reading.files import PartFiles, Url, read_urls
 from stoker.recipe.templates import expand_text, identity_templates
 
 DEFAULT_SOURCE = "%(name)s-%(version)s.tar.gz"
@@ -55,13 +55,18 @@ class Parts:
 
     def package(self) -> tuple[Part, tuple[Patch, ...]]:
         """The package, and the patches for its finished install."""
-        files = Files(self._written, self._scope, self._urls, self._common, self._checksums_file)
+        files = PartFiles(self._written, self._scope, self._urls, self._common, self._checksums_file)
         part = self._part(self._easyblock, self._written, self._scope, files, files.sources(), self._written["name"])
         return part, files.patches("postinstallpatches")
 
     @staticmethod
     def _part(
-        easyblock: str, written: Written, scope: dict[str, str], files: Files, sources: tuple[Source, ...], place: Place
+        easyblock: str,
+        written: Written,
+        scope: dict[str, str],
+        files: PartFiles,
+        sources: tuple[Source, ...],
+        place: ScriptPlace,
     ) -> Part:
         return Part(
             name=scope["name"],
@@ -75,7 +80,7 @@ class Parts:
             line=place.line,
         )
 
-    def _shared_options(self, parameter: str, entries: list[Place], easyblock: str) -> Written:
+    def _shared_options(self, parameter: str, entries: list[ScriptPlace], easyblock: str) -> Written:
         if not value_of(self._written, parameter):
             return {}
         place = self._written[parameter]
@@ -85,7 +90,7 @@ class Parts:
         check_options(shared, easyblock, self.warnings, shared=True)
         return shared
 
-    def _entry(self, place: Place, what: str) -> tuple[dict[str, str], Written]:
+    def _entry(self, place: ScriptPlace, what: str) -> tuple[dict[str, str], Written]:
         """The scope and the options of one entry of exts_list or components."""
         place.script.budget.step(2 * ENTRY_STEPS + len(self._urls))
         fields = place.items()
@@ -111,7 +116,7 @@ class Parts:
         common = replace(self._common, is_extension=True)
         return tuple([self._extension(entry, shared, default, common) for entry in entries])
 
-    def _extension_easyblock(self, name: str, options: Written, default: str, place: Place) -> str:
+    def _extension_easyblock(self, name: str, options: Written, default: str, place: ScriptPlace) -> str:
         own = easyblock_for(name)
         chosen = (
             value_of(options, "easyblock")
@@ -126,27 +131,27 @@ class Parts:
             raise place.error(f"the easyblock of {name} must be text, not {chosen!r:.80}", "put its name in quotes")
         return chosen or "Extension"  # a site's own easyblock knows its default
 
-    def _extension(self, place: Place, shared: Written, default: str, common: Source) -> Part:
+    def _extension(self, place: ScriptPlace, shared: Written, default: str, common: Source) -> Part:
         scope, own = self._entry(place, "an extension")
         options = {**shared, **own}
         easyblock = self._extension_easyblock(scope["name"], options, default, place)
         check_options(own, easyblock, self.warnings)
         if value_of(options, "dummy_package", value_of(self._written, "dummy_package")):  # it is only a name
-            options["nosource"] = Place(place.script, True, place.parent, place.key)
+            options["nosource"] = ScriptPlace(place.script, True, place.parent, place.key)
         if "github_account" in options or "bitbucket_account" in options:
             scope.update(account_templates(options, scope))
         with_urls = options
         if "source_urls" not in options and is_a(self._easyblock, "PythonBundle"):  # it hands its options down
             with_urls = self._written
         urls = self._urls_of(with_urls, easyblock, scope) or self._default_urls(options, scope)
-        files = Files(options, scope, urls + self._urls, common, self._checksums_file)
+        files = PartFiles(options, scope, urls + self._urls, common, self._checksums_file)
         if value_of(options, "nosource") or not (scope["version"] or "sources" in options):
             sources: tuple[Source, ...] = ()
         elif value_of(options, "sources"):
             sources = files.sources()
         else:
             name = value_of(options, "source_tmpl", DEFAULT_SOURCE)
-            sources = (files.source(Place(place.script, name, place.parent, place.key)),)
+            sources = (files.source(ScriptPlace(place.script, name, place.parent, place.key)),)
         return self._part(easyblock, options, scope, files, sources, place)
 
     def _default_urls(self, options: Written, scope: Mapping[str, str]) -> list[Url]:
@@ -166,7 +171,7 @@ class Parts:
         shared = self._shared_options("default_component_specs", entries, default)
         return tuple([self._component(entry, shared, default) for entry in entries])
 
-    def _component(self, place: Place, shared: Written, default: str) -> Part:
+    def _component(self, place: ScriptPlace, shared: Written, default: str) -> Part:
         scope, own = self._entry(place, "a component")
         options = {**shared, **own}
         named = options["easyblock"].text("easyblock") if value_of(options, "easyblock") else None
@@ -178,5 +183,7 @@ class Parts:
         inherited = {name: self._written[name] for name in (*ACCOUNTS, "source_urls") if name in self._written}
         inherited.update(options)
         scope.update(account_templates(inherited, scope))
-        files = Files(options, scope, self._urls_of(inherited, easyblock, scope), self._common, self._checksums_file)
+        files = PartFiles(
+            options, scope, self._urls_of(inherited, easyblock, scope), self._common, self._checksums_file
+        )
         return self._part(easyblock, options, scope, files, files.sources(), place)

@@ -1,6 +1,5 @@
 """A recipe's file to a `Recipe`."""
 
-import codecs
 import os
 import re
 from collections.abc import Mapping
@@ -12,7 +11,7 @@ from stoker.recipe.easyblocks import class_name, easyblock_for, easyblock_names,
 from stoker.recipe.language.constants import architecture
 from stoker.recipe.language.interpreter import interpret
 from stoker.recipe.language.limits import MAX_FILE_BYTES, MAX_NAME, MAX_SIZE, MAX_TEMPLATES, RefusedError
-from stoker.recipe.language.script import Place, Script
+from stoker.recipe.language.script import Script, ScriptPlace
 from stoker.recipe.model import Dependency, Recipe, ToolchainName, full_version
 from stoker.recipe.parameters import MANDATORY, TEXT
 from stoker.recipe.reading.checks import Written, check_recipe, check_type, written_in
@@ -26,33 +25,18 @@ from stoker.recipe.templates import (
     identity_templates,
     templates_in,
 )
+from stoker.system.text import read_text
 
 EXAMPLES = {"toolchain": "SYSTEM", "homepage": "'https://example.org'"}
 
 
 def read_recipe(path: Path | str, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """`overrides` replace parameters as if the file had set them so."""
-    return parse_recipe(read_text(path), os.path.abspath(path), overrides)
+    return parse_recipe(recipe_text(path), os.path.abspath(path), overrides)
 
 
-def read_text(path: Path | str) -> str:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(32 * 1024)  # nearly all recipes fit, and a large buffer is slow to get
-            if len(data) == 32 * 1024:
-                data += file.read(MAX_FILE_BYTES)
-    except OSError as error:
-        raise InputError(f"can't read the recipe: {error.strerror}", file=path) from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"a recipe may hold at most {MAX_FILE_BYTES // 1024} KiB", file=path, hint="is it a recipe?")
-    try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError("this is not text: it holds NUL bytes", file=path, line=line, hint="save the recipe as UTF-8")
-    return text
+def recipe_text(path: Path | str) -> str:
+    return read_text(path, "the recipe", MAX_FILE_BYTES)
 
 
 def parse_recipe(text: str, path: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
@@ -67,7 +51,7 @@ def _recipe(script: Script, warnings: list[str]) -> Recipe:
     # Only a very large recipe can grow out of bounds when its templates are filled in.
     if MAX_SIZE - script.budget.size > 8 * MAX_TEMPLATES and repr(script.values).count("%(") > MAX_TEMPLATES:
         raise RefusedError(f"the recipe holds more than {MAX_TEMPLATES:,} templates", "look for a repeated value")
-    written = written_in(Place(script, script.values), "a recipe")
+    written = written_in(ScriptPlace(script, script.values), "a recipe")
     _require_mandatory(written, script.path)
     easyblock = _easyblock(written)
     check_recipe(written, easyblock)
@@ -146,9 +130,9 @@ def _scope(
     return scope
 
 
-def _name_part(place: Place, what: str, scope: Mapping[str, str]) -> str:
+def _name_part(place: ScriptPlace, what: str, scope: Mapping[str, str]) -> str:
     text = expand_text(place.name(what), scope)
     for template in templates_in(text):
         hint = did_you_mean(template, scope) or "templates such as %(pyver)s need that package among the dependencies"
         raise place.error(f"{what} uses %({template})s, which has no value here", hint)
-    return Place(place.script, text, place.parent, place.key).name(what, may_be_empty=True)
+    return ScriptPlace(place.script, text, place.parent, place.key).name(what, may_be_empty=True)

@@ -13,7 +13,7 @@ COLUMNS, WIDTH, HEIGHT, GAP_X, GAP_Y = 7, 140, 34, 14, 26
 NAME_LETTERS, DETAIL_LETTERS = 15, 20
 
 
-class Node(Struct, frozen=True):
+class GraphBox(Struct, frozen=True):
     task: str
     name: str
     detail: str  # a module's version, or a job's matrix values
@@ -23,7 +23,7 @@ class Node(Struct, frozen=True):
 
 
 class Graph(Struct, frozen=True):
-    nodes: list[Node]
+    nodes: list[GraphBox]
     edges: list[str]
     critical_edges: list[str]
     width: int
@@ -35,7 +35,7 @@ def lay_out(record: RunRecord, critical: Sequence[str]) -> Graph:
     rows = _rows(needs)
     columns = max(map(len, rows), default=1)
     places = _places(rows, needs, columns)
-    nodes = {task: Node(task, *_label(task), x, y, []) for task, (x, y) in places.items()}
+    nodes = {task: GraphBox(task, *_label(task), x, y, []) for task, (x, y) in places.items()}
     edges = []
     for task, its_needs in needs.items():
         for need in its_needs:
@@ -103,7 +103,7 @@ def _places(
     return places
 
 
-def _edge(need: Node, task: Node) -> str:
+def _edge(need: GraphBox, task: GraphBox) -> str:
     x1, y1, x2, y2 = need.x + WIDTH // 2, need.y + HEIGHT, task.x + WIDTH // 2, task.y
     middle = (y1 + y2) // 2
     return f"M{x1} {y1}C{x1} {middle} {x2} {middle} {x2} {y2}"

@@ -11,7 +11,7 @@ MOST_BARS, MOST_LANES, MOST_TICKS = 1000, 32, 6
 STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400)
 
 
-class Timeline(Struct, frozen=True):
+class TimelineChart(Struct, frozen=True):
     lanes: list[list[str]]  # of the tasks off the critical path; those of one lane do not overlap
     left_out: int
 
@@ -32,7 +32,7 @@ def critical_path(record: RunRecord) -> list[str]:
     return path[::-1]
 
 
-def timeline(record: RunRecord, critical: Collection[str]) -> Timeline:
+def timeline(record: RunRecord, critical: Collection[str]) -> TimelineChart:
     outcomes = record.outcomes
     ran = [name for name, outcome in outcomes.items() if outcome.seconds and name not in critical]
     shown = heapq.nsmallest(
@@ -49,7 +49,7 @@ def timeline(record: RunRecord, critical: Collection[str]) -> Timeline:
         if lane < len(ends):
             lanes[lane].append(name)
             ends[lane] = started + outcomes[name].seconds
-    return Timeline(lanes, len(ran) - sum(map(len, lanes)))
+    return TimelineChart(lanes, len(ran) - sum(map(len, lanes)))
 
 
 def ticks(seconds: float) -> list[tuple[float, str]]:

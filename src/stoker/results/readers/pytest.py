@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from stoker.results.model import Report
 from stoker.results.readers.base import Line, Output, Reader, cut_short
-from stoker.results.readers.pytest_tally import Block, Tally, split_node
+from stoker.results.readers.pytest_tally import Block, PytestTally, split_node
 
 _STATUS = r"PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN"
 _SUBTEST = r"SUB(?:PASS|FAIL|SKIP|XFAIL)"
@@ -51,7 +51,7 @@ class PytestReader(Reader):
 
     def __init__(self, read_nested: Callable[[Iterable[Line]], Report]) -> None:
         super().__init__(read_nested)
-        self.tally = Tally()
+        self.tally = PytestTally()
         self.section = "progress"
         self.block: Block | None = None
         self.running: Line | None = None

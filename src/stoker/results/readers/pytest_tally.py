@@ -60,7 +60,7 @@ def _heading(node: str) -> str:
     return (name.partition("::")[2].replace("::", ".") or name) + bracket + parameters
 
 
-class Tally:
+class PytestTally:
     def __init__(self) -> None:
         self.tests: dict[str, Outcome | None] = {}  # the last status other than a failure
         self.failing: defaultdict[str, _Failing] = defaultdict(_Failing)

@@ -23,7 +23,7 @@ class Submission(Struct, frozen=True):
     format: int = FORMAT
 
 
-class _Versioned(Struct):
+class _RunFormat(Struct):
     format: int
 
 
@@ -57,7 +57,7 @@ class RunFolder:
             raise InputError(f"this record of a run is damaged: {error}", file=self.path / name) from None
 
     def submission(self) -> Submission:
-        stamp = self.read("run.json", _Versioned)
+        stamp = self.read("run.json", _RunFormat)
         if stamp and stamp.format > FORMAT:
             cause = f"the run has format {stamp.format}; this stoker reads {FORMAT}"
             raise InputError(cause, file=self.path, hint="upgrade stoker")

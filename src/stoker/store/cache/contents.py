@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from stoker.store.cache.entry import ARCHIVE_SUFFIX, INSTALLS, JOBS, RECORD_SUFFIX, CacheError, DamagedEntryError
-from stoker.store.cache.places import CachePlace, Stored, UnreachableError
+from stoker.store.cache.places import CachePlace, CacheUnreachableError, Stored
 from stoker.store.cache.reading import Signed, read_archive, read_record
 
 _LONGEST_PUSH = 6 * 60 * 60  # an archive without a record may be that of a push under way
@@ -18,7 +18,7 @@ _OURS = re.compile(
 )
 
 
-class Holding(Struct, frozen=True):
+class StoredEntry(Struct, frozen=True):
     """An entry, or a file that belongs to none."""
 
     files: tuple[Stored, ...]  # the record comes first
@@ -42,7 +42,7 @@ class Holding(Struct, frozen=True):
         return self.signed.record.module if self.signed else self.files[0].path
 
 
-def holdings(place: CachePlace, *, check_hashes: bool = False) -> list[Holding]:
+def holdings(place: CachePlace, *, check_hashes: bool = False) -> list[StoredEntry]:
     stored = {
         file.path: file for folder in (INSTALLS, JOBS) for file in place.listing(folder) if _OURS.fullmatch(file.path)
     }
@@ -58,11 +58,11 @@ def holdings(place: CachePlace, *, check_hashes: bool = False) -> list[Holding]:
     claimed = {file.path for holding in found for file in holding.files}
     for path, file in stored.items():
         if path not in claimed and time.time() - file.modified > _LONGEST_PUSH:
-            found.append(Holding((file,), problem="left by a push that did not finish", is_waste=True))
+            found.append(StoredEntry((file,), problem="left by a push that did not finish", is_waste=True))
     return sorted(found, key=lambda holding: holding.label.lower())
 
 
-def to_prune(found: Sequence[Holding], max_size: int | None, max_age: float | None) -> list[Holding]:
+def to_prune(found: Sequence[StoredEntry], max_size: int | None, max_age: float | None) -> list[StoredEntry]:
     """What is damaged, what is too old, and what finds no room once the more recently used have had theirs."""
     doomed, total = [], 0
     for holding in sorted(found, key=lambda holding: holding.last_used, reverse=True):
@@ -74,12 +74,12 @@ def to_prune(found: Sequence[Holding], max_size: int | None, max_age: float | No
     return doomed
 
 
-def delete(place: CachePlace, holding: Holding) -> None:
+def delete(place: CachePlace, holding: StoredEntry) -> None:
     for file in holding.files:
         place.delete(file.path)
 
 
-def _install(place: CachePlace, file: Stored, archives: list[Stored], check_hashes: bool) -> Holding:
+def _install(place: CachePlace, file: Stored, archives: list[Stored], check_hashes: bool) -> StoredEntry:
     signed = None
     try:
         if (signed := read_record(place, file.path)) is None:
@@ -87,19 +87,19 @@ def _install(place: CachePlace, file: Stored, archives: list[Stored], check_hash
         own = [archive for archive in archives if archive.path == signed.record.archive_path]
         if check_hashes or [archive.size for archive in own] != [signed.record.size]:
             read_archive(place, signed.record, None)
-        return Holding((file, *own), signed)
-    except UnreachableError:
+        return StoredEntry((file, *own), signed)
+    except CacheUnreachableError:
         raise
     except CacheError as error:
-        return Holding((file, *archives), signed, error.cause, is_waste=isinstance(error, DamagedEntryError))
+        return StoredEntry((file, *archives), signed, error.cause, is_waste=isinstance(error, DamagedEntryError))
 
 
-def _job(place: CachePlace, file: Stored, archives: list[Stored], check_hashes: bool) -> Holding:
+def _job(place: CachePlace, file: Stored, archives: list[Stored], check_hashes: bool) -> StoredEntry:
     """Its record is the pipeline's business. An archive's name holds the start of its hash."""
     for archive in archives if check_hashes else ():
         digest = hashlib.sha256()
         for chunk in place.read(archive.path):
             digest.update(chunk)
         if not archive.path.endswith(digest.hexdigest()[:16] + ARCHIVE_SUFFIX):
-            return Holding((file, *archives), problem="its archive does not match its SHA-256", is_waste=True)
-    return Holding((file, *archives))
+            return StoredEntry((file, *archives), problem="its archive does not match its SHA-256", is_waste=True)
+    return StoredEntry((file, *archives))

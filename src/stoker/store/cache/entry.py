@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from stoker.errors import StokerError
+from stoker.naming import PackageId
 from stoker.store import formats
-from stoker.store.layout import split_module
 from stoker.store.manifest import Machine
 
 ENTRY_FORMAT = 1
@@ -87,7 +87,7 @@ def record_path(machine: Machine, module: str, key: str, variant: str = "") -> s
     """A binary is shared only between machines of one architecture and one major release of a distribution."""
     distribution, _, release = machine.system.partition(" ")
     release = release if distribution == "ubuntu" else release.partition(".")[0]
-    name, version = split_module(module)
+    name, version, _ = PackageId.checked(module)
     file = (f"{key}-{variant}" if variant else key) + RECORD_SUFFIX
     parts = (f"{machine.architecture}-{distribution or 'linux'}{release}", name, version, file)
     return str(PurePosixPath(INSTALLS, *map(_safe, parts)))

@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from stoker.errors import InputError
 from stoker.store.cache.entry import CacheError
+from stoker.system.atomic import replacing
 from stoker.system.files import remove_if_empty, walk
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _CHUNK = 1 << 20
 _TIMEOUT = 30
 
 
-class UnreachableError(CacheError):
+class CacheUnreachableError(CacheError):
     """The cache as a whole does not answer, or refuses us."""
 
 
@@ -86,14 +87,9 @@ class Folder(CachePlace):
 
     def write(self, path: str, content: IO[bytes]) -> None:
         target = self._top / path
-        draft = target.with_name(f".{os.urandom(8).hex()}.part")
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with open(draft, "xb") as file:
-                shutil.copyfileobj(content, file, _CHUNK)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(target) as file:
+            shutil.copyfileobj(content, file, _CHUNK)
 
     def delete(self, path: str) -> None:
         (self._top / path).unlink(missing_ok=True)
@@ -159,10 +155,10 @@ class WebServer(CachePlace):
                     raise FileNotFoundError(path)
                 if not response.is_success:
                     answer = f"{response.status_code} {response.reason_phrase}"
-                    raise UnreachableError(f"the cache {self.shown} answers {answer} to {method}")
+                    raise CacheUnreachableError(f"the cache {self.shown} answers {answer} to {method}")
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise UnreachableError(f"the cache {self.shown} can't be reached: {error}") from None
+            raise CacheUnreachableError(f"the cache {self.shown} can't be reached: {error}") from None
 
 
 class ObjectStore(CachePlace):
@@ -221,7 +217,7 @@ class ObjectStore(CachePlace):
         except Exception as error:  # each back end has its own kinds
             if isinstance(error, FileNotFoundError) and not must_exist:
                 raise
-            raise UnreachableError(f"the cache {self.shown} can't be used: {error}") from None
+            raise CacheUnreachableError(f"the cache {self.shown} can't be used: {error}") from None
 
 
 def _modified(system: Any, name: str, facts: dict[str, Any]) -> float:

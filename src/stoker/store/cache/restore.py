@@ -18,7 +18,7 @@ from stoker.store import inventory, layout
 from stoker.store.cache.archive import Packed, unpack
 from stoker.store.cache.entry import CacheError, DamagedEntryError, Record, record_path
 from stoker.store.cache.fitness import lineage, obstacle
-from stoker.store.cache.places import CachePlace, UnreachableError, place_for
+from stoker.store.cache.places import CachePlace, CacheUnreachableError, place_for
 from stoker.store.cache.reading import Signed, read_archive, read_record
 from stoker.store.cache.relocation import Relocation, folders_of
 from stoker.store.manifest import Machine, Manifest, read_manifest, this_machine
@@ -26,7 +26,7 @@ from stoker.store.prefix import Store
 from stoker.system.files import read_if_there
 
 
-class Entry(Struct, frozen=True):
+class CacheEntry(Struct, frozen=True):
     """Found, trusted, and fit for this machine and prefix. Its archive is not yet checked."""
 
     cache: str  # as the settings name it
@@ -56,7 +56,7 @@ class BinaryCache:
     def _machine(self) -> Machine:
         return this_machine()
 
-    def find(self, spec: Spec, on_refusal: Callable[[CacheError], None] = lambda _: None) -> Entry | None:
+    def find(self, spec: Spec, on_refusal: Callable[[CacheError], None] = lambda _: None) -> CacheEntry | None:
         """`on_refusal` hears of each entry that is there but can't be used, and once of a cache that doesn't answer."""
         while self._left_out:
             on_refusal(CacheError(f"the cache {self._left_out.pop()} is not used with --offline"))
@@ -64,15 +64,15 @@ class BinaryCache:
             try:
                 if signed := self._record(place, spec):
                     self._check(signed, spec, place)
-                    return Entry(location, signed.record, spec.requested)
+                    return CacheEntry(location, signed.record, spec.requested)
             except CacheError as error:
                 # Of several threads that find a cache down, the one that takes it off the list says so.
-                dropped = self._places.pop(location, None) if isinstance(error, UnreachableError) else place
+                dropped = self._places.pop(location, None) if isinstance(error, CacheUnreachableError) else place
                 if dropped:
                     on_refusal(error)
         return None
 
-    def restore(self, entry: Entry, into: Path, store: Store) -> tuple[Manifest, Module, bytes | None]:
+    def restore(self, entry: CacheEntry, into: Path, store: Store) -> tuple[Manifest, Module, bytes | None]:
         """Fill the empty folder of a transaction. After a CacheError, roll that back and build.
 
         The last of the three is the text of the module file, if `eb` wrote it.

@@ -18,7 +18,8 @@ from stoker.store.commit import flocks
 from stoker.store.layout import JOURNAL_SUFFIX, state_dir
 from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
-from stoker.system.files import DRAFT_SUFFIX, names_in, read_if_there, remove_if_empty
+from stoker.system.atomic import DRAFT_SUFFIX
+from stoker.system.files import names_in, read_if_there, remove_if_empty
 from stoker.system.machine import user_name
 
 _OUR_FOLDER_MODE = stat.S_ISVTX | 0o555  # sticky, and not writable even for its owner

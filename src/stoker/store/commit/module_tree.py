@@ -10,7 +10,8 @@ from stoker.store.commit.flocks import package_lock
 from stoker.store.journal import Journal
 from stoker.store.layout import Place
 from stoker.store.permissions import Permissions
-from stoker.system.files import names_in, read_if_there, remove_if_empty, replace_file
+from stoker.system.atomic import replace_file
+from stoker.system.files import names_in, read_if_there, remove_if_empty
 
 _SYNTAXES: tuple[modulerc.Syntax, ...] = ("Lua", "Tcl")
 
@@ -63,7 +64,7 @@ def _write_modulerc(settings: Settings, place: Place, syntax: modulerc.Syntax, b
         return
     permissions = Permissions(settings)
     permissions.make_folder(file.parent)
-    replace_file(file, os.fsencode(text), 0o644)
+    replace_file(file, os.fsencode(text), 0o644, locked=True)
     permissions.apply_to_file(file)
 
 

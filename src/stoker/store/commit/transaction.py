@@ -25,7 +25,8 @@ from stoker.store.manifest import Manifest
 from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
 from stoker.system import files
-from stoker.system.files import move_tree, names_in, read_if_there, remove_tree, replace_file
+from stoker.system.atomic import replace_file
+from stoker.system.files import move_tree, names_in, read_if_there, remove_tree
 
 
 class Transaction:
@@ -154,8 +155,8 @@ class Transaction:
 
     def _write_records(self, manifest: Manifest, module_text: bytes) -> None:
         (self.files_dir / layout.RECORDS).mkdir(exist_ok=True)
-        replace_file(self.files_dir / layout.MODULE_COPY, module_text)
-        replace_file(self.files_dir / layout.MANIFEST, formats.encode(manifest))
+        replace_file(self.files_dir / layout.MODULE_COPY, module_text, locked=True)
+        replace_file(self.files_dir / layout.MANIFEST, formats.encode(manifest), locked=True)
 
     def _draft_module_file(self, file: Path, text: bytes, journal: Journal) -> None:
         with package_lock(self._settings, self._place.name):

@@ -28,7 +28,7 @@ _GPU_DRIVER = re.compile(
 _FILES_NAMED = 3
 
 
-class Problem(Struct, frozen=True):
+class LinkProblem(Struct, frozen=True):
     severity: Literal["error", "warning"]
     text: str
     kind: Kind = "host-library"
@@ -52,7 +52,7 @@ def audit_links(
     prebuilt: bool,
     *,
     new: bool = False,
-) -> list[Problem]:
+) -> list[LinkProblem]:
     """`env` has the install's module loaded; `providers` are the roots of its dependencies. Errors come first."""
     audit = _Audit(install_dir, build_dir, env, providers, new)
     files: dict[tuple[_Finding, bool], list[str]] = {}
@@ -67,11 +67,13 @@ def audit_links(
     return sorted(problems, key=lambda problem: (problem.severity, problem.kind, problem.subject))
 
 
-def _problem(finding: _Finding, is_error: bool, files: list[str]) -> Problem:
+def _problem(finding: _Finding, is_error: bool, files: list[str]) -> LinkProblem:
     named = ", ".join(files[:_FILES_NAMED])
     more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
     text = f"{finding.text} (in {named}{more})"
-    return Problem("error" if is_error else "warning", text, finding.kind, finding.subject, tuple(files), finding.hint)
+    return LinkProblem(
+        "error" if is_error else "warning", text, finding.kind, finding.subject, tuple(files), finding.hint
+    )
 
 
 class _Audit:

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 from stoker import __version__
 from stoker.errors import StokerError
 from stoker.modules.model import Module, SetVariable, variable_suffix
+from stoker.naming import PackageId
 from stoker.store.manifest import Input, Manifest, Package
 from stoker.store.query.survey import Member, Survey
 
@@ -61,7 +62,7 @@ def _component(survey: Survey, member: Member) -> Json:
 
 
 def _packages_named_by(module: Module) -> list[Package]:
-    name, _, version = module.name.partition("/")
+    name, version, _ = PackageId.of(module.name)
     values = {change.name: change.value for change in module.changes if isinstance(change, SetVariable)}
     suffix = variable_suffix(name)
     listed = (entry.rpartition("-") for entry in values.get(f"EBEXTSLIST{suffix}", "").split(","))

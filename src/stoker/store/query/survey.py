@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stoker.errors import InputError, StokerError, did_you_mean
+from stoker.naming import PackageId, visible_name
 from stoker.store.formats import DamagedError
 from stoker.store.layout import MANIFEST, RECORDS
 from stoker.store.manifest import Manifest
@@ -28,7 +29,7 @@ class Member(Struct, frozen=True, kw_only=True):
     problem: str = ""
 
 
-class Link(Struct, frozen=True):
+class Reliance(Struct, frozen=True):
     user: str
     reason: Reason
     used: str
@@ -46,7 +47,7 @@ class Survey:
         return self._members[module]
 
     def forget(self, module: str) -> None:
-        self.modules = [other for other in self.modules if _visible(other) != _visible(module)]
+        self.modules = [other for other in self.modules if visible_name(other) != visible_name(module)]
 
     def select(self, words: Iterable[str]) -> list[str]:
         """The modules that words name: each is a module, a package (all its versions) or the file name of a recipe."""
@@ -60,25 +61,25 @@ class Survey:
             found += [name for name in used if name in self.modules and name not in found]
         return found
 
-    def users(self, module: str) -> list[Link]:
+    def users(self, module: str) -> list[Reliance]:
         """Links to a module, or to its hidden or visible twin, which has the same install."""
-        return self._users.get(_visible(module), [])
+        return self._users.get(visible_name(module), [])
 
-    def uses(self, module: str) -> list[Link]:
+    def uses(self, module: str) -> list[Reliance]:
         member = self.member(module)
-        links = [Link(module, "alias of", member.alias_of)] if member.alias_of else []
+        links = [Reliance(module, "alias of", member.alias_of)] if member.alias_of else []
         loads = () if member.alias_of else self._loads(module)
-        links += [Link(module, "loads", name) for name in dict.fromkeys(map(self._with_version, loads))]
+        links += [Reliance(module, "loads", name) for name in dict.fromkeys(map(self._with_version, loads))]
         known = {link.used for link in links}
         needs = member.manifest.needs if member.manifest else ()
-        return links + [Link(module, "built with", need.module) for need in needs if need.module not in known]
+        return links + [Reliance(module, "built with", need.module) for need in needs if need.module not in known]
 
     @cached_property
-    def _users(self) -> dict[str, list[Link]]:
-        users: dict[str, list[Link]] = {}
+    def _users(self) -> dict[str, list[Reliance]]:
+        users: dict[str, list[Reliance]] = {}
         for module in self.modules:
             for link in self.uses(module):
-                users.setdefault(_visible(link.used), []).append(link)
+                users.setdefault(visible_name(link.used), []).append(link)
         return users
 
     def _look_at(self, module: str) -> Member:
@@ -124,11 +125,11 @@ class Survey:
         found = [
             module
             for module in self.modules
-            if word in (_visible(module), module.partition("/")[0])
-            or recipe == _visible(module).replace("/", "-") + ".eb"
+            if word in (visible_name(module), PackageId.of(module).name)
+            or recipe == visible_name(module).replace("/", "-") + ".eb"
         ]
         if not found:
-            near = did_you_mean(word, {*self.modules, *(module.partition("/")[0] for module in self.modules)})
+            near = did_you_mean(word, {*self.modules, *(PackageId.of(module).name for module in self.modules)})
             raise InputError(
                 f"{word} is not installed in {self.store.settings.prefix}", hint=near or "`stoker list` shows what is"
             )
@@ -138,7 +139,7 @@ class Survey:
 def modules_and_installs(store: Store) -> list[str]:
     """The modules, and those of stoker's installs that have lost theirs."""
     modules, software = store.modules(), store.settings.software_dir
-    known = set(map(_visible, modules))
+    known = set(map(visible_name, modules))
     folders = (
         f"{name}/{version}" for name in names_in(software) if name[0] != "." for version in names_in(software / name)
     )
@@ -148,7 +149,3 @@ def modules_and_installs(store: Store) -> list[str]:
         if name not in known and "/." not in name and os.path.exists(software / name / MANIFEST)
     ]
     return sorted([*modules, *orphans], key=str.lower)
-
-
-def _visible(module: str) -> str:
-    return module.replace("/.", "/", 1)

@@ -15,7 +15,7 @@ from stoker.store.query.survey import Survey
 from stoker.system.files import read_if_there
 
 
-class Verdict(Struct, frozen=True):
+class Verification(Struct, frozen=True):
     module: str
     state: Literal["intact", "differs", "unchecked"]
     differences: tuple[Difference, ...] = ()
@@ -24,22 +24,22 @@ class Verdict(Struct, frozen=True):
     note: str = ""
 
 
-def verify(survey: Survey, module: str) -> Verdict:
+def verify(survey: Survey, module: str) -> Verification:
     member, store = survey.member(module), survey.store
     root = store.install_dir(module)
     if member.state == "changing":
-        return Verdict(module, "unchecked", note="it is being changed, or a run that changed it was killed")
+        return Verification(module, "unchecked", note="it is being changed, or a run that changed it was killed")
     if member.state == "no module":
-        return Verdict(module, "differs", problems=("its module file is missing",))
+        return Verification(module, "differs", problems=("its module file is missing",))
     if member.state != "installed":
         absent = f"its target {member.alias_of} is missing" if member.alias_of else f"its install {root} is missing"
-        return Verdict(module, "differs", problems=(member.problem or absent,))
+        return Verification(module, "differs", problems=(member.problem or absent,))
     problems = _missing_dependencies(survey, module)
     if member.manifest is None:
         if os.path.exists(root / layout.FILE_LIST) and not os.path.exists(root / layout.MANIFEST):
-            return Verdict(module, "differs", (Difference(layout.MANIFEST, "missing"),), tuple(problems))
+            return Verification(module, "differs", (Difference(layout.MANIFEST, "missing"),), tuple(problems))
         note = "stoker did not make it, so it has no list of files"
-        return Verdict(module, "differs" if problems else "unchecked", problems=tuple(problems), note=note)
+        return Verification(module, "differs" if problems else "unchecked", problems=tuple(problems), note=note)
     if built_in := store.moved_from(module, member.manifest):
         problems.append(f"it was built in {built_in}, and its module still leads there")
     file = store.module_file(module)
@@ -55,10 +55,10 @@ def verify(survey: Survey, module: str) -> Verdict:
         found, problems = [], [*problems, str(error)]
     # A file that was added, such as a licence, is told of but breaks nothing.
     differs = problems or any(difference.change != "added" for difference in found)
-    return Verdict(module, "differs" if differs else "intact", tuple(found), tuple(problems))
+    return Verification(module, "differs" if differs else "intact", tuple(found), tuple(problems))
 
 
-def with_link_audit(survey: Survey, verdict: Verdict) -> Verdict:
+def with_link_audit(survey: Survey, verdict: Verification) -> Verification:
     """Audit an install's links on this machine, which need not be the one that built it."""
     from stoker.modules.environment import apply, load_order
     from stoker.store.links.audit import audit_links

@@ -1,0 +1,57 @@
+"""Bytes to text, for every file that a person may have saved."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from os import PathLike
+
+import webencodings
+
+from stoker.errors import InputError
+
+_FIRST_READ = 32 * 1024  # nearly all files fit, and a large buffer is slow to get
+_STRAY_BYTES = "stoker.latin-1"
+
+
+def _as_latin_1(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return chr(error.object[error.start]), error.start + 1
+
+
+codecs.register_error(_STRAY_BYTES, _as_latin_1)
+
+
+def decode_pieces(pieces: Iterable[bytes]) -> Iterator[str]:
+    """UTF-8, or what a byte order mark says. Any other byte is Latin-1. Line ends stay as they are."""
+    texts: Iterator[str] = webencodings.iter_decode(pieces, webencodings.UTF8, _STRAY_BYTES)[0]
+    return texts
+
+
+def decode(content: bytes) -> str:
+    return "".join(decode_pieces([content]))
+
+
+def read_text(path: str | PathLike[str], what: str, limit: int) -> str:
+    """`what` names the file in errors, as in "the recipe". It may have `limit` bytes."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(_FIRST_READ)
+            if len(content) == _FIRST_READ:
+                content += file.read(limit)
+    except OSError as error:
+        raise InputError(f"can't read {what}: {error.strerror}", file=path) from None
+    if len(content) > limit:
+        raise InputError(f"{what} may hold at most {_size(limit)}", file=path)
+    text = decode(content)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError("this is not text: it holds NUL bytes", file=path, line=line, hint="save it as UTF-8")
+    return text
+
+
+def read_unix_text(path: str | PathLike[str], what: str, limit: int) -> str:
+    """As `read_text`, with a line feed at each line's end."""
+    return read_text(path, what, limit).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _size(count: int) -> str:
+    return f"{count >> 10} KiB" if count % (1 << 20) else f"{count >> 20} MiB"
