@@ -41,6 +41,6 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
     """A hint that names the candidates nearest to a misspelt word, if any is near."""
     from difflib import get_close_matches
 
-    spellings = {candidate.lower(): candidate for candidate in candidates}
+    spellings = {candidate.lower(): str(candidate) for candidate in candidates}
     nearest = get_close_matches(word.lower(), spellings, n=3, cutoff=0.7)
     return f"did you mean {' or '.join(repr(spellings[match]) for match in nearest)}?" if nearest else None
