@@ -3,10 +3,13 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from stoker.errors import InputError
-from stoker.toolchains import libraries
-from stoker.toolchains.compilers import compiler_variables, target_flags
+from stoker.toolchains.compilers import GCC
+from stoker.toolchains.table import NATIVE, SUBTOOLCHAINS, compiler_of
+from stoker.toolchains.toolset import Toolset
+from stoker.toolchains.variables import compiler_variables, library_variables
 
 USUAL = "-O2 -ftree-vectorize -march=native -fno-math-errno"
 
@@ -28,7 +31,7 @@ USUAL = "-O2 -ftree-vectorize -march=native -fno-math-errno"
     ],
 )
 def test_options_become_flags(options, name, value):
-    assert compiler_variables(options, "", "x86_64")[name] == value
+    assert compiler_variables(GCC, options, "", "x86_64")[name] == value
 
 
 @pytest.mark.parametrize(
@@ -44,32 +47,52 @@ def test_options_become_flags(options, name, value):
     ],
 )
 def test_optarch(own, setting, flags):
-    assert target_flags({"optarch": own}, setting, "x86_64") == flags
+    assert GCC.target_flags({"optarch": own}, setting, "x86_64") == flags
 
 
 @pytest.mark.parametrize("setting", ["GCC:a;GCC:b", "GCC:a;-mavx"])
 def test_a_bad_optarch_is_refused(setting):
     with pytest.raises(InputError, match="--optarch"):
-        target_flags({}, setting, "x86_64")
+        GCC.target_flags({}, setting, "x86_64")
 
 
 def test_x86_flags_stay_on_x86():
-    assert compiler_variables({"loose": True}, "", "aarch64")["CFLAGS"] == USUAL.replace("march", "mcpu")
+    assert compiler_variables(GCC, {"loose": True}, "", "aarch64")["CFLAGS"] == USUAL.replace("march", "mcpu")
 
 
 def test_usempi_puts_the_wrappers_in_the_compilers_place():
-    assert "CC" not in libraries.mpi_variables(Path("/mpi"), {})
-    variables = libraries.mpi_variables(Path("/mpi"), {"usempi": True})
+    assert "CC" not in library_variables(NATIVE["gompi"], {}, {})
+    variables = library_variables(NATIVE["gompi"], {}, {"usempi": True})
     assert [variables[name] for name in ("CC", "CC_SEQ", "OMPI_CXX", "F90")] == ["mpicc", "gcc", "g++", "mpifort"]
 
 
 def test_numerical_libraries():
-    blas = libraries.blas_variables("FlexiBLAS", Path("/fb"), {})
+    blas = library_variables(NATIVE["gfbf"], {"FlexiBLAS": Path("/fb")}, {})
     assert blas["LIBLAPACK_MT"] == "-lflexiblas -lgfortran -lpthread"
     assert blas["BLAS_LAPACK_STATIC_LIBS"] == "libflexiblas.a,libgfortran.a"
     assert blas["BLAS_INC_DIR"] == "/fb/include/flexiblas"
-    packed = libraries.scalapack_variables(Path("/s"), "OpenBLAS", {"packed-linker-options": True})
+    packed = library_variables(NATIVE["foss"].among({"OpenBLAS"}), {}, {"packed-linker-options": True})
     assert packed["LIBSCALAPACK"] == "-Wl,-lscalapack,-lopenblas -lgfortran"
-    fftw = libraries.fftw_variables({"FFTW": Path("/f"), "FFTW.MPI": Path("/m")}, {"usempi": True, "openmp": True})
+    roots = {"FFTW": Path("/f"), "FFTW.MPI": Path("/m")}
+    fftw = library_variables(NATIVE["foss"], roots, {"usempi": True, "openmp": True})
     assert (fftw["LIBFFT"], fftw["FFTW_LIB_DIR"]) == ("-lfftw3_mpi -lfftw3", "/m/lib")
     assert fftw["FFT_SHARED_LIBS_MT"] == "libfftw3_omp.so,libfftw3.so,libpthread.so"
+
+
+def test_a_record_is_all_that_another_compiler_and_mpi_need():
+    compiler = replace(GCC, family="Other", c="occ", fortran="ofc", openmp="-qopenmp", fortran_runtime=("ocore",))
+    foss = NATIVE["foss"]
+    toolset = Toolset(compiler, replace(foss.mpi, c="mpiocc", wrapped_variable="O_MPI_{}"), foss.blas, foss.fft)
+    options = {"openmp": True, "usempi": True, "vectorize": False}
+    variables = compiler_variables(compiler, options, "GCC:-mgcc;Other:-xown", "x86_64")
+    variables |= library_variables(toolset, {}, options)
+    assert [variables[name] for name in ("CC", "O_MPI_FC", "LIBBLAS")] == ["mpiocc", "ofc", "-lflexiblas -locore"]
+    assert variables["OPTFLAGS"].endswith("-qopenmp -xown")
+    assert not [name for name, value in variables.items() if "gcc" in value or "gfortran" in value or "OMPI" in name]
+
+
+def test_a_toolchain_has_the_compiler_that_it_stands_on():
+    of_gcc = {name for name in SUBTOOLCHAINS if compiler_of(name) is GCC}
+    assert of_gcc >= {"foss", "fosscuda", "gimkl", "gmpich", "GCCcore"}
+    assert not of_gcc & {"intel", "NVHPC", "nvompi", "lfoss", "cgompi", "CrayGNU", "pompi"}
+    assert compiler_of("gpu-toolchain-of-a-site") is None

@@ -6,13 +6,11 @@ from pathlib import Path
 from stoker.actions import Actions, Asking, Probe, SetEnv, Write
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import wrapper_dir
+from stoker.toolchains.compilers import Compiler
 from stoker.toolchains.wrappers import LINKERS, RunPath, compiler_wrapper, is_worth_an_entry, linker_wrapper
 
-COMPILERS = ("gcc", "g++", "gfortran", "cc", "c++")
-GCC_LINKER = "gcc -print-prog-name=ld"
 
-
-def wrap_linkers(context: BuildContext, library_dirs: Iterable[str]) -> Actions:
+def wrap_linkers(context: BuildContext, compiler: Compiler, library_dirs: Iterable[str]) -> Actions:
     folder, path = wrapper_dir(context), _run_path(context, library_dirs)
     # A build with several iterations comes here again, and a wrapper must not find itself.
     plain = {
@@ -20,7 +18,7 @@ def wrap_linkers(context: BuildContext, library_dirs: Iterable[str]) -> Actions:
         for name in ("PATH", "COMPILER_PATH")
         if name in context.env
     }
-    programs, own_linker = yield from _find_programs(plain)
+    programs, own_linker = yield from _find_programs(compiler, plain)
     if own_linker:
         programs["ld"] = own_linker
     for name in filter(programs.__contains__, LINKERS):
@@ -29,17 +27,17 @@ def wrap_linkers(context: BuildContext, library_dirs: Iterable[str]) -> Actions:
     yield SetEnv({name: ":".join(filter(None, (str(folder), plain.get(name)))) for name in searched})
 
     wrappers = {}
-    if own_linker and (yield Probe(GCC_LINKER, None)) != str(folder / "ld"):  # configured with --with-ld
-        wrappers = {name: compiler_wrapper(programs[name], path) for name in COMPILERS if name in programs}
+    if own_linker and (yield Probe(compiler.linker_query, None)) != str(folder / "ld"):  # configured with --with-ld
+        wrappers = {name: compiler_wrapper(programs[name], path) for name in compiler.drivers if name in programs}
     elif "cc" in programs and (context.spec.recipe.name == "Rust" or "Rust" in context.loaded):
         wrappers = {"cc": compiler_wrapper(programs["cc"], path, only_with="-fuse-ld=lld")}  # Rust brings its own
     for name, text in wrappers.items():
         yield Write(folder / name, text, executable=True, quiet=True)
 
 
-def _find_programs(env: dict[str, str]) -> Asking[tuple[dict[str, str], str | None]]:
-    """The linkers and compilers on PATH by name, and the linker that gcc prefers to those, if it has one."""
-    command = f'type -P {" ".join((*LINKERS, *COMPILERS))}; echo "=$({GCC_LINKER} 2>/dev/null)"'
+def _find_programs(compiler: Compiler, env: dict[str, str]) -> Asking[tuple[dict[str, str], str | None]]:
+    """The linkers and compilers on PATH by name, and the linker that the compiler prefers to those, if it has one."""
+    command = f'type -P {" ".join((*LINKERS, *compiler.drivers))}; echo "=$({compiler.linker_query} 2>/dev/null)"'
     answer: str | None = yield Probe(command, "/usr/bin/ld\n=ld", env=env)
     *found, linker = (answer or "=").splitlines()
     return {Path(program).name: program for program in found}, linker[1:] if linker.startswith("=/") else None

@@ -8,31 +8,51 @@ from stoker.actions import Actions, Asking, Find, Link, MakeDir, SetEnv
 from stoker.builders.context import BuildContext
 from stoker.errors import StokerError
 from stoker.lifecycle.rpath import wrap_linkers
-from stoker.toolchains import libraries
-from stoker.toolchains.compilers import Options, compiler_variables
+from stoker.toolchains.compilers import ToolchainOptions
 from stoker.toolchains.table import NATIVE
+from stoker.toolchains.toolset import Toolset
+from stoker.toolchains.variables import compiler_variables, library_variables
 from stoker.toolchains.wrappers import is_worth_an_entry
 
 Folders = Mapping[str, Mapping[str, Path]]  # by package, then by name: include, lib, lib64
 
-COMPILER_PACKAGES = ("GCCcore", "GCC")
 HEADER_VARIABLES = {"cpath": ("CPATH",), "include_paths": ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH")}
 
 
-def prepare_toolchain(context: BuildContext, options: Options) -> Actions:
+def prepare_toolchain(context: BuildContext, options: ToolchainOptions) -> Actions:
     """May run again, as for an extension with options of its own."""
     folders = yield from _find_folders(context)
+    toolset = _toolset(context)
+    compiler = toolset.compiler
     if context.spec.recipe.toolchain.is_system:
-        yield SetEnv({"CC": "gcc", "CXX": "g++"})
+        yield SetEnv({"CC": compiler.c, "CXX": compiler.cxx})
     else:
-        variables = compiler_variables(options, context.settings.optarch, os.uname().machine)
-        variables |= _library_variables(context, folders, options) | _search_variables(context, folders, options)
+        variables = compiler_variables(compiler, options, context.settings.optarch, os.uname().machine)
+        variables |= _library_variables(context, toolset, folders, options)
+        variables |= _search_variables(context, toolset, folders, options)
         yield from _export(variables, context.spec.recipe.package.parameters.get("onlytcmod"))
     library_dirs = context.env.get("LIBRARY_PATH", "").split(":")
     yield from _outrank_system_libraries(context, folders, library_dirs)
     if context.settings.rpath and options.get("rpath", True):
-        runtime = _paths(folders, COMPILER_PACKAGES, "lib64", "lib")
-        yield from wrap_linkers(context, [*library_dirs, *runtime])
+        runtime = _paths(folders, compiler.packages, "lib64", "lib")
+        yield from wrap_linkers(context, compiler, [*library_dirs, *runtime])
+
+
+def _toolset(context: BuildContext) -> Toolset:
+    """A package that was filtered out counts as the toolchain's, and is taken from the system."""
+    recipe = context.spec.recipe
+    filtered = {entry.partition("=")[0] for entry in context.settings.filter_deps}
+    toolset = NATIVE[recipe.toolchain.name].among(context.loaded)
+    if toolset.blas and toolset.blas.package not in context.loaded:
+        toolset = toolset.among(filtered)
+        if toolset.blas and toolset.blas.package not in filtered:
+            raise StokerError(
+                f"the toolchain {recipe.toolchain.name}/{recipe.toolchain.version} loads no BLAS library",
+                file=recipe.path,
+                line=recipe.lines.get("toolchain"),
+                hint=f"the toolchain's recipe must depend on {toolset.blas.package}",
+            )
+    return toolset
 
 
 def _export(variables: Mapping[str, str], withheld: str | bool | None) -> Actions:
@@ -59,18 +79,15 @@ def _paths(folders: Folders, packages: Iterable[str], *kinds: str) -> list[str]:
     return [str(path) for path in dict.fromkeys(found) if path]
 
 
-def _search_variables(context: BuildContext, folders: Folders, options: Options) -> dict[str, str]:
+def _search_variables(
+    context: BuildContext, toolset: Toolset, folders: Folders, options: ToolchainOptions
+) -> dict[str, str]:
     """Later dependencies come first, as their modules do on every path; then the toolchain's own packages."""
-    toolchain = NATIVE[context.spec.recipe.toolchain.name]
-    packages = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain]
-    blas = "FlexiBLAS" if "FlexiBLAS" in context.loaded else "OpenBLAS"
-    packages += ["ScaLAPACK", "FFTW.MPI"] if toolchain.math and toolchain.mpi else []
-    packages += ["FFTW", blas] if toolchain.math else []
-    packages += [toolchain.mpi] if toolchain.mpi else []
+    packages = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain] + toolset.library_packages
     headers = _paths(folders, packages, "include")
-    if toolchain.math and "FlexiBLAS" in folders:
-        headers.append(str(libraries.blas_include_dir("FlexiBLAS", context.loaded["FlexiBLAS"].root)))
-    library_dirs = _paths(folders, [*packages, *COMPILER_PACKAGES], "lib64", "lib")
+    if (blas := toolset.blas) and blas.package in folders and blas.include_dir != "include":
+        headers.append(str(context.loaded[blas.package].root / blas.include_dir))
+    library_dirs = _paths(folders, [*packages, *toolset.compiler.packages], "lib64", "lib")
 
     def ahead_of(name: str, paths: list[str]) -> str:
         return ":".join(dict.fromkeys(filter(None, (*paths, *context.env.get(name, "").split(":")))))
@@ -87,32 +104,12 @@ def _search_variables(context: BuildContext, folders: Folders, options: Options)
     return {name: value for name, value in variables.items() if value}
 
 
-def _library_variables(context: BuildContext, folders: Folders, options: Options) -> dict[str, str]:
-    """A component that is not loaded was filtered out, and is taken from the system."""
-    recipe = context.spec.recipe
-    toolchain = NATIVE[recipe.toolchain.name]
-    roots = {name: package.root for name, package in context.loaded.items()}
-    system = Path("/usr")
-    variables: dict[str, str] = {}
-    if toolchain.mpi:
-        variables |= libraries.mpi_variables(roots.get(toolchain.mpi, system), options)
-        if lib64 := folders.get(toolchain.mpi, {}).get("lib64"):
-            variables["MPI_LIB_DIR"] = str(lib64)
-    if not toolchain.math:
-        return variables
-    filtered = {entry.partition("=")[0] for entry in context.settings.filter_deps}
-    blas = next((name for offered in (roots, filtered) for name in libraries.BLAS_LIBRARIES if name in offered), None)
-    if blas is None:
-        raise StokerError(
-            f"the toolchain {recipe.toolchain.name}/{recipe.toolchain.version} loads no BLAS library",
-            file=recipe.path,
-            line=recipe.lines.get("toolchain"),
-            hint="the toolchain's recipe must depend on FlexiBLAS or OpenBLAS",
-        )
-    variables |= libraries.blas_variables(blas, roots.get(blas, system), options)
-    variables |= libraries.fftw_variables({"FFTW": system, **roots}, options)
-    if toolchain.mpi:
-        variables |= libraries.scalapack_variables(roots.get("ScaLAPACK", system), blas, options)
+def _library_variables(
+    context: BuildContext, toolset: Toolset, folders: Folders, options: ToolchainOptions
+) -> dict[str, str]:
+    variables = library_variables(toolset, {name: package.root for name, package in context.loaded.items()}, options)
+    if toolset.mpi and (lib64 := folders.get(toolset.mpi.package, {}).get("lib64")):
+        variables["MPI_LIB_DIR"] = str(lib64)
     return variables
 
 

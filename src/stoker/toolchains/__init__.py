@@ -1,1 +1,1 @@
-"""The toolchains as data: their hierarchy, compiler variables and flags."""
+"""The toolchains as data: records of compilers, MPI and numerical libraries, and what a build makes of them."""

@@ -1,95 +1,116 @@
-"""GCC's commands and flags, as the variables that a build sees."""
+"""The compilers, each a record of its names, commands and flags. A new one goes here, and into `table.NATIVE`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from stoker.toolchains.options import NO_FLAGS, optarch_for
+from msgspec import Struct
 
-Options = Mapping[str, Any]
+from stoker.toolchains.optarch import GENERIC, NO_FLAGS, optarch_for
 
-# In these two tables the first option that is set wins.
-LEVELS = {"noopt": "-O0", "lowopt": "-O1", "defaultopt": "-O2", "opt": "-O3"}
-PRECISIONS = {
-    "strict": "-mieee-fp -mno-recip",
-    "precise": "-mno-recip",
-    "defaultprec": "-fno-math-errno",
-    "loose": "-fno-math-errno -mrecip -mno-ieee-fp",
-    "veryloose": "-fno-math-errno -mrecip=all -mno-ieee-fp",
-}
-COMMON_FLAGS = {
-    "debug": "-g",
-    "ieee": "-mieee-fp -fno-trapping-math",
-    "pic": "-fPIC",
-    "shared": "-shared",
-    "static": "-static",
-    "unroll": "-funroll-loops",
-    "verbose": "-v",
-}
-FORTRAN_FLAGS = {"i8": "-fdefault-integer-8", "r8": "-fdefault-real-8 -fdefault-double-8", "f2c": "-ff2c"}
-
-# By machine: the flags for this CPU, and for any CPU of its kind.
-TARGETS = {
-    "x86_64": ("-march=native", "-march=x86-64 -mtune=generic"),
-    "aarch64": ("-mcpu=native", "-mcpu=generic -mtune=generic"),
-    "ppc64le": ("-mcpu=native", "-mcpu=powerpc64le"),
-    "ppc64": ("-mcpu=native", "-mcpu=powerpc64"),
-    "riscv64": ("", "-march=rv64gc -mabi=lp64d"),
-}
+ToolchainOptions = Mapping[str, Any]
+Flags = Mapping[str, str]  # by the entry of `toolchainopts` that asks for them
 
 
-def compiler_commands(options: Options) -> dict[str, str]:
-    cxx = "gcc" if options.get("cciscxx") else "g++"
-    return {"CC": "gcc", "CXX": cxx, "F77": "gfortran", "F90": "gfortran", "FC": "gfortran"}
+class CpuFlags(NamedTuple):
+    native: str  # for this CPU
+    generic: str  # for any CPU of its kind
 
 
-def compiler_variables(options: Options, optarch: str, machine: str) -> dict[str, str]:
-    optimisation = _join(_level(options), options.get("openmp") and "-fopenmp", target_flags(options, optarch, machine))
-    precision = _portable(next(iter(_chosen(PRECISIONS, options)), PRECISIONS["defaultprec"]), machine)
-    common = _join(optimisation, precision, _portable(_join(*_chosen(COMMON_FLAGS, options)), machine))
-    c_like = _join(common, options.get("cstd") and f"-std={options['cstd']}")
-    fortran = _join(common, *_chosen(FORTRAN_FLAGS, options))
-    flags = {"CFLAGS": c_like, "CXXFLAGS": c_like, "FFLAGS": fortran, "F90FLAGS": fortran, "FCFLAGS": fortran}
-    return {
-        **compiler_commands(options),
-        **{name: _join(value, options.get(f"extra_{name.lower()}")) for name, value in flags.items()},
-        "OPTFLAGS": optimisation,
-        "PRECFLAGS": precision,
-        "FLIBS": "-lgfortran",
-        "LIBS": "-lm -lpthread",
-    }
+class Compiler(Struct, frozen=True, kw_only=True):
+    family: str  # as --optarch names it
+    packages: tuple[str, ...]  # those that hold it and its runtime libraries, the lowest first
+    c: str
+    cxx: str
+    fortran: str
+    other_commands: tuple[str, ...] = ()  # further names by which builds call it to link
+    fortran_runtime: tuple[str, ...]  # the libraries that a C program needs to call Fortran
+    linker_query: str  # a command that prints the linker that it would start
+
+    levels: Flags  # the first option that is set wins; "defaultopt" holds if none is
+    precisions: Flags  # likewise, with "defaultprec"
+    flags: Flags  # for every language
+    fortran_flags: Flags
+    vectorize: str
+    no_vectorize: str
+    vectorized_levels: tuple[str, ...] = ()  # those that get `vectorize` unasked
+    openmp: str
+    standard: str = "-std={}"
+    cpus: Mapping[str, CpuFlags]  # by machine
+    x86_only: tuple[str, ...] = ()  # the flags above that it refuses on other machines
+
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        """Every command by which it links."""
+        return (self.c, self.cxx, self.fortran, *self.other_commands)
+
+    def commands(self, options: ToolchainOptions) -> dict[str, str]:
+        """By the variable that names each."""
+        return by_variable(self.c, self.cxx, self.fortran, options)
+
+    def optarch(self, setting: str) -> str:
+        """What `--optarch` asks of this compiler: GENERIC, flags, NO_FLAGS, or nothing for this CPU."""
+        return optarch_for(setting, self.family)
+
+    def target_flags(self, options: ToolchainOptions, setting: str, machine: str) -> str:
+        """A recipe's own flags come first, then GENERIC, which holds even for a recipe that turns `optarch` off."""
+        cpu = self.cpus.get(machine, CpuFlags("", ""))
+        own, site = options.get("optarch", True), self.optarch(setting)
+        if own and isinstance(own, str):
+            return _dashed(own)
+        if site == GENERIC:
+            return cpu.generic
+        if not own or site == NO_FLAGS:
+            return ""
+        return _dashed(site) if site else cpu.native
 
 
-def target_flags(options: Options, optarch: str, machine: str) -> str:
-    """A recipe's own flags come first, then GENERIC, which holds even for a recipe that turns `optarch` off."""
-    native, generic = TARGETS.get(machine, ("", ""))
-    own, site = options.get("optarch", True), optarch_for(optarch)
-    if own and isinstance(own, str):
-        return _dashed(own)
-    if site == "GENERIC":
-        return generic
-    return (_dashed(site) if site else native) if own and site != NO_FLAGS else ""
-
-
-def _level(options: Options) -> str:
-    level = next(iter(_chosen(LEVELS, options)), "-O2")
-    vectorize = options.get("vectorize")
-    if vectorize is None:  # -O3 vectorises anyway
-        return _join(level, level == "-O2" and "-ftree-vectorize")
-    return _join(level, "-ftree-vectorize" if vectorize else "-fno-tree-vectorize")
-
-
-def _chosen(table: Mapping[str, str], options: Options) -> list[str]:
-    return [flags for name, flags in table.items() if options.get(name)]
-
-
-def _portable(flags: str, machine: str) -> str:
-    """The -m flags in the tables are those of x86; GCC refuses them elsewhere."""
-    return flags if machine == "x86_64" else _join(*(flag for flag in flags.split() if not flag.startswith("-m")))
+def by_variable(c: str, cxx: str, fortran: str, options: ToolchainOptions) -> dict[str, str]:
+    return {"CC": c, "CXX": c if options.get("cciscxx") else cxx, "F77": fortran, "F90": fortran, "FC": fortran}
 
 
 def _dashed(flags: str) -> str:
     return flags if flags.startswith("-") else f"-{flags}"
 
 
-def _join(*flags: object) -> str:
-    return " ".join(str(flag) for flag in flags if flag)
+GCC = Compiler(
+    family="GCC",
+    packages=("GCCcore", "GCC"),
+    c="gcc",
+    cxx="g++",
+    fortran="gfortran",
+    other_commands=("cc", "c++"),
+    fortran_runtime=("gfortran",),
+    linker_query="gcc -print-prog-name=ld",
+    levels={"noopt": "-O0", "lowopt": "-O1", "defaultopt": "-O2", "opt": "-O3"},
+    precisions={
+        "strict": "-mieee-fp -mno-recip",
+        "precise": "-mno-recip",
+        "defaultprec": "-fno-math-errno",
+        "loose": "-fno-math-errno -mrecip -mno-ieee-fp",
+        "veryloose": "-fno-math-errno -mrecip=all -mno-ieee-fp",
+    },
+    flags={
+        "debug": "-g",
+        "ieee": "-mieee-fp -fno-trapping-math",
+        "pic": "-fPIC",
+        "shared": "-shared",
+        "static": "-static",
+        "unroll": "-funroll-loops",
+        "verbose": "-v",
+    },
+    fortran_flags={"i8": "-fdefault-integer-8", "r8": "-fdefault-real-8 -fdefault-double-8", "f2c": "-ff2c"},
+    vectorize="-ftree-vectorize",
+    no_vectorize="-fno-tree-vectorize",
+    vectorized_levels=("defaultopt",),  # -O3 vectorises anyway
+    openmp="-fopenmp",
+    cpus={
+        "x86_64": CpuFlags("-march=native", "-march=x86-64 -mtune=generic"),
+        "aarch64": CpuFlags("-mcpu=native", "-mcpu=generic -mtune=generic"),
+        "ppc64le": CpuFlags("-mcpu=native", "-mcpu=powerpc64le"),
+        "ppc64": CpuFlags("-mcpu=native", "-mcpu=powerpc64"),
+        "riscv64": CpuFlags("", "-march=rv64gc -mabi=lp64d"),
+    },
+    x86_only=("-mieee-fp", "-mno-ieee-fp", "-mno-recip", "-mrecip", "-mrecip=all"),
+)
+
+target_flags = GCC.target_flags

@@ -1,76 +1,37 @@
-"""MPI, BLAS, LAPACK, ScaLAPACK and FFTW, as the variables that a build sees."""
+"""The numerical libraries, each a record of its names. A new one goes here, and into `table.NATIVE`."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-
-from stoker.toolchains.compilers import Options, compiler_commands
-
-BLAS_LIBRARIES = {"FlexiBLAS": "flexiblas", "OpenBLAS": "openblas"}  # the first one loaded is used
-RUNTIME = ("gfortran", "pthread")
+from msgspec import Struct
 
 
-def mpi_variables(root: Path, options: Options) -> dict[str, str]:
-    serial = compiler_commands(options)
-    cxx = "mpicc" if options.get("cciscxx") else "mpicxx"
-    wrappers = {"CC": "mpicc", "CXX": cxx, "F77": "mpifort", "F90": "mpifort", "FC": "mpifort"}
-    variables = {
-        **{f"MPI{name}": command for name, command in wrappers.items()},
-        **{f"OMPI_{name}": command for name, command in serial.items()},
-        "MPI_INC_DIR": str(root / "include"),
-        "MPI_LIB_DIR": str(root / "lib"),
-    }
-    if options.get("usempi"):
-        variables |= wrappers | {f"{name}_SEQ": command for name, command in serial.items()}
-    return variables
+class Blas(Struct, frozen=True, kw_only=True):
+    """BLAS with LAPACK, and the ScaLAPACK that goes with them where there is MPI."""
+
+    package: str
+    libraries: tuple[str, ...]  # as the linker knows them
+    include_dir: str = "include"
+    scalapack_package: str = "ScaLAPACK"
+    scalapack_libraries: tuple[str, ...] = ("scalapack",)
+    predecessor: "Blas | None" = None  # what older generations of a toolchain have in its place
 
 
-def blas_include_dir(name: str, root: Path) -> Path:
-    return root / "include/flexiblas" if name == "FlexiBLAS" else root / "include"
+class Fft(Struct, frozen=True, kw_only=True):
+    package: str
+    libraries: tuple[str, ...]
+    openmp_libraries: tuple[str, ...] = ()  # these and the next are linked before `libraries`
+    mpi_libraries: tuple[str, ...] = ()
+    mpi_package: str  # in older generations, `package` holds the MPI libraries too
 
 
-def blas_variables(name: str, root: Path, options: Options) -> dict[str, str]:
-    variables = {}
-    for kind in ("BLAS", "LAPACK", "BLAS_LAPACK"):
-        variables[f"{kind}_INC_DIR"] = str(blas_include_dir(name, root))
-        variables[f"{kind}_LIB_DIR"] = str(root / "lib")
-    for threads, runtime in (("", RUNTIME[:1]), ("_MT", RUNTIME)):
-        libraries = (BLAS_LIBRARIES[name], *runtime)
-        for variable in (f"LIBBLAS{threads}", f"LIBLAPACK{threads}", f"LIBLAPACK{threads}_ONLY"):
-            variables[variable] = _link_flags(libraries, options)
-        for kind in ("BLAS", "LAPACK", "BLAS_LAPACK"):
-            variables |= _file_names(f"{kind}{threads}_{{}}_LIBS", libraries)
-    return variables
+OPENBLAS = Blas(package="OpenBLAS", libraries=("openblas",))
+FLEXIBLAS = Blas(package="FlexiBLAS", libraries=("flexiblas",), include_dir="include/flexiblas", predecessor=OPENBLAS)
 
+BLASES = (FLEXIBLAS, OPENBLAS)
+"""Of several that are loaded, the first is meant: FlexiBLAS loads its back ends."""
 
-def scalapack_variables(root: Path, blas: str, options: Options) -> dict[str, str]:
-    variables = {"SCALAPACK_INC_DIR": str(root / "include"), "SCALAPACK_LIB_DIR": str(root / "lib")}
-    for threads, runtime in (("", RUNTIME[:1]), ("_MT", RUNTIME)):
-        libraries = ("scalapack", BLAS_LIBRARIES[blas], *runtime)
-        variables[f"LIBSCALAPACK{threads}"] = _link_flags(libraries, options)
-        variables[f"LIBSCALAPACK{threads}_ONLY"] = _link_flags(("scalapack", "gfortran"), options)
-        variables |= _file_names(f"SCALAPACK{threads}_{{}}_LIBS", libraries)
-    return variables
-
-
-def fftw_variables(roots: Mapping[str, Path], options: Options) -> dict[str, str]:
-    root = roots.get("FFTW.MPI", roots["FFTW"]) if options.get("usempi") else roots["FFTW"]
-    plain = ("fftw3_mpi", "fftw3") if options.get("usempi") else ("fftw3",)
-    threaded = ("fftw3_omp", "fftw3", "pthread") if options.get("openmp") else ("fftw3", "pthread")
-    variables = {"LIBFFT": _link_flags(plain, options), "LIBFFT_MT": _link_flags(threaded, options)}
-    for kind in ("FFT", "FFTW"):
-        variables |= {f"{kind}_INC_DIR": str(root / "include"), f"{kind}_LIB_DIR": str(root / "lib")}
-        variables |= _file_names(f"{kind}_{{}}_LIBS", plain) | _file_names(f"{kind}_{{}}_LIBS_MT", threaded)
-    return variables
-
-
-def _link_flags(libraries: Sequence[str], options: Options) -> str:
-    own = [f"-l{name}" for name in libraries if name not in RUNTIME]
-    runtime = [f"-l{name}" for name in libraries if name in RUNTIME]
-    return " ".join([",".join(["-Wl", *own]), *runtime] if options.get("packed-linker-options") else own + runtime)
-
-
-def _file_names(pattern: str, libraries: Sequence[str]) -> dict[str, str]:
-    return {
-        pattern.format(kind): ",".join(f"lib{name}.{suffix}" for name in libraries)
-        for kind, suffix in (("SHARED", "so"), ("STATIC", "a"))
-    }
+FFTW = Fft(
+    package="FFTW",
+    libraries=("fftw3",),
+    openmp_libraries=("fftw3_omp",),
+    mpi_libraries=("fftw3_mpi",),
+    mpi_package="FFTW.MPI",
+)

@@ -1,12 +1,12 @@
-"""`toolchainopts` and `--optarch`: what may be written there."""
+"""`toolchainopts`: what may be written there."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stoker.errors import InputError, did_you_mean
+from stoker.errors import did_you_mean
+from stoker.toolchains.optarch import optarch_for as optarch_for
 from stoker.toolchains.table import NATIVE
 
-NO_FLAGS = "none"  # of a compiler that --optarch names with nothing after the colon
 _SWITCHES = (
     "cciscxx", "debug", "defaultopt", "defaultprec", "f2c", "i8", "ieee", "loop", "loose", "lowopt", "lto", "noopt",
     "openmp", "opt", "packed-linker-options", "pic", "precise", "r8", "rpath", "shared", "static", "strict", "unroll",
@@ -50,17 +50,3 @@ def _expected(name: str, value: object) -> str | None:
         return None if isinstance(value, str | int) else "True, False or a string of flags"
     # Public recipes write 'True'. 'False' would count as true as well, which nobody means.
     return None if isinstance(value, int) or str(value).lower() == "true" else "True or False, without quotes"
-
-
-def optarch_for(setting: str, compiler: str = "GCC") -> str:
-    """The part of `--optarch` that concerns one compiler: GENERIC, flags, NO_FLAGS, or nothing for this CPU."""
-    if ":" not in setting:
-        return setting.strip()
-    by_compiler: dict[str, str] = {}
-    for entry in filter(str.strip, setting.split(";")):
-        name, colon, flags = (text.strip() for text in entry.partition(":"))
-        if not colon or name in by_compiler:
-            cause = f"--optarch names {name} twice" if colon else f"--optarch has {entry!r} with no compiler before it"
-            raise InputError(cause, hint="write it as 'GCC:-march=x86-64-v3;Intel:-xCORE-AVX2'")
-        by_compiler[name] = flags or NO_FLAGS
-    return by_compiler.get(compiler, "")

@@ -1,6 +1,19 @@
 """The toolchains that recipes can name: what each stands on, and which of them stoker drives itself."""
 
-from msgspec import Struct
+from stoker.toolchains.compilers import GCC, Compiler
+from stoker.toolchains.libraries import FFTW, FLEXIBLAS
+from stoker.toolchains.mpi import OPEN_MPI
+from stoker.toolchains.toolset import Toolset
+
+NATIVE: dict[str, Toolset] = {
+    "system": Toolset(GCC),
+    "GCCcore": Toolset(GCC),
+    "GCC": Toolset(GCC),
+    "gompi": Toolset(GCC, OPEN_MPI),
+    "gfbf": Toolset(GCC, None, FLEXIBLAS, FFTW),
+    "foss": Toolset(GCC, OPEN_MPI, FLEXIBLAS, FFTW),
+}
+"""The toolchains that stoker drives itself. Recipes for the others go to `eb`."""
 
 # Each toolchain's direct subtoolchains, the preferred one first. One whose version can't be found is passed over.
 _FAMILIES: dict[str, str] = {
@@ -74,22 +87,14 @@ COMPILERS = frozenset(
 """These carry a compiler's version. The others carry that of a generation, such as 2024a."""
 
 
-class ToolchainKind(Struct, frozen=True):
-    """What a toolchain that stoker drives offers besides GCC."""
-
-    mpi: str | None = None
-    math: bool = False  # BLAS, LAPACK and FFTW; with MPI, ScaLAPACK too
-
-
-NATIVE: dict[str, ToolchainKind] = {
-    "system": ToolchainKind(),
-    "GCCcore": ToolchainKind(),
-    "GCC": ToolchainKind(),
-    "gompi": ToolchainKind(mpi="OpenMPI"),
-    "gfbf": ToolchainKind(math=True),
-    "foss": ToolchainKind(mpi="OpenMPI", math=True),
-}
-
-
 def is_native(name: str) -> bool:
     return name in NATIVE
+
+
+def compiler_of(name: str) -> Compiler | None:
+    """The compiler of any toolchain, also of one that goes to `eb`. None: no record describes it."""
+    while name not in NATIVE:
+        if name in COMPILERS or name == "ClangGCC" or not SUBTOOLCHAINS.get(name):
+            return None
+        name = SUBTOOLCHAINS[name][0]
+    return NATIVE[name].compiler

@@ -1,0 +1,60 @@
+"""The MPI libraries, each a record of its commands and settings. A new one goes here, and into `table.NATIVE`."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from stoker.toolchains.compilers import ToolchainOptions, by_variable
+
+
+class Mpi(Struct, frozen=True, kw_only=True):
+    package: str
+    c: str  # its wrappers of the compilers
+    cxx: str
+    fortran: str
+    wrapped_variable: str  # tells a wrapper which compiler to call; {} is CC, CXX and so on
+    launcher: str  # {} is the number of ranks
+    no_network: Mapping[str, str] = {}  # variables that keep the ranks to shared memory
+    on_build_machine: Mapping[str, str] = {}  # and those that start them with few cores, as root and without ssh
+
+    def commands(self, options: ToolchainOptions) -> dict[str, str]:
+        """By the variable of the compiler that each wraps."""
+        return by_variable(self.c, self.cxx, self.fortran, options)
+
+    def launch(self, ranks: int | str) -> str:
+        """What stands before a program to start it."""
+        return self.launcher.format(ranks)
+
+    @property
+    def test_environment(self) -> dict[str, str]:
+        """All that a test's ranks need on a build machine."""
+        return {**self.no_network, **self.on_build_machine}
+
+
+OPEN_MPI = Mpi(
+    package="OpenMPI",
+    c="mpicc",
+    cxx="mpicxx",
+    fortran="mpifort",
+    wrapped_variable="OMPI_{}",
+    launcher="mpirun -n {}",
+    no_network={
+        "OMPI_MCA_oob_tcp_if_include": "lo",  # or Open MPI 4 finds no interface
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "^ofi,openib,uct,usnic",  # libfabric can hang or abort on a card that it can't open
+    },
+    on_build_machine={
+        "OMPI_MCA_rmaps_base_oversubscribe": "true",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "OMPI_MCA_hwloc_base_binding_policy": "none",  # or builds that run side by side share the first cores
+        "PRTE_MCA_hwloc_default_binding_policy": "none",
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_plm_rsh_agent": "false",
+    },
+)
+
+MPIS = (OPEN_MPI,)
+
+NO_NETWORK = {name: value for mpi in MPIS for name, value in mpi.no_network.items()}
+"""For every command without a network, since any package may depend on an MPI library."""
