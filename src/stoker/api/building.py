@@ -1,19 +1,61 @@
-"""Carry out a plan and report on it, for the commands that build."""
+"""The story of a build, behind `stoker build`, `eb`, `shell` and `ci run`."""
 
-import sys
-from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
-from stoker.phases import Phase
+from stoker.api.goal import Goal
+from stoker.api.selecting import Selection
 from stoker.plan.model import Plan
-from stoker.report.console import warn
-from stoker.report.style import counted, inert_json
+from stoker.report.building import announcement, nothing_to_build
+from stoker.report.console import complain, remark, warn
+from stoker.schedule.backends import backend_of
+from stoker.schedule.record import RunRecord
 from stoker.settings import Settings
+from stoker.store.permissions import site_umask
 
 if TYPE_CHECKING:
     from stoker.install.stack import StackWork
-    from stoker.schedule.events import Outcome
+
+
+class Built(NamedTuple):
+    plan: Plan
+    record: RunRecord | None  # None: nothing had to run
+    status: int  # for the process to exit with
+
+
+def build(selection: Selection, settings: Settings, stream: TextIO, goal: Goal | None = None) -> Built:
+    """Install recipes and the dependencies that they lack. Progress goes to `stream`."""
+    goal = goal or Goal()
+    if selection.recipes:
+        recover(settings)
+    plan = goal.needs(_planned(selection, settings))
+    with site_umask(settings), _builds(plan, settings, stream, goal) as builds:
+        work = goal.work(builds)
+        if work is None:
+            print(nothing_to_build(plan, settings), file=stream)
+            return Built(plan, None, _report_installed(plan, goal, settings, stream))
+        from stoker.api.running import run_graph
+
+        record, status = run_graph(goal.kind, goal.title(plan), work, settings, stream)
+        if not goal.stop_before:
+            _look_after(plan, record, settings)
+    return Built(plan, record, status)
+
+
+def rehearse(selection: Selection, settings: Settings, stream: TextIO) -> Plan:
+    """Print every command that `build` would run, and change nothing."""
+    from stoker.install.dry_run import DryRun
+    from stoker.install.preflight import obstacles
+
+    plan = _planned(selection, settings)
+    if not any(spec.to_build for spec in plan.steps):
+        print(nothing_to_build(plan, settings), file=stream)
+        return plan
+    for obstacle in obstacles(plan, settings):
+        warn(f"a real build would stop: {obstacle}")
+    DryRun(settings, lambda line: print(line, file=stream)).plan(plan)
+    return plan
 
 
 def recover(settings: Settings) -> None:
@@ -22,90 +64,50 @@ def recover(settings: Settings) -> None:
     from stoker.store.prefix import Store
 
     for module in recover_abandoned(Store(settings)):
-        print(f"Cleared up after an interrupted change of {module}", file=sys.stderr)
+        remark(f"Cleared up after an interrupted change of {module}")
 
 
-def rehearse(plan: Plan, settings: Settings, stream: TextIO) -> None:
-    from stoker.install.dry_run import DryRun
-    from stoker.install.preflight import obstacles
-
-    for obstacle in obstacles(plan, settings):
-        warn(f"a real build would stop: {obstacle}")
-    DryRun(settings, lambda line: print(line, file=stream)).plan(plan)
+def _planned(selection: Selection, settings: Settings) -> Plan:
+    plan = selection.plan(settings)
+    for warning in plan.warnings:
+        warn(warning)
+    return plan
 
 
-def announce(plan: Plan, settings: Settings, stream: TextIO) -> None:
-    steps = [spec for spec in plan.steps if spec.to_build]
-    for spec in steps:
-        if spec.changes and spec.mode == "build":
-            print(f"{spec.module} is built again: {'; '.join(spec.changes)}", file=stream)
-        if spec.support.kind == "eb":
-            print(f"{spec.module} goes to eb: {spec.support.reason}", file=stream)
-    present = len(plan.steps) - len(steps)
-    others = f" ({present} more {'is' if present == 1 else 'are'} installed)" if present else ""
-    where = f"on {'Slurm' if settings.backend == 'slurm' else counted(settings.jobs, 'core')} in {settings.prefix}"
-    verb = "Checking" if settings.sanity_check_only else "Building"
-    print(f"{verb} {counted(len(steps), 'package')}{others} {where}", file=stream, flush=True)
-
-
-def stack_work(plan: Plan, settings: Settings, stream: TextIO, stop_before: Phase | None = None) -> "StackWork":
+@contextmanager
+def _builds(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Iterator["StackWork | None"]:
+    """Refuses what would stop hours later, says what is to come, and starts the downloads."""
+    if not any(spec.to_build for spec in plan.steps):
+        yield None
+        return
     from stoker.install.preflight import obstacles
     from stoker.install.stack import StackWork
 
     if found := list(obstacles(plan, settings)):
-        for obstacle in found[:0:-1]:  # all at once saves a round for each
-            print(f"stoker: error: {obstacle}", file=sys.stderr)
-        raise found[0]
-    announce(plan, settings, stream)
-    return StackWork(plan, settings, warn, stop_before)
+        for obstacle in found[:-1]:  # all at once saves a round for each
+            complain(obstacle)
+        raise found[-1]
+    print(*announcement(plan, settings), sep="\n", file=stream, flush=True)
+    with StackWork(plan, settings, warn, goal.stop_before) as builds:
+        yield builds
 
 
-def carry_out(
-    plan: Plan, settings: Settings, stream: TextIO, *, stop_before: Phase | None = None
-) -> tuple[Mapping[str, "Outcome"], int]:
-    """The outcome of each package, and the exit status."""
-    from stoker.api.running import run_graph
-    from stoker.install.aftercare import look_after
-    from stoker.store.permissions import site_umask
+def _look_after(plan: Plan, record: RunRecord, settings: Settings) -> None:
+    """On a batch system each job does this itself, as no stoker may be there at the end."""
+    installed = [spec for spec in plan.steps if spec.module in record.outcomes and record.outcomes[spec.module].ok]
+    if installed and not backend_of(settings).is_remote:
+        from stoker.install.aftercare import look_after
 
-    named = [spec.module for spec in plan.steps if spec.requested]
-    title = f"build of {named[0]}" + (f" and {len(named) - 1} more" if len(named) > 1 else "")
-    with site_umask(settings), stack_work(plan, settings, stream, stop_before) as work:
-        record, status = run_graph("build", title, work.tasks(), work, settings, stream)
-    if settings.backend == "local" and not stop_before:
-        installed = [spec for spec in plan.steps if spec.module in record.outcomes and record.outcomes[spec.module].ok]
         for warning in look_after(installed, settings):
             warn(warning)
-    return record.outcomes, status
 
 
-def next_steps(plan: Plan, outcomes: Mapping[str, "Outcome"], settings: Settings) -> str | None:
-    stopped = [spec for spec in plan.steps if spec.module in outcomes and outcomes[spec.module].folder]
-    if stopped:
-        import shlex
+def _report_installed(plan: Plan, goal: Goal, settings: Settings, stream: TextIO) -> int:
+    """A CI step that collects the report must find one, and not that of an earlier run."""
+    if not (settings.junit or settings.html):
+        return 0
+    from stoker.api.running import report_as_done
+    from stoker.schedule.graph import Task
 
-        path = Path(stopped[0].recipe.path)
-        goes_by_name = path.parent == Path.cwd() or any(map(path.is_relative_to, settings.recipes))
-        recipe = shlex.quote(path.name if goes_by_name else str(path))
-        return (
-            f"With the same options, `stoker shell {recipe}` opens its build folder, and `--resume` goes on from there."
-        )
-    if not outcomes or not all(outcome.ok for outcome in outcomes.values()):
-        return None
-    module = next(spec.module for spec in reversed(plan.steps) if spec.requested)
-    return f"To use it: module use {settings.modules_dir / 'all'} && module load {module}"
-
-
-def as_json(plan: Plan, outcomes: Mapping[str, "Outcome"]) -> str:
-    import json
-
-    from msgspec import to_builtins
-
-    steps = [
-        {
-            "module": spec.module,
-            **(to_builtins(outcomes[spec.module]) if spec.module in outcomes else {"state": spec.state}),
-        }
-        for spec in plan.steps
-    ]
-    return inert_json(json.dumps({"steps": steps, "warnings": plan.warnings}))
+    tasks = [Task(spec.module, tuple(need.module for need in spec.needs)) for spec in plan.steps]
+    return report_as_done(goal.title(plan), tasks, settings, stream)

@@ -13,31 +13,37 @@ from stoker.report.progress import progress
 from stoker.report.publish import check_destinations, publish
 from stoker.report.style import counted, say, wants_colour, width_of
 from stoker.report.summary import summary
+from stoker.schedule.backends import backend_of
+from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
 from stoker.schedule.pool import Pool
 from stoker.schedule.record import Kind, RunRecord
 from stoker.schedule.scheduler import Scheduler, Workload
 from stoker.settings import Settings
+from stoker.system import machine
 
 
-def run_graph(
-    kind: Kind,
-    title: str,
-    tasks: Sequence[Task],
-    workload: Workload,
-    settings: Settings,
-    stream: TextIO,
-    gpus: Sequence[str] = (),
-) -> tuple[RunRecord, int]:
+def run_graph(kind: Kind, title: str, workload: Workload, settings: Settings, stream: TextIO) -> tuple[RunRecord, int]:
     """The record and the exit status. A detached run's record has no outcomes."""
     check_destinations(settings)
+    tasks = workload.tasks()
+    gpus = machine.usable_gpus() if kind == "pipeline" else ()
     record = RunRecord(kind=kind, title=title, began=time.time(), cores=settings.jobs, tasks=tuple(tasks))
-    if settings.backend == "slurm":
+    if backend_of(settings).is_remote:
         return _on_slurm(record, workload, settings, stream)
     with progress(len(tasks), settings.jobs, stream, record.words) as listener:
         scheduler = Scheduler(tasks, workload, Pool(settings.jobs, settings.memory, gpus), listener)
         record = replace(record, outcomes=scheduler.run())
     return record, conclude(record, settings, stream, scheduler.interrupted_by)
+
+
+def report_as_done(title: str, tasks: Sequence[Task], settings: Settings, stream: TextIO) -> int:
+    check_destinations(settings)
+    outcomes = {task.name: Outcome("cached", "it was installed already") for task in tasks}
+    record = RunRecord(
+        kind="build", title=title, began=time.time(), cores=settings.jobs, tasks=tuple(tasks), outcomes=outcomes
+    )
+    return int(not publish(record, settings, stream, os.environ))
 
 
 def conclude(record: RunRecord, settings: Settings, stream: TextIO, interrupted_by: int | None = None) -> int:

@@ -1,27 +1,38 @@
 """The software that jobs load: recipes to build, and modules that are there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from stoker.ci.inputs.keys import digest
 from stoker.ci.model import Job, Pipeline
 from stoker.errors import InputError, StokerError
 from stoker.modules.environment import load_order
 from stoker.plan.model import Plan
+from stoker.recipe.model import Recipe
 from stoker.settings import Settings
 from stoker.store.prefix import Store
 
-Planner = Callable[[Sequence[str]], tuple[Plan, list[str]]]
-"""Plans recipes, and names the module of each."""
+
+def recipes_of(pipeline: Pipeline, jobs: Sequence[Job]) -> list[str]:
+    """A recipe beside the pipeline goes before one of that name in the folders of recipes."""
+    return [str(file) if (file := pipeline.root / recipe).is_file() else recipe for recipe in _as_written(jobs)]
+
+
+def _as_written(jobs: Sequence[Job]) -> list[str]:
+    return list(dict.fromkeys(recipe for job in jobs for recipe in job.recipes))
 
 
 class Stack:
-    def __init__(self, pipeline: Pipeline, jobs: Sequence[Job], settings: Settings, planner: Planner) -> None:
+    def __init__(
+        self, pipeline: Pipeline, jobs: Sequence[Job], settings: Settings, plan: Plan, recipes: Sequence[Recipe]
+    ) -> None:
+        """`recipes` are those that `recipes_of` names, and `plan` is theirs."""
         self.pipeline = pipeline
         self.store = Store(settings)
-        recipes = list(dict.fromkeys(recipe for job in jobs for recipe in job.recipes))
-        beside = [str(file) if (file := pipeline.root / recipe).is_file() else recipe for recipe in recipes]
-        self.plan, modules = planner(beside) if recipes else (Plan(()), [])
-        self._module_of = dict(zip(recipes, modules, strict=True))
+        self.plan = plan
+        module_of = {spec.recipe.module: spec.module for spec in plan.steps}
+        self._module_of = {
+            name: module_of[recipe.module] for name, recipe in zip(_as_written(jobs), recipes, strict=True)
+        }
         self._specs = {spec.module: spec for spec in self.plan.steps}
 
     def built_for(self, job: Job) -> list[str]:

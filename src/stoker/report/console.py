@@ -1,10 +1,28 @@
-"""Remarks on standard error, apart from a command's answer."""
+"""What a command prints besides its own text: JSON, warnings and errors."""
 
 import sys
+from typing import Any
 
-from stoker.report.style import inert, paint, wants_colour
+import msgspec
+
+from stoker.report.style import inert, inert_json, paint, wants_colour
 
 
 def warn(text: str) -> None:
     lines = "\n".join(map(inert, text.split("\n")))
     print(f"{paint('warning:', 'warning', wants_colour(sys.stderr))} {lines}", file=sys.stderr)
+
+
+def remark(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def complain(error: Exception | str) -> None:
+    remark(f"stoker: error: {error}")
+
+
+def print_json(value: Any) -> None:
+    """In ASCII, which is valid in any locale and steers no terminal."""
+    import json
+
+    print(inert_json(json.dumps(msgspec.to_builtins(value, enc_hook=str))))

@@ -29,6 +29,9 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Workload(Protocol):
+    def tasks(self) -> Sequence[Task]:
+        """Dependencies first."""
+
     def prepare(self, task: Task) -> Sequence[Future[Any]]:
         """Start what the task needs besides other tasks. It fails if one of these does."""
 

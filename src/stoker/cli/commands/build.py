@@ -8,20 +8,15 @@ examples:
 """
 
 import argparse
-import os
 import sys
-import time
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
-from stoker.api import building
-from stoker.api.planning import plan_for
+from stoker import api
 from stoker.cli.options import add_settings, read_choices, read_settings
 from stoker.errors import InputError
-from stoker.plan.model import Plan
-from stoker.report.console import warn
-from stoker.report.style import counted, listed
+from stoker.report.building import build_as_json, next_steps
+from stoker.report.console import print_json
 from stoker.settings import Settings
 
 
@@ -45,45 +40,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _build(names: list[str], settings: Settings, arguments: argparse.Namespace) -> int:
-    if not arguments.dry_run:
-        building.recover(settings)
-    plan = plan_for(names, settings)
-    stream = sys.stderr if arguments.json else sys.stdout
-    for warning in plan.warnings:
-        warn(warning)
-    if not any(spec.to_build for spec in plan.steps):
-        print(f"Nothing to build: {counted(len(plan.steps), 'package')} installed in {settings.prefix}", file=stream)
-        status = _report_installed(plan, settings, stream) if not arguments.dry_run else 0
-        if arguments.json:
-            print(building.as_json(plan, {}))
-        return status
+    selection, stream = api.select(names, settings), sys.stderr if arguments.json else sys.stdout
     if arguments.dry_run:
-        building.rehearse(plan, settings, stream)
-        if arguments.json:
-            print(building.as_json(plan, {}))
-        return 0
-    outcomes, status = building.carry_out(plan, settings, stream)
-    if advice := building.next_steps(plan, outcomes, settings):
+        plan, record, status = api.rehearse(selection, settings, stream), None, 0
+    else:
+        plan, record, status = api.build(selection, settings, stream)
+    outcomes = record.outcomes if record else {}
+    if advice := next_steps(plan, outcomes, settings):
         print(advice, file=stream)
     if arguments.json:
-        print(building.as_json(plan, outcomes))
+        print_json(build_as_json(plan, outcomes))
     return status
-
-
-def _report_installed(plan: Plan, settings: Settings, stream: TextIO) -> int:
-    """A CI step that collects the report must find one, and not that of an earlier run."""
-    if not (settings.junit or settings.html):
-        return 0
-    from stoker.report.publish import check_destinations, publish
-    from stoker.schedule.events import Outcome
-    from stoker.schedule.graph import Task
-    from stoker.schedule.record import RunRecord
-
-    check_destinations(settings)
-    tasks = tuple(Task(spec.module, tuple(need.module for need in spec.needs)) for spec in plan.steps)
-    outcomes = {task.name: Outcome("cached", "it was installed already") for task in tasks}
-    title = f"build of {listed([spec.module for spec in plan.steps if spec.requested], 1)}"
-    record = RunRecord(
-        kind="build", title=title, began=time.time(), cores=settings.jobs, tasks=tasks, outcomes=outcomes
-    )
-    return int(not publish(record, settings, stream, os.environ))

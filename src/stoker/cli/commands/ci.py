@@ -9,14 +9,23 @@ examples:
 """
 
 import argparse
-import json
 import os
 import sys
-from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import to_builtins
 
 from stoker.ci.model import Pipeline
-from stoker.cli.options import add_settings
+from stoker.cli.options import add_settings, argument_choices, read_choices
+from stoker.config.choices import settings_from
+from stoker.config.standing import choose, standing_choices
+from stoker.config.table import OPTIONS
+from stoker.report.console import print_json
+from stoker.settings import Settings
+
+if TYPE_CHECKING:
+    from stoker.api.pipelines import JobChoice
 
 SETTINGS = ("cache", "prefix", "recipes", "sources", "plan", "build", "slurm")
 
@@ -52,69 +61,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.ci.inputs.project import only_run
-    from stoker.cli.pipelines import find_pipeline
-    from stoker.report.console import warn
+    from stoker.api.pipelines import find_pipeline
 
-    pipeline = find_pipeline(arguments.file)
-    if arguments.action != "run":
-        return {"plan": _plan, "github": _github}[arguments.action](pipeline, arguments)
-    with only_run(pipeline.root, warn):
-        return _run(pipeline, arguments)
+    return {"run": _run, "plan": _plan, "github": _github}[arguments.action](find_pipeline(arguments.file), arguments)
+
+
+def _choice_and_settings(pipeline: Pipeline, arguments: argparse.Namespace) -> tuple["JobChoice", Settings]:
+    from stoker.api.pipelines import JobChoice
+    from stoker.ci.inputs.project import state_dir
+
+    history = choose(OPTIONS["history"], str(state_dir(pipeline.root) / "history.db"), "the default")
+    builds = any(job.recipes for job in pipeline.jobs.values())  # or else EasyBuild's settings have no bearing
+    choices = read_choices(arguments) if builds else [*standing_choices(), *argument_choices(arguments)]
+    choice = JobChoice(arguments.job, arguments.left_out, arguments.base, arguments.afresh)
+    return choice, settings_from([history, *choices])
 
 
 def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
-    from msgspec import to_builtins
-    from msgspec.structs import replace
+    from stoker.api.pipelines import run_pipeline
 
-    from stoker.api import building
-    from stoker.api.running import run_graph
-    from stoker.ci.work import PipelineWork
-    from stoker.cli.pipelines import Setup
-    from stoker.install.preflight import faulty_files
-    from stoker.report.style import inert_json
-    from stoker.system import machine
-
-    setup = Setup(pipeline, arguments)
-    settings, project, stream = setup.settings, setup.project, sys.stderr if arguments.json else sys.stdout
-    for error in faulty_files(settings):
-        raise error
-    assignments = {
-        name: replace(each, revision=project.revision) if each.job.tests else each
-        for name, each in setup.assignments.items()
-    }
-    project.listings.save()
-    project.digests.save()  # for the workers
-    with ExitStack() as stack:
-        stack.callback(project.digests.save)
-        builds = (
-            stack.enter_context(building.stack_work(plan, settings, stream)) if (plan := setup.builds()).steps else None
-        )
-        gpus = machine.usable_gpus()
-        work = PipelineWork(project, assignments, setup.cache, builds, gpus)
-        record, status = run_graph("pipeline", setup.pipeline.name, work.tasks(), work, settings, stream, gpus)
-    if any(outcome.log for outcome in record.outcomes.values()):
-        setup.warn_of_undeclared_files()
+    stream = sys.stderr if arguments.json else sys.stdout
+    record, status = run_pipeline(pipeline, *_choice_and_settings(pipeline, arguments), stream)
     if arguments.json:
         rows = [
             {"name": task.name, **to_builtins(record.outcomes.get(task.name, {"state": "pending"}))}
             for task in record.tasks
         ]
-        jobs = [row for row in rows if row["name"] in assignments]
-        print(inert_json(json.dumps({"jobs": jobs, "builds": [row for row in rows if row["name"] not in assignments]})))
+        jobs = [row for row in rows if row["name"] in pipeline.jobs]
+        print_json({"jobs": jobs, "builds": [row for row in rows if row["name"] not in pipeline.jobs]})
     return status
 
 
 def _plan(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
-    from msgspec import to_builtins
+    from stoker.api.pipelines import plan_pipeline
 
-    from stoker.cli.pipelines import Setup
-
-    setup = Setup(pipeline, arguments)
-    forecasts = setup.forecasts()
-    builds = [spec.module for spec in setup.builds().steps if spec.to_build]
+    forecasts, builds = plan_pipeline(pipeline, *_choice_and_settings(pipeline, arguments))
     if arguments.json:
-        print(json.dumps({"jobs": to_builtins(forecasts), "builds": builds}))
+        print_json({"jobs": forecasts, "builds": builds})
         return 0
     for module in builds:
         print(f"build   {module}")
@@ -124,12 +107,12 @@ def _plan(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
 
 
 def _github(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
+    from stoker.api.pipelines import plan_pipeline
     from stoker.ci import github
-    from stoker.cli.pipelines import Setup
 
     if arguments.missing is not None:
-        setup = Setup(pipeline, arguments)
-        print(json.dumps(github.missing_matrix(setup.pipeline, arguments.missing, setup.forecasts())))
+        forecasts, _ = plan_pipeline(pipeline, *_choice_and_settings(pipeline, arguments))
+        print_json(github.missing_matrix(pipeline, arguments.missing, forecasts))
         return 0
     top = next((folder for folder in pipeline.file.parents if (folder / ".git").exists()), pipeline.root)
     text = github.workflow(pipeline, os.path.relpath(pipeline.file, top), arguments.install)

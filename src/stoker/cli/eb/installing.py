@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from stoker.api import building
+from stoker import api
+from stoker.api.goal import Goal
 from stoker.api.planning import plan_recipes
+from stoker.api.selecting import Selection
 from stoker.cli.eb import statuses
 from stoker.cli.eb.statuses import Exit
 from stoker.errors import StokerError
@@ -53,12 +55,8 @@ def fetch(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
 
 
 def install(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> int:
-    plan = plan_recipes(recipes, index, settings)
-    index.save()
-    for warning in plan.warnings:
-        warn(warning)
-    _refuse_obstacles(plan, settings)
-    outcomes, status = building.carry_out(plan, settings, sys.stdout)
+    plan, record, status = api.build(Selection(recipes, index), settings, sys.stdout, _AsEasyBuild(settings))
+    outcomes = record.outcomes if record else {}
     steps = [(spec, outcomes[spec.module]) for spec in plan.steps if spec.module in outcomes]
     if steps:
         print(f"== Build succeeded for {sum(outcome.ok for _, outcome in steps)} out of {len(steps)}\n== Summary:")
@@ -69,12 +67,18 @@ def install(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -
     return statuses.failure_status((outcome, spec.support.kind == "eb") for spec, outcome in steps)
 
 
-def _refuse_obstacles(plan: Plan, settings: Settings) -> None:
-    """Those for which `eb` has a status of their own."""
-    for spec in plan.steps:
-        if spec.to_build and spec.support.kind == "missing":
-            cause = f"{spec.module} needs `eb`, which is not on PATH: {spec.support.reason}"
-            raise Exit(StokerError(cause, file=spec.recipe.path), statuses.NO_EASYBLOCK)
-        if spec.to_build and not (spec.host or settings.ignore_osdeps):
-            for error in absent_os_packages(spec.recipe):
-                raise Exit(error, statuses.NO_OS_PACKAGE)
+class _AsEasyBuild(Goal):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def needs(self, plan: Plan) -> Plan:
+        """Refuses the obstacles for which `eb` has an exit status of their own."""
+        for spec in plan.steps:
+            if spec.to_build and spec.support.kind == "missing":
+                cause = f"{spec.module} needs `eb`, which is not on PATH: {spec.support.reason}"
+                raise Exit(StokerError(cause, file=spec.recipe.path), statuses.NO_EASYBLOCK)
+            if spec.to_build and not (spec.host or self.settings.ignore_osdeps):
+                for error in absent_os_packages(spec.recipe):
+                    raise Exit(error, statuses.NO_OS_PACKAGE)
+        return plan

@@ -20,8 +20,12 @@ from stoker.system import machine
 
 
 class _OneOrder:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, task: Task, order: Order) -> None:
+        self.task = task
         self.order = order
+
+    def tasks(self) -> Sequence[Task]:
+        return [self.task]
 
     def prepare(self, task: Task) -> Sequence[Future[None]]:
         return ()
@@ -49,7 +53,7 @@ def run_task(folder: RunFolder, position: int) -> Outcome:
     # A build starts with one of the job's cores, and borrows the others as it would locally.
     local = replace(task, cores=1, alone=False) if submission.record.kind == "build" else task
     pool = Pool(task.cores, machine.usable_memory())
-    outcome = Scheduler([local], _OneOrder(order), pool, listen).run()[task.name]
+    outcome = Scheduler([local], _OneOrder(local, order), pool, listen).run()[task.name]
     folder.write(f"{position}.outcome", replace(outcome, started=started))
     if outcome.state == "failed":
         cancel_siblings(folder, submission, task)

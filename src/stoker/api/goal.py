@@ -1,0 +1,32 @@
+"""What a build is for. `stoker eb` and pipelines each change a little of it."""
+
+from typing import TYPE_CHECKING
+
+from stoker.phases import Phase
+from stoker.plan.model import Plan
+from stoker.report.style import listed
+from stoker.schedule.record import Kind
+
+if TYPE_CHECKING:
+    from stoker.install.stack import StackWork
+    from stoker.schedule.scheduler import Workload
+
+
+class Goal:
+    """The plain one: install what was named."""
+
+    kind: Kind = "build"
+
+    def __init__(self, stop_before: Phase | None = None) -> None:
+        self.stop_before = stop_before  # for the named recipes, which are then not installed
+
+    def needs(self, plan: Plan) -> Plan:
+        """The part of the plan that is to be carried out."""
+        return plan
+
+    def title(self, plan: Plan) -> str:
+        return f"build of {listed([spec.module for spec in plan.steps if spec.requested], 1)}"
+
+    def work(self, builds: "StackWork | None") -> "Workload | None":
+        """All that runs: the builds, if there are any, and whatever waits for them."""
+        return builds

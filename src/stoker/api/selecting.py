@@ -1,0 +1,31 @@
+"""The recipes that a command is about."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from stoker.api.planning import load_named, plan_recipes
+from stoker.plan.model import Plan
+from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.model import Recipe
+from stoker.settings import Settings
+
+
+class Selection(Struct, frozen=True):
+    recipes: Sequence[Recipe]
+    index: RecipeIndex  # where their dependencies are found
+
+    def plan(self, settings: Settings) -> Plan:
+        try:
+            return plan_recipes(self.recipes, self.index, settings) if self.recipes else Plan(())
+        finally:
+            self.index.save()
+
+
+def select(names: Sequence[str], settings: Settings) -> Selection:
+    """Each name is a recipe's path or file name."""
+    index = RecipeIndex(settings.recipes, settings.index_dir)
+    try:
+        return Selection(load_named(names, index, settings), index)
+    finally:
+        index.save()
