@@ -75,6 +75,7 @@ class Commands:
 
     def _conclude(self, run: Run, command: Command, exit_code: int, seconds: float) -> CommandError | None:
         self._last_seconds = seconds
+        self.log.flush()
         if exit_code and run.check:
             self.log_exit(command.text, exit_code)
             return CommandError(command.text, exit_code)

@@ -3,13 +3,15 @@
 import os
 from pathlib import Path
 
+from stoker.system.secrets import SecretFilter, Secrets
+
 TAIL_BYTES = 8192
 
 
 class Log:
-    """Unbuffered and appending, so that forks can share it and a kill loses nothing."""
+    """Unbuffered and appending, so that forks can share it and a kill loses nothing. It takes no secret."""
 
-    def __init__(self, path: Path, *, keep: int = 0) -> None:
+    def __init__(self, path: Path, *, keep: int = 0, secrets: Secrets | None = None) -> None:
         """`keep` is how many bytes of an earlier log stay."""
         self.path = path
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -19,8 +21,17 @@ class Log:
             path.unlink(missing_ok=True)
         self._file = open(path, "ab", buffering=0)  # noqa: SIM115
         self._mid_line = False
+        self.secrets = secrets or Secrets()
+        self._filter = SecretFilter(self.secrets, self._append)
 
     def write(self, data: bytes) -> None:
+        """What may be the start of a secret waits for the next call, or for `flush`."""
+        self._filter.write(data)
+
+    def flush(self) -> None:
+        self._filter.flush()
+
+    def _append(self, data: bytes) -> None:
         rest = memoryview(data)
         try:
             while rest:
@@ -31,7 +42,8 @@ class Log:
             self._mid_line = not data.endswith(b"\n")
 
     def line(self, text: str) -> None:
-        self.write(b"\n" * self._mid_line + text.encode(errors="backslashreplace") + b"\n")
+        self.flush()
+        self._append(b"\n" * self._mid_line + self.secrets.hide(text).encode(errors="backslashreplace") + b"\n")
 
     def tail(self) -> bytes:
         try:

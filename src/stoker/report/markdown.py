@@ -7,23 +7,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from stoker import __version__
 from stoker.diagnose.model import Explanation, Finding
 from stoker.report.findings import headline, in_log_order, no_findings, shorten, some
+from stoker.system.secrets import KNOWN_TOKEN, REMOVED, Secrets
 
-REMOVED = "[removed]"
 LINE_WIDTH = 600
-SECRET_NAME = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|license|auth)[_-]?key|[_-]auth|[_-]pass|[_-]pwd|[_-]pat|_key)"  # noqa: E501
+SECRET_WORD = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|license|auth)[_-]?key|[_-]auth|[_-]pass|[_-]pwd|[_-]pat|_key)"  # noqa: E501
 VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s&;,'"]+)"""
+# A report goes to strangers, and may quote any log, so it also loses what only looks like a secret.
 # What the first group matches is kept.
-SECRETS = (
-    r"(\b[a-z][a-z0-9+.-]{0,20}://)(?!git@)[^\s/]+(?=@)",
+SUSPECTS = (
     r"(?i)(\b(?:authorization|cookie|private-token|x-api-key)['\"]?: *['\"]?)[^'\"\n]+",
     r"(?i)(\b(?:bearer|basic) )(?=[a-z]*[^a-z\s])[\w+/=.~-]{12,}",
-    rf"(?i)({SECRET_NAME}(?:[_-]\w{{1,30}})?['\"]? *(?:=|:(?!:)| set to ) *){VALUE}",
-    rf"(?i)((?<!\S)--?[\w-]{{0,30}}{SECRET_NAME} +)(?!-){VALUE}",
+    rf"(?i)({SECRET_WORD}(?:[_-]\w{{1,30}})?['\"]? *(?:=|:(?!:)| set to ) *){VALUE}",
+    rf"(?i)((?<!\S)--?[\w-]{{0,30}}{SECRET_WORD} +)(?!-){VALUE}",
     r"(?i)([?&](?:sig|signature|key|code|x-amz-signature|x-goog-signature)=)[^\s&'\"]+",
     r"((?<!\S)(?:-u|--user)[ =]['\"]?[^\s:]+:)[^\s'\"]+",
     rf"((?:\bsshpass|\blogin\b[^|;&]{{0,200}}?) -p ?|\blogin \S+ password ){VALUE}",
-    r"()\b(?:gh[pousr]_|github_pat_|gl[a-z]{2,4}-|xox[a-z]-|hf_|npm_|pypi-|sk-|sk_live_|AIza|dckr_pat_)(?=[\w-]*[\dA-Z])[\w-]{16,}",
-    r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+    f"(){KNOWN_TOKEN}",
     r"(hooks\.slack\.com/services/)\S+",
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----).+|^(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{60,}={0,2}$",
 )
@@ -31,18 +30,14 @@ HOMES = r"(?:(?<![\w.~-])|(?<=-[IL]))(?:(?:/[\w.-]+){0,3}?/(?:home\w{0,2}|[Uu]se
 
 
 class Redactor:
-    """Knows secrets by their form, and those in `environment` by their value."""
-
     def __init__(self, environment: Mapping[str, str]) -> None:
-        named = (value for name, value in environment.items() if re.search(SECRET_NAME + "$", name, re.IGNORECASE))
-        self.values = sorted((value for value in named if len(value) >= 6), key=len, reverse=True)
+        self.secrets = Secrets(environment)
         self.home = environment.get("HOME", "").rstrip("/")
 
     def __call__(self, text: str) -> str:
-        for value in self.values:
-            text = text.replace(value, REMOVED)
-        for secret in SECRETS:
-            text = re.sub(secret, lambda found: (found[1] or "") + REMOVED, text)
+        text = self.secrets.hide(text)
+        for suspect in SUSPECTS:
+            text = re.sub(suspect, lambda found: (found[1] or "") + REMOVED, text)
         if self.home:
             text = re.sub(rf"(?:(?<![\w.~/-])|(?<=-[IL])){re.escape(self.home)}(?![\w.-])", "~", text)
         return re.sub(HOMES, "~", text)

@@ -9,6 +9,7 @@ from stoker.errors import InputError
 from stoker.report.style import inert, printable, say
 from stoker.schedule.record import RunRecord
 from stoker.settings import Settings
+from stoker.system.secrets import Secrets
 
 
 def check_destinations(settings: Settings) -> None:
@@ -70,16 +71,8 @@ def _files(
 
 def _cleaner(environment: Mapping[str, str]) -> Callable[[str], str]:
     """A CI service hides its secrets in what is printed, but not in the files that a run uploads."""
-    from stoker.report.markdown import REMOVED, Redactor
-
-    secrets = Redactor(environment).values
-
-    def clean(text: str) -> str:
-        for secret in secrets:
-            text = text.replace(secret, REMOVED)
-        return printable(text)
-
-    return clean
+    secrets = Secrets(environment)
+    return lambda text: printable(secrets.hide(text))
 
 
 def _to_github(record: RunRecord, environment: Mapping[str, str]) -> Iterator[str]:
