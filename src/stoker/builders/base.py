@@ -232,6 +232,10 @@ class Builder:
         """Checks that hold whatever the recipe says, run with the new module loaded."""
         yield from ()
 
+    def optional_plugins(self) -> list[str]:
+        """Files of the install that need a module which users load themselves. The link audit only warns of these."""
+        return []
+
     def load_names(self) -> list[str]:
         """The names by which this extension is imported. None at all: the recipe turned the check off."""
         options = {**(self.part.parameters.get("options") or {}), **self.part.parameters}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stoker.actions import Actions, ChangeDir
 from stoker.builders.base import Builder
@@ -20,6 +21,7 @@ class PhaseWork(Struct, frozen=True):
     name: Phase
     actions: Actions
     detail: str = ""  # the extension, component or iteration
+    prebuilt: bool = False  # it installs programs that others compiled
 
 
 class Build:
@@ -33,6 +35,7 @@ class Build:
         self.package = builder_for(context)
         parts = (self.package, *self.package.components, *self.package.extensions)
         self.prebuilt = any(part.prebuilt for part in parts)
+        self.plugins = tuple(path for part in parts for path in part.optional_plugins())
 
     def phases(self) -> Iterator[PhaseWork]:
         package = self.package
@@ -93,7 +96,8 @@ class Build:
             now, steps = steps[:count], steps[count:]
             actions = self._in_turn(now, None if steps else prepared)
             label = words(_label(extension), extension.takes_long and now[0].name)
-            yield from self._phase(Phase.EXTENSIONS, self.package, actions, label)
+            for phase in self._phase(Phase.EXTENSIONS, self.package, actions, label):
+                yield replace(phase, prebuilt=extension.prebuilt)
 
     def _in_turn(self, steps: list[PhaseWork], environment_after: dict[str, str] | None) -> Actions:
         for step in steps:
@@ -111,7 +115,8 @@ class Build:
 
     def _phase(self, name: Phase, builder: Builder, actions: Actions, detail: str = "") -> Iterator[PhaseWork]:
         if not self._skips(name, builder):
-            yield PhaseWork(name, _in_work_dir(builder, actions), detail)
+            parts = (builder, *builder.components) if name == Phase.UNPACK else (builder,)  # they unpack together
+            yield PhaseWork(name, _in_work_dir(builder, actions), detail, any(part.prebuilt for part in parts))
 
     def _skips(self, phase: Phase, builder: Builder) -> bool:
         settings = self.context.settings

@@ -3,8 +3,7 @@
 import shlex
 
 from stoker.actions import Actions, Asking, Write
-from stoker.builders.base import Builder, SanityPaths
-from stoker.builders.context import BuildContext
+from stoker.builders.base import SanityPaths
 from stoker.builders.generic.cmake_make import CMakeMake
 from stoker.builders.helpers import HEADERS, as_list
 from stoker.builders.shapes import TEXT, TEXTS
@@ -27,11 +26,6 @@ class FlexiBLAS(CMakeMake):
         "runtest": "test",
     }
     shapes = {"backends": TEXTS, "flexiblas_default": TEXT}
-
-    def __init__(self, context: BuildContext, part: Part, parent: Builder | None = None) -> None:
-        super().__init__(context, part, parent)
-        # Without RPATH, a back end that is a build dependency is found only once a user loads it: the audit just warns.
-        self.prebuilt = not context.settings.rpath
 
     @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
@@ -69,6 +63,13 @@ class FlexiBLAS(CMakeMake):
 
     def search_paths(self) -> dict[str, list[str]]:
         return {HEADERS: ["include/flexiblas"]}
+
+    def optional_plugins(self) -> list[str]:
+        """Without RPATH, a back end that is a build dependency is found only once a user loads it."""
+        unloaded = [other.name for other in self.context.spec.recipe.dependencies if other.build_only]
+        names = [_BACKENDS.get(name, (name,))[0].lower() for name in self._packages() if name in unloaded]
+        files = [f"{folder}/flexiblas/libflexiblas_{name}.so" for name in names for folder in ("lib", "lib64")]
+        return [] if self.context.settings.rpath else files
 
     def sanity_paths(self) -> SanityPaths:
         headers = ["cblas", "flexiblas_api", "flexiblas_mgmt"]
