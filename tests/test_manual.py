@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from stoker.cli.dispatch import command_names, command_parser, load_command
 from stoker.cli.eb.words import parse_words
-from stoker.cli.main import command_names, command_parser, load_command
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

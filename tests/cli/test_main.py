@@ -1,6 +1,6 @@
 import pytest
 
-from stoker.cli.main import command_names, command_parser
+from stoker.cli.dispatch import command_names, command_parser
 
 
 @pytest.mark.parametrize("name", command_names())

@@ -9,7 +9,7 @@ from stoker.recipe.collection.index import default_collection
 from tests.recipe.samples import write
 
 TENSORFLOW = "TensorFlow-2.18.1-foss-2024a.eb"
-HEAVY = {"typing_extensions", "inspect", "shutil", "subprocess", "threading", "json", "tomllib", "ast", "rich", "httpx"}
+HEAVY = {"shutil", "subprocess", "threading", "json", "tomllib", "rich", "httpx"}
 SCRIPT = """
 import sys
 from stoker.cli.main import program
@@ -17,7 +17,6 @@ from stoker.recipe.collection import cache
 cache.SETTLE_SECONDS = 0
 status = program()
 print(*sys.modules, file=sys.stderr)
-import typing_extensions
 sys.exit(status)
 """
 

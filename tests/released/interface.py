@@ -6,7 +6,7 @@ import pkgutil
 from importlib import import_module
 
 from stoker.builders import generic
-from stoker.cli.main import command_names, command_parser
+from stoker.cli.dispatch import command_names, command_parser
 from stoker.config.easybuild.table import eb_options
 from stoker.recipe.easyblocks import easyblock_names
 

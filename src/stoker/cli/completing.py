@@ -1,85 +1,71 @@
-"""What could come next on a command line, read from the commands' own parsers. No candidate means: offer files."""
+"""What could come next on a command line. argcomplete reads the commands' parsers; this adds recipes and modules."""
 
 import argparse
 import glob
 import os
-import shlex
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
+from typing import Any, TextIO
 
-from stoker.cli.main import command_names, command_parser
-from stoker.config.choices import settings_from, with_easybuild
-from stoker.config.standing import choose, standing_choices
+import argcomplete
+from argcomplete.completers import BaseCompleter, FilesCompleter
+
+from stoker.cli.dispatch import command_names, load_command
+from stoker.cli.options import read_settings
 from stoker.config.table import OPTIONS
 from stoker.errors import StokerError
 from stoker.settings import Settings
 
 MAX_PACKAGES = 40  # with more, only their names are offered
-Candidates = dict[str, str]  # with their descriptions
 
 
-def complete(line: str) -> tuple[str, Candidates]:
-    """What stands before the value in `--option=value`, and the candidates."""
-    try:
-        *words, current = shlex.split(line + "\0")[1:] or [""]
-    except ValueError:  # inside quotes
-        return "", {}
-    current, head = current.removesuffix("\0"), ""
-    if current.startswith("--") and "=" in current:
-        option, _, current = current.partition("=")
-        words, head = [*words, option], f"{option}="
-    with suppress(StokerError, OSError):
-        return head, {word: text for word, text in _candidates(words, current).items() if word.startswith(current)}
-    return "", {}
+def answer_shell(stream: TextIO | None = None, end: Callable[[int], Any] = os._exit) -> None:
+    """The shell's script has put the command line into the environment."""
+    parser = argparse.ArgumentParser("stoker")
+    parser.add_argument("--version", action="store_true")
+    commands, words = parser.add_subparsers(), os.environ.get("COMP_LINE", "").split()
+    for name in command_names():
+        command = commands.add_parser(name)
+        if name in words[1:2]:
+            load_command(name).add_arguments(command)
+    argcomplete.autocomplete(
+        parser,
+        always_complete_options=False,
+        print_suppressed=True,
+        default_completer=_Values(),
+        output_stream=stream,
+        exit_method=end,
+    )
 
 
-def _candidates(words: list[str], current: str) -> Candidates:
-    if words in ([], ["help"]):
-        return dict.fromkeys(["--help", "--version"] if current.startswith("-") else command_names(), "")
-    if "--" in words:
-        return {}
-    parser: argparse.ArgumentParser = command_parser(words[0])
-    for word in words[1:]:
-        parser = _subcommands(parser).get(word, parser)
-    options = {flag: action for action in parser._actions for flag in action.option_strings}
-    if (action := options.get(words[-1])) and action.nargs != 0:
-        return _values(action, words, current)
-    if current.startswith("-"):
-        return {flag: _description(action) for flag, action in options.items()}
-    positionals = (action for action in parser._actions if not action.option_strings)
-    return {word: text for action in positionals for word, text in _values(action, words, current).items()}
+def answer_line(line: str, stream: TextIO) -> None:
+    os.environ.update(_ARGCOMPLETE="1", _ARGCOMPLETE_IFS="\n", COMP_LINE=line, COMP_POINT=str(len(line)))
+    answer_shell(stream, lambda status: None)
 
 
-def _subcommands(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
-    return next((each.choices for each in parser._actions if isinstance(each, argparse._SubParsersAction)), {})
+class _Values(BaseCompleter):
+    """An argument's metavar says what it takes."""
+
+    def __call__(
+        self, *, prefix: str, action: argparse.Action, parsed_args: argparse.Namespace, **rest: Any
+    ) -> list[str]:
+        kind = str(action.metavar)
+        found = kind.split("|") if "|" in kind and "," not in kind else []
+        found += OPTIONS if kind == "SETTING" else ()
+        with suppress(StokerError, OSError):
+            if "RECIPE" in kind and "/" not in prefix and not prefix.startswith((".", "~")):
+                found += _recipes(prefix, _settings(parsed_args))
+            if "MODULE" in kind:
+                from stoker.store.prefix import Store
+
+                found += Store(_settings(parsed_args)).modules()
+        return [word for word in found if word.startswith(prefix)] or list(FilesCompleter()(prefix))
 
 
-def _description(action: argparse.Action) -> str:
-    return "" if action.help == argparse.SUPPRESS else action.help or ""
-
-
-def _values(action: argparse.Action, words: list[str], current: str) -> Candidates:
-    kind = str(action.metavar)
-    found = list(map(str, action.choices or (kind.split("|") if "|" in kind and "," not in kind else ())))
-    if kind == "SETTING":
-        found += OPTIONS
-    if "RECIPE" in kind and "/" not in current and not current.startswith((".", "~")):
-        found += _recipes(current, _settings(words))
-    if "MODULE" in kind:
-        from stoker.store.prefix import Store
-
-        found += Store(_settings(words)).modules()
-    return dict.fromkeys(found, "")
-
-
-def _settings(words: list[str]) -> Settings:
+def _settings(arguments: argparse.Namespace) -> Settings:
     """The options that are on the line already say where recipes and modules are."""
-    pieces = [piece for word in words for piece in (word.split("=", 1) if word.startswith("--") else [word])]
-    own = list(standing_choices())
-    for name in ("recipes", "prefix", "modules-dir"):
-        if values := [value for flag, value in pairwise(pieces) if flag == f"--{name}"]:
-            own.append(choose(OPTIONS[name], values if OPTIONS[name].repeats else values[-1], "the command line"))
-    return settings_from(with_easybuild(own, ()))
+    places = {name: getattr(arguments, name, None) for name in ("recipes", "prefix", "modules_dir")}
+    return read_settings(argparse.Namespace(**places))
 
 
 def _recipes(start: str, settings: Settings) -> list[str]:

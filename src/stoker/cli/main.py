@@ -1,108 +1,15 @@
-"""Find the command, run it, and turn errors into messages and exit statuses."""
+"""The process: run a command, and turn errors into messages and exit statuses."""
 
-import argparse
 import gc
 import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from functools import partial
-from importlib import import_module
-from types import ModuleType
-from typing import NoReturn
 
-from stoker import __version__
-from stoker.errors import InputError, StokerError, did_you_mean, in_words
-
-COMMANDS_FOLDER = os.path.join(os.path.dirname(__file__), "commands")
-
-
-def command_names() -> list[str]:
-    return sorted(file[:-3] for file in os.listdir(COMMANDS_FOLDER) if file.endswith(".py") and file[0] != "_")
-
-
-def load_command(name: str) -> ModuleType:
-    """Import one command alone, so that none pays for another's libraries at start-up."""
-    names = command_names()
-    if name not in names:
-        raise InputError(f"there is no command {name!r}", hint=did_you_mean(name, names) or "see `stoker --help`")
-    return import_module(f"stoker.cli.commands.{name}")
-
-
-class Parser(argparse.ArgumentParser):
-    """Says what is wrong in two lines, where argparse would bury it under forty lines of usage."""
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(message, hint=f"see `{self.prog} --help`")
-
-    def format_help(self) -> str:
-        if isinstance(self.formatter_class, partial):  # only now does the terminal's width count
-            self.formatter_class = self.formatter_class.func
-        return super().format_help()
-
-    def read(self, words: Sequence[str], known: argparse.Namespace | None = None) -> argparse.Namespace:
-        """Options may stand between recipes, as `eb` allows."""
-        has_actions = any(action.nargs in (argparse.PARSER, argparse.REMAINDER) for action in self._actions)
-        arguments, rest = self.parse_known_args(words, known and argparse.Namespace(**vars(known)))
-        if rest and not has_actions and not any(word.startswith("-") for word in rest):
-            self.usage = self.usage or "%(prog)s"  # or it is formatted in vain
-            arguments, rest = self.parse_known_intermixed_args(words, known)
-        if rest:
-            hint = rest[0].startswith("-") and did_you_mean(rest[0].partition("=")[0], self._option_string_actions)
-            raise InputError(f"unrecognized arguments: {' '.join(rest)}", hint=hint or f"see `{self.prog} --help`")
-        return arguments
-
-
-def command_parser(name: str) -> Parser:
-    command = load_command(name)
-    summary, _, details = (command.__doc__ or "").partition("\n")
-    parser = Parser(
-        prog=f"stoker {name}",
-        description=summary,
-        epilog=details.strip("\n") or None,
-        # argparse makes a formatter for each option, which measures the terminal unless it is told a width.
-        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=78),
-        allow_abbrev=False,
-    )
-    command.add_arguments(parser)
-    return parser
-
-
-def overview() -> str:
-    rows = [f"  {name:11} {(load_command(name).__doc__ or ' ').splitlines()[0]}" for name in command_names()]
-    return "\n".join(
-        [
-            "usage: stoker COMMAND [ARGUMENT...]",
-            "",
-            "Build, test and explain scientific software stacks from EasyBuild recipes.",
-            "",
-            *rows,
-            "",
-            "`stoker COMMAND --help` shows a command's options and examples.",
-        ]
-    )
-
-
-def dispatch(words: Sequence[str]) -> int:
-    if not words:
-        print(overview(), file=sys.stderr)
-        return InputError.exit_status
-    name, *rest = words
-    if name in ("-h", "--help", "help"):
-        print(command_parser(rest[0]).format_help() if rest else overview())
-        return 0
-    if name == "--version":
-        print(f"stoker {__version__}")
-        return 0
-    command = load_command(name)
-    if getattr(command, "TAKES_WORDS", False):
-        return int(command.run(argparse.Namespace(words=rest)))
-    parser = command_parser(name)
-    if getattr(command, "TAKES_COMMAND", False):
-        split = rest.index("--") if "--" in rest else len(rest)
-        return int(command.run(parser.read(rest[:split], argparse.Namespace(command=rest[split + 1 :]))))
-    return int(command.run(parser.read(rest)))
+from stoker.cli.dispatch import dispatch
+from stoker.errors import StokerError, in_words
+from stoker.report.console import complain
 
 
 def _undo_odd_inheritance() -> None:
@@ -123,35 +30,27 @@ def main(words: Sequence[str] | None = None) -> int:
         status = dispatch(sys.argv[1:] if words is None else words)
         sys.stdout.flush()
     except StokerError as error:
-        print(f"stoker: error: {error}", file=sys.stderr)
+        complain(error)
         return error.exit_status
     except BrokenPipeError:
         # Python flushes standard output once more at exit, which would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        print(f"stoker: error: {in_words(error)}", file=sys.stderr)
+        complain(in_words(error))
         return StokerError.exit_status
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status
 
 
-def _import_msgspec_lightly() -> None:
-    """It takes typing_extensions where it finds it, and has no need to. That import is a tenth of a short command."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import_module("msgspec")
-        finally:
-            del sys.modules["typing_extensions"]
-
-
 def program() -> int:
     """The whole process. Most commands are over before collecting cycles could be worth its time."""
     gc.set_threshold(200_000)
-    _import_msgspec_lightly()
-    vars(argparse)["_"] = lambda text: text  # nothing else is translated, and looking for translations is slow
+    if "_ARGCOMPLETE" in os.environ:
+        from stoker.cli.completing import answer_shell
+
+        answer_shell()
     try:
         return main()
     finally:

@@ -3,8 +3,6 @@
 import sys
 from typing import Any
 
-import msgspec
-
 from stoker.report.style import inert, inert_json, paint, wants_colour
 
 
@@ -21,8 +19,17 @@ def complain(error: Exception | str) -> None:
     remark(f"stoker: error: {error}")
 
 
-def print_json(value: Any) -> None:
+def json_text(value: Any, indent: int | None = None) -> str:
     """In ASCII, which is valid in any locale and steers no terminal."""
     import json
 
-    print(inert_json(json.dumps(msgspec.to_builtins(value, enc_hook=str))))
+    import msgspec
+
+    def plain(value: Any) -> Any:
+        return msgspec.to_builtins(value, enc_hook=str)
+
+    return inert_json(json.dumps(value, default=plain, skipkeys=True, indent=indent))
+
+
+def print_json(value: Any, indent: int | None = None) -> None:
+    print(json_text(value, indent))

@@ -13,10 +13,9 @@ examples:
 
 import argparse
 
-import msgspec
-
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError, StokerError
+from stoker.report.console import print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     problems = check_recipes(arguments.names, read_settings(arguments))
     errors = [problem for problem in problems if problem.severity == "error"]
     if arguments.json:
-        print(msgspec.json.encode({"problems": problems}).decode())
+        print_json({"problems": problems})
     else:
         for each in problems:
             print(f"{each.severity}: {StokerError(each.cause, file=each.file, line=each.line, hint=each.hint)}")

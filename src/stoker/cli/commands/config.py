@@ -19,6 +19,7 @@ from stoker.config.easybuild.translate import choices_from, not_honoured, spelli
 from stoker.config.standing import config_files, easybuild_files, standing_choices
 from stoker.config.table import GROUPS, OPTIONS
 from stoker.errors import InputError, did_you_mean
+from stoker.report.console import print_json
 
 _COMMANDS = {
     "prefix": "every command that uses a prefix",
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         unsupported = [{"option": each.option.name, "value": each.text, "origin": each.origin} for each in refused]
         values = {name: {"value": value, "origin": origin} for name, (value, origin) in rows.items()}
-        print(json.dumps({"settings": values, "files": files, "unsupported": unsupported}, indent=2))
+        print_json({"settings": values, "files": files, "unsupported": unsupported}, indent=2)
         return 0
     width = max(map(len, rows), default=0)
     for name, (value, origin) in rows.items():

@@ -8,16 +8,14 @@ examples:
 """
 
 import argparse
-import json
 import sys
-
-from msgspec import to_builtins
 
 from stoker.api.examining import Check, examine, refuse_unusable
 from stoker.cli.options import add_settings, argument_choices, read_settings
 from stoker.config.choices import settings_from
 from stoker.config.standing import standing_choices
 from stoker.errors import InputError
+from stoker.report.console import print_json
 from stoker.report.style import counted, paint, wants_colour
 
 
@@ -37,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     checks = [first, *examine(settings)]
     states = [check.state for check in checks]
     if arguments.json:
-        print(json.dumps({"checks": to_builtins(checks)}, indent=2))
+        print_json({"checks": checks}, indent=2)
         return int("failed" in states)
     for check in checks:
         state = paint(f"{check.state:7}", "passed" if check.state == "ok" else check.state, wants_colour(sys.stdout))

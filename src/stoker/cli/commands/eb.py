@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         options, names = parse_words(arguments.words)
         asked = {given.option.name for given in options if given.value}
         if asked & {"help", "shorthelp"}:
-            from stoker.cli.main import command_parser
+            from stoker.cli.dispatch import command_parser
 
             print(command_parser("eb").format_help())
             return 0

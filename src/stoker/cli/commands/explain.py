@@ -20,6 +20,7 @@ from stoker.diagnose.explain import explain_log
 from stoker.diagnose.model import Explanation
 from stoker.diagnose.source import STANDARD_INPUT
 from stoker.errors import InputError
+from stoker.report.console import complain, print_json
 from stoker.report.findings import as_json, render_text
 
 
@@ -42,10 +43,6 @@ def _rule_paths(arguments: argparse.Namespace) -> list[Path]:
 
 
 def _render(explanation: Explanation, arguments: argparse.Namespace) -> str:
-    if arguments.json:
-        import msgspec
-
-        return msgspec.json.encode(as_json(explanation)).decode()
     if arguments.markdown:
         from stoker.report.markdown import render_markdown
 
@@ -68,9 +65,13 @@ def run(arguments: argparse.Namespace) -> int:
         except InputError as error:
             if len(logs) == 1 or error.file != log:
                 raise
-            print(f"stoker: error: {error}", file=sys.stderr)
+            complain(error)
             status = error.exit_status
             continue
-        text = "\n" * (index > 0 and not arguments.json) + _render(explanation, arguments) + "\n"
-        sys.stdout.buffer.write(text.encode(errors="replace"))
+        if arguments.json:
+            print_json(as_json(explanation))
+        else:
+            sys.stdout.buffer.write(
+                ("\n" * (index > 0) + _render(explanation, arguments) + "\n").encode(errors="replace")
+            )
     return status

@@ -13,14 +13,13 @@ import argparse
 import sys
 from collections.abc import Iterator
 
-import msgspec
-
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
 from stoker.recipe.collection.catalog import Catalog
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.collection.search import SAME_NAME, Found, Match, search
 from stoker.recipe.templates import plain_text
+from stoker.report.console import print_json
 
 PACKAGES_SHOWN = 12
 RECIPES_SHOWN = 3  # of a package other than the one named
@@ -53,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     found = search(catalog, asked)
     if arguments.json:
         matches = [_facts(match) for package in found.packages for match in package]
-        _print_json({"searched": [plain_text(word) for word in found.words], "matches": matches})
+        print_json({"searched": [plain_text(word) for word in found.words], "matches": matches})
     elif not found.packages:
         print(f"No recipe matches {' '.join(asked)!r}.", file=sys.stderr)
     else:
@@ -63,16 +62,12 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _print_json(answer: object) -> None:
-    print(msgspec.json.encode(answer).decode())
-
-
 def _list_providers(catalog: Catalog, wanted: str, arguments: argparse.Namespace) -> int:
     from stoker.recipe.collection.providers import providers
 
     found = providers(catalog, arguments.provides, wanted)
     if arguments.json:
-        _print_json({"providers": found})
+        print_json({"providers": found})
         return 0
     if not found:
         print(f"No recipe is known to provide {wanted!r}.", file=sys.stderr)

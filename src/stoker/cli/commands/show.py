@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
 from stoker.naming import hidden_name
@@ -22,6 +20,7 @@ from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Dependency, Recipe
 from stoker.recipe.templates import expand, plain_text
+from stoker.report.console import json_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     def render(item: str | Path) -> tuple[bool, str]:
         try:
             facts = describe(_read(item, index), resolver, arguments.parameters)
-            return True, as_json(facts) if arguments.json else "\n".join(as_text(facts))
+            return True, json_text(facts) if arguments.json else "\n".join(as_text(facts))
         except InputError as error:
             return False, f"stoker: error: {error}"
 
@@ -100,15 +99,6 @@ def describe(recipe: Recipe, resolver: Resolver, with_parameters: bool) -> dict[
     if with_parameters:
         facts["parameters"] = expand(package.parameters, package.templates)
     return facts
-
-
-def as_json(facts: dict[str, Any]) -> str:
-    try:
-        return msgspec.json.encode(facts).decode()
-    except (TypeError, UnicodeError):  # a file name that is not UTF-8, or a dict key that JSON can't hold
-        import json
-
-        return json.dumps(facts, skipkeys=True)
 
 
 def as_text(facts: dict[str, Any]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from stoker.cli.main import command_names
+from stoker.cli.dispatch import command_names
 from tests.helpers import STOKER, Site
 
 pytestmark = pytest.mark.slow

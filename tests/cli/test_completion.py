@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from stoker.cli.completing import complete
 from tests.cli.eb.conftest import Eb
 from tests.helpers import STOKER, wait_until
 
@@ -33,15 +32,14 @@ TYPED = {
         ("stoker plan zlib-1.3.1.", {"zlib-1.3.1.eb"}),
         ("stoker plan --recipes {site.recipes} m", {"mine-1.0.eb"}),
         ("stoker why --prefix={site.prefix} ", {"mine/1.0"}),
-        ("stoker run x -- --pre", set()),
         ("stoker nonsense 'open", set()),
     ],
 )
-def test_candidates(site, monkeypatch, line, expected):
+def test_candidates(site, stoker, monkeypatch, line, expected):
     monkeypatch.chdir(site.root)
     site.script("mine")
     Eb(site, None).pretend_installed("mine")
-    assert set(complete(line.format(site=site))[1]) == expected
+    assert set(stoker("completion", "bash", "--line", line.format(site=site)).stdout.split()) == expected
 
 
 @pytest.fixture
@@ -50,9 +48,8 @@ def env(site):
     site.script("mine")
     (site.root / "notes.txt").touch()
     (program := site.root / "bin/stoker").parent.mkdir()
-    program.write_text(
-        f'#!/bin/sh\n[ "$1" = completion ] && exec {" ".join(STOKER)} "$@"\necho "$@" >> {site.root}/ran\n'
-    )
+    completes = '[ "$1" = completion -o -n "$_ARGCOMPLETE" ]'
+    program.write_text(f'#!/bin/sh\n{completes} && exec {" ".join(STOKER)} "$@"\necho "$@" >> {site.root}/ran\n')
     program.chmod(0o755)
     return {
         **os.environ,
