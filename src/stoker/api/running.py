@@ -9,6 +9,7 @@ from typing import TextIO
 
 from msgspec.structs import replace
 
+from stoker.report.console import remark
 from stoker.report.progress import progress
 from stoker.report.publish import check_destinations, publish
 from stoker.report.style import counted, say, wants_colour, width_of
@@ -53,12 +54,12 @@ def conclude(record: RunRecord, settings: Settings, stream: TextIO, interrupted_
 
 
 def _on_slurm(record: RunRecord, workload: Workload, settings: Settings, stream: TextIO) -> tuple[RunRecord, int]:
-    from stoker.schedule.slurm.submit import submit_all
+    from stoker.schedule.slurm.submit import Submitter
     from stoker.schedule.slurm.watch import Watch
 
     record = replace(record, cores=sum(task.cores for task in record.tasks))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # as in a local run, also if started with `&`
-    folder = submit_all(record, workload, settings)
+    folder = Submitter(record, workload, settings, remark).submit_all()
     with progress(len(record.tasks), record.cores, stream, record.words) as listener:
         watch = Watch(folder, listener)
         interrupted_by = None

@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from stoker.errors import StokerError, in_words
+from stoker.phases import Phase
 from stoker.schedule.channel import Doing, Done, Granted, Keep, Message, Order, Serve, Want
 from stoker.schedule.events import Activity, CoresChanged, Finished, Listener, Outcome, Started, skipped_for
 from stoker.schedule.graph import Agenda, Task
@@ -152,10 +153,10 @@ class Scheduler:
         try:
             future.result()
         except (StokerError, OSError) as error:
-            self._finish(name, Outcome("failed", in_words(error), phase="fetch", started=self.now))
+            self._finish(name, Outcome("failed", in_words(error), phase=Phase.FETCH, started=self.now))
         except Exception:  # it must not end the builds that are under way
             cause = f"a bug in stoker:\n{traceback.format_exc()}"
-            self._finish(name, Outcome("failed", cause, phase="fetch", started=self.now))
+            self._finish(name, Outcome("failed", cause, phase=Phase.FETCH, started=self.now))
         else:
             self.agenda.release(name)
 

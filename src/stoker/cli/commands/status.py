@@ -9,17 +9,13 @@ examples:
 """
 
 import argparse
-import json
 import sys
 from typing import TYPE_CHECKING
 
 from stoker.cli.options import add_settings, read_settings
-from stoker.errors import InputError, did_you_mean
-from stoker.report.style import inert_json
-from stoker.settings import Settings
+from stoker.report.console import json_text, print_json
 
 if TYPE_CHECKING:
-    from stoker.schedule.slurm.folder import RunFolder
     from stoker.schedule.slurm.watch import Watch
 
 
@@ -35,18 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from stoker.api.running import conclude
+    from stoker.api.runs import look_at, submitted_runs
 
     settings = read_settings(arguments)
-    folders = _runs(settings, arguments.run)
+    folders = submitted_runs(settings, arguments.run)
     if arguments.all:
-        watches = [_looked_at(folder) for folder in folders]
-        print(
-            inert_json(json.dumps(list(map(_as_json, watches))))
-            if arguments.json
-            else "\n".join(map(_headline, watches))
-        )
+        watches = [look_at(folder) for folder in folders]
+        print(json_text(list(map(_as_json, watches))) if arguments.json else "\n".join(map(_headline, watches)))
         return 0
-    watch = _looked_at(folders[-1])
+    watch = look_at(folders[-1])
     if arguments.cancel:
         watch.cancel("cancelled with `stoker status`")
     if arguments.cancel or arguments.wait:
@@ -56,28 +49,8 @@ def run(arguments: argparse.Namespace) -> int:
     if watch.is_over:
         conclude(watch.record, settings, stream)
     if arguments.json:
-        print(inert_json(json.dumps(_as_json(watch))))
+        print_json(_as_json(watch))
     return int(any(outcome.state == "failed" for outcome in watch.outcomes.values()))
-
-
-def _runs(settings: Settings, wanted: str | None) -> list["RunFolder"]:
-    from stoker.schedule.slurm.folder import RunFolder, runs_dir
-
-    files = sorted(runs_dir(settings).glob("*/run.json"), key=lambda file: file.stat().st_mtime_ns)
-    names = [file.parent.name for file in files]
-    if not names or (wanted and wanted not in names):
-        hint = did_you_mean(wanted or "", names) or "give the --prefix or --log-dir with which it was submitted"
-        raise InputError(f"there is no run {wanted + ' ' if wanted else ''}in {runs_dir(settings)}", hint=hint)
-    return [RunFolder(file.parent) for file in files if wanted in (None, file.parent.name)]
-
-
-def _looked_at(folder: "RunFolder") -> "Watch":
-    from stoker.schedule.slurm.watch import Watch
-
-    watch = Watch(folder, lambda event: None)
-    if not watch.look() and not watch.is_over:
-        print(f"stoker: Slurm does not answer, so some states of {folder.path.name} are unknown", file=sys.stderr)
-    return watch
 
 
 def _states(watch: "Watch") -> dict[str, str]:

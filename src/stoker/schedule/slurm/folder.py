@@ -11,9 +11,12 @@ from msgspec import Struct
 from stoker.errors import InputError
 from stoker.schedule.events import Outcome
 from stoker.schedule.record import RunRecord
+from stoker.schedule.slurm.commands import Cluster
 from stoker.settings import Settings
+from stoker.system.atomic import replace_file
 
 FORMAT = 1
+SILENCE_SECONDS = 900  # after which a process that was submitting counts as gone
 Value = TypeVar("Value")
 
 
@@ -21,6 +24,7 @@ class Submission(Struct, frozen=True):
     record: RunRecord  # with the outcomes that were known without a job
     jobs: dict[str, str]  # Slurm's number for each other task
     format: int = FORMAT
+    cluster: str | None = None  # None: the local one
 
 
 class _RunFormat(Struct):
@@ -43,10 +47,8 @@ class RunFolder:
         path.mkdir(parents=True)
         return cls(path)
 
-    def write(self, name: str, value: object) -> None:
-        draft = self.path / f".{name}.{os.urandom(4).hex()}"
-        draft.write_bytes(msgspec.json.encode(value))
-        draft.replace(self.path / name)
+    def write(self, name: str, value: object, mode: int | None = None) -> None:
+        replace_file(self.path / name, msgspec.json.encode(value), mode)
 
     def read(self, name: str, kind: type[Value]) -> Value | None:
         try:
@@ -73,3 +75,12 @@ class RunFolder:
 
     def reason_to_cancel(self, position: int) -> str | None:
         return self.read(f"{position}.cancel", str)
+
+    def cluster(self) -> Cluster:
+        return Cluster(self.submission().cluster, self.path.stat().st_uid)
+
+    def is_being_submitted(self) -> bool:
+        return time.time() - (self.read("submitting", float) or 0) < SILENCE_SECONDS
+
+    def note_submitting(self, *, still: bool) -> None:
+        self.write("submitting", time.time() if still else 0.0)

@@ -1,10 +1,9 @@
 """Follow a submitted run, with one `squeue` call for each look."""
 
 import os
-import re
 import sys
 import time
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -13,42 +12,25 @@ from stoker.errors import StokerError
 from stoker.schedule.events import Activity, CoresChanged, Finished, Listener, Outcome, Started, skipped_for
 from stoker.schedule.graph import Task
 from stoker.schedule.record import RunRecord
-from stoker.schedule.slurm import commands
+from stoker.schedule.slurm import reasons
 from stoker.schedule.slurm.folder import RunFolder, Submission
+from stoker.schedule.slurm.reasons import ENDINGS
+from stoker.system.files import read_if_there
+from stoker.system.text import decode
 
 SHORTEST_PAUSE = 1.0
 LONGEST_PAUSE = 30.0
 NFS_DELAY_SECONDS = 60.0  # for which a file that a node wrote may stay unseen here
-ENDINGS = {
-    "TIMEOUT": ("ran out of time", "give it more with --job-time, or with the job's `timeout`"),
-    "DEADLINE": ("passed its deadline", "submit it again"),
-    "OUT_OF_MEMORY": ("ran out of memory", "ask for more with --slurm-options=--mem=SIZE, or lower --job-cores"),
-    "NODE_FAIL": ("lost its node", "submit it again"),
-    "BOOT_FAIL": ("lost its node", "submit it again"),
-    "PREEMPTED": ("was preempted", "submit it again"),
-    "CANCELLED": ("was cancelled in Slurm", "submit it again"),
-    "FAILED": ("was killed, or could not start stoker", "see its output; the nodes must see stoker and the prefix"),
-    "UNSTARTED": ("left no trace: it was cancelled, or could not write here", "submit it again"),
-    "COMPLETED": ("ended without a result", "the nodes must share the log folder with this machine"),
-}
-# Slurm forgets a job minutes after its end, and these are what it leaves in the job's output.
-_TRACES = (
-    ("TIMEOUT", "DUE TO TIME LIMIT"),
-    ("OUT_OF_MEMORY", r"oom[-_]kill|Exceeded job memory limit"),
-    ("NODE_FAIL", "DUE TO NODE FAILURE"),
-    ("PREEMPTED", "DUE TO PREEMPTION"),
-    ("CANCELLED", " CANCELLED AT "),
-)
 
 
 def cancel_tasks(folder: RunFolder, submission: Submission, names: Container[str], reason: str) -> None:
     jobs = []
     for position, task in enumerate(submission.record.tasks):
-        if task.name in names and task.name in submission.jobs and folder.outcome(position) is None:
+        if task.name in names and task.name not in submission.record.outcomes and folder.outcome(position) is None:
             if folder.reason_to_cancel(position) is None:
                 folder.write(f"{position}.cancel", reason)
-            jobs.append(submission.jobs[task.name])
-    commands.cancel(jobs)
+            jobs += [submission.jobs[task.name]] if task.name in submission.jobs else []
+    folder.cluster().cancel(jobs)
 
 
 def cancel_siblings(folder: RunFolder, submission: Submission, failed: Task) -> None:
@@ -58,15 +40,22 @@ def cancel_siblings(folder: RunFolder, submission: Submission, failed: Task) -> 
             cancel_tasks(folder, submission, siblings, f"{failed.name} failed")
 
 
+def unmet_need(task: Task, outcomes: Mapping[str, Outcome]) -> Outcome | None:
+    unmet = next((need for need in task.needs if need in outcomes and not outcomes[need].ok), None)
+    return skipped_for(unmet, outcomes[unmet]) if unmet else None
+
+
 class Watch:
     def __init__(self, folder: RunFolder, listener: Listener) -> None:
         self.folder = folder
         self.listener = listener
         self.submission = folder.submission()
+        self.cluster = folder.cluster()
         self.outcomes: dict[str, Outcome] = {}
         self.unfinished: dict[str, str] = {}  # what each is doing, or waiting for
         self._running: dict[str, int] = {}
         self._unseen_since: dict[str, float] = {}
+        self._reasons: dict[str, str] = {}  # why each waited at the last look
 
     @property
     def record(self) -> RunRecord:
@@ -77,7 +66,9 @@ class Watch:
         return len(self.outcomes) == len(self.submission.record.tasks)
 
     def cancel(self, reason: str) -> None:
-        cancel_tasks(self.folder, self.submission, self.submission.jobs.keys() - self.outcomes.keys(), reason)
+        cancel_tasks(
+            self.folder, self.submission, {task.name for task in self.record.tasks} - self.outcomes.keys(), reason
+        )
 
     def follow(self) -> None:
         pause, answered = SHORTEST_PAUSE, True
@@ -95,19 +86,27 @@ class Watch:
 
     def look(self, *, patient: bool = False) -> bool:
         """False if Slurm did not answer. Jobs that have left their outcome are noted all the same."""
+        is_growing = self.folder.is_being_submitted()
+        if len(self.submission.jobs) + len(self.submission.record.outcomes) < len(self.submission.record.tasks):
+            self.submission = self.folder.submission()
         jobs = self.submission.jobs
         open_jobs = [job for name, job in jobs.items() if name not in self.outcomes]
-        states = commands.states(open_jobs) if open_jobs else {}
+        states = self.cluster.states(open_jobs) if open_jobs else {}
         os.listdir(self.folder.path)  # makes NFS look again for files that were not there
         for position, task in enumerate(self.submission.record.tasks):
             if task.name in self.outcomes:
+                continue
+            if is_growing and task.name not in jobs and task.name not in self.submission.record.outcomes:
+                self.unfinished[task.name] = "pending (for room in the queue)"
                 continue
             if states is None and not self._is_settled(position, task):
                 self.unfinished[task.name] = "unknown"
                 continue
             state, reason = (states or {}).get(jobs.get(task.name, ""), ("", ""))
-            if state and state not in ENDINGS:
-                self._note_progress(position, task, state, reason)
+            if state == "PENDING":
+                self._note_waiting(position, task, reason, patient)
+            elif state and state not in ENDINGS:
+                self._note_progress(position, task, state)
             elif outcome := self._outcome(position, task, state, patient):
                 self.outcomes[task.name] = outcome
                 self.unfinished.pop(task.name, None)
@@ -122,12 +121,23 @@ class Watch:
         """Whether the run's folder alone says how it ended."""
         if task.name not in self.submission.jobs or self.folder.outcome(position):
             return True
-        return any(need in self.outcomes and not self.outcomes[need].ok for need in task.needs)
+        return unmet_need(task, self.outcomes) is not None
 
-    def _note_progress(self, position: int, task: Task, state: str, reason: str) -> None:
-        if state == "PENDING":
-            self.unfinished[task.name] = "pending" if reason == "None" else f"pending ({reason})"
-            return
+    def _note_waiting(self, position: int, task: Task, reason: str, patient: bool) -> None:
+        never, is_new = reasons.why_never(reason), reason != self._reasons.get(task.name)
+        self._reasons[task.name] = reason
+        self.unfinished[task.name] = "pending" if reason == "None" else f"pending ({reason})"
+        if never:
+            self.unfinished[task.name] = f"pending but {never.splitlines()[0]}"
+        if never and patient and not is_new:  # a job for several partitions may show the reason of one at first
+            job = self.submission.jobs[task.name]
+            self.folder.write(f"{position}.refusal", f"its job {job} {never}")
+            with suppress(StokerError):  # the next look tries again
+                self.cluster.cancel([job])
+        elif is_new and reasons.waits_for_an_administrator(reason):
+            self.listener(Activity(task.name, f"waits in Slurm's queue: {reason}", waiting=True))
+
+    def _note_progress(self, position: int, task: Task, state: str) -> None:
         if task.name not in self._running:
             self._running[task.name] = task.cores
             self.listener(Started(task.name))
@@ -143,11 +153,10 @@ class Watch:
         if reason := self.folder.reason_to_cancel(position):
             return replace(own or Outcome("cancelled"), state="cancelled", cause=reason, explanation=None)
         if own is None and not self.folder.output(position).exists():
-            for need in task.needs:
-                if need in self.unfinished:
-                    return None
-                if need in self.outcomes and not self.outcomes[need].ok:
-                    return skipped_for(need, self.outcomes[need])
+            if any(need in self.unfinished for need in task.needs):
+                return None
+            if outcome := self._why_unstarted(position, task):
+                return outcome
             state = state or "UNSTARTED"
         state = self._state_in_output(position) or state or "FAILED"
         if own and own.state == "failed" and state == "FAILED":
@@ -163,11 +172,17 @@ class Watch:
             explanation=None,  # it would blame whatever command was killed
         )
 
+    def _why_unstarted(self, position: int, task: Task) -> Outcome | None:
+        if cause := self.folder.read(f"{position}.refusal", str):
+            return Outcome("failed", cause)
+        if skipped := unmet_need(task, self.outcomes):
+            return skipped
+        if task.name not in self.submission.jobs:
+            return Outcome("failed", "it was never submitted: the stoker that waited for room in the queue has ended")
+        return None
+
     def _may_still_appear(self, name: str) -> bool:
         return time.monotonic() - self._unseen_since.setdefault(name, time.monotonic()) < NFS_DELAY_SECONDS
 
     def _state_in_output(self, position: int) -> str | None:
-        with suppress(OSError):
-            output = self.folder.output(position).read_text(errors="replace")
-            return next((state for state, trace in _TRACES if re.search(trace, output)), None)
-        return None
+        return reasons.state_in(decode(read_if_there(self.folder.output(position)) or b""))
