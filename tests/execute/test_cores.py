@@ -75,3 +75,14 @@ def test_ninja_keeps_to_its_share(site, board):
     lists_only = {"sanity_check_paths": INSTALLED["sanity_check_paths"], "install_cmd": "cmake --install . #"}
     site.build(site.recipe("n", easyblock="CMakeNinja", files=files, **lists_only), "-j", 2)
     assert most_at_once(board) == 2
+
+
+@pytest.mark.skipif(not shutil.which("ninja"), reason="needs ninja")
+def test_a_ninja_that_starts_late_has_all_its_cores_at_once(site, board):
+    """Ninja 1.13 would miss the tokens of a jobserver that are not there as it starts."""
+    steps = "rule job\n  command = ./job $out\n" + "".join(f"build t{n}: job\n" for n in range(4))
+    files = {"job": JOB.format(board=board, wanted=4), "build.ninja": steps}
+    only_build = {"skipsteps": ["configure", "install", "sanitycheck"], "prebuildopts": "sleep 0.3 &&"}
+    recipe = site.recipe("n", easyblock="CMakeNinja", files=files, **only_build)
+    site.build(recipe, "-j", 4, "--keep-env", "PATH")
+    assert most_at_once(board) == 4

@@ -11,7 +11,6 @@ from tempfile import TemporaryFile
 from msgspec.structs import replace
 
 from stoker.actions import Completed, Probe, Run
-from stoker.builders.mpi import NO_NETWORK
 from stoker.errors import StokerError
 from stoker.execute.describe import describe
 from stoker.execute.environment import NETWORK_VARIABLES, inherited
@@ -22,6 +21,7 @@ from stoker.schedule.link import SchedulerLink
 from stoker.settings import Settings
 from stoker.system.launcher import Command, Launcher, Sink, Tail
 from stoker.system.processes import signal_name
+from stoker.toolchains.mpi import NO_NETWORK
 
 SHOWN_COMMAND_LENGTH = 160
 OFFLINE_VARIABLES = {

@@ -1,12 +1,9 @@
 """Give a command its cores: by jobserver if its tool can join one, else as a fixed share."""
 
-import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,42 +23,23 @@ def with_numbers(text: str, cores: int, settings: Settings) -> str:
     return text.replace(CORES, str(cores))
 
 
-@cache
-def _version(program: str) -> tuple[int, ...]:
-    try:
-        output = subprocess.run([program, "--version"], capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout
-    except OSError:
-        return ()
-    match = re.search(r"(\d+)\.(\d+)", output)
-    return (int(match[1]), int(match[2])) if match else ()
-
-
-def _program(name: str, command: Command) -> str | None:
-    return shutil.which(name, path=command.env.get("PATH", ""))
-
-
-def _ninja_can_join(command: Command) -> bool:
-    """Ninja knows the `fifo:` style alone, which is fatal to any make before 4.4 that it starts."""
-    ninja, make = _program("ninja", command), _program("make", command)
-    return bool(ninja and _version(ninja) >= (1, 13) and (not make or _version(make) >= (4, 4)))
-
-
 @contextmanager
 def with_cores(command: Command, run: Run, link: SchedulerLink, settings: Settings, scratch: Path) -> Iterator[Command]:
     most = min(run.max_cores or settings.jobs, settings.jobs)
     counts_cores = any(CORES in text or MEMORY_MB in text for text in (command.text, *command.env.values()))
-    if counts_cores or (run.pool == "ninja" and not _ninja_can_join(command)):
+    # Ninja 1.13 can join a jobserver, but looks for tokens only when one of its own jobs ends, and so would miss them.
+    if counts_cores or run.pool == "ninja":
         with link.share(most) as cores:
             yield _with_share(command, run, cores, settings, scratch)
     elif run.pool and most > 1:
-        with link.jobserver(most, scratch, single_fifo=run.pool == "ninja") as jobs:
+        with link.jobserver(most, scratch) as jobs:
             pipes = f"{jobs.take},{jobs.give_back}"
             # make before 4.2 knows only the first spelling, and ignores the other.
-            auth = f"auth=fifo:{jobs.fifo}" if run.pool == "ninja" else f"fds={pipes} --jobserver-auth={pipes}"
-            env = {**command.env, "MAKEFLAGS": _makeflags(command, f"-j --jobserver-{auth}")}
+            flags = f"-j --jobserver-fds={pipes} --jobserver-auth={pipes}"
+            env = {**command.env, "MAKEFLAGS": _makeflags(command, flags)}
             yield replace(command, env=env, descriptors=(jobs.take, jobs.give_back))
     else:
-        yield _with_share(command, run, 1, settings, scratch) if run.pool == "ninja" else command
+        yield command
 
 
 def _makeflags(command: Command, flags: str) -> str:
@@ -73,7 +51,7 @@ def _with_share(command: Command, run: Run, cores: int, settings: Settings, scra
     env = {name: with_numbers(value, cores, settings) for name, value in command.env.items()}
     if run.pool == "make":
         env["MAKEFLAGS"] = _makeflags(replace(command, env=env), f"-j{cores}")
-    if run.pool == "ninja" and (ninja := _program("ninja", command)):
+    if run.pool == "ninja" and (ninja := shutil.which("ninja", path=env.get("PATH", ""))):
         # Ninja takes the number from no variable, and may lie deep in a recipe's command.
         shim = scratch / "ninja-share" / "ninja"
         files.write(shim, f'#!/bin/sh\nexec {shlex.quote(ninja)} -j {cores} "$@"\n')

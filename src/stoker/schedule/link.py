@@ -12,7 +12,6 @@ from stoker.schedule.channel import Channel, Doing, Granted, Keep, Serve, Want
 
 
 class Jobserver(Struct, frozen=True):
-    fifo: Path
     take: int  # descriptors
     give_back: int
 
@@ -55,17 +54,16 @@ class SchedulerLink:
             self.keep(1)
 
     @contextmanager
-    def jobserver(self, most: int, folder: Path, *, single_fifo: bool = False) -> Iterator[Jobserver]:
+    def jobserver(self, most: int, folder: Path) -> Iterator[Jobserver]:
         """A jobserver of this command's own, so that no token is lost when it is killed."""
         with ExitStack() as stack:
             pipes = Path(stack.enter_context(TemporaryDirectory(dir=folder, prefix="jobs-")))
-            offers, returns = pipes / "offers", pipes / ("offers" if single_fifo else "returns")
+            offers, returns = pipes / "offers", pipes / "returns"
             descriptors = []
             for fifo in (offers, returns):
-                if not fifo.exists():
-                    os.mkfifo(fifo, 0o600)
+                os.mkfifo(fifo, 0o600)
                 descriptors.append(os.open(fifo, os.O_RDWR))
                 stack.callback(os.close, descriptors[-1])
             stack.callback(self.keep, 1)
             self.channel.send(Serve(str(offers), str(returns), most))
-            yield Jobserver(offers, *descriptors)
+            yield Jobserver(*descriptors)
