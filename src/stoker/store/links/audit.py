@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -51,9 +51,14 @@ def audit_links(
     providers: Mapping[str, Path],
     prebuilt: bool,
     *,
+    prebuilt_files: Collection[str] = (),
     new: bool = False,
 ) -> list[LinkProblem]:
-    """`env` has the install's module loaded; `providers` are the roots of its dependencies. Errors come first."""
+    """`env` has the install's module loaded; `providers` are the roots of its dependencies. Errors come first.
+
+    Files that others compiled only get warnings: all with `prebuilt`, or else those named, relative to the install.
+    """
+    excused = set(prebuilt_files)
     audit = _Audit(install_dir, build_dir, env, providers, new)
     files: dict[tuple[_Finding, bool], list[str]] = {}
     for relative, path in audit.files:
@@ -61,7 +66,7 @@ def audit_links(
         if elf is not None and elf.architecture == audit.loader.architecture:
             is_sample = "testdata" in relative.split("/")  # such as the binaries that Go's own tests take apart
             for finding in dict.fromkeys(audit.check(elf, path)):
-                is_error = not (prebuilt or is_sample or finding.kind == "host-library")
+                is_error = not (prebuilt or relative in excused or is_sample or finding.kind == "host-library")
                 files.setdefault((finding, is_error), []).append(relative)
     problems = [_problem(finding, is_error, sorted(names)) for (finding, is_error), names in files.items()]
     return sorted(problems, key=lambda problem: (problem.severity, problem.kind, problem.subject))
@@ -116,7 +121,7 @@ class _Audit:
         if library.startswith("/") and self._is_in_build_dir(os.path.dirname(library)):
             hint = "give the library a SONAME, or link it with -L and -l"
             return _Finding("build-folder", library, f"a library is needed from the build folder: {library}", hint)
-        if _GPU_DRIVER.match(name):
+        if is_gpu_driver(name):
             return None
         found = self.loader.find(library, search_path)
         if found is None:
@@ -128,14 +133,14 @@ class _Audit:
 
     def _unresolved(self, library: str) -> _Finding:
         hint = "add the package that provides it to `dependencies`"
-        if offers := self._offers.get(_stem(library)):
+        if offers := self._offers.get(library_stem(library)):
             provider, file = offers[-1]
             hint = f"{provider} has {file}; the link must use it, and `dependencies` must name {provider}"
         return _Finding("unresolved", library, f"{library} is needed but not found", hint)
 
     def _from_host(self, name: str, found: str) -> _Finding | None:
         # Matched without the version: the host's libicuuc.so.72 is as wrong as its libicuuc.so.71 would be.
-        if offers := self._offers.get(_stem(name)):
+        if offers := self._offers.get(library_stem(name)):
             if any(os.path.realpath(file) == os.path.realpath(found) for _, file in offers):
                 return None  # the dependency wraps the host's library, as OpenSSL's recipe does
             provider, file = next((offer for offer in offers if offer[1].name == name), offers[0])
@@ -156,7 +161,7 @@ class _Audit:
             for folder in (root / "lib", root / "lib64"):
                 for name in names_in(folder):
                     if ".so" in name:
-                        offers.setdefault(_stem(name), []).append((provider, folder / name))
+                        offers.setdefault(library_stem(name), []).append((provider, folder / name))
         return offers
 
     def _is_in_build_dir(self, folder: str) -> bool:
@@ -168,7 +173,11 @@ class _Audit:
         return self._real_folders[folder]
 
 
-def _stem(library: str) -> str:
+def is_gpu_driver(library: str) -> bool:
+    return bool(_GPU_DRIVER.match(library))
+
+
+def library_stem(library: str) -> str:
     return re.sub(r"\.so(\.\w+)*$", "", library)
 
 
