@@ -16,7 +16,7 @@ from typing import Any
 from msgspec import Struct
 
 from stoker.errors import StokerError
-from stoker.system import namespaces
+from stoker.system.loopback import leave_network
 
 KEPT_OUTPUT_BYTES = 2**20
 PROMPT_BYTES = 4096
@@ -40,7 +40,7 @@ class Launcher:
     """Network namespaces belong to threads, so one thread leaves the network and starts what must stay offline."""
 
     def __init__(self) -> None:
-        self._offline_thread = ThreadPoolExecutor(1, initializer=namespaces.leave_network)
+        self._offline_thread = ThreadPoolExecutor(1, initializer=leave_network)
 
     def run(self, command: Command, output: Sink, *, errors_to: int | None = None) -> int:
         """The exit code, which is negative for a signal."""
