@@ -13,6 +13,7 @@ from stoker.builders.context import BuildContext, Loaded
 from stoker.execute import files
 from stoker.lifecycle.toolchain_env import prepare_toolchain
 from stoker.settings import settings_under
+from stoker.toolchains.wrappers import RunPath, compiler_wrapper
 from tests.plan.shelf import Shelf
 
 GCC = shutil.which("gcc")
@@ -209,3 +210,33 @@ def test_foss_uses_the_blas_that_it_loads(bench):
     bench.prepare({"usempi": True}, toolchain="foss/1")
     assert (bench.env["CC"], bench.env["LIBSCALAPACK"]) == ("mpicc", "-lscalapack -lopenblas -lgfortran")
     assert f"-L{bench.software}/OpenBLAS/lib" in bench.env["LDFLAGS"].split()
+
+
+@pytest.mark.parametrize("command", ["gcc main.c @outer", "gcc main.c -Wl,@outer", "ld -shared @outer"])
+def test_folders_in_response_files_are_added(bench, command):
+    bench.prepare()
+    folders = [bench.software / "app/lib" / name for name in ("one", "two  words", "it's *", 'a"b\\c')]
+    for folder in folders:
+        bench.library(folder.with_name("new"))
+        folder.with_name("new").rename(folder)
+    home = folders[0].parent
+    (bench.build / "outer").write_text(f"-L{home}/one\r\n\t-L '{home}/two  words' \"@in ner\" -lanswer")
+    (bench.build / "in ner").write_text(f"\"-L{home}/it's *\"\n-L{home}/a\\\"b'\\\\c'\n")
+    bench.run(command)
+    assert bench.rpath() == [*bench.own, f"{bench.software}/dep/lib", *map(str, folders)]
+
+
+def test_a_response_file_can_ask_for_a_link_without_rpath(bench):
+    bench.prepare()
+    (bench.build / "pie").write_text("-static-pie empty.c")
+    (bench.build / "loop").write_text("@loop @loop")
+    bench.run("gcc @pie && ./a.out")
+    assert "@-files" in bench.run("ld @loop 2>&1", check=False).stdout  # the linker's own complaint
+
+
+def test_a_wrapped_compiler_passes_on_the_folders_that_it_is_given(bench):
+    path = RunPath(["/first"], [str(bench.software)], [str(bench.build)])
+    files.write(bench.build / "cc", compiler_wrapper(GCC, path, only_with="-fuse-ld=bfd"))
+    (bench.build / "flags").write_text("-fuse-ld=bfd -L/opt/a -Wl,-L,/opt/b -Xlinker -L -Xlinker /opt/c")
+    bench.run("sh cc empty.c -L/opt/a -o plain && sh cc empty.c @flags")
+    assert (bench.rpath("plain"), bench.rpath()) == ([], ["/first", "/opt/a", "/opt/b", "/opt/c"])

@@ -1,4 +1,4 @@
-"""The shell scripts that give every link its RPATH. They start no other program than the one that they wrap."""
+"""The shell scripts that give every link its RPATH. Besides what they wrap, they only start awk, for response files."""
 
 from collections.abc import Sequence
 from shlex import quote
@@ -8,47 +8,90 @@ from msgspec import Struct
 LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
 SYSTEM_FOLDERS = ("/lib", "/lib32", "/lib64", "/usr/lib", "/usr/lib32", "/usr/lib64")
 
-_LINKER = """\
+# Prints the words of a response file, one to a line. GCC and binutils take quotes, and a backslash even within them.
+_WORDS_OF_FILE = r"""
+{
+    line = $0 "\n"
+    size = length(line)
+    for (at = 1; at <= size; at++) {
+        letter = substr(line, at, 1)
+        if (escaped) { word = word letter; escaped = 0 }
+        else if (letter == "\\") escaped = 1
+        else if (quote != "") { if (letter == quote) quote = ""; else word = word letter }
+        else if (letter == "\"" || letter == "\047") quote = letter
+        else if (!index(" \t\n\r\f\v", letter)) word = word letter
+        else if (word != "") { print word; word = "" }
+    }
+}
+"""
+
+# Leaves the folders in $rpath. $unfit is set for a link that can't have any, and $asked by the flag `only_with`.
+_SCAN = """\
 #!/bin/sh
-case $#:$1 in 0:|1:-[vV]|1:--*) exec {real} "$@" ;; esac
-rpath={rpath}
-previous=
-for word do
-    case $previous in -L|--library-path) word=-L$word ;; esac
-    previous=$word
-    case $word in
-        -r|-Ur|--relocatable|--no-dynamic-linker) exec {real} "$@" ;;
-        -L/*) folder=${{word#-L}} ;;
-        --library-path=/*) folder=${{word#*=}} ;;
-        *) continue ;;
-    esac
-    folder=${{folder%/}}
+set -f
+newline='
+'
+IFS=$newline rpath={rpath} previous= files= unfit= asked=
+scan_file() {{
+    case $files in *"<$1>"*) return ;; esac
+    files="$files<$1>"
+    [ -f "$1" ] || return
+    words=$(LC_ALL=C LD_LIBRARY_PATH= LD_PRELOAD= command -p awk {words_of_file} < "$1") || exit
+    scan $words
+}}
+scan_list() {{
+    IFS=,
+    set -- $1
+    IFS=$newline
+    scan "$@"
+}}
+scan() {{
+    for word do
+        case $word in
+            @*) scan_file "${{word#@}}"; continue ;;
+            -Wl,*) scan_list "${{word#-Wl,}}"; continue ;;
+            -Xlinker) continue ;;
+        esac
+        case $previous in -L|--library-path) word=-L$word ;; esac
+        previous=$word
+        case $word in
+            -L/*) add "${{word#-L}}" ;;
+            --library-path=/*) add "${{word#*=}}" ;;
+            -r|-Ur|--relocatable|--no-dynamic-linker|-static-pie) unfit=1 ;;
+            {only_with}) asked=1 ;;
+        esac
+    done
+}}
+add() {{
+    folder=${{1%/}}
     folder=${{folder%/.}}
     case $folder in */bin/../*) folder=${{folder%%/bin/../*}}/${{folder#*/bin/../}} ;; esac
     case $folder/ in
-        */stubs/*|*/sysroot/*|*:*) continue ;;
+        */stubs/*|*/sysroot/*|*:*) return ;;
         */lib/gcc/*/../lib/|*/lib/gcc/*/../lib64/) folder=${{folder%%/lib/gcc/*}}/${{folder##*/}} ;; # the runtime
-        */lib/gcc/*) continue ;;
-        */lib/../lib/|*/lib/../lib64/|*/lib64/../lib/|*/lib64/../lib64/) continue ;; # gcc passes it plain too
+        */lib/gcc/*) return ;;
+        */lib/../lib/|*/lib/../lib64/|*/lib64/../lib/|*/lib64/../lib64/) return ;; # gcc passes it plain too
     esac
     case $folder/ in
         {lasting}) ;;
-        {passing}) continue ;;
+        {passing}) return ;;
     esac
     case $folder in *64) [ "$folder" -ef "${{folder%64}}" ] && folder=${{folder%64}} ;; esac
     case :$rpath: in *:"$folder":*) ;; *) rpath=$rpath:$folder ;; esac
-done
+}}
+scan "$@"
+"""
+
+_LINKER = """\
+case $#:$1 in 0:|1:-[vV]|1:--*) unfit=1 ;; esac
+[ "$unfit" ] && exec {real} "$@"
 exec {real} -rpath "$rpath" "$@" --disable-new-dtags
 """
 
 _COMPILER = """\
-#!/bin/sh
-case $#:$1 in 0:|1:-*) exec {real} "$@" ;; esac
-case " $* " in
-    *" -r "*|*" -static-pie "*) ;;
-    {when}) exec {real} -Xlinker -rpath -Xlinker {rpath} "$@" -Wl,--disable-new-dtags ;;
-esac
-exec {real} "$@"
+case $#:$1 in 0:|1:-*) unfit=1 ;; esac
+[ "$unfit" ] || [ -z "$asked" ] && exec {real} "$@"
+exec {real} -Xlinker -rpath -Xlinker "$rpath" "$@" -Wl,--disable-new-dtags
 """
 
 
@@ -65,18 +108,22 @@ def is_worth_an_entry(folder: str) -> bool:
 
 
 def linker_wrapper(real: str, path: RunPath) -> str:
-    return _LINKER.format(
-        real=quote(real),
-        rpath=quote(":".join(path.entries)),
-        lasting=_below(path.lasting),
-        passing=_below([*path.passing, *SYSTEM_FOLDERS]),
-    )
+    return _scan(path) + _LINKER.format(real=quote(real))
 
 
 def compiler_wrapper(real: str, path: RunPath, only_with: str = "") -> str:
     """For a compiler that would not call the linker's wrapper, at all or when it is given the flag `only_with`."""
-    when = f"*{quote(only_with)}*" if only_with else "*"
-    return _COMPILER.format(real=quote(real), rpath=quote(":".join(path.entries)), when=when)
+    return _scan(path, only_with) + _COMPILER.format(real=quote(real))
+
+
+def _scan(path: RunPath, only_with: str = "") -> str:
+    return _SCAN.format(
+        rpath=quote(":".join(path.entries)),
+        words_of_file=quote(_WORDS_OF_FILE),
+        only_with=quote(only_with) if only_with else "*",
+        lasting=_below(path.lasting),
+        passing=_below([*path.passing, *SYSTEM_FOLDERS]),
+    )
 
 
 def _below(folders: Sequence[str]) -> str:
