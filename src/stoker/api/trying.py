@@ -16,6 +16,7 @@ from stoker.recipe.collection.index import RecipeIndex, file_name_of
 from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.edit.editing import Editor
 from stoker.recipe.edit.injection import files_of
+from stoker.recipe.edit.new_version import with_version
 from stoker.recipe.model import SYSTEM, Recipe, ToolchainName
 from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.checksums import CHECKSUMS_FILE
@@ -61,7 +62,7 @@ class TriedRecipes:
                 moves = map_hierarchy(self.resolver.hierarchy(recipe.toolchain), self.resolver.hierarchy(target))
             text = self._moved(text, recipe, moves.get(recipe.toolchain, target), moves)
         if version := self.settings.try_software_version:
-            text = _with_version(text, recipe, version)
+            text = _with_version(text, recipe.path, version)
         for amendment in self.settings.try_amend:
             text = _amended(text, recipe.path, *amendment.split("=", 1))
         new = parse_recipe(text, recipe.path)
@@ -132,16 +133,21 @@ class TriedRecipes:
                         _place(recipe, recipe_text(file), folder)
 
 
-def _with_version(text: str, recipe: Recipe, version: str) -> str:
-    editor = Editor(text, recipe.path)
-    editor.assign("version", repr(version))
-    if version != recipe.version and recipe.package.parameters.get("checksums"):
-        editor.assign("checksums", "[]")
-        warn(f"the files of {recipe.name} {version} are not verified, as the checksums are those of {recipe.version}")
-    return editor.result()
+def _with_version(text: str, path: str, version: str) -> str:
+    old = parse_recipe(text, path)
+    text = with_version(text, old, version)
+    if _checked(old) > _checked(parse_recipe(text, path)):
+        warn(f"the files of {old.name} {version} are not verified, as the checksums are those of {old.version}")
+    return text
+
+
+def _checked(recipe: Recipe) -> int:
+    return sum(bool(file.checksums) for part in recipe.parts for file in files_of(recipe, part))
 
 
 def _amended(text: str, path: str, name: str, value: str) -> str:
+    if name == "version":
+        return _with_version(text, path, value)
     package = parse_recipe(text, path).package
     known = {**COMMON, **(parameters_of(package.easyblock) or {}), **package.parameters}
     editor = Editor(text, path)
