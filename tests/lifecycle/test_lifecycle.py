@@ -118,11 +118,9 @@ def test_a_recipes_checks_replace_its_builders_unless_they_enhance_them():
     assert len(enhanced.commands("sanity")) == 2
 
 
-def test_sanity_commands_run_together_unless_they_may_share_files():
-    quick = trace("Bundle", sanity_check_commands=["a --help 2>&1 | grep x", ("b", "-v"), ("c", None), "d >/dev/null"])
-    assert [run.command for run in quick.actions(RunTogether)[0].runs][1:3] == ["b -v", "c -h"]
-    chained = trace("Bundle", sanity_check_commands=["a > out", "b out"])
-    assert [run.command for run in chained.actions(Run)] == ["a > out", "b out"]
+def test_a_sanity_command_may_be_a_program_and_its_options():
+    done = trace("Bundle", sanity_check_commands=["a > out", ("b", "-v"), ("c", None), True])
+    assert done.commands("sanity") == ["a > out", "b -v", "c -h", "demo -h"]
 
 
 def test_the_checks_can_run_alone():

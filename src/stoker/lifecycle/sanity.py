@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stoker.actions import Actions, Asking, ChangeDir, MakeDir, Note, Remove, Require, Run, RunTogether, UseModule
@@ -12,12 +13,12 @@ from stoker.modules.model import Module
 
 _DEFAULT_PATHS: SanityPaths = ([], ["bin", ("lib", "lib64")])
 
-# A command that names a path or writes a file may prepare something for the next one.
-_USES_FILES = re.compile(r"/(?!dev/null|null)|>(?!&| */dev/null)|\b(cd|cp|mv|rm|ln|mkdir|touch|tee|tar)\b| -o\b")
-
 
 def check(package: Builder, module: Module, *, has_build: bool) -> Actions:
-    """Commands run in an empty folder, so that they can only find what the module offers."""
+    """Commands run in an empty folder, so that they can only find what the module offers.
+
+    They run in the order written, as any of them may leave something for the next.
+    """
     folder = package.context.scratch_dir / "sanity"
     yield UseModule(module)
     yield MakeDir(folder)
@@ -27,17 +28,14 @@ def check(package: Builder, module: Module, *, has_build: bool) -> Actions:
         files, folders = _paths(builder)
         if files or folders:
             yield Require(builder.install_dir, _groups(files), _groups(folders))
-    independent = yield from package.extension_checks()
-    in_order: list[Run] = []
+    if loads := (yield from package.extension_checks()):
+        yield RunTogether(tuple(loads))
     for builder in builders:
         runs = [builder.run(command) for command in _commands(builder)]
         if not has_build:
             runs = yield from _without_build_folder(runs, str(package.context.build_dir))
-        (in_order if any(_USES_FILES.search(run.command) for run in runs) else independent).extend(runs)
-    if independent:
-        yield RunTogether(tuple(independent))
-    for run in in_order:  # noqa: UP028 (a list can not take the answers)
-        yield run
+        for run in runs:  # noqa: UP028 (a list can not take the answers)
+            yield run
     for builder in builders:
         yield from builder.sanity()
     yield ChangeDir(package.context.scratch_dir)
@@ -64,10 +62,22 @@ def _paths(builder: Builder) -> SanityPaths:
     if not (written := builder.option("sanity_check_paths")):
         return own or (([], []) if builder.is_extension else _DEFAULT_PATHS)
     files, folders = own if own and builder.option("enhance_sanity_check") else ([], [])
-    return [*files, *written.get("files", ())], [*folders, *written.get("dirs", ())]
+    return [*files, *_here(builder, written.get("files", ()))], [*folders, *_here(builder, written.get("dirs", ()))]
 
 
-def _groups(entries: list[Alternatives]) -> tuple[tuple[str, ...], ...]:
+def _here(builder: Builder, entries: Iterable[Any]) -> Iterator[Alternatives]:
+    """An entry may differ by architecture, as in {'arch=x86_64': 'lib/a.so', 'arch=*': None}."""
+    key = f"arch={builder.part.templates['arch']}"
+    for entry in entries:
+        if not isinstance(entry, dict):
+            yield entry
+        elif not entry.keys() & {key, "arch=*"}:
+            raise builder.error(f"{entry!r} has no path for {key}", "sanity_check_paths", f"add {key!r} or 'arch=*'")
+        elif chosen := entry.get(key, entry.get("arch=*")):
+            yield chosen
+
+
+def _groups(entries: Iterable[Alternatives]) -> tuple[tuple[str, ...], ...]:
     """Each entry as the names of which one must exist. A library may be in lib or in lib64."""
     groups = []
     for entry in entries:
@@ -78,9 +88,9 @@ def _groups(entries: list[Alternatives]) -> tuple[tuple[str, ...], ...]:
 
 
 def _commands(builder: Builder) -> list[str]:
-    written = builder.option("sanity_check_commands")
+    written = [_command(builder, entry) for entry in builder.option("sanity_check_commands")]
     own = builder.sanity_commands() if not written or builder.option("enhance_sanity_check") else []
-    return list(dict.fromkeys(_command(builder, entry) for entry in (*own, *written)))
+    return [*(command for command in own if command not in written), *written]
 
 
 def _command(builder: Builder, entry: Any) -> str:

@@ -1,6 +1,5 @@
 """Set the variables of a recipe's toolchain: compilers, flags, search paths, MPI and the numerical libraries."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -20,17 +19,16 @@ HEADER_VARIABLES = {"cpath": ("CPATH",), "include_paths": ("C_INCLUDE_PATH", "CP
 
 
 def prepare_toolchain(context: BuildContext, options: ToolchainOptions) -> Actions:
-    """May run again, as for an extension with options of its own."""
     folders = yield from _find_folders(context)
     toolset = _toolset(context)
-    compiler = toolset.compiler
+    compiler, package = toolset.compiler, context.spec.recipe.package
     if context.spec.recipe.toolchain.is_system:
         yield SetEnv({"CC": compiler.c, "CXX": compiler.cxx})
     else:
-        variables = compiler_variables(compiler, options, context.settings.optarch, os.uname().machine)
+        variables = compiler_variables(compiler, options, context.settings.optarch, package.templates["arch"])
         variables |= _library_variables(context, toolset, folders, options)
         variables |= _search_variables(context, toolset, folders, options)
-        yield from _export(variables, context.spec.recipe.package.parameters.get("onlytcmod"))
+        yield from _export(variables, package.parameters.get("onlytcmod"))
     library_dirs = context.env.get("LIBRARY_PATH", "").split(":")
     yield from _outrank_system_libraries(context, folders, library_dirs)
     if context.settings.rpath and options.get("rpath", True):

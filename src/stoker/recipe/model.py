@@ -86,6 +86,7 @@ class Patch(Struct, frozen=True, omit_defaults=True):
     subdir: str | None = None  # apply it there
     copy_to: str | None = None  # not a diff: a file to copy there
     options: str | None = None
+    extension: int | None = None  # of a patch for the install: the position of the extension that it follows
 
 
 class Part(Struct, frozen=True, kw_only=True):
@@ -111,12 +112,13 @@ class Recipe(Struct, frozen=True, kw_only=True):
     path: str
     package: Part
     toolchain: ToolchainName
+    toolchain_is_hidden: bool = False
     versionprefix: str = ""
     versionsuffix: str = ""
     dependencies: tuple[Dependency, ...] = ()
     extensions: tuple[Part, ...] = ()
     components: tuple[Part, ...] = ()
-    post_install_patches: tuple[Patch, ...] = ()
+    post_install_patches: tuple[Patch, ...] = ()  # the package's, then those of its extensions
     lines: dict[str, int] = {}  # where each parameter is set
     source_dependencies: tuple[Dependency, ...] = ()  # only needed to download the sources
     warnings: tuple[str, ...] = ()  # each begins with its file and line
@@ -141,3 +143,11 @@ class Recipe(Struct, frozen=True, kw_only=True):
     @property
     def module(self) -> str:
         return f"{self.name}/{full_version(self.version, self.toolchain, self.versionsuffix, self.versionprefix)}"
+
+    def patches_after(self, part: Part) -> list[Patch]:
+        """Those for the install once this part is in it."""
+        return [
+            patch
+            for patch in self.post_install_patches
+            if part is (self.package if patch.extension is None else self.extensions[patch.extension])
+        ]

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+FORMAT_VERSION = "5.4.1"
+"""The release of EasyBuild whose recipes these are."""
+
 TEXT = (str,)
 FLAG = (bool, int)
 ITEMS = (list, tuple)

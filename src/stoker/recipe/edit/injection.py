@@ -16,7 +16,7 @@ _FILE_LISTS = ("sources", "data_sources", "patches", "postinstallpatches")
 
 def files_of(recipe: Recipe, part: Part) -> list[Source]:
     """In the order of the part's checksums."""
-    patches = (*part.patches, *(recipe.post_install_patches if part is recipe.package else ()))
+    patches = (*part.patches, *recipe.patches_after(part))
     return [*part.sources, *part.crates, *(patch.file for patch in patches)]
 
 

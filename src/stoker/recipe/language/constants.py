@@ -71,6 +71,14 @@ FIXED: dict[str, Any] = {
     "SYSTEM": {"name": "system", "version": "system"},
 }
 
+SHORT_OS_NAMES = {
+    "red hat enterprise linux": "RHEL",
+    "red hat enterprise linux server": "RHEL",
+    "scientific linux": "SL",
+    "scientific linux sl": "SL",
+    "suse linux enterprise server": "SLES",
+}
+
 
 def architecture() -> str:
     machine = os.uname().machine
@@ -87,12 +95,16 @@ def _os_release() -> dict[str, str]:
         return {}
 
 
+def _os_name() -> str:
+    name = _os_release().get("NAME", "UNKNOWN")
+    return SHORT_OS_NAMES.get(name.lower(), name)
+
+
 FROM_HOST = {
-    "ARCH": lambda: architecture(),
     "HOME": lambda: os.path.expanduser("~"),
-    "OS_NAME": lambda: _os_release().get("NAME", "UNKNOWN"),
+    "OS_NAME": _os_name,
     "OS_TYPE": lambda: os.uname().sysname,
     "OS_VERSION": lambda: _os_release().get("VERSION", "UNKNOWN"),
     "SYS_PYTHON_VERSION": lambda: sys.version.split()[0],
 }
-"""Constants that differ between machines or users."""
+"""Constants that differ between machines or users. So does ARCH, which the reader's caller may choose."""

@@ -26,7 +26,8 @@ OUTSIDE_WORLD = frozenset({"open", "exec", "eval", "compile", "input", "__import
 
 
 class Evaluator:
-    def __init__(self) -> None:
+    def __init__(self, arch: str) -> None:
+        self.arch = arch
         self.budget = Budget()
         self.variables: dict[str, Any] = {}
         self.inner: dict[str, Any] = {}  # the variables of the comprehensions and function being evaluated
@@ -108,13 +109,15 @@ class Evaluator:
             return self.variables[name]
         if name in FIXED:
             return copy(FIXED[name])
+        if name == "ARCH":
+            return self.arch
         if name in FROM_HOST:
             return FROM_HOST[name]()
         if name in FUNCTIONS:
             return Builtin(name, self.budget)
         if name in OUTSIDE_WORLD:
             raise RefusedError(f"a recipe can't use `{name}`", NOT_A_PROGRAM)
-        known = [*self.variables, *self.inner, *FIXED, *FROM_HOST, "True", "False", "None"][-1000:]
+        known = [*self.variables, *self.inner, *FIXED, *FROM_HOST, "ARCH", "True", "False", "None"][-1000:]
         hint = did_you_mean(name[:100], known) or "set it on an earlier line, or put it in quotes if it is text"
         raise RefusedError(f"{name!r} is not defined", hint)
 

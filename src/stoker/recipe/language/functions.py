@@ -2,18 +2,24 @@
 
 import ast
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from stoker.recipe.language.limits import RefusedError
+from stoker.recipe.language.limits import Budget, RefusedError
 
-if TYPE_CHECKING:
-    from stoker.recipe.language.expressions import Evaluator
+
+class Caller(Protocol):
+    """What a function needs of the evaluator."""
+
+    budget: Budget
+    inner: dict[str, Any]
+
+    def values(self, nodes: list[ast.expr]) -> list[Any]: ...
 
 
 class Function:
     """A `lambda` or `def` of the recipe, with plain parameters."""
 
-    def __init__(self, evaluator: "Evaluator", node: ast.Lambda | ast.FunctionDef, body: Callable[[], Any]) -> None:
+    def __init__(self, evaluator: Caller, node: ast.Lambda | ast.FunctionDef, body: Callable[[], Any]) -> None:
         signature = node.args
         if signature.vararg or signature.kwarg or signature.kwonlyargs or signature.posonlyargs:
             raise RefusedError("a recipe's function can only have plain parameters", "name each of them")

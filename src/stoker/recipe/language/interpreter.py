@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from stoker.errors import InputError
+from stoker.recipe.language.constants import architecture
 from stoker.recipe.language.expressions import Evaluator
 from stoker.recipe.language.functions import Function
 from stoker.recipe.language.limits import MAX_BRACES, MAX_DEPTH, MAX_LINES, SCALARS, Budget, RefusedError
@@ -19,8 +20,8 @@ PYTHON_ERRORS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueErr
 
 
 class RecipeInterpreter(Evaluator):
-    def __init__(self, overrides: Mapping[str, Any]) -> None:
-        super().__init__()
+    def __init__(self, overrides: Mapping[str, Any], arch: str) -> None:
+        super().__init__(arch)
         self.overrides = overrides
         self.lines: dict[str, int] = {}
         self.output = Budget()
@@ -188,10 +189,10 @@ def parse(text: str, path: str) -> ast.Module:
         raise InputError("an expression is too long or too deeply nested", file=path, line=1, hint=hint) from None
 
 
-def interpret(text: str, path: str, overrides: Mapping[str, Any] | None = None) -> Script:
+def interpret(text: str, path: str, overrides: Mapping[str, Any] | None = None, arch: str | None = None) -> Script:
     """`overrides` replace what the recipe assigns to those names, also where later lines use them."""
     tree = parse(text, path)
-    interpreter = RecipeInterpreter(overrides or {})
+    interpreter = RecipeInterpreter(overrides or {}, arch or architecture())
     try:
         if jump := interpreter.follow(tree.body):
             raise RefusedError(f"`{jump}` stands outside a loop")
@@ -201,7 +202,9 @@ def interpret(text: str, path: str, overrides: Mapping[str, Any] | None = None) 
     except PYTHON_ERRORS as error:
         cause, hint = _explain(error)
         raise InputError(cause, file=path, line=interpreter.line, hint=hint) from None
-    return Script(path, values, interpreter.lines, interpreter.read, interpreter.origins, interpreter.output)
+    return Script(
+        path, interpreter.arch, values, interpreter.lines, interpreter.read, interpreter.origins, interpreter.output
+    )
 
 
 def _explain(error: Exception) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from stoker.recipe.language.limits import MAX_NAME, Budget
 
 class Script(Struct, frozen=True):
     path: str
+    arch: str  # the architecture that it was read for
     values: dict[str, Any]
     lines: dict[str, int]
     helpers: set[str]  # variables that the recipe itself reads or loops over

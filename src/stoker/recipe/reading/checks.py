@@ -7,7 +7,8 @@ from stoker.errors import did_you_mean
 from stoker.recipe.easyblocks import easyblock_names, parameters_of
 from stoker.recipe.language.limits import MAX_STEPS, MAX_UNKNOWN_NAMES
 from stoker.recipe.language.script import ScriptPlace
-from stoker.recipe.parameters import ALTERNATIVE_NAMES, ANY, FLAG, TEXT, TEXTS, TYPES
+from stoker.recipe.parameters import ALTERNATIVE_NAMES, ANY, FLAG, FORMAT_VERSION, TEXT, TEXTS, TYPES
+from stoker.versions import version_key
 
 Written = dict[str, ScriptPlace]
 Types = Mapping[str, tuple[type, ...]]
@@ -118,10 +119,17 @@ def _named_entries(name: str, place: ScriptPlace) -> None:
             raise entry.error(f"the names in {name} must be text, not {key!r:.80}", "put it in quotes")
 
 
+def _format_version(name: str, place: ScriptPlace) -> None:
+    if version_key(place.text(name)) > version_key(FORMAT_VERSION):
+        cause = f"the recipe is for EasyBuild {place.value:.40}, and stoker reads those of {FORMAT_VERSION}"
+        raise place.error(cause, f"remove {name} if the recipe needs nothing newer")
+
+
 SHAPES: dict[str, Callable[[str, ScriptPlace], object]] = {
     **dict.fromkeys(LISTS_OF_TEXT, _texts),
     **dict.fromkeys(("modaliases", "modextrapaths", "modextravars", "toolchainopts"), _named_entries),
     **dict.fromkeys(("moduleclass", "modaltsoftname"), lambda name, place: place.name(name)),
+    "easybuild_version": _format_version,
     "skipsteps": _steps,
     "maxparallel": _number,
     "parallel": _number,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from stoker.recipe.language.constants import EXTERNAL_MODULE, architecture
+from stoker.recipe.language.constants import EXTERNAL_MODULE
 from stoker.recipe.language.limits import ENTRY_STEPS
 from stoker.recipe.language.script import ScriptPlace
 from stoker.recipe.model import SYSTEM, Dependency, ToolchainName
@@ -30,15 +30,23 @@ def read_toolchain(place: ScriptPlace) -> ToolchainName:
     return ToolchainName(name.name("a toolchain's name"), version.name("a toolchain's version"))
 
 
+def is_hidden(toolchain: ScriptPlace) -> bool:
+    match toolchain.value:
+        case {"hidden": hidden} | (_, _, hidden):
+            return bool(hidden)
+    return False
+
+
 def version_here(place: ScriptPlace, what: str) -> str | None:
     """A version may differ by architecture. None: the dependency is not needed on this one."""
     if isinstance(place.value, dict):
+        arch = place.script.arch
         if not all(isinstance(key, str) and key.startswith("arch=") for key in place.value):
             raise place.wrong(what, "text, or a dict with keys such as 'arch=x86_64' and 'arch=*'")
-        key = next((key for key in (f"arch={architecture()}", "arch=*") if key in place.value), None)
+        key = next((key for key in (f"arch={arch}", "arch=*") if key in place.value), None)
         if key is None:
-            hint = f"add 'arch={architecture()}' or 'arch=*'; False as a version leaves a dependency out"
-            raise place.error(f"{what} is not given for {architecture()}", hint)
+            hint = f"add 'arch={arch}' or 'arch=*'; False as a version leaves a dependency out"
+            raise place.error(f"{what} is not given for {arch}", hint)
         place = place[key]
     return None if place.value is False else place.name(what)
 

@@ -46,6 +46,7 @@ class Parts:
         self._common = Source("", scope["name"], instructions=instructions, recipe_dir=folder)
         self._urls = self._urls_of(written, easyblock, scope)
         self.warnings: list[str] = []
+        self.post_install_patches: list[Patch] = []  # of the parts that were read so far
 
     @staticmethod
     def _urls_of(written: Written, easyblock: str, scope: Mapping[str, str]) -> list[Url]:
@@ -53,11 +54,11 @@ class Parts:
             return [(expand_text(PYPI_SOURCE, scope), "")]
         return read_urls(written.get("source_urls"), scope)
 
-    def package(self) -> tuple[Part, tuple[Patch, ...]]:
-        """The package, and the patches for its finished install."""
+    def package(self) -> Part:
         files = PartFiles(self._written, self._scope, self._urls, self._common, self._checksums_file)
         part = self._part(self._easyblock, self._written, self._scope, files, files.sources(), self._written["name"])
-        return part, files.patches("postinstallpatches")
+        self.post_install_patches += files.patches("postinstallpatches")
+        return part
 
     @staticmethod
     def _part(
@@ -152,7 +153,9 @@ class Parts:
         else:
             name = value_of(options, "source_tmpl", DEFAULT_SOURCE)
             sources = (files.source(ScriptPlace(place.script, name, place.parent, place.key)),)
-        return self._part(easyblock, options, scope, files, sources, place)
+        part = self._part(easyblock, options, scope, files, sources, place)
+        self.post_install_patches += (replace(one, extension=place.key) for one in files.patches("postinstallpatches"))
+        return part
 
     def _default_urls(self, options: Written, scope: Mapping[str, str]) -> list[Url]:
         from_pypi = "source_urls" not in options and default_for_extensions(self._easyblock) == "PythonPackage"

@@ -8,14 +8,20 @@ from typing import Any
 
 from stoker.errors import InputError, did_you_mean
 from stoker.recipe.easyblocks import class_name, easyblock_for, easyblock_names, parameters_of
-from stoker.recipe.language.constants import architecture
 from stoker.recipe.language.interpreter import interpret
 from stoker.recipe.language.limits import MAX_FILE_BYTES, MAX_NAME, MAX_SIZE, MAX_TEMPLATES, RefusedError
 from stoker.recipe.language.script import Script, ScriptPlace
 from stoker.recipe.model import Dependency, Recipe, ToolchainName, full_version
 from stoker.recipe.parameters import MANDATORY, TEXT
 from stoker.recipe.reading.checks import Written, check_recipe, check_type, written_in
-from stoker.recipe.reading.dependencies import read_dependencies, read_list, read_toolchain, resolved, version_here
+from stoker.recipe.reading.dependencies import (
+    is_hidden,
+    read_dependencies,
+    read_list,
+    read_toolchain,
+    resolved,
+    version_here,
+)
 from stoker.recipe.reading.parts import Parts, account_templates, value_of
 from stoker.recipe.reading.template_checks import check_templates
 from stoker.recipe.templates import (
@@ -39,8 +45,11 @@ def recipe_text(path: Path | str) -> str:
     return read_text(path, "the recipe", MAX_FILE_BYTES)
 
 
-def parse_recipe(text: str, path: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    script = interpret(text, path, overrides)
+def parse_recipe(
+    text: str, path: str, overrides: Mapping[str, Any] | None = None, *, arch: str | None = None
+) -> Recipe:
+    """`arch` is the architecture to read it for, if not this machine's."""
+    script = interpret(text, path, overrides, arch)
     try:
         return _recipe(script, check_templates(text, script))
     except RefusedError as error:
@@ -59,18 +68,18 @@ def _recipe(script: Script, warnings: list[str]) -> Recipe:
     dependencies = read_dependencies(written)
     scope = _scope(written, easyblock, toolchain, dependencies)
     parts = Parts(script.path, written, easyblock, scope)
-    package, post_install_patches = parts.package()
     return Recipe(
         path=script.path,
-        package=package,
+        package=parts.package(),
         toolchain=ToolchainName(scope["toolchain_name"], scope["toolchain_version"]),
+        toolchain_is_hidden=is_hidden(written["toolchain"]),
         versionprefix=scope["versionprefix"],
         versionsuffix=scope["versionsuffix"],
         dependencies=tuple([resolved(dependency, scope) for dependency in dependencies]),
         source_dependencies=tuple(resolved(one, scope) for one in read_list(written, "source_deps", build_only=True)),
         extensions=parts.extensions(),
         components=parts.components(),
-        post_install_patches=post_install_patches,
+        post_install_patches=tuple(parts.post_install_patches),
         lines={name: script.lines.get(place.key, 1) for name, place in written.items()},
         warnings=(*warnings, *parts.warnings),
     )
@@ -118,7 +127,7 @@ def _scope(
     if cuda := re.search(r"-CUDA-([0-9.]+)", toolchain.version):  # as in NVHPC/22.7-CUDA-11.7.0
         scope.update(dependency_templates([("CUDA", cuda[1])]))
     scope.update(dependency_templates(versions), sysroot="", software_commit="")
-    scope.update(architecture_templates(easyblock, version, architecture()))
+    scope.update(architecture_templates(easyblock, version, written["name"].script.arch))
     scope["toolchain_name"] = toolchain.name
     scope["toolchain_version"] = expand_text(toolchain.version, scope)[:MAX_NAME]
     for name in ("versionprefix", "versionsuffix"):
