@@ -21,7 +21,8 @@ def with_version(text: str, recipe: Recipe, version: str) -> str:
         for position, part in enumerate(after):
             is_itself = (part.name.lower(), part.version) == (recipe.name.lower(), recipe.version)
             if is_itself or (_identity(part) not in known and part.parameters.get("checksums")):
-                options = next(iter(new.package.parameters[parameter][position][2:]), {})
+                entry = new.package.parameters[parameter][position]
+                options = entry[2] if len(entry) > 2 else {}
                 entries[position] = (part.name, version if is_itself else part.version, {**options, "checksums": []})
         if entries:
             lines = (f"\n{parameter}[{position}] = {entry!r}" for position, entry in entries.items())

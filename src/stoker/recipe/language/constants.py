@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -100,7 +101,7 @@ def _os_name() -> str:
     return SHORT_OS_NAMES.get(name.lower(), name)
 
 
-FROM_HOST = {
+FROM_HOST: dict[str, Callable[[], str]] = {
     "HOME": lambda: os.path.expanduser("~"),
     "OS_NAME": _os_name,
     "OS_TYPE": lambda: os.uname().sysname,
