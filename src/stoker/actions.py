@@ -141,6 +141,14 @@ class Substitute(Action, frozen=True):
     required: bool = False  # fail if a pattern matches nothing
 
 
+class FixShebangs(Action, frozen=True):
+    """Start the scripts of a language with `#!/usr/bin/env LANGUAGE`. No file outside `root` changes, and no binary."""
+
+    root: Path
+    pattern: str
+    language: str
+
+
 class AddMode(Action, frozen=True):
     path: Path
     bits: int

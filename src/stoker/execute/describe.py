@@ -80,6 +80,11 @@ def _(action: actions.Write) -> Iterator[str]:
 
 
 @describe.register
+def _(action: actions.FixShebangs) -> Iterator[str]:
+    yield f"start the {action.language} scripts of {action.root / action.pattern} with /usr/bin/env"
+
+
+@describe.register
 def _(action: actions.Substitute) -> Iterator[str]:
     yield f"edit {action.path}"
     yield from (f"  {pattern!r} -> {replacement!r}" for pattern, replacement in action.replacements)

@@ -116,6 +116,12 @@ class Executor:
         files.substitute(self._at(action.path), replacements, required=action.required)
 
     @_do.register
+    def _(self, action: actions.FixShebangs) -> None:
+        from stoker.execute.shebangs import fix_shebangs
+
+        fix_shebangs(action)
+
+    @_do.register
     def _(self, action: actions.AddMode) -> None:
         files.add_mode(self._at(action.path), action.bits, recursive=action.recursive)
 

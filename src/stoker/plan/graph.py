@@ -26,8 +26,8 @@ def edges_of(recipe: Recipe, resolver: Resolver, filters: DependencyFilter) -> t
     """The toolchain, then the build dependencies, then the others; each module once."""
     edges: dict[str, Edge] = {}
     if not recipe.toolchain.is_system:
-        name, version = recipe.toolchain.name, recipe.toolchain.version
-        toolchain = Dependency(name, version, toolchain=SYSTEM, line=recipe.lines.get("toolchain", 0))
+        name, version, line = recipe.toolchain.name, recipe.toolchain.version, recipe.lines.get("toolchain", 0)
+        toolchain = Dependency(name, version, toolchain=SYSTEM, hidden=recipe.toolchain_is_hidden, line=line)
         edges[f"{name}/{version}"] = Edge(toolchain, f"{name}/{version}", is_toolchain=True)
     for dependency in sorted(recipe.dependencies, key=lambda each: not each.build_only):
         if not filters.drops(dependency.name, dependency.version):

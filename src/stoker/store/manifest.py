@@ -148,7 +148,7 @@ def this_machine() -> Machine:
 
 def _packages(recipe: Recipe) -> Iterator[Package]:
     for part in recipe.parts:
-        patches = (*part.patches, *(recipe.post_install_patches if part is recipe.package else ()))
+        patches = (*part.patches, *recipe.patches_after(part))
         sources = tuple(map(_input, part.sources))
         yield Package(part.name, part.version, part.easyblock, sources, tuple(_input(patch.file) for patch in patches))
 
