@@ -6,13 +6,19 @@ from typing import Any
 from stoker.report.style import inert, inert_json, paint, wants_colour
 
 
+def without_secrets(text: str) -> str:
+    from stoker.system.secrets import Secrets
+
+    return Secrets().hide(text)
+
+
 def warn(text: str) -> None:
-    lines = "\n".join(map(inert, text.split("\n")))
+    lines = "\n".join(map(inert, without_secrets(text).split("\n")))
     print(f"{paint('warning:', 'warning', wants_colour(sys.stderr))} {lines}", file=sys.stderr)
 
 
 def remark(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(without_secrets(text), file=sys.stderr, flush=True)
 
 
 def complain(error: Exception | str) -> None:

@@ -23,6 +23,7 @@ from stoker.schedule.pool import Holding, Pool
 from stoker.schedule.tokens import OFFER_SECONDS, Tokens
 from stoker.schedule.worker_handle import WorkerHandle
 from stoker.system import machine, processes
+from stoker.system.secrets import Secrets
 
 MEMORY_RESERVE = 512 * 2**20  # with less free, no further core is handed out
 IDLE_SECONDS = 0.25
@@ -73,6 +74,7 @@ class Scheduler:
         self._memory_short = False
         self._looked_around = -IDLE_SECONDS
         self._epoch = time.monotonic()
+        self._secrets = Secrets()
 
     @property
     def now(self) -> float:
@@ -238,7 +240,7 @@ class Scheduler:
         holding = worker.holding
         match message:
             case Doing(text, waiting):
-                self.listener(Activity(worker.task.name, text, waiting))
+                self.listener(Activity(worker.task.name, self._secrets.hide(text), waiting))
             case Want(most):
                 holding.wants, holding.wants_since = most, self.now
             case Keep(cores):
@@ -265,7 +267,7 @@ class Scheduler:
             self._cancel(lambda task: task.fail_fast_group == group, f"{name} failed")
 
     def _record(self, name: str, outcome: Outcome) -> None:
-        self.outcomes[name] = outcome
+        self.outcomes[name] = outcome = self._secrets.hide_in(outcome)
         for future in self._preparing.pop(name, ()):
             future.cancel()
         self.workload.finish(self.agenda.tasks[name], outcome)

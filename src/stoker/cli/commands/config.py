@@ -19,7 +19,7 @@ from stoker.config.easybuild.translate import choices_from, not_honoured, spelli
 from stoker.config.standing import config_files, easybuild_files, standing_choices
 from stoker.config.table import GROUPS, OPTIONS
 from stoker.errors import InputError, did_you_mean
-from stoker.report.console import print_json
+from stoker.report.console import print_json, without_secrets
 
 _COMMANDS = {
     "prefix": "every command that uses a prefix",
@@ -52,7 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
     refused = [given for given in not_honoured(configuration) if given.option.bearing]
     files = list(map(str, [*easybuild_files(), *configuration.value("configfiles", ()), *config_files()]))
     if arguments.json:
-        unsupported = [{"option": each.option.name, "value": each.text, "origin": each.origin} for each in refused]
+        unsupported = [
+            {"option": each.option.name, "value": without_secrets(each.text), "origin": each.origin} for each in refused
+        ]
         values = {name: {"value": value, "origin": origin} for name, (value, origin) in rows.items()}
         print_json({"settings": values, "files": files, "unsupported": unsupported}, indent=2)
         return 0
@@ -62,7 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.names:
         print(f"\nConfig files, weakest first: {', '.join(files) or 'none'}")
     for given in refused:
-        print(f"Not supported: {spelling(given)} ({given.origin}) stops {_COMMANDS[given.option.bearing]}")
+        words = without_secrets(spelling(given))
+        print(f"Not supported: {words} ({given.origin}) stops {_COMMANDS[given.option.bearing]}")
     return 0
 
 
@@ -71,5 +74,5 @@ def _plain(name: str, value: object) -> object:
     if name == "umask" and isinstance(value, int):
         return f"{value:03o}"
     if isinstance(value, tuple):
-        return list(map(str, value))
-    return value if value is None or isinstance(value, int) else str(value)
+        return [without_secrets(str(item)) for item in value]
+    return value if value is None or isinstance(value, int) else without_secrets(str(value))

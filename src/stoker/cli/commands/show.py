@@ -7,20 +7,18 @@ examples:
 """
 
 import argparse
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from stoker.api.showing import describe, load_recipe
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
-from stoker.naming import hidden_name
 from stoker.plan.resolve import Resolver
 from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.index import RecipeIndex
-from stoker.recipe.model import Dependency, Recipe
-from stoker.recipe.templates import expand, plain_text
-from stoker.report.console import json_text
+from stoker.recipe.templates import plain_text
+from stoker.report.console import complain, json_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,10 +38,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     def render(item: str | Path) -> tuple[bool, str]:
         try:
-            facts = describe(_read(item, index), resolver, arguments.parameters)
+            facts = describe(load_recipe(item, index), resolver, arguments.parameters)
             return True, json_text(facts) if arguments.json else "\n".join(as_text(facts))
         except InputError as error:
-            return False, f"stoker: error: {error}"
+            return False, str(error)
 
     items = index.paths() if arguments.all else arguments.names
     if not items:
@@ -57,48 +55,10 @@ def run(arguments: argparse.Namespace) -> int:
             print(gap + text)
             gap = "" if arguments.json else "\n"
         else:
-            print(text, file=sys.stderr)
+            complain(text)
             status = InputError.exit_status
     index.save()
     return status
-
-
-def _read(item: str | Path, index: RecipeIndex) -> Recipe:
-    if isinstance(item, str):
-        return index.load(item)
-    from stoker.recipe.reading.reader import read_recipe
-
-    return read_recipe(item)  # past the index, which would keep the whole collection in memory
-
-
-def describe(recipe: Recipe, resolver: Resolver, with_parameters: bool) -> dict[str, Any]:
-    def module_of(dependency: Dependency) -> str:
-        module = resolver.module_of(dependency, recipe.toolchain)
-        return hidden_name(module) if dependency.hidden else module
-
-    package = recipe.package
-    facts = {
-        "file": recipe.path.rpartition("/")[2],
-        "name": recipe.name,
-        "version": recipe.version,
-        "versionsuffix": recipe.versionsuffix,
-        "toolchain": {"name": recipe.toolchain.name, "version": recipe.toolchain.version},
-        "easyblock": package.easyblock,
-        "module": hidden_name(recipe.module) if package.parameters.get("hidden") else recipe.module,
-        "dependencies": [module_of(entry) for entry in recipe.dependencies if not entry.build_only],
-        "builddependencies": [module_of(entry) for entry in recipe.dependencies if entry.build_only],
-        "sources": [source.written_as or source.filename for source in package.sources],
-        "patches": [patch.file.filename for patch in package.patches],
-        "extensions": [[part.name, part.version or None] for part in recipe.extensions],
-        "components": [[part.name, part.version or None] for part in recipe.components],
-        "description": recipe.description,
-        "homepage": expand(package.parameters.get("homepage"), package.templates),
-        "path": recipe.path,
-        "warnings": list(recipe.warnings),
-    }
-    if with_parameters:
-        facts["parameters"] = expand(package.parameters, package.templates)
-    return facts
 
 
 def as_text(facts: dict[str, Any]) -> Iterator[str]:

@@ -142,14 +142,15 @@ def _load(names: Sequence[str], index: RecipeIndex, settings: Settings) -> list[
 
 
 def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings) -> list[str]:
+    from stoker.api.closure import closure, named_row
     from stoker.cli.eb import listings
 
     terse, whole = configuration.value("terse"), settings.dependencies
     if settings.hooks and "parse_hook" in read_config_text(settings.hooks):
         warn(f"this list lacks what the parse_hook in {settings.hooks} changes, as only `eb` can run that")
     if configuration.value("missing-modules"):
-        return listings.missing_modules(listings.closure(recipes, index, settings), terse=terse)
-    rows = listings.closure(recipes, index, settings) if whole else [listings.named_row(r, settings) for r in recipes]
+        return listings.missing_modules(closure(recipes, index, settings), terse=terse)
+    rows = closure(recipes, index, settings) if whole else [named_row(r, settings) for r in recipes]
     again = "F" if configuration.value("force") else "R" if configuration.value("rebuild") else "x"
     return list(listings.overview(rows, again, whole=whole, short=not configuration.value("dry-run"), terse=terse))
 
@@ -174,7 +175,7 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
 
 def _is_left_alone(recipe: Recipe, settings: Settings) -> bool:
     """A module that is there is enough for `eb`, even if its recipe has changed."""
-    from stoker.cli.eb.listings import named_row
+    from stoker.api.closure import named_row
 
     row = named_row(recipe, settings)
     if row.installed:

@@ -17,7 +17,7 @@ from stoker.plan.model import Plan
 from stoker.plan.os_packages import absent_os_packages
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe, Source
-from stoker.report.console import warn
+from stoker.report.console import complain, warn
 from stoker.settings import Settings
 
 _LABELS = {"passed": "[SUCCESS]", "cached": "[SUCCESS]", "failed": "[FAILED] "}
@@ -47,7 +47,7 @@ def fetch(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
     status = 0
     for outcome in gather(list(dict.fromkeys(sources)), settings, None, warn):
         if outcome.error:
-            print(f"stoker: error: {outcome.error}", file=sys.stderr)
+            complain(outcome.error)
             status = status or statuses.fetch_status(outcome.error.cause)
         else:
             print(f"== {outcome.state}: {outcome.path}", flush=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from stoker.config.easybuild.table import Configuration, Given
 from stoker.config.easybuild.translate import folder, robot_paths
 from stoker.recipe.collection.index import default_collection
+from stoker.report.console import without_secrets
 
 _PATHS = ("prefix", "installpath-software", "installpath-modules", "search-paths")
 
@@ -39,7 +40,7 @@ def show_config(configuration: Configuration) -> Iterator[str]:
 
 def _shown(given: Given) -> str:
     if isinstance(given.value, tuple):
-        return ", ".join(given.value)
+        return without_secrets(", ".join(given.value))
     if given.text and given.option.name in _PATHS:
         return ", ".join(map(os.path.abspath, given.text.split(":")))
-    return given.text or "''"
+    return without_secrets(given.text) or "''"

@@ -22,6 +22,7 @@ from stoker.schedule.slurm.commands import Cluster, QueueFullError
 from stoker.schedule.slurm.folder import RunFolder, Submission
 from stoker.schedule.slurm.watch import LONGEST_PAUSE, SHORTEST_PAUSE, Watch, unmet_need
 from stoker.settings import Settings
+from stoker.system.secrets import Secrets
 
 QUEUE_FULL = "Slurm takes no more jobs of yours for now, so this process stays to submit the rest as others end."
 
@@ -72,7 +73,7 @@ class Submitter:
         return None
 
     def _settle(self, task: Task, outcome: Outcome) -> None:
-        self._settled[task.name] = outcome
+        self._settled[task.name] = Secrets().hide_in(outcome)
         self.workload.finish(task, outcome)
 
     def _submit(self, position: int, order: Order) -> None:

@@ -1,0 +1,78 @@
+"""All that recipes need, in EasyBuild's order, and which of it is installed."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from stoker.naming import hidden_name
+from stoker.plan.catalog import RecipeFinder
+from stoker.plan.graph import Edge, Node, edges_of, walk
+from stoker.plan.missing import missing_error
+from stoker.plan.resolve import Resolver
+from stoker.plan.versions import DependencyFilter
+from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.model import Recipe
+from stoker.settings import Settings
+from stoker.store.upstream import Layers
+
+
+class ListedRecipe(NamedTuple):
+    path: str
+    module: str
+    installed: bool
+    named: bool
+
+
+def named_row(recipe: Recipe, settings: Settings) -> ListedRecipe:
+    hidden = settings.hidden or recipe.package.parameters.get("hidden")
+    module = hidden_name(recipe.module) if hidden else recipe.module
+    return ListedRecipe(recipe.path, module, Layers(settings).installed(module) is not None, True)
+
+
+def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> list[ListedRecipe]:
+    """Unlike a plan, it has the build tools of what is installed, even if they are gone."""
+    store, catalog = Layers(settings), RecipeFinder(named, index, settings.recipes)
+    filters = DependencyFilter(settings.filter_deps)
+
+    def installed_as(module: str) -> str | None:
+        return next(filter(store.installed, (module, hidden_name(module))), None)
+
+    resolver = Resolver(catalog, lambda module: installed_as(module) is not None)
+    nodes = walk(
+        catalog, lambda recipe: () if recipe.name in settings.use_host else edges_of(recipe, resolver, filters)
+    )
+    edges = [(node.recipe, edge) for node in nodes.values() for edge in node.edges]
+    absent = [(recipe, edge) for recipe, edge in edges if edge.module not in nodes and not installed_as(edge.module)]
+    if missing := [(recipe, edge) for recipe, edge in absent if not edge.dependency.external_module]:
+        raise missing_error(missing, catalog, resolver)
+    hidden = {edge.module for _, edge in edges if edge.dependency.hidden or edge.dependency.name in settings.hide_deps}
+
+    def row(module: str) -> ListedRecipe:
+        if module in catalog.named:
+            return named_row(nodes[module].recipe, settings)
+        installed = installed_as(module)
+        name = installed or (hidden_name(module) if module in hidden else module)
+        return ListedRecipe(nodes[module].recipe.path, name, installed is not None, False)
+
+    return list(map(row, _in_order(list(catalog.named), nodes)))
+
+
+def _in_order(named: list[str], nodes: dict[str, Node]) -> Iterator[str]:
+    """In rounds: what lacks nothing is listed, and each of the others brings in one more of its dependencies."""
+    waiting = {module: _needs(nodes[module].edges, nodes) for module in named}
+    done: set[str] = set()
+    while waiting:
+        before = -1
+        while before != len(done):
+            before = len(done)
+            for module in list(waiting):
+                waiting[module] = [need for need in waiting[module] if need not in done]
+                if not waiting[module]:
+                    del waiting[module]
+                    done.add(module)
+                    yield module
+        wanted = [next((need for need in needs if need not in waiting), None) for needs in waiting.values()]
+        waiting |= {module: _needs(nodes[module].edges, nodes) for module in wanted if module}
+
+
+def _needs(edges: tuple[Edge, ...], nodes: dict[str, Node]) -> list[str]:
+    return [edge.module for edge in sorted(edges, key=lambda edge: edge.is_toolchain) if edge.module in nodes]

@@ -1,0 +1,48 @@
+"""What recipes mean, with templates and dependencies resolved."""
+
+from pathlib import Path
+from typing import Any
+
+from stoker.naming import hidden_name
+from stoker.plan.resolve import Resolver
+from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.model import Dependency, Recipe
+from stoker.recipe.templates import expand
+
+
+def load_recipe(item: str | Path, index: RecipeIndex) -> Recipe:
+    if isinstance(item, str):
+        return index.load(item)
+    from stoker.recipe.reading.reader import read_recipe
+
+    return read_recipe(item)  # past the index, which would keep the whole collection in memory
+
+
+def describe(recipe: Recipe, resolver: Resolver, with_parameters: bool) -> dict[str, Any]:
+    def module_of(dependency: Dependency) -> str:
+        module = resolver.module_of(dependency, recipe.toolchain)
+        return hidden_name(module) if dependency.hidden else module
+
+    package = recipe.package
+    facts = {
+        "file": recipe.path.rpartition("/")[2],
+        "name": recipe.name,
+        "version": recipe.version,
+        "versionsuffix": recipe.versionsuffix,
+        "toolchain": {"name": recipe.toolchain.name, "version": recipe.toolchain.version},
+        "easyblock": package.easyblock,
+        "module": hidden_name(recipe.module) if package.parameters.get("hidden") else recipe.module,
+        "dependencies": [module_of(entry) for entry in recipe.dependencies if not entry.build_only],
+        "builddependencies": [module_of(entry) for entry in recipe.dependencies if entry.build_only],
+        "sources": [source.written_as or source.filename for source in package.sources],
+        "patches": [patch.file.filename for patch in package.patches],
+        "extensions": [[part.name, part.version or None] for part in recipe.extensions],
+        "components": [[part.name, part.version or None] for part in recipe.components],
+        "description": recipe.description,
+        "homepage": expand(package.parameters.get("homepage"), package.templates),
+        "path": recipe.path,
+        "warnings": list(recipe.warnings),
+    }
+    if with_parameters:
+        facts["parameters"] = expand(package.parameters, package.templates)
+    return facts
