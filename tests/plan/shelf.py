@@ -1,7 +1,12 @@
 """Real recipe files, and a prefix that only remembers what was planned."""
 
+import hashlib
+
+from stoker.plan.catalog import RecipeFinder
+from stoker.plan.judge import Surroundings, judge
 from stoker.plan.model import Installed, Support
-from stoker.plan.planner import make_plan
+from stoker.plan.refusals import refuse_faults
+from stoker.plan.resolve import resolve
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.settings import settings_under
 
@@ -13,6 +18,7 @@ class Shelf:
         self.folder.mkdir()
         self.installs = {}
         self.support = Support("native")
+        self.builds_here = True
 
     def add(self, name, body="", *, version="1", toolchain=None, file=None, folder=None, needs=(), tools=(), **values):
         """`toolchain` is NAME/VERSION. A bare name in `needs` or `tools` means version 1."""
@@ -31,8 +37,17 @@ class Shelf:
     def plan(self, *names, **choices):
         settings = settings_under(choices.pop("prefix", self.root / "prefix"), recipes=(self.folder,), **choices)
         index = RecipeIndex(settings.recipes, None)
-        recipes = [index.load(name) for name in names]
-        return make_plan(recipes, index, settings, self.installs.get, lambda recipe, host: self.support)
+        finder = RecipeFinder([index.load(name) for name in names], index, settings.recipes)
+        surroundings = Surroundings(self.installs.get, lambda recipe, host: self.support, self.identify)
+        plan = judge(
+            resolve(finder, settings.filter_deps), surroundings._replace(builds_here=self.builds_here), settings
+        )
+        refuse_faults(plan, finder)
+        return plan
+
+    def identify(self, source):
+        file = self.folder / source.filename
+        return f"sha256:{hashlib.sha256(file.read_bytes()).hexdigest()}" if file.is_file() else None
 
     def specs(self, *names, **choices):
         return {spec.module: spec for spec in self.plan(*names, **choices).steps}

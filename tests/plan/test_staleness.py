@@ -5,6 +5,7 @@ import pytest
 from stoker.errors import InputError
 from stoker.plan import cuda
 from stoker.plan.cpu import describe_cpu
+from stoker.plan.ingredients import Kind, value_of
 from stoker.plan.model import Installed, Support
 from tests.plan.test_host import program
 
@@ -99,7 +100,7 @@ def test_another_cpu_counts_only_for_native_code(shelf, monkeypatch):
     shelf.add("GCCcore")
     app = shelf.add("app", toolchain="GCCcore/1")
     before = [shelf.plan(app, optarch=optarch).steps[-1].key for optarch in ("", "GENERIC")]
-    monkeypatch.setattr("stoker.plan.keys.cpu_target", lambda: "another")
+    monkeypatch.setattr("stoker.plan.circumstances.cpu_target", lambda: "another")
     after = [shelf.plan(app, optarch=optarch).steps[-1].key for optarch in ("", "GENERIC")]
     assert (before[0] == after[0], before[1] == after[1]) == (False, True)
 
@@ -138,7 +139,7 @@ def test_a_build_records_what_it_was_really_built_against(shelf):
     shelf.add("lib", needs=["base", "new"])
     shelf.add("new")
     assert shelf.build(app) == ["app/1"]
-    assert shelf.installs["app/1"].ingredients["dependency lib/1"] == old_key
+    assert value_of(shelf.installs["app/1"].ingredients, Kind.DEPENDENCY, "lib/1") == old_key
     assert shelf.build("lib-1.eb") == ["new/1", "lib/1"]
     assert changes(shelf, app) == ["dependency lib/1 changed"]
 

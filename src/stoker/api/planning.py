@@ -1,18 +1,26 @@
-"""Wire the recipe index, the prefix and the builders to the planner."""
+"""Wire the recipe index, the prefix and the builders to `resolve` and `judge`."""
 
 from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
+from functools import cache
+from typing import TYPE_CHECKING
 
 from stoker.lifecycle.registry import support_for
+from stoker.plan.catalog import RecipeFinder
+from stoker.plan.judge import Surroundings, judge
 from stoker.plan.model import Plan
-from stoker.plan.planner import Planner
+from stoker.plan.refusals import refuse_faults
+from stoker.plan.resolve import resolve
 from stoker.plan.scope import narrowed
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe, Source
+from stoker.schedule.backends import backend_of
 from stoker.settings import Settings
+from stoker.store import layout
 from stoker.store.prefix import Store
 from stoker.store.upstream import Layers
+
+if TYPE_CHECKING:
+    from stoker.sources.fetch import Fetcher
 
 
 def plan_for(names: Sequence[str], settings: Settings) -> Plan:
@@ -33,21 +41,38 @@ def load_named(names: Sequence[str], index: RecipeIndex, settings: Settings) -> 
 
 
 def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> Plan:
-    return narrowed(planner_for(recipes, index, settings).plan(), settings, Store(settings).installed)
+    finder = RecipeFinder(recipes, index, settings.recipes)
+    plan = draft_plan(finder, settings)
+    refuse_faults(plan, finder)
+    return narrowed(plan, settings, Store(settings).installed)
 
 
-def planner_for(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> Planner:
-    return Planner(
-        recipes,
-        index,
-        settings,
+def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
+    """It puts up with missing dependencies and other faults."""
+    return judge(resolve(finder, settings.filter_deps), _surroundings(settings), settings)
+
+
+def _surroundings(settings: Settings) -> Surroundings:
+    @cache
+    def shelf() -> "Fetcher":
+        from stoker.sources.fetch import Fetcher  # only a file without a checksum needs it
+
+        return Fetcher(settings)
+
+    def identify(source: Source) -> str | None:
+        from stoker.sources.verify import digest
+
+        path = shelf().locate(source)
+        return f"sha256:{digest(path, 'sha256')}" if path else None
+
+    def is_newer(source: Source, module: str) -> bool:
+        file, manifest = shelf().locate(source), Store(settings).install_dir(module) / layout.MANIFEST
+        return file is not None and file.stat().st_mtime_ns > manifest.stat().st_mtime_ns
+
+    return Surroundings(
         installed=Layers(settings).installed,
         support=lambda recipe, host: support_for(recipe, host, settings),
-        locate=partial(_locate, settings),
+        identify=identify,
+        is_newer=is_newer,
+        builds_here=not backend_of(settings).is_remote,
     )
-
-
-def _locate(settings: Settings, source: Source) -> Path | None:
-    from stoker.sources.fetch import Fetcher
-
-    return Fetcher(settings).locate(source)

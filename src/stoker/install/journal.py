@@ -17,9 +17,12 @@ from stoker import actions
 from stoker.actions import Action, Completed
 from stoker.execute.judging import SuiteTally
 from stoker.install.job import InstallJob
+from stoker.plan.circumstances import FILTER_ENV_VARS
+from stoker.plan.ingredients import Ingredient, Kind, to_stored
 
 FORMAT = 1
-EDITABLE_INGREDIENTS = ("parameter ", "extension ", "component ", "order", "builder", "--filter-env-vars")
+# The actions show what these change. A secret may have been renewed.
+_EDITABLE = frozenset({Kind.PARAMETER, Kind.EXTENSION, Kind.COMPONENT, Kind.ORDER, Kind.BUILDER, Kind.SECRET})
 ANSWER_TYPES: dict[type[Action], Any] = {
     actions.Run: Completed,
     actions.RunTogether: list[Completed],
@@ -53,11 +56,15 @@ def _digest(action: Action) -> str:
     return hashlib.sha256(repr(action).encode(errors="backslashreplace")).hexdigest()[:20]
 
 
+def _is_fixed(ingredient: Ingredient) -> bool:
+    return ingredient.kind not in _EDITABLE and ingredient.subject != (Kind.OPTION, FILTER_ENV_VARS)
+
+
 def inputs_digest(job: InstallJob) -> str:
     files = [(source.filename, source.checksums or path.stat().st_mtime_ns) for source, path in job.files]
     patches = [part.patches for part in job.spec.recipe.parts]
     # make does not compile again for other flags or a rebuilt dependency, so the install would belie its build key.
-    fixed = sorted(item for item in job.spec.ingredients.items() if not item[0].startswith(EDITABLE_INGREDIENTS))
+    fixed = sorted(to_stored(filter(_is_fixed, job.spec.ingredients)).items())
     flags = job.spec.recipe.package.parameters.get("toolchainopts")
     return hashlib.sha256(repr((files, patches, job.spec.needs, fixed, flags)).encode()).hexdigest()
 

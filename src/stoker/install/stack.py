@@ -1,25 +1,33 @@
 """A plan as work for the scheduler: a task per package, with its downloads running ahead."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from typing import Self
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
 from stoker.install.estimates import build_seconds
-from stoker.install.job import InstallJob, stamp
+from stoker.install.job import InstallJob, may_be_restored, stamp
 from stoker.install.supplies import Supplier, Supplies
 from stoker.lifecycle.registry import files_needed
 from stoker.phases import Phase
+from stoker.plan.circumstances import is_for_this_cpu
 from stoker.plan.model import Plan, Spec
+from stoker.plan.settling import files_in_doubt, settled
+from stoker.schedule.backends import backend_of
 from stoker.schedule.channel import Order, pack
 from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
 from stoker.schedule.pool import Holding
 from stoker.settings import Settings
+from stoker.sources.verify import digest
 from stoker.store.prefix import Store
 
+if TYPE_CHECKING:
+    from stoker.store.cache.restore import BinaryCache
+
 RESTORE_SECONDS = 0.3
+PARALLEL_LOOK_UPS = 6
 BATCH_CORES = 8  # a login node has more cores than are quick to get from the queue
 
 
@@ -35,8 +43,14 @@ class StackWork:
         self._found = {module: stamp(self.store, module) for module in self.specs}
         self._below: dict[str, tuple[str, ...]] = {}
         for spec in plan.steps:
-            tasks = (task for need in spec.needs for task in self.waits_for(need.module))
+            tasks = (task for need in spec.all_needs for task in self.waits_for(need.module))
             self._below[spec.module] = tuple(dict.fromkeys(tasks))
+        self._replaced = tuple(
+            module for module, spec in self.specs.items() if self._found[module] and spec.mode == "build"
+        )
+        self._warn = warn
+        self._cache = _binary_cache(settings)
+        self._cached: dict[str, bytes] = {}  # packed entries, by module
         self._first_failure: str | None = None
         self._supplier = Supplier(settings, warn)
         self._supplies: dict[str, Future[Supplies]] = {}
@@ -44,8 +58,34 @@ class StackWork:
     def __enter__(self) -> Self:
         self._supplier.__enter__()
         self._supplier.fetcher.expect(file for spec in self.specs.values() for file in files_needed(spec))
-        self._supplier.look_up(self.specs.values())
+        if self._cache:
+            self._settle_keys()
+            self._look_up(self._cache)
         return self
+
+    def _settle_keys(self) -> None:
+        """A file without a checksum must be fetched before its package, or any above it, can be looked up."""
+        fetchable = (spec for spec in self.specs.values() if spec.mode == "build" and not spec.source_needs)
+        downloads = {file: self._supplier.fetch(file) for spec in fetchable for file in files_in_doubt(spec)}
+        fetched = {file: download.result() for file, download in downloads.items() if not download.exception()}
+        identities = {file: f"sha256:{digest(path, 'sha256')}" for file, path in fetched.items()}
+        keys: dict[str, str] = {}
+        for module, spec in self.specs.items() if identities else ():
+            self.specs[module] = settled(spec, self.settings, identities.get, keys.get)
+            keys[module] = self.specs[module].key
+
+    def _look_up(self, cache: "BinaryCache") -> None:
+        """All at the start, since what is only restored should wait for what must be built."""
+
+        def find(spec: Spec) -> None:
+            if entry := cache.find(spec, lambda refusal: self._warn(f"{spec.module} is built: {refusal}")):
+                self._cached[spec.module] = pack(entry)
+
+        with ThreadPoolExecutor(PARALLEL_LOOK_UPS) as threads:
+            list(threads.map(find, (spec for spec in self.specs.values() if may_be_restored(spec, self.settings))))
+        if backend_of(self.settings).is_remote:  # a node with another CPU must build them, and may have no network
+            specs = (self.specs[module] for module in self._cached)
+            wait([self._supplier.order(spec) for spec in specs if is_for_this_cpu(spec.recipe, self.settings)])
 
     def __exit__(self, *_: object) -> None:
         self._supplier.close()
@@ -55,15 +95,17 @@ class StackWork:
         return (module,) if module in self.specs else self._below.get(module, ())
 
     def tasks(self) -> list[Task]:
-        cores = 1 if self.settings.backend == "local" else self._batch_settings().jobs
+        cores = self._batch_settings().jobs if backend_of(self.settings).is_remote else 1
         return [Task(module, self._below[module], self._seconds(spec), cores) for module, spec in self.specs.items()]
 
     def _seconds(self, spec: Spec) -> float:
-        if spec.module in self._supplier.cached:
+        if spec.module in self._cached:
             return RESTORE_SECONDS
         return build_seconds(spec, self.store, map(self._supplier.fetcher.locate, files_needed(spec)))
 
     def prepare(self, task: Task) -> Sequence[Future[Supplies]]:
+        if task.name in self._cached:
+            return []
         self._supplies[task.name] = self._supplier.order(self.specs[task.name])
         return [self._supplies[task.name]]
 
@@ -79,12 +121,21 @@ class StackWork:
         return self._order(task, self.settings)
 
     def _order(self, task: Task, settings: Settings) -> Order:
-        spec, supplies = self.specs[task.name], self._supplies[task.name].result()
+        spec, cached = self.specs[task.name], self._cached.get(task.name)
+        files = () if cached else self._supplies[task.name].result().files
         stop_before = self.stop_before if spec.requested else None
-        job = InstallJob(spec, settings, supplies.files, self._found[task.name], supplies.cached, stop_before)
+        job = InstallJob(spec, settings, files, self._found[task.name], cached, stop_before, self._replaced)
         return Order("stoker.install.package:install", pack(job))
 
     def finish(self, task: Task, outcome: Outcome) -> None:
         self._supplies.pop(task.name, None)
         if outcome.state == "failed":
             self._first_failure = self._first_failure or task.name
+
+
+def _binary_cache(settings: Settings) -> "BinaryCache | None":
+    if not settings.caches:
+        return None
+    from stoker.store.cache.restore import BinaryCache
+
+    return BinaryCache(settings)

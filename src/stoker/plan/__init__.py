@@ -1,1 +1,1 @@
-"""Recipes to a graph of Specs, each with its build key."""
+"""`resolve` turns recipes into a Resolution. `judge` holds that against a prefix and a host, and gives the Plan."""

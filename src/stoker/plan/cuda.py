@@ -6,12 +6,13 @@ from functools import cache
 
 from stoker.errors import InputError
 from stoker.plan.host import output_of
+from stoker.plan.ingredients import Ingredient, Ingredients, Kind, value_of
 from stoker.plan.model import Installed
 from stoker.recipe.model import Recipe
 from stoker.settings import Settings
 from stoker.versions import version_key
 
-INGREDIENT = "--cuda-compute-capabilities"
+_OPTION = "cuda-compute-capabilities"
 _CAPABILITY = re.compile(r"[0-9]{1,2}\.[0-9][af]?")
 
 
@@ -24,12 +25,16 @@ def capabilities_for(recipe: Recipe, settings: Settings, install: Installed | No
         return ()
     for value in settings.cuda_compute_capabilities:
         if not _CAPABILITY.fullmatch(value):
-            raise InputError(f"{INGREDIENT}: {value!r} is no compute capability", hint="write them as in 8.0,9.0a")
+            raise InputError(f"--{_OPTION}: {value!r} is no compute capability", hint="write them as in 8.0,9.0a")
     if chosen := settings.cuda_compute_capabilities or recipe.package.parameters.get("cuda_compute_capabilities"):
         return _ordered(chosen.split(",") if isinstance(chosen, str) else chosen)
     if install and not settings.rebuild:
-        return _ordered(install.ingredients.get(INGREDIENT, "").split(","))
+        return _ordered((value_of(install.ingredients, Kind.OPTION, _OPTION) or "").split(","))
     return detect_capabilities()
+
+
+def ingredients(capabilities: tuple[str, ...]) -> Ingredients:
+    return (Ingredient(Kind.OPTION, _OPTION, ",".join(capabilities)),) if capabilities else ()
 
 
 @cache

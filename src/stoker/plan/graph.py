@@ -1,20 +1,22 @@
 """Walk from the named recipes to all that they need."""
 
 from collections.abc import Callable, Iterator, Mapping
+from typing import Protocol
 
 from msgspec import Struct
 
 from stoker.errors import InputError
-from stoker.plan.catalog import RecipeFinder
-from stoker.plan.resolve import Resolver
+from stoker.plan.model import Edge
+from stoker.plan.resolver import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.model import SYSTEM, Dependency, Recipe
 
 
-class Edge(Struct, frozen=True):
-    dependency: Dependency
-    module: str  # without the dot that would hide it
-    is_toolchain: bool = False
+class RecipeSet(Protocol):
+    @property
+    def named(self) -> Mapping[str, Recipe]: ...
+
+    def find(self, module: str, /) -> Recipe | None: ...
 
 
 class Node(Struct, frozen=True):
@@ -23,7 +25,7 @@ class Node(Struct, frozen=True):
 
 
 def edges_of(recipe: Recipe, resolver: Resolver, filters: DependencyFilter) -> tuple[Edge, ...]:
-    """The toolchain, then the build dependencies, then the others; each module once."""
+    """The toolchain, then the build dependencies, then the others, then `source_deps`; each module once."""
     edges: dict[str, Edge] = {}
     if not recipe.toolchain.is_system:
         name, version, line = recipe.toolchain.name, recipe.toolchain.version, recipe.lines.get("toolchain", 0)
@@ -32,13 +34,17 @@ def edges_of(recipe: Recipe, resolver: Resolver, filters: DependencyFilter) -> t
     for dependency in sorted(recipe.dependencies, key=lambda each: not each.build_only):
         if not filters.drops(dependency.name, dependency.version):
             module = resolver.module_of(dependency, recipe.toolchain)
-            if module not in edges or edges[module].dependency.build_only:
+            if module not in edges or edges[module].build_only:
                 edges.pop(module, None)
                 edges[module] = Edge(dependency, module)
+    for dependency in recipe.source_dependencies:
+        if not filters.drops(dependency.name, dependency.version):
+            module = resolver.module_of(dependency, recipe.toolchain)
+            edges.setdefault(module, Edge(dependency, module, for_sources=True))
     return tuple(edges.values())
 
 
-def walk(catalog: RecipeFinder, edges: Callable[[Recipe], tuple[Edge, ...]]) -> dict[str, Node]:
+def walk(catalog: RecipeSet, edges: Callable[[Recipe], tuple[Edge, ...]]) -> dict[str, Node]:
     """The nodes by module, dependencies first. An edge to a module with no recipe leads to no node."""
     done: dict[str, Node] = {}
     trail: dict[str, tuple[Node, Iterator[Edge]]] = {}  # a stack of our own, as chains may be thousands deep

@@ -1,26 +1,20 @@
-"""A build key hashes what decides a build's result. Its ingredients are kept by name, to say later what changed."""
+"""The ingredients that a recipe and its dependencies give to a build key."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from msgspec import json
-from msgspec.structs import replace
-
-from stoker.naming import visible_name
-from stoker.plan.cpu import cpu_target
-from stoker.plan.model import Installed, Spec
-from stoker.recipe.model import Part, Patch, Recipe, Source
+from stoker.naming import PackageId, visible_name
+from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, brief, digest_of, to_stored
+from stoker.plan.model import Edge, Installed, Need, Spec
+from stoker.recipe.model import GitSource, Part, Patch, Recipe, Source
 from stoker.recipe.templates import expand
-from stoker.settings import Settings
-from stoker.toolchains.options import optarch_for
 
-Locate = Callable[[Source], Path | None]
+Identify = Callable[[Source], str | None]
+"""What a file is, as `sha256:HEX` or `commit:HEX`. None: it is not there yet."""
 
-UNKNOWN = "unknown"
 MADE_BY_EB = "eb"  # in place of the key of files that stoker did not build
-MAX_SHOWN = 60
 
 WITHOUT_EFFECT = frozenset({
     "accept_eula", "bitbucket_account", "build_info_msg", "buildstats", "citing", "deprecated", "description",
@@ -34,11 +28,44 @@ HASHED_AS_EVALUATED = frozenset({
     "postinstallpatches", "source_tmpl", "sources", "toolchain", "version", "versionprefix", "versionsuffix",
 })  # fmt: skip
 _LEFT_OUT = WITHOUT_EFFECT | HASHED_AS_EVALUATED
-_encode = json.Encoder(order="deterministic").encode
+_SAME_ON_EVERY_MACHINE = frozenset({Kind.PARAMETER, Kind.SOURCE, Kind.PATCH, Kind.EXTENSION, Kind.COMPONENT})
 
 
-def key_of(ingredients: Mapping[str, str]) -> str:
-    return sha256(_encode(ingredients)).hexdigest()
+def recipe_ingredients(recipe: Recipe, identify: Identify) -> list[Ingredient]:
+    package = recipe.package
+    listed = [Ingredient(Kind.SOURCE, source.filename, _source(source)) for source in package.sources]
+    if package.crates:
+        listed.append(Ingredient(Kind.CRATES, "", f"#{digest_of(list(map(_source, package.crates)))}"))
+    for kind, parts in ((Kind.COMPONENT, recipe.components), (Kind.EXTENSION, recipe.extensions)):
+        listed += [Ingredient(kind, part.name, _part(part)) for part in parts]
+    listed += _patches(recipe, identify)
+    order = digest_of([[each.kind + each.name for each in listed], len(recipe.post_install_patches)])
+    return [
+        Ingredient(Kind.MODULE, "", recipe.module),
+        Ingredient(Kind.EASYBLOCK, "", package.easyblock),
+        *[Ingredient(Kind.PARAMETER, name, brief(value)) for name, value in _parameters(package)],
+        *_merged([*listed, *_contents(recipe, identify)]),
+        Ingredient(Kind.ORDER, "", order),
+    ]
+
+
+def file_ingredients(recipe: Recipe, identify: Identify) -> Iterable[Ingredient]:
+    """Those of a recipe's ingredients that may be known only once its files are fetched."""
+    return _merged([*_patches(recipe, identify), *_contents(recipe, identify)])
+
+
+def unpinned_sources(recipe: Recipe) -> list[Source]:
+    """Those whose contents the recipe does not fix."""
+    return [source for part in recipe.parts for source in (*part.sources, *part.crates) if not _is_pinned(source)]
+
+
+def patches_of(recipe: Recipe) -> list[Patch]:
+    return [*(patch for part in recipe.parts for patch in part.patches), *recipe.post_install_patches]
+
+
+def need_subject(need: Need | Edge) -> tuple[Kind, str]:
+    kind = Kind.TOOLCHAIN if need.is_toolchain else Kind.BUILD_DEPENDENCY if need.build_only else Kind.DEPENDENCY
+    return kind, need.module if isinstance(need, Edge) else visible_name(need.module)
 
 
 def key_of_install(install: Installed | None) -> str:
@@ -47,48 +74,21 @@ def key_of_install(install: Installed | None) -> str:
     return UNKNOWN if install is None else MADE_BY_EB if install.key is None else install.key or UNKNOWN
 
 
-def with_keys_found(spec: Spec, installed: Callable[[str], Installed | None]) -> Spec:
-    """Since the plan was made, `eb` or another stoker may have installed a dependency, and in a way of its own."""
-    ingredients = dict(spec.ingredients)
-    for need in spec.needs:
-        kind = "toolchain" if need.is_toolchain else "build dependency" if need.build_only else "dependency"
-        name = f"{kind} {visible_name(need.module)}"
-        if name in ingredients and not need.external and (install := installed(need.module)):
-            ingredients[name] = key_of_install(install)
-    return spec if ingredients == spec.ingredients else replace(spec, key=key_of(ingredients), ingredients=ingredients)
+def revision_of(spec: Spec) -> str:
+    """Unlike the build key, it is the same on every machine, so that their test results can be compared."""
+    meaning = sorted(to_stored(each for each in spec.ingredients if each.kind in _SAME_ON_EVERY_MACHINE).items())
+    digest = sha256(repr((meaning, [need.module for need in spec.needs])).encode()).hexdigest()
+    return f"{PackageId.of(spec.module).dotted_version}@{digest[:8]}"
 
 
-def recipe_ingredients(recipe: Recipe, locate: Locate) -> dict[str, str]:
-    package = recipe.package
-    ingredients = {"module": recipe.module, "easyblock": package.easyblock}
-    ingredients |= {f"parameter {name}": _shown(value) for name, value in _parameters(package)}
-    entries = [(f"source {source.filename}", _source(source)) for source in package.sources]
-    entries += [("the list of crates", f"#{_digest(list(map(_source, package.crates)))}")] if package.crates else []
-    for kind, parts in (("component", recipe.components), ("extension", recipe.extensions)):
-        entries += [(f"{kind} {part.name}", _part(part)) for part in parts]
-    patches = [patch for part in recipe.parts for patch in part.patches] + list(recipe.post_install_patches)
-    entries += [(f"patch {patch.file.filename}", _patch(patch, locate)) for patch in patches]
-    for name, value in entries:
-        ingredients[name] = f"{ingredients[name]}, {value}" if name in ingredients else value
-    ingredients["order"] = _digest([[name for name, _ in entries], len(recipe.post_install_patches)])
-    return ingredients
-
-
-def option_ingredients(recipe: Recipe, settings: Settings) -> dict[str, str]:
-    ingredients = {"--rpath": "on" if settings.rpath else "off", "CPU": os.uname().machine}
-    if settings.filter_env_vars:
-        ingredients["--filter-env-vars"] = ",".join(sorted(settings.filter_env_vars))
-    if not recipe.toolchain.is_system:
-        optarch = optarch_for(settings.optarch) if _uses_gcc(recipe) else settings.optarch
-        if optarch:
-            ingredients["--optarch"] = optarch
-        if not optarch or "native" in optarch or "Host" in optarch:
-            ingredients["CPU"] = cpu_target()
-    return ingredients
-
-
-def _uses_gcc(recipe: Recipe) -> bool:
-    return recipe.toolchain.name.startswith(("GCC", "g", "foss"))
+def _merged(ingredients: Iterable[Ingredient]) -> Iterable[Ingredient]:
+    """Two files or two extensions may have one name."""
+    merged: dict[tuple[Kind, str], Ingredient] = {}
+    for new in ingredients:
+        if (first := merged.setdefault(new.subject, new)) is not new:
+            value = UNKNOWN if UNKNOWN in (first.value, new.value) else f"{first.value}, {new.value}"
+            merged[new.subject] = Ingredient(new.kind, new.name, value)
+    return merged.values()
 
 
 def _parameters(part: Part) -> Iterator[tuple[str, object]]:
@@ -100,44 +100,52 @@ def _parameters(part: Part) -> Iterator[tuple[str, object]]:
 def _part(part: Part) -> str:
     sources = [(source.filename, _source(source)) for source in (*part.sources, *part.crates)]
     patches = [patch.file.filename for patch in part.patches]
-    return f"{part.version} #{_digest([part.easyblock, dict(_parameters(part)), sources, patches])}"
+    return f"{part.version} #{digest_of([part.easyblock, dict(_parameters(part)), sources, patches])}"
 
 
 def _source(source: Source) -> str:
     git = source.git and (source.git.tag, source.git.commit, source.git.recursive, source.git.recurse_submodules)
     checksums = [[checksum.value.lower() for checksum in group] for group in source.checksums]
-    return f"#{_digest([checksums, source.extract_cmd, git])}"
+    return f"#{digest_of([checksums, source.extract_cmd, git])}"
 
 
-def _patch(patch: Patch, locate: Locate) -> str:
-    contents = _contents(patch.file, locate)
-    if contents is None:
-        return UNKNOWN
-    return f"#{_digest([contents, patch.level, patch.subdir, patch.copy_to, patch.options])}"
+def _is_pinned(source: Source) -> bool:
+    """A size says too little."""
+    return any(group[0].algorithm != "size" for group in source.checksums if group)
 
 
-def _contents(file: Source, locate: Locate) -> str | None:
+def _contents(recipe: Recipe, identify: Identify) -> Iterator[Ingredient]:
+    for source in unpinned_sources(recipe):
+        identity = identify(source)
+        value = UNKNOWN if identity is None else f"#{digest_of([identity, source.git and _checkout(source.git)])}"
+        yield Ingredient(Kind.CONTENTS, source.filename, value)
+
+
+def _checkout(git: GitSource) -> tuple[object, ...]:
+    """What shapes the files of a commit, beside what `_source` holds."""
+    return git.clone_into or git.repo_name, git.keep_git_dir, git.extra_config_params
+
+
+def _patches(recipe: Recipe, identify: Identify) -> Iterator[Ingredient]:
+    for patch in patches_of(recipe):
+        text = _patch_digest(patch.file, identify)
+        value = f"#{digest_of([text, patch.level, patch.subdir, patch.copy_to, patch.options])}" if text else UNKNOWN
+        yield Ingredient(Kind.PATCH, patch.file.filename, value)
+
+
+def _patch_digest(file: Source, identify: Identify) -> str | None:
     """The SHA-256 of a patch. The recipe's word for it serves where the patch may not be downloaded yet."""
-    if digest := _file_digest(os.path.join(file.recipe_dir, file.filename)):
+    if any(file.checksums) and (digest := _file_digest(os.path.join(file.recipe_dir, file.filename))):
         return digest
     for group in file.checksums:
         if len(group) == 1 and group[0].algorithm == "sha256":
             return group[0].value.lower()
-    return _file_digest(path) if (path := locate(file)) else None
+    identity = identify(file)
+    return identity and identity.removeprefix("sha256:")
 
 
-def _file_digest(path: str | Path) -> str | None:
+def _file_digest(path: str) -> str | None:
     try:
         return sha256(Path(path).read_bytes()).hexdigest() if os.path.isfile(path) else None
     except OSError:
         return None
-
-
-def _digest(value: object) -> str:
-    return sha256(_encode(value)).hexdigest()[:24]
-
-
-def _shown(value: object) -> str:
-    """A short value stands for itself, so that a change can be quoted."""
-    text = _encode(value).decode()
-    return text if len(text) <= MAX_SHOWN else f"#{_digest(value)}"

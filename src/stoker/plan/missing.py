@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from stoker.errors import InputError, did_you_mean
 from stoker.naming import PackageId
 from stoker.plan.catalog import RecipeFinder
-from stoker.plan.graph import Edge
-from stoker.plan.resolve import Resolver
+from stoker.plan.model import Edge, Spec
+from stoker.plan.resolver import Resolver
 from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.toolchains.table import SUBTOOLCHAINS
@@ -47,8 +47,14 @@ def name_mismatch(recipe: Recipe) -> InputError | None:
     return InputError(cause, file=recipe.path, line=line, hint=f"correct the recipe, or rename it to {expected}")
 
 
-def missing_errors(missing: Missing, catalog: RecipeFinder, resolver: Resolver) -> list[InputError]:
+def missing_in(steps: Sequence[Spec]) -> Missing:
+    """Those of the named recipes come first."""
+    return [(spec.recipe, edge) for spec in reversed(steps) for edge in spec.missing]
+
+
+def missing_errors(missing: Missing, catalog: RecipeFinder) -> list[InputError]:
     """One error for each module that is missing, at the first recipe that wants it."""
+    resolver = Resolver(catalog)
     wanted: dict[str, list[tuple[Recipe, Edge]]] = {}
     for recipe, edge in missing:
         wanted.setdefault(edge.module, []).append((recipe, edge))
@@ -60,9 +66,9 @@ def missing_errors(missing: Missing, catalog: RecipeFinder, resolver: Resolver) 
     return errors
 
 
-def missing_error(missing: Missing, catalog: RecipeFinder, resolver: Resolver) -> InputError:
-    first, *others = errors = missing_errors(missing, catalog, resolver)
-    hints = "\n  hint: ".join([*_mismatch_hints(missing, catalog, resolver), NEXT_STEP])
+def missing_error(missing: Missing, catalog: RecipeFinder) -> InputError:
+    first, *others = errors = missing_errors(missing, catalog)
+    hints = "\n  hint: ".join([*_mismatch_hints(missing, catalog, Resolver(catalog)), NEXT_STEP])
     if not others:
         return MissingDependencyError(
             first.cause, file=first.file, line=first.line, hint=f"{first.hint}\n  hint: {hints}"

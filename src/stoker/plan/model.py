@@ -4,11 +4,26 @@ from typing import Literal
 
 from msgspec import Struct
 
-from stoker.recipe.model import Recipe
+from stoker.plan.ingredients import Ingredients
+from stoker.recipe.model import Dependency, Recipe
 
 State = Literal["build", "installed", "stale", "host"]
 BuilderKind = Literal["native", "eb", "missing"]
 Mode = Literal["build", "skip", "module-only", "sanity-check-only"]  # how much of the work is done
+
+
+class Edge(Struct, frozen=True, omit_defaults=True):
+    """A dependency as a recipe writes it, and the module that it means."""
+
+    dependency: Dependency
+    module: str  # without the dot that would hide it
+    is_toolchain: bool = False
+    for_sources: bool = False  # only needed to fetch them
+    candidates: tuple[str, ...] = ()  # if no recipe provides it: the installs that would do, best first
+
+    @property
+    def build_only(self) -> bool:
+        return self.dependency.build_only
 
 
 class SiteModule(Struct, frozen=True):
@@ -42,10 +57,11 @@ class Installed(Struct, frozen=True):
     """What the prefix knows about a module that it holds."""
 
     key: str | None = None  # None: made by `eb`
-    ingredients: dict[str, str] = {}
+    ingredients: Ingredients = ()
     host: HostProgram | None = None
     moved_from: str = ""  # the folder that its module names, if that is not where it lies
     upstream: str = ""  # the folder of modules that holds it, if that is not the prefix's
+    has_full_key: bool = True  # False: its key is silent on hooks, kept variables and sources without checksums
 
 
 class Support(Struct, frozen=True):
@@ -63,8 +79,10 @@ class Spec(Struct, frozen=True, kw_only=True):
     recipe: Recipe
     module: str  # as `module load` takes it; a hidden one has a dot before its version
     needs: tuple[Need, ...]
-    key: str
-    ingredients: dict[str, str]  # what the key hashes, by name, to say later what changed
+    source_needs: tuple[Need, ...] = ()  # `source_deps`, which the build itself does not load
+    missing: tuple[Edge, ...] = ()  # dependencies with neither a recipe nor an install
+    key: str  # a forecast, until `settling.py` has seen what the build really gets
+    ingredients: Ingredients = ()  # what the key hashes, to say later what changed
     state: State
     support: Support
     to_build: bool  # whether this run makes it; a stale dependency stays, and a stand-in is made once
@@ -74,6 +92,11 @@ class Spec(Struct, frozen=True, kw_only=True):
     host: HostProgram | None = None
     network: tuple[str, ...] = ()  # phases that may use the network
     cuda_capabilities: tuple[str, ...] = ()  # for a recipe that depends on CUDA: chosen, or this machine's
+
+    @property
+    def all_needs(self) -> tuple[Need, ...]:
+        """What must be installed before its work can start."""
+        return (*self.needs, *self.source_needs)
 
 
 class Plan(Struct, frozen=True):

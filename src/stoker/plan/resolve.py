@@ -1,49 +1,83 @@
-"""From a dependency, as a recipe writes it, to the name of a module."""
+"""From the named recipes to all that they stand on. It asks no prefix and no host, so the answer holds anywhere."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
-from stoker.recipe.model import Dependency, ToolchainName, full_version
-from stoker.toolchains.hierarchy import Recipes, hierarchy
+from msgspec import Struct
+from msgspec.structs import replace
 
-
-class Resolver:
-    """Keep one for many recipes: it remembers hierarchies and answers."""
-
-    def __init__(self, recipes: Recipes, is_installed: Callable[[str], bool] = lambda module: False) -> None:
-        self._recipes = recipes
-        self._is_installed = is_installed
-        self._hierarchies: dict[ToolchainName, tuple[ToolchainName, ...]] = {}
-        self._answers: dict[tuple[str, str, str, ToolchainName], str] = {}
-
-    def module_of(self, dependency: Dependency, toolchain: ToolchainName) -> str:
-        """The module that a recipe with this toolchain means, without the dot that would hide it.
-
-        The highest toolchain with a recipe wins, then the highest with an install, then the recipe's own.
-        """
-        if dependency.external_module:
-            return dependency.external_module
-        if dependency.toolchain:
-            return _module(dependency, dependency.toolchain)
-        question = (dependency.name, dependency.version, dependency.versionsuffix, toolchain)
-        if question not in self._answers:
-            candidates = self.candidates(dependency, toolchain)
-            self._answers[question] = (
-                next(filter(self._recipes.has, candidates), None)
-                or next(filter(self._is_installed, candidates), None)
-                or candidates[0]
-            )
-        return self._answers[question]
-
-    def candidates(self, dependency: Dependency, toolchain: ToolchainName) -> list[str]:
-        """The modules that could satisfy a dependency, best first."""
-        levels = (dependency.toolchain,) if dependency.toolchain else self.hierarchy(toolchain)
-        return [_module(dependency, level) for level in levels]
-
-    def hierarchy(self, toolchain: ToolchainName) -> tuple[ToolchainName, ...]:
-        if toolchain not in self._hierarchies:
-            self._hierarchies[toolchain] = hierarchy(toolchain, self._recipes)
-        return self._hierarchies[toolchain]
+from stoker.errors import InputError
+from stoker.plan.catalog import RecipeFinder
+from stoker.plan.graph import edges_of
+from stoker.plan.model import Edge
+from stoker.plan.resolver import Resolver
+from stoker.plan.versions import DependencyFilter
+from stoker.recipe.model import Recipe
 
 
-def _module(dependency: Dependency, toolchain: ToolchainName) -> str:
-    return f"{dependency.name}/{full_version(dependency.version, toolchain, dependency.versionsuffix)}"
+class RecipeFault(Struct, frozen=True):
+    """Why a recipe can't be read or followed. That stops only a plan that reaches it: the host may stand in above."""
+
+    cause: str
+    file: str | None = None
+    line: int | None = None
+    hint: str | None = None
+
+
+class Resolution(Struct, frozen=True):
+    """Plain data, which survives a round trip through msgspec. Its tables go by a module's visible name."""
+
+    requested: tuple[str, ...]
+    recipes: dict[str, Recipe]
+    edges: dict[str, tuple[Edge, ...]]
+    faults: dict[str, RecipeFault] = {}
+
+    @property
+    def named(self) -> dict[str, Recipe]:
+        return {module: self.recipes[module] for module in self.requested}
+
+    def find(self, module: str) -> Recipe | None:
+        if module in self.faults and module not in self.recipes:
+            raise self._error(module)
+        return self.recipes.get(module)
+
+    def edges_from(self, module: str) -> tuple[Edge, ...]:
+        if module in self.faults:
+            raise self._error(module)
+        return self.edges[module]
+
+    def _error(self, module: str) -> InputError:
+        fault = self.faults[module]
+        return InputError(fault.cause, file=fault.file, line=fault.line, hint=fault.hint)
+
+
+def resolve(finder: RecipeFinder, filter_deps: Iterable[str] = ()) -> Resolution:
+    resolver, filters = Resolver(finder), DependencyFilter(filter_deps)
+    resolution = Resolution(tuple(finder.named), {}, {}, {})
+    queue, queued = list(finder.named), set(finder.named)
+    for module in queue:
+        try:
+            if (recipe := finder.find(module)) is None:
+                continue
+            resolution.recipes[module] = recipe
+            resolution.edges[module] = edges = edges_of(recipe, resolver, filters)
+        except InputError as error:
+            resolution.faults[module] = RecipeFault(error.cause, error.file, error.line, error.hint)
+            continue
+        new = [edge.module for edge in edges if edge.module not in queued and not edge.dependency.external_module]
+        queued.update(new)
+        queue += new
+    lacking = queued - resolution.recipes.keys() - resolution.faults.keys()
+    return _with_candidates(resolution, lacking, resolver) if lacking else resolution
+
+
+def _with_candidates(resolution: Resolution, lacking: set[str], resolver: Resolver) -> Resolution:
+    """Where no recipe provides a dependency, an install with any of the subtoolchains will do."""
+
+    def widened(edge: Edge, recipe: Recipe) -> Edge:
+        if edge.module not in lacking:
+            return edge
+        return replace(edge, candidates=tuple(resolver.candidates(edge.dependency, recipe.toolchain)))
+
+    recipes = resolution.recipes
+    edges = {name: tuple(widened(edge, recipes[name]) for edge in own) for name, own in resolution.edges.items()}
+    return replace(resolution, edges=edges)

@@ -1,15 +1,58 @@
-"""Narrow a plan to a part of the work: no dependencies, or no more than extensions, the module or the checks."""
+"""Narrow a plan: to the steps that a run concerns, and to the part of the work that it asks for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
 from stoker.errors import InputError
-from stoker.plan.model import Installed, Mode, Plan, Spec
+from stoker.plan.graph import Node
+from stoker.plan.ingredients import value_of
+from stoker.plan.installs import Installs
+from stoker.plan.keys import need_subject
+from stoker.plan.model import Edge, Installed, Mode, Need, Plan, Spec
 from stoker.settings import Settings
 
 
+def concerned(
+    specs: Mapping[str, Spec], nodes: Mapping[str, Node], installs: Installs, *, refresh: bool
+) -> tuple[Spec, ...]:
+    """Leave out what only an earlier build needed: a build tool that was removed since is not built again."""
+    needed = {module for module, spec in specs.items() if spec.requested}
+    shown = set(needed)
+    steps = []
+    for module, spec in reversed(list(specs.items())):
+        if module not in shown:
+            continue
+        if spec.to_build and module not in needed:
+            spec = replace(spec, to_build=False)
+        for edge in nodes[module].edges:
+            is_there = installs.of(edge.module) is not None
+            is_used = spec.to_build or (module in needed and _loads(installs.under(spec.module), edge))
+            if is_used or (is_there and refresh):
+                needed.add(edge.module)
+            if is_there or edge.module in needed:
+                shown.add(edge.module)
+        steps.append(spec)
+    kept = {spec.module for spec in steps}
+    return tuple(_within(spec, kept) for spec in reversed(steps))
+
+
+def _loads(install: Installed | None, edge: Edge) -> bool:
+    """Whether the module of an install that stays loads this dependency."""
+    if edge.build_only or install is None:
+        return False
+    return not install.key or value_of(install.ingredients, *need_subject(edge)) is not None
+
+
+def _within(spec: Spec, modules: set[str]) -> Spec:
+    def kept(needs: tuple[Need, ...]) -> tuple[Need, ...]:
+        return tuple(need for need in needs if need.external or need.module in modules)
+
+    return replace(spec, needs=kept(spec.needs), source_needs=kept(spec.source_needs))
+
+
 def narrowed(plan: Plan, settings: Settings, installed: Callable[[str], Installed | None]) -> Plan:
+    """No dependencies, or no more than extensions, the module or the checks."""
     if not settings.dependencies or settings.sanity_check_only:
         _refuse_absent(plan, settings, installed)
     if not (settings.skip or settings.module_only or settings.sanity_check_only):

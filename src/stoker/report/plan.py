@@ -22,8 +22,8 @@ def _step_json(spec: Spec) -> dict[str, Any]:
         "file": os.path.basename(spec.recipe.path),
         "path": spec.recipe.path,
         "module": spec.module,
-        "needs": [need.module for need in spec.needs if not need.external],
-        "external": [need.module for need in spec.needs if need.external],
+        "needs": [need.module for need in spec.all_needs if not need.external],
+        "external": [need.module for need in spec.all_needs if need.external],
         "state": spec.state,
         "to_build": spec.to_build,
         "requested": spec.requested,
@@ -50,7 +50,7 @@ def _nearest_parents(roots: list[Spec], specs: Mapping[str, Spec]) -> dict[str, 
     parents: dict[str, str | None] = dict.fromkeys(root.module for root in roots)
     queue = list(roots)
     for spec in queue:
-        for need in spec.needs:
+        for need in spec.all_needs:
             if need.module not in parents:
                 parents[need.module] = spec.module
                 queue += [] if need.external else [specs[need.module]]
@@ -61,7 +61,7 @@ def _tree(
     root: Spec, specs: Mapping[str, Spec], parents: Mapping[str, str | None], colour: bool, full: bool
 ) -> Iterator[str]:
     def children(spec: Spec, indent: str) -> list[tuple[Need, bool, str, bool]]:
-        needs = [need for need in spec.needs if full or parents[need.module] == spec.module]
+        needs = [need for need in spec.all_needs if full or parents[need.module] == spec.module]
         return [(need, parents[need.module] == spec.module, indent, need is needs[-1]) for need in reversed(needs)]
 
     yield _describe(root, colour)

@@ -10,15 +10,20 @@ from msgspec import Struct
 
 from stoker import __version__
 from stoker.modules.model import Module
-from stoker.plan.model import HostProgram, Need, Spec
+from stoker.plan.ingredients import from_stored, to_stored
+from stoker.plan.keys import patches_of
+from stoker.plan.model import HostProgram, Installed, Need, Spec
 from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
 from stoker.store import formats, layout
 from stoker.system.files import read_if_there
 from stoker.system.machine import user_name
+from stoker.system.secrets import public_url
 
 MANIFEST_FORMAT = 1
-_OPTIONS = ("optarch", "rpath", "cuda_compute_capabilities", "filter_deps", "hide_deps", "use_host", "skip_tests")
+KEY_VERSION = 2  # since 2, a key holds hooks, kept variables and the contents of sources without checksums
+SHORTCUTS = ("skip_tests", "ignore_test_failure", "skip_sanity_check")
+_OPTIONS = ("optarch", "rpath", "cuda_compute_capabilities", "filter_deps", "hide_deps", "use_host", *SHORTCUTS)
 
 
 class Machine(Struct, frozen=True, kw_only=True):
@@ -54,7 +59,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     format: int = MANIFEST_FORMAT
     module: Module
     key: str
-    ingredients: dict[str, str] = {}
+    key_version: int = 1
+    ingredients: dict[str, str] = {}  # as `to_stored` gives them
     host: HostProgram | None = None  # set for a stand-in
     needs: tuple[Need, ...] = ()
     requested: bool = False  # named by the user, and not just a dependency
@@ -65,6 +71,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     machine: Machine = Machine()
     builder: str = "native"
     prebuilt: bool = False  # its binaries came ready-made, so the link audit only warns
+    prebuilt_files: tuple[str, ...] = ()  # the same, where only these did
+    group: str | None = None  # only its members may read the install
+    holds_secrets: tuple[str, ...] = ()  # the kept variables whose secret values the build put into its files
     stoker: str = __version__
     user: str = ""
     finished: str = ""
@@ -75,6 +84,13 @@ class Manifest(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     restored_from: str | None = None  # a binary cache
     transaction: str = ""
+
+    @property
+    def has_full_key(self) -> bool:
+        return self.key_version >= KEY_VERSION
+
+    def as_installed(self, moved_from: str = "") -> Installed:
+        return Installed(self.key, from_stored(self.ingredients), self.host, moved_from, has_full_key=self.has_full_key)
 
 
 def make_manifest(
@@ -87,19 +103,23 @@ def make_manifest(
     tests: dict[str, Any] | None = None,
     warnings: Iterable[str] = (),
     prebuilt: bool = False,
+    prebuilt_files: Iterable[str] = (),
 ) -> Manifest:
     """Describe a finished build. Copies of its recipe and patches, and the list of its files, go into `files_dir`."""
+    from stoker.store.cache.leaks import kept_secrets, secrets_in
     from stoker.store.inventory import take_inventory, write_inventory
 
     recipe = spec.recipe
     _keep_copies(recipe, files_dir / layout.RECORDS, settings)
     items = take_inventory(files_dir)
     write_inventory(files_dir, items)
-    licence = recipe.package.parameters.get("software_license")
+    secrets = kept_secrets(settings.keep_env)
+    licence, group = (recipe.package.parameters.get(name) for name in ("software_license", "group"))
     return Manifest(
         module=module,
         key=spec.key,
-        ingredients=spec.ingredients,
+        key_version=KEY_VERSION,
+        ingredients=to_stored(spec.ingredients),
         host=spec.host,
         needs=spec.needs,
         requested=spec.requested,
@@ -110,6 +130,9 @@ def make_manifest(
         machine=this_machine(),
         builder=spec.support.kind,
         prebuilt=prebuilt,
+        prebuilt_files=tuple(prebuilt_files),
+        group=settings.group or (group[0] if isinstance(group, list | tuple) else group) or None,
+        holds_secrets=secrets_in(secrets, files_dir, items, module),
         user=user_name(),
         finished=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         seconds=round(seconds, 2),
@@ -157,19 +180,21 @@ def _input(source: Source) -> Input:
     # Of a group with alternatives it is not known which one held.
     sure = [group[0].value for group in source.checksums if len(group) == 1 and group[0].algorithm == "sha256"]
     url = f"{source.urls[0].rstrip('/')}/{source.download_filename or source.filename}" if source.urls else ""
-    return Input(source.filename, sure[0] if sure else "", url)
+    return Input(public_url(source.filename), sure[0] if sure else "", public_url(url))
 
 
 def _keep_copies(recipe: Recipe, records: Path, settings: Settings) -> None:
     if records.parent.is_dir() and not os.access(records.parent, os.W_OK):
         records.parent.chmod(0o700)
     records.mkdir(exist_ok=True)
-    patches = [patch.file for part in recipe.parts for patch in part.patches]
-    patches += [patch.file for patch in recipe.post_install_patches]
-    for original in (Path(recipe.path), *(_locate(patch, settings) for patch in patches)):
-        if original is not None and (content := read_if_there(original)) is not None:
-            (records / original.name).unlink(missing_ok=True)
-            (records / original.name).write_bytes(content)
+    patches = filter(None, (_locate(patch.file, settings) for patch in patches_of(recipe)))
+    copies = {patch.name: read_if_there(patch) for patch in patches}
+    if (text := read_if_there(recipe.path)) is not None:
+        copies[os.path.basename(recipe.path)] = os.fsencode(public_url(os.fsdecode(text)))
+    for name, content in copies.items():
+        if content is not None:
+            (records / name).unlink(missing_ok=True)
+            (records / name).write_bytes(content)
 
 
 def _locate(patch: Source, settings: Settings) -> Path | None:

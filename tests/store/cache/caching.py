@@ -21,7 +21,7 @@ def restore(spec, prefix, *caches, **choices):
     with locked(store, spec.module, refuse_to_wait):
         transaction = Transaction(store, spec.module, staged=True)
         try:
-            manifest, module, text = cache.restore(entry, transaction.begin(), store)
+            manifest, module, text = cache.restore(entry, spec, transaction.begin())
             transaction.commit(manifest, module, text=text)
         finally:
             transaction.roll_back()

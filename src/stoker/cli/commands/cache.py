@@ -16,14 +16,12 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import DAY, days, open_store, print_json, print_table, say, size_text
+from stoker.cli.prefix_output import DAY, days, open_store, print_table, say, size_text
 from stoker.config import values
-from stoker.errors import InputError
-from stoker.settings import Settings
+from stoker.report.console import complain, print_json
 
 if TYPE_CHECKING:
     from stoker.store.cache.contents import StoredEntry
-    from stoker.store.cache.places import CachePlace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,95 +56,84 @@ def run(arguments: argparse.Namespace) -> int:
     return {"push": _push, "list": _list, "prune": _prune, "keygen": _keygen}[arguments.action](arguments)
 
 
-def _first_cache(settings: Settings) -> "CachePlace":
-    from stoker.store.cache.places import place_for
-
-    if not settings.caches:
-        raise InputError("no cache is named", hint="give --cache a folder or a URL")
-    return place_for(settings.caches[0])
-
-
 def _push(arguments: argparse.Namespace) -> int:
-    from stoker.store.cache.keys import SigningKey
-    from stoker.store.cache.push import push
-    from stoker.store.query.survey import Survey
+    from stoker.api.caching import first_cache, push_installs
 
-    store = open_store(arguments)
-    place, key_file = _first_cache(store.settings), store.settings.signing_key
-    if place.is_remote and key_file is None:
-        cause = f"entries in the remote cache {place.shown} must be signed, or nobody can restore them"
-        raise InputError(cause, hint="give --signing-key a key from `stoker cache keygen`")
-    key = SigningKey(key_file) if key_file else None
-    survey, results = Survey(store), []
-    for module in survey.closure(survey.select(arguments.modules)) or survey.modules:
-        results.append(result := push(store, module, place, key, force=arguments.force))
+    store, results = open_store(arguments), []
+    for result in push_installs(store, arguments.modules, force=arguments.force):
+        results.append(result)
         if not arguments.json and result.state != "present":
-            details = ", ".join(filter(None, [size_text(result.size) if result.size else "", result.note]))
-            say(f"{result.state} {module} ({details})")
-    counts = Counter(result.state for result in results)
+            say(f"{result.state} {result.module} ({_details(result.size, result.note)})")
+    counts, shown = Counter(result.state for result in results), first_cache(store.settings).shown
     if arguments.json:
-        print_json({"cache": place.shown, "modules": msgspec.to_builtins(results)})
+        print_json({"cache": shown, "modules": results}, indent=2)
     else:
         tally = ", ".join(f"{count} {state}" for state, count in counts.items())
-        say(f"{place.shown}: {tally or 'the prefix holds nothing to push'}")
+        say(f"{shown}: {tally or 'the prefix holds nothing to push'}")
     return 1 if counts["refused"] else 0
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    from stoker.store.cache.contents import holdings
+    from stoker.api.caching import list_cache
 
-    found = holdings(_first_cache(read_settings(arguments)), check_hashes=arguments.verify)
-    total = sum(holding.size for holding in found)
+    found = list_cache(read_settings(arguments), verify=arguments.verify)
+    total = sum(entry.size for entry in found)
     if arguments.json:
-        print_json({"entries": [_as_json(holding) for holding in found], "size": total})
+        print_json({"entries": list(map(_as_json, found)), "size": total}, indent=2)
     else:
         if found:
             print_table([("ENTRY", "KEY", "SYSTEM", "CPU", "PUSHED", "SIZE", ""), *map(_row, found)])
         print(f"{len(found)} in all, {size_text(total)}")
-    return 1 if arguments.verify and any(holding.is_waste for holding in found) else 0
-
-
-def _row(holding: "StoredEntry") -> tuple[str, ...]:
-    if holding.signed is None:
-        return (holding.label, "", "", "", "", size_text(holding.size), holding.problem)
-    record = holding.signed.record
-    facts = (record.key[:12], record.machine.system, record.target, record.pushed[:10], size_text(holding.size))
-    return (record.module, *facts, holding.problem or ("signed" if holding.signed.signer else ""))
-
-
-def _as_json(holding: "StoredEntry") -> dict[str, object]:
-    record = msgspec.to_builtins(holding.signed.record) if holding.signed else {}
-    signer = holding.signed.signer if holding.signed else None
-    return {**record, "path": holding.files[0].path, "size": holding.size, "signer": signer, "problem": holding.problem}
+    return 1 if arguments.verify and any(entry.is_waste for entry in found) else 0
 
 
 def _prune(arguments: argparse.Namespace) -> int:
-    from stoker.store.cache.contents import delete, holdings, to_prune
+    from stoker.api.caching import prune_cache
 
-    place = _first_cache(read_settings(arguments))
-    found = holdings(place, check_hashes=arguments.verify)
-    doomed = to_prune(found, arguments.max_size, None if arguments.older_than is None else arguments.older_than * DAY)
-    for holding in doomed:
-        if not arguments.dry_run:
-            delete(place, holding)
-        if not arguments.json:
-            details = ", ".join(filter(None, [size_text(holding.size), holding.problem]))
-            say(f"{'would delete' if arguments.dry_run else 'deleted'} {holding.label} ({details})")
-    left = sum(holding.size for holding in found) - sum(holding.size for holding in doomed)
+    max_age, dry_run = None if arguments.older_than is None else arguments.older_than * DAY, arguments.dry_run
+    pruned = prune_cache(
+        read_settings(arguments), arguments.max_size, max_age, verify=arguments.verify, dry_run=dry_run
+    )
+    left = sum(entry.size for entry in pruned.left)
     if arguments.json:
-        print_json({"deleted": [_as_json(holding) for holding in doomed], "size": left, "dry_run": arguments.dry_run})
+        print_json({"deleted": list(map(_as_json, pruned.deleted)), "size": left, "dry_run": dry_run}, indent=2)
     else:
-        print(f"{len(found) - len(doomed)} left, {size_text(left)}")
-    return 0
+        for entry in pruned.deleted:
+            say(f"{'would delete' if dry_run else 'deleted'} {entry.label} ({_details(entry.size, entry.problem)})")
+        print(f"{len(pruned.left)} left, {size_text(left)}")
+    for failure in pruned.failures:
+        complain(failure)
+    return 1 if pruned.failures else 0
 
 
 def _keygen(arguments: argparse.Namespace) -> int:
-    from stoker.store.cache.keys import generate
+    from stoker.api.caching import make_key_pair
 
-    public = generate(arguments.file)
+    public = make_key_pair(arguments.file)
     if arguments.json:
-        print_json({"private_key_file": str(arguments.file), "public_key": public})
+        print_json({"private_key_file": arguments.file, "public_key": public}, indent=2)
     else:
         say(f"private key: {arguments.file} (keep it secret; push with --signing-key {arguments.file})")
         say(f"public key:  {public} (restore with --trusted-key {arguments.file}.pub)")
     return 0
+
+
+def _details(size: int, note: str) -> str:
+    return ", ".join(filter(None, [size_text(size) if size or not note else "", note]))
+
+
+def _row(entry: "StoredEntry") -> tuple[str, ...]:
+    if entry.signed is None:
+        return (entry.label, "", "", "", "", size_text(entry.size), entry.problem)
+    record = entry.signed.record
+    facts = (record.key[:12], record.machine.system, record.target, record.pushed[:10], size_text(entry.size))
+    remarks = ["signed"] if entry.signed.signer else []
+    remarks += [f"group {record.group}"] if record.group else []
+    remarks += [f"--{name.replace('_', '-')}" for name in record.shortcuts or ()]
+    return (record.module, *facts, entry.problem or ", ".join(remarks))
+
+
+def _as_json(entry: "StoredEntry") -> dict[str, object]:
+    record = msgspec.to_builtins(entry.signed.record) if entry.signed else {}
+    signer = entry.signed.signer if entry.signed else None
+    return {**record, "path": entry.files[0].path, "size": entry.size, "signer": signer, "problem": entry.problem}

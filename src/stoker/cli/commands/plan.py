@@ -29,9 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     plan = plan_for(arguments.names, read_settings(arguments))
     if arguments.json:
-        import json
+        from stoker.report.console import print_json
 
-        print(json.dumps(plan_json(plan)))
+        print_json(plan_json(plan))
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         print(plan_text(plan, colour=colour, full=arguments.full), flush=True)

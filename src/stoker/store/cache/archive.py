@@ -40,8 +40,11 @@ def pack(root: Path, paths: Iterable[str], into: IO[bytes]) -> Packed:
     return Packed(members, size)
 
 
-def unpack(archive: IO[bytes], into: Path, limits: Packed) -> None:
-    """Nothing is written outside the empty folder `into`, nor more than the entry's record announced."""
+def unpack(archive: IO[bytes], into: Path, limits: Packed) -> bool:
+    """Nothing is written outside the empty folder `into`, nor more than the entry's record announced.
+
+    Returns whether anything in it was open to all users when it was packed.
+    """
     extractor = _Extractor(into)
     members = size = 0
     try:
@@ -56,6 +59,7 @@ def unpack(archive: IO[bytes], into: Path, limits: Packed) -> None:
         raise _damaged(str(error)) from None
     if (members, size) != limits:
         raise _damaged("it holds less than its record says")
+    return extractor.was_open
 
 
 class _Bounded:
@@ -76,6 +80,7 @@ class _Extractor:
     """Every member must be new, and lie directly in a folder that an earlier member made. So no link is followed."""
 
     def __init__(self, into: Path) -> None:
+        self.was_open = False
         self._into = into
         self._folders = {""}
         self._files: set[str] = set()
@@ -84,6 +89,7 @@ class _Extractor:
         folder, _, name = member.name.rpartition("/")
         if member.name.startswith("/") or folder not in self._folders or name in ("", ".", ".."):
             raise _damaged(f"{member.name!r} would lie outside the install")
+        self.was_open |= bool(member.mode & 0o007) and not member.issym()
         try:
             self._make(tar, member, os.path.join(self._into, member.name))
         except FileExistsError:

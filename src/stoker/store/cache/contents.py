@@ -7,7 +7,15 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from stoker.store.cache.entry import ARCHIVE_SUFFIX, INSTALLS, JOBS, RECORD_SUFFIX, CacheError, DamagedEntryError
+from stoker.store.cache.entry import (
+    ARCHIVE_SUFFIX,
+    INSTALLS,
+    JOBS,
+    RECORD_SUFFIX,
+    CacheError,
+    DamagedEntryError,
+    Record,
+)
 from stoker.store.cache.places import CachePlace, CacheUnreachableError, Stored
 from stoker.store.cache.reading import Signed, read_archive, read_record
 
@@ -22,7 +30,7 @@ class StoredEntry(Struct, frozen=True):
     """An entry, or a file that belongs to none."""
 
     files: tuple[Stored, ...]  # the record comes first
-    signed: Signed | None = None
+    signed: Signed[Record] | None = None
     problem: str = ""
     is_waste: bool = False
 
@@ -86,7 +94,7 @@ def _install(place: CachePlace, file: Stored, archives: list[Stored], check_hash
             raise CacheError("it was deleted a moment ago")
         own = [archive for archive in archives if archive.path == signed.record.archive_path]
         if check_hashes or [archive.size for archive in own] != [signed.record.size]:
-            read_archive(place, signed.record, None)
+            read_archive(place, signed.record.archive_path, signed.record.size, signed.record.sha256)
         return StoredEntry((file, *own), signed)
     except CacheUnreachableError:
         raise

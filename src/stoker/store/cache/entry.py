@@ -3,12 +3,10 @@
 import re
 from pathlib import PurePosixPath
 
-import msgspec
 from msgspec import Raw, Struct
 
 from stoker.errors import StokerError
 from stoker.naming import PackageId
-from stoker.store import formats
 from stoker.store.manifest import Machine
 
 ENTRY_FORMAT = 1
@@ -56,6 +54,8 @@ class Record(Struct, frozen=True, kw_only=True):
     variant: str = ""  # the target again, if an entry for another kind of CPU came first
     folders: Folders
     baked: Baked | None = None  # the first that matters
+    group: str | None = None  # only its members may read the archive, and the install
+    shortcuts: tuple[str, ...] | None = None  # as `shortcuts_of` gives them; None: only the manifest knows
     sha256: str  # of the archive
     size: int
     unpacked_size: int
@@ -91,18 +91,6 @@ def record_path(machine: Machine, module: str, key: str, variant: str = "") -> s
     file = (f"{key}-{variant}" if variant else key) + RECORD_SUFFIX
     parts = (f"{machine.architecture}-{distribution or 'linux'}{release}", name, version, file)
     return str(PurePosixPath(INSTALLS, *map(_safe, parts)))
-
-
-def open_envelope(content: bytes, shown: str) -> tuple[Envelope, Record]:
-    try:
-        envelope = formats.decode(content, Envelope, ENTRY_FORMAT, shown)
-        record = msgspec.json.decode(envelope.record, type=Record)
-    except (formats.DamagedError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        reason = error.cause.partition(": ")[2] if isinstance(error, StokerError) else error
-        raise DamagedEntryError(f"the cache entry is damaged: {reason}", file=shown) from None
-    except StokerError as error:
-        raise CacheError(error.cause, file=shown, hint=error.hint) from None
-    return envelope, record
 
 
 def _safe(part: str) -> str:

@@ -8,20 +8,23 @@ from stoker.store.manifest import Machine, Manifest
 
 
 def target_of(manifest: Manifest) -> str:
-    """The oldest CPU that is sure to run an install.
+    return target_for(str(manifest.options.get("optarch", "")), manifest.machine)
 
-    Even without -march, packages such as GMP tune themselves to the machine. So it is the CPU that built the install,
-    unless --optarch asked for another.
+
+def target_for(optarch: str, machine: Machine) -> str:
+    """The oldest CPU that is sure to run what a machine builds.
+
+    Even without -march, packages such as GMP tune themselves to the machine. So it is the CPU that builds,
+    unless --optarch asks for another.
     """
-    optarch = str(manifest.options.get("optarch", ""))
     choices = {choice.rpartition(":")[2].strip() for choice in optarch.split(";")}
     if choices == {"GENERIC"}:
-        return manifest.machine.architecture
+        return machine.architecture
     if len(choices) == 1 and (match := re.fullmatch(r"-?m(?:arch|cpu)=([\w-]+)(?:\s+-mtune=\S+)?", choices.pop())):
         name = match[1].replace("-", "_").replace("znver", "zen")
         if name in archspec.cpu.TARGETS:
             return name
-    return manifest.machine.cpu
+    return machine.cpu
 
 
 def lineage(cpu: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Put an install into a cache: first its archive, then the record that makes it visible."""
 
 import hashlib
-import io
 import os
 import tempfile
 import time
@@ -9,19 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stoker.errors import StokerError
+from stoker.errors import StokerError, in_words
+from stoker.plan.ingredients import from_stored, is_certain
 from stoker.plan.keys import MADE_BY_EB
 from stoker.store import inventory, layout
 from stoker.store.cache.archive import pack
-from stoker.store.cache.entry import CacheError, DamagedEntryError, Envelope, Folders, Record, record_path
+from stoker.store.cache.entry import CacheError, DamagedEntryError, Folders, Record, record_path
 from stoker.store.cache.fitness import lineage, obstacle, target_of
-from stoker.store.cache.places import CachePlace
-from stoker.store.cache.reading import Signed, read_archive, read_record
+from stoker.store.cache.places import CachePlace, CacheUnreachableError
+from stoker.store.cache.provenance import secret_in, shortcuts_of
+from stoker.store.cache.reading import Signed, read_archive, read_record, write_signed
 from stoker.store.cache.relocation import first_baked, folders_of
+from stoker.store.cache.restriction import group_name, restricted_to
 from stoker.store.manifest import Manifest
 from stoker.store.prefix import Store
 
@@ -38,89 +39,137 @@ class Pushed(Struct, frozen=True):
 
 def push(store: Store, module: str, place: CachePlace, key: "SigningKey | None", *, force: bool = False) -> Pushed:
     """It takes no lock, so that a prefix can be pushed by someone who may only read it."""
-    if store.installed(module) is None:
-        return Pushed(module, "skipped", note="its install is missing or being changed")
     try:
+        if store.installed(module) is None:
+            return Pushed(module, "skipped", note="its install is missing or being changed")
         manifest = store.manifest(module)
-    except StokerError as error:
-        return Pushed(module, "refused", note=str(error))
-    if manifest is None or manifest.module.name != module or manifest.key == MADE_BY_EB:
-        return Pushed(module, "skipped", note="stoker did not make it, so it has no build key")
-    earlier, variant, target = None, "", target_of(manifest)
-    with suppress(DamagedEntryError):
-        earlier = read_record(place, record_path(manifest.machine, module, manifest.key))
-        if earlier and target not in lineage(earlier.record.target) and earlier.record.target not in lineage(target):
-            earlier, variant = None, target
-            earlier = read_record(place, record_path(manifest.machine, module, manifest.key, variant))
-        if earlier and not force and _serves_as_well(earlier, manifest, _folders_built_for(manifest, store), key):
-            _check_archive(place, earlier.record)
-            return Pushed(module, "present", earlier.record.size)
-    with tempfile.TemporaryFile() as archive:
+        if manifest is None or manifest.module.name != module or manifest.key == MADE_BY_EB:
+            return Pushed(module, "skipped", note="stoker did not make it, so it has no build key")
+        offer = _Offer(store, manifest, place, key)
+        if reason := offer.reason_to_skip():
+            return Pushed(module, "skipped", note=reason)
+        return offer.push(force)
+    except CacheUnreachableError:
+        raise
+    except (StokerError, PermissionError, FileNotFoundError) as error:
+        return Pushed(module, "refused", note=in_words(error))
+
+
+class _Offer:
+    """One install, on its way into one cache."""
+
+    def __init__(self, store: Store, manifest: Manifest, place: CachePlace, key: "SigningKey | None") -> None:
+        self._store = store
+        self._manifest = manifest
+        self._place = place
+        self._key = key
+        self._module = manifest.module.name
+        self._root = store.install_dir(self._module)
+        self._group = restricted_to(self._root, manifest, store.settings)
+        self._folders = _folders_built_for(manifest, store)
+
+    def reason_to_skip(self) -> str | None:
+        if not is_certain(from_stored(self._manifest.ingredients)):
+            return "its key does not hold all that went into it, so no build could be given it"
+        if self._group is not None and self._place.is_remote:
+            return f"only the group {group_name(self._group)} may read it, and only a folder can keep it so"
+        if secret := secret_in(self._manifest, self._root):
+            return f"it holds {secret}"
+        return None
+
+    def push(self, force: bool) -> Pushed:
+        earlier, variant = self._earlier()
+        if earlier and not force and self._serves_as_well(earlier) and self._is_whole(earlier.record):
+            return Pushed(self._module, "present", earlier.record.size)
+        with tempfile.TemporaryFile() as archive:
+            record = self._packed(archive, variant)
+            archive.seek(0)
+            self._place.write(record.archive_path, archive, self._group)
+        write_signed(self._place, record.path, record, self._key)
+        if earlier and earlier.record.archive_path != record.archive_path:
+            with suppress(CacheError, OSError):  # pruning gets it otherwise
+                self._place.delete(earlier.record.archive_path)
+        barred = "other" if record.baked and record.baked.pinned else "longer"
+        note = f"not for {barred} prefixes: {record.baked.file} has a path compiled in" if record.baked else ""
+        return Pushed(self._module, "pushed", record.size, note)
+
+    def _earlier(self) -> tuple[Signed[Record] | None, str]:
+        """The entry whose place it would take, and the variant that names this place."""
+        target, first = target_of(self._manifest), self._read("")
+        if first and target not in lineage(first.record.target) and first.record.target not in lineage(target):
+            return self._read(target), target
+        return first, ""
+
+    def _read(self, variant: str) -> Signed[Record] | None:
+        with suppress(DamagedEntryError):
+            return read_record(
+                self._place, record_path(self._manifest.machine, self._module, self._manifest.key, variant)
+            )
+        return None
+
+    def _serves_as_well(self, earlier: Signed[Record]) -> bool:
+        """An entry gives way to one that is restricted, has our signature, was checked more, or fits more places."""
+        record, manifest = earlier.record, self._manifest
+        if self._group is not None and record.group is None:
+            return False
+        if earlier.signer != (self._key.public if self._key else None):
+            return self._key is None
+        shortcuts = set(shortcuts_of(manifest))
+        if record.shortcuts is None and manifest.has_full_key:
+            return bool(shortcuts)
+        if shortcuts != set(record.shortcuts or ()):
+            return not shortcuts < set(record.shortcuts or ())
+        ours, theirs = replace(manifest.machine, cpu=target_of(manifest)), replace(record.machine, cpu=record.target)
+        if obstacle(ours.cpu, ours, theirs):
+            return True
+        is_longer = len(self._folders.software) > len(record.folders.software)
+        return not ((record.baked and not record.baked.pinned and is_longer) or obstacle(theirs.cpu, theirs, ours))
+
+    def _is_whole(self, record: Record) -> bool:
+        if self._place.is_remote or record.group:  # too far away to be read, or perhaps not ours to read
+            return self._place.size(record.archive_path) == record.size
         try:
-            record = replace(_packed(store, manifest, archive), variant=variant)
-        except (StokerError, PermissionError, FileNotFoundError) as error:
-            return Pushed(module, "refused", note=str(error))
-        archive.seek(0)
-        place.write(record.archive_path, archive)
-    content = msgspec.json.encode(record)
-    envelope = Envelope(record=msgspec.Raw(content), signature=key.sign(content) if key else None)
-    place.write(record.path, io.BytesIO(msgspec.json.encode(envelope) + b"\n"))
-    if earlier and earlier.record.archive_path != record.archive_path:
-        with suppress(CacheError, OSError):  # pruning gets it otherwise
-            place.delete(earlier.record.archive_path)
-    barred = "other" if record.baked and record.baked.pinned else "longer"
-    note = f"not for {barred} prefixes: {record.baked.file} has a path compiled in" if record.baked else ""
-    return Pushed(module, "pushed", record.size, note)
-
-
-def _serves_as_well(earlier: Signed, manifest: Manifest, folders: Folders, key: "SigningKey | None") -> bool:
-    """An entry gives way to one with our signature, and to one for more machines or for longer prefixes."""
-    if earlier.signer != (key.public if key else None):
-        return key is None
-    record = earlier.record
-    ours, theirs = replace(manifest.machine, cpu=target_of(manifest)), replace(record.machine, cpu=record.target)
-    if obstacle(ours.cpu, ours, theirs):
+            read_archive(self._place, record.archive_path, record.size, record.sha256)
+        except DamagedEntryError:
+            return False
         return True
-    fits_more = record.baked and not record.baked.pinned and len(folders.software) > len(record.folders.software)
-    return not (fits_more or obstacle(theirs.cpu, theirs, ours))
+
+    def _packed(self, archive: IO[bytes], variant: str) -> Record:
+        root, manifest = self._root, self._manifest
+        items = _as_built(root)
+        records = (layout.FILE_LIST, layout.MANIFEST, layout.MODULE_COPY, layout.BUILD_LOG)
+        packed = pack(root, [*items, *(path for path in records if (root / path).is_file())], archive)
+        files = [path for path, item in items.items() if item.kind in ("file", "program")]
+        baked = first_baked(root, files, self._folders)
+        if self._store.manifest(self._module) != manifest or self._store.installed(self._module) is None:
+            raise StokerError("it was changed while it was read")
+        archive.seek(0)
+        return Record(
+            module=self._module,
+            key=manifest.key,
+            needs=tuple(need.module for need in manifest.needs),
+            machine=manifest.machine,
+            target=target_of(manifest),
+            variant=variant,
+            folders=self._folders,
+            baked=baked,
+            group=None if self._group is None else group_name(self._group),
+            shortcuts=shortcuts_of(manifest) if manifest.has_full_key else None,
+            sha256=hashlib.file_digest(archive, "sha256").hexdigest(),  # type: ignore[call-overload]
+            size=archive.tell(),
+            unpacked_size=packed.size,
+            members=packed.members,
+            pushed=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        )
 
 
-def _check_archive(place: CachePlace, record: Record) -> None:
-    if not place.is_remote:
-        read_archive(place, record, None)
-    elif place.size(record.archive_path) != record.size:
-        raise DamagedEntryError("its archive is missing or cut short")
-
-
-def _packed(store: Store, manifest: Manifest, archive: IO[bytes]) -> Record:
-    module = manifest.module.name
-    root = store.install_dir(module)
+def _as_built(root: Path) -> dict[str, inventory.Item]:
     if harm := [change for change in inventory.differences(root) if change.change != "added"]:
         raise StokerError(f"it is not as it was built ({harm[0].change}: {harm[0].path}); see `stoker verify`")
     items = inventory.read_inventory(root)
     if special := [path for path, item in items.items() if item.kind == "special"]:
         raise StokerError(f"{special[0]} is not a file, a folder or a link")
-    records = (layout.FILE_LIST, layout.MANIFEST, layout.MODULE_COPY, layout.BUILD_LOG)
-    packed = pack(root, [*items, *(path for path in records if (root / path).is_file())], archive)
-    folders = _folders_built_for(manifest, store)
-    baked = first_baked(root, [path for path, item in items.items() if item.kind in ("file", "program")], folders)
-    if store.manifest(module) != manifest or store.installed(module) is None:
-        raise StokerError("it was changed while it was read")
-    archive.seek(0)
-    return Record(
-        module=module,
-        key=manifest.key,
-        needs=tuple(need.module for need in manifest.needs),
-        machine=manifest.machine,
-        target=target_of(manifest),
-        folders=folders,
-        baked=baked,
-        sha256=hashlib.file_digest(archive, "sha256").hexdigest(),  # type: ignore[call-overload]
-        size=archive.tell(),
-        unpacked_size=packed.size,
-        members=packed.members,
-        pushed=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-    )
+    return items
 
 
 def _folders_built_for(manifest: Manifest, store: Store) -> Folders:

@@ -2,36 +2,38 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stoker.errors import InputError, StokerError
+from stoker.errors import StokerError
 from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
+from stoker.plan.ingredients import is_certain
 from stoker.plan.model import Spec
 from stoker.settings import Settings
 from stoker.store import inventory, layout
 from stoker.store.cache.archive import Packed, unpack
+from stoker.store.cache.caches import Caches
 from stoker.store.cache.entry import CacheError, DamagedEntryError, Record, record_path
-from stoker.store.cache.fitness import lineage, obstacle
+from stoker.store.cache.fitness import lineage, obstacle, target_for
 from stoker.store.cache.places import CachePlace, CacheUnreachableError, place_for
+from stoker.store.cache.provenance import check_shortcuts, check_unpacked
 from stoker.store.cache.reading import Signed, read_archive, read_record
 from stoker.store.cache.relocation import Relocation, folders_of
+from stoker.store.cache.restriction import check_membership, group_name, umask_shuts
 from stoker.store.manifest import Machine, Manifest, read_manifest, this_machine
-from stoker.store.prefix import Store
 from stoker.system.files import read_if_there
 
 
 class CacheEntry(Struct, frozen=True):
     """Found, trusted, and fit for this machine and prefix. Its archive is not yet checked."""
 
-    cache: str  # as the settings name it
+    cache: int  # which of the settings' caches; its URL may hold a password
     record: Record
-    requested: bool = False
 
 
 class BinaryCache:
@@ -39,18 +41,7 @@ class BinaryCache:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._trusted: frozenset[str] = frozenset()
-        if settings.trusted_keys:
-            from stoker.store.cache.keys import trusted
-
-            self._trusted = trusted(settings.trusted_keys)
-        places = {location: place_for(location) for location in settings.caches}
-        self._places = {name: place for name, place in places.items() if not (place.is_remote and settings.offline)}
-        self._left_out = [place.shown for name, place in places.items() if name not in self._places]
-        for place in self._places.values():
-            if place.is_remote and not self._trusted:
-                hint = "give --trusted-key the public key of whoever fills it"
-                raise InputError(f"the remote cache {place.shown} needs a trusted key", hint=hint)
+        self._caches = Caches(settings)
 
     @cached_property
     def _machine(self) -> Machine:
@@ -58,54 +49,60 @@ class BinaryCache:
 
     def find(self, spec: Spec, on_refusal: Callable[[CacheError], None] = lambda _: None) -> CacheEntry | None:
         """`on_refusal` hears of each entry that is there but can't be used, and once of a cache that doesn't answer."""
-        while self._left_out:
-            on_refusal(CacheError(f"the cache {self._left_out.pop()} is not used with --offline"))
-        for location, place in list(self._places.items()):
+        while self._caches.left_out:
+            on_refusal(CacheError(f"the cache {self._caches.left_out.pop().shown} is not used with --offline"))
+        if not is_certain(spec.ingredients):
+            return None
+        for location, place in list(self._caches.places.items()):
             try:
                 if signed := self._record(place, spec):
-                    self._check(signed, spec, place)
-                    return CacheEntry(location, signed.record, spec.requested)
+                    self._caches.check_signer(signed, f"{place.shown}/{signed.record.path}")
+                    self._check(signed.record, spec)
+                    return CacheEntry(self._settings.caches.index(location), signed.record)
             except CacheError as error:
-                # Of several threads that find a cache down, the one that takes it off the list says so.
-                dropped = self._places.pop(location, None) if isinstance(error, CacheUnreachableError) else place
-                if dropped:
+                if not isinstance(error, CacheUnreachableError) or self._caches.drop(location):
                     on_refusal(error)
         return None
 
-    def restore(self, entry: CacheEntry, into: Path, store: Store) -> tuple[Manifest, Module, bytes | None]:
+    def restore(self, entry: CacheEntry, spec: Spec, into: Path) -> tuple[Manifest, Module, bytes | None]:
         """Fill the empty folder of a transaction. After a CacheError, roll that back and build.
 
         The last of the three is the text of the module file, if `eb` wrote it.
         """
-        place, record = self._places.get(entry.cache) or place_for(entry.cache), entry.record
+        place, record = place_for(self._settings.caches[entry.cache]), entry.record
+        manifest, items = self._unpacked(place, record, into)
+        check_unpacked(manifest, into, spec, self._settings)
+        text = read_if_there(into / layout.MODULE_COPY) if manifest.builder == "eb" else None
+        if text and text.startswith(b"#%Module") != (file_suffix(self._settings.module_syntax) == ""):
+            raise CacheError("the cache entry's module file is eb's, and in the other syntax")
+        relocation = Relocation(record.folders, folders_of(self._settings))
+        if relocation.is_needed:
+            _note_changes(into, items, relocation.tree(into))
+        place.mark_used(record.path)
+        module = relocation.module(manifest.module)
+        warnings = tuple(dict.fromkeys((*manifest.warnings, *relocation.warnings)))
+        changes = {"module": module, "requested": spec.requested, "restored_from": place.shown, "warnings": warnings}
+        return replace(manifest, **changes), module, text and relocation.moved(text)
+
+    def _unpacked(self, place: CachePlace, record: Record, into: Path) -> tuple[Manifest, dict[str, inventory.Item]]:
+        if record.group:
+            into.chmod(into.stat().st_mode & ~0o077)  # until the commit has given the files to the group
         with tempfile.TemporaryFile(dir=into) as archive:
-            read_archive(place, record, archive)
+            read_archive(place, record.archive_path, record.size, record.sha256, archive)
             archive.seek(0)
-            unpack(archive, into, Packed(record.members, record.unpacked_size))
+            was_open = unpack(archive, into, Packed(record.members, record.unpacked_size))
         try:
             manifest, items = read_manifest(into), inventory.read_inventory(into)
         except StokerError as error:
             raise DamagedEntryError(f"the cache entry can't be used: {error.cause}", file=place.shown) from None
         if manifest is None or (manifest.key, manifest.module.name) != (record.key, record.module):
             raise DamagedEntryError("the cache entry is damaged: its archive holds another install", file=place.shown)
-        text = read_if_there(into / layout.MODULE_COPY) if manifest.builder == "eb" else None
-        if text and text.startswith(b"#%Module") != (file_suffix(store.settings.module_syntax) == ""):
-            raise CacheError("the cache entry's module file is eb's, and in the other syntax")
-        relocation = Relocation(record.folders, folders_of(store.settings))
-        if relocation.is_needed:
-            for path in relocation.tree(into):
-                if os.path.lexists(file := os.path.join(into, path)):
-                    items[path] = inventory.describe(file, os.lstat(file))
-                else:
-                    items.pop(path, None)
-            inventory.write_inventory(into, items)
-        place.mark_used(record.path)
-        module = relocation.module(manifest.module)
-        warnings = tuple(dict.fromkeys((*manifest.warnings, *relocation.warnings)))
-        changes = {"module": module, "requested": entry.requested, "restored_from": place.shown, "warnings": warnings}
-        return replace(manifest, **changes), module, text and relocation.moved(text)
+        group = self._settings.group or record.group
+        if not (group or was_open or manifest.has_full_key or umask_shuts(self._settings)):
+            group = group_name(os.getegid())  # it was shut, and nothing says to which group
+        return replace(manifest, group=group), items
 
-    def _record(self, place: CachePlace, spec: Spec) -> Signed | None:
+    def _record(self, place: CachePlace, spec: Spec) -> Signed[Record] | None:
         """One key serves all CPUs if the host's compiler builds it. Later kinds of CPU have entries of their own."""
         first = read_record(place, record_path(self._machine, spec.module, spec.key))
         if first is None or first.record.target in (targets := lineage(self._machine.cpu)):
@@ -113,14 +110,25 @@ class BinaryCache:
         paths = (record_path(self._machine, spec.module, spec.key, target) for target in targets)
         return next(filter(None, (read_record(place, path) for path in paths)), first)
 
-    def _check(self, signed: Signed, spec: Spec, place: CachePlace) -> None:
-        record = signed.record
-        if self._trusted and signed.signer not in self._trusted:
-            how = f"is signed by {signed.signer}, which is not a trusted key" if signed.signer else "is not signed"
-            raise CacheError(f"the cache entry {how}", file=f"{place.shown}/{record.path}")
+    def _check(self, record: Record, spec: Spec) -> None:
+        settings = self._settings
         wanted = (spec.module, spec.key, sorted(need.module for need in spec.needs))
         if (record.module, record.key, sorted(record.needs)) != wanted:
             raise CacheError("the cache entry was built with other names of modules, such as hidden ones")
         if reason := obstacle(record.target, record.machine, self._machine):
             raise CacheError(f"the cache entry is not for this machine: {reason}")
-        Relocation(record.folders, folders_of(self._settings)).check(record.baked)
+        if record.target not in lineage(target := target_for(settings.optarch, self._machine)) and not spec.host:
+            raise CacheError(f"the cache entry was built for the CPU {record.target}, and --optarch asks for {target}")
+        check_shortcuts(record.shortcuts or (), settings)
+        if record.group:
+            check_membership(record.group)
+        Relocation(record.folders, folders_of(settings)).check(record.baked)
+
+
+def _note_changes(root: Path, items: dict[str, inventory.Item], changed: Iterable[str]) -> None:
+    for path in changed:
+        if os.path.lexists(file := os.path.join(root, path)):
+            items[path] = inventory.describe(file, os.lstat(file))
+        else:
+            items.pop(path, None)
+    inventory.write_inventory(root, items)

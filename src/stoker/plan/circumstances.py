@@ -1,0 +1,74 @@
+"""The ingredients that come from where and how a recipe is built: options, CPU, variables and the site's code."""
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from hashlib import pbkdf2_hmac
+
+from stoker.plan.cpu import cpu_target
+from stoker.plan.ingredients import Ingredient, Kind, digest_of
+from stoker.plan.model import Support
+from stoker.recipe.model import Recipe
+from stoker.settings import Settings
+from stoker.toolchains.table import compiler_of
+
+FILTER_ENV_VARS = "filter-env-vars"
+
+# These lead to a network or a screen. They differ between two logins, and are not built into anything.
+_OF_THE_SESSION = frozenset({
+    "ALL_PROXY", "FTP_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_DIR", "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSH_AUTH_SOCK", "KRB5CCNAME", "DISPLAY", "XAUTHORITY", "TERM",
+})  # fmt: skip
+_ROUNDS_FOR_A_SECRET = 100_000
+
+CIRCUMSTANCES = frozenset({Kind.CPU, Kind.VARIABLE, Kind.SECRET, Kind.HOOKS, Kind.SITE_EASYBLOCKS})
+"""The kinds that may be otherwise when a build starts than when it was planned."""
+
+
+def option_ingredients(recipe: Recipe, settings: Settings) -> Iterator[Ingredient]:
+    yield Ingredient(Kind.OPTION, "rpath", "on" if settings.rpath else "off")
+    if settings.filter_env_vars:
+        yield Ingredient(Kind.OPTION, FILTER_ENV_VARS, ",".join(sorted(settings.filter_env_vars)))
+    if optarch := _optarch(recipe, settings):
+        yield Ingredient(Kind.OPTION, "optarch", optarch)
+
+
+def circumstances(recipe: Recipe, support: Support, settings: Settings) -> Iterator[Ingredient]:
+    yield Ingredient(Kind.CPU, "", cpu_target() if is_for_this_cpu(recipe, settings) else os.uname().machine)
+    if settings.keep_env:
+        yield from _kept_variables(settings.keep_env)
+    if support.kind != "native" and (settings.hooks or settings.include_easyblocks):
+        from stoker.plan.site_code import site_ingredients
+
+        yield from site_ingredients(recipe, settings)
+
+
+def is_for_this_cpu(recipe: Recipe, settings: Settings) -> bool:
+    optarch = _optarch(recipe, settings)
+    return not recipe.toolchain.is_system and (not optarch or "native" in optarch or "Host" in optarch)
+
+
+def _optarch(recipe: Recipe, settings: Settings) -> str:
+    if recipe.toolchain.is_system or not settings.optarch:
+        return ""
+    compiler = compiler_of(recipe.toolchain.name)
+    return compiler.optarch(settings.optarch) if compiler else settings.optarch
+
+
+def _kept_variables(patterns: tuple[str, ...]) -> Iterator[Ingredient]:
+    for name in sorted(os.environ):
+        if name.upper() not in _OF_THE_SESSION and any(fnmatchcase(name, pattern) for pattern in patterns):
+            yield _variable(name, os.environ[name])
+
+
+@cache
+def _variable(name: str, value: str) -> Ingredient:
+    """No value is stored in clear, and a secret's digest is slow to try guesses against."""
+    from stoker.system.secrets import is_secret
+
+    content, shown = os.fsencode(value), name.encode(errors="backslashreplace")
+    if is_secret(name, value):
+        digest = pbkdf2_hmac("sha256", content, b"stoker " + shown, _ROUNDS_FOR_A_SECRET, dklen=12)
+        return Ingredient(Kind.SECRET, shown.decode(), f"#{digest.hex()}")
+    return Ingredient(Kind.VARIABLE, shown.decode(), f"#{digest_of(content)}")

@@ -1,0 +1,155 @@
+"""What is left of a site's hooks for one package. The code is only read, never run.
+
+A branch such as `if ec.name == "GCC":` is cut for every other package, so an edit inside it changes one key.
+Whatever is not understood stays, and counts for all.
+"""
+
+import ast
+import sys
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
+from typing import TypeGuard
+
+_SUFFIX = "_hook"
+
+
+def sliced(tree: ast.Module, names: Collection[str]) -> ast.Module:
+    """`names` are those of a package and its parts. The result is empty if the hooks do nothing to it."""
+    body, tables = [], _tables(tree)
+    for statement in deepcopy(tree).body:
+        if _is_hook(statement) and statement.args.args and not _is_rebound(statement):
+            statement.body = _Cutter(statement.args.args[0].arg, names, tables).block(statement.body)
+        if not is_inert(statement) and not (_is_hook(statement) and all(map(_is_idle, statement.body))):
+            body.append(statement)
+    return ast.Module(_without_unused(body), [])
+
+
+def _is_hook(statement: ast.stmt) -> TypeGuard[ast.FunctionDef]:
+    return isinstance(statement, ast.FunctionDef) and statement.name.endswith(_SUFFIX) and not statement.decorator_list
+
+
+def _is_rebound(hook: ast.FunctionDef) -> bool:
+    """Whether the name of its first argument ever means something else in it."""
+    subject = hook.args.args[0]
+    return any(
+        (isinstance(node, ast.Name) and node.id == subject.arg and not isinstance(node.ctx, ast.Load))
+        or (isinstance(node, ast.arg) and node.arg == subject.arg and node is not subject)
+        for node in ast.walk(hook)
+    )
+
+
+def is_inert(statement: object) -> bool:
+    return isinstance(statement, ast.Pass) or (
+        isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    )
+
+
+def _is_idle(statement: ast.stmt) -> bool:
+    return is_inert(statement) or (isinstance(statement, ast.Return) and statement.value is None)
+
+
+def _calls(node: ast.AST) -> bool:
+    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+
+
+def _tables(tree: ast.Module) -> dict[str, ast.expr]:
+    """The constants of the file that are only ever asked `in` or indexed, such as a dict of functions by package."""
+    mentions: Counter[str] = Counter()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(id=name) | ast.arg(arg=name):
+                mentions[name] += 1
+            case ast.Compare(comparators=[ast.Name(id=name)]) | ast.Subscript(value=ast.Name(id=name), ctx=ast.Load()):
+                mentions[name] -= 1
+    assignments = (statement for statement in tree.body if isinstance(statement, ast.Assign))
+    return {name: each.value for each in assignments for name in _defined_by(each) if mentions[name] == 1}
+
+
+def _without_unused(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Drop the helpers, constants and imports that only the branches that were cut had a use for."""
+    nodes = [node for statement in body for node in ast.walk(statement)]
+    if any(isinstance(node, ast.Name) and node.id in ("globals", "vars", "eval", "__name__") for node in nodes):
+        return body  # anything may be looked up by its name
+    kept = {statement for statement in body if not _defined_by(statement)}
+    used, unread = set[str](), list(kept)
+    while unread:
+        used.update(node.id for node in ast.walk(unread.pop()) if isinstance(node, ast.Name))
+        reached = [statement for statement in body if statement not in kept and used & _defined_by(statement)]
+        kept.update(reached)
+        unread += reached
+    return [statement for statement in body if statement in kept]
+
+
+def _defined_by(statement: ast.stmt) -> set[str]:
+    """Empty unless the statement does nothing but define these names."""
+    match statement:
+        case ast.FunctionDef(name=name, decorator_list=[]):
+            names = {name}
+        case ast.Assign(targets=[ast.Name(id=name)]) if not _calls(statement):
+            names = {name}
+        case ast.Import() | ast.ImportFrom() if _is_of_a_library(statement):
+            names = {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+        case _:
+            names = set()
+    return set() if any(name == "*" or name.endswith(_SUFFIX) for name in names) else names
+
+
+def _is_of_a_library(statement: ast.Import | ast.ImportFrom) -> bool:
+    """A module of the site's own may act when it is imported."""
+    modules = [statement.module or ""] if isinstance(statement, ast.ImportFrom) else [a.name for a in statement.names]
+    return all(module.partition(".")[0] in {"easybuild", *sys.stdlib_module_names} for module in modules)
+
+
+class _Cutter:
+    """Cuts the branches that the package's name rules out. `subject` is the hook's recipe or easyblock."""
+
+    def __init__(self, subject: str, names: Collection[str], tables: Mapping[str, ast.expr]) -> None:
+        self._names = names
+        self._tables = tables
+        self._the_name = {form.format(subject) for form in ("{}.name", "{}['name']", "{}.cfg.name", "{}.cfg['name']")}
+
+    def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+        kept: list[ast.stmt] = []
+        for statement in statements:
+            if not isinstance(statement, ast.If):
+                kept.append(statement)
+            elif (outcome := self._outcome(statement.test)) is None:
+                kept.append(ast.If(statement.test, self.block(statement.body), self.block(statement.orelse)))
+            else:
+                kept += self.block(statement.body if outcome else statement.orelse)
+            if kept and isinstance(kept[-1], ast.Return):
+                break
+        return kept
+
+    def _outcome(self, test: ast.expr) -> bool | None:
+        match test:
+            case ast.BoolOp(op=operator, values=values):
+                return self._combination(values, decisive=isinstance(operator, ast.Or))
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return None if (outcome := self._outcome(operand)) is None else not outcome
+            case ast.Compare(left=left, ops=[operator], comparators=[right]) if ast.unparse(left) in self._the_name:
+                return self._comparison(operator, right)
+        return None
+
+    def _combination(self, operands: list[ast.expr], decisive: bool) -> bool | None:
+        outcomes = []
+        for operand in operands:
+            outcomes.append(self._outcome(operand))
+            if outcomes[-1] is decisive or _calls(operand):  # a call may do something, whatever follows it
+                return outcomes[-1]
+        return None if None in outcomes else not decisive
+
+    def _comparison(self, operator: ast.cmpop, right: ast.expr) -> bool | None:
+        if isinstance(right, ast.Name):
+            right = self._tables.get(right.id, right)
+        items: Sequence[ast.expr | None]
+        if isinstance(operator, ast.Eq | ast.NotEq):
+            items = [right]
+        elif isinstance(operator, ast.In | ast.NotIn) and isinstance(right, ast.List | ast.Tuple | ast.Set | ast.Dict):
+            items = right.keys if isinstance(right, ast.Dict) else right.elts
+        else:
+            return None
+        listed = [item.value for item in items if isinstance(item, ast.Constant)]
+        outcomes = {(name in listed) == isinstance(operator, ast.Eq | ast.In) for name in self._names}
+        return outcomes.pop() if len(outcomes) == 1 and len(listed) == len(items) else None

@@ -1,0 +1,145 @@
+"""The ingredients that stand for a site's hooks and easyblocks. Comments and layout change none of them."""
+
+import ast
+import glob
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from stoker.errors import InputError
+from stoker.plan.hooks import is_inert, sliced
+from stoker.plan.ingredients import Ingredient, Kind, digest_of
+from stoker.recipe.easyblocks import class_name, lineage
+from stoker.recipe.model import Recipe
+from stoker.settings import Settings
+
+_DATA_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".csv", ".lua", ".patch")
+_ANY_OTHER_NAME = "/"
+
+
+def site_ingredients(recipe: Recipe, settings: Settings) -> Iterator[Ingredient]:
+    if settings.hooks:
+        # Most packages are not mentioned, and so share one answer.
+        mentioned = _texts_in_file(settings.hooks)
+        names = frozenset(part.name if part.name in mentioned else _ANY_OTHER_NAME for part in recipe.parts)
+        if digest := _hooks_digest(settings.hooks, names):
+            yield Ingredient(Kind.HOOKS, "", f"#{digest}")
+    if settings.include_easyblocks and (files := _easyblock_files(recipe, settings.include_easyblocks)):
+        yield Ingredient(Kind.SITE_EASYBLOCKS, "", f"#{_easyblocks_digest(files, settings.include_easyblocks)}")
+
+
+@cache
+def _hooks_digest(file: Path, names: frozenset[str]) -> str | None:
+    if (tree := _tree(file)) is None:
+        return _file_digest(file)
+    left = sliced(tree, names)
+    return digest_of([_meaning(left), _digests(_files_used(left, file, ()), ())]) if left.body else None
+
+
+def _easyblock_files(recipe: Recipe, patterns: tuple[str, ...]) -> frozenset[Path]:
+    """The site's files that hold an easyblock of the recipe, or a base of one."""
+    wanted = {name for part in recipe.parts for name in (class_name(part.name), *lineage(part.easyblock))}
+    found: set[Path] = set()
+    while more := {file for file in _included(patterns) if wanted & _classes_in(file).keys()} - found:
+        found |= more
+        bases = (base for file in more for bases in _classes_in(file).values() for base in bases)
+        wanted.update(name for base in bases for name in lineage(base))
+    return frozenset(found)
+
+
+@cache
+def _easyblocks_digest(files: frozenset[Path], patterns: tuple[str, ...]) -> str:
+    return digest_of(_digests(files, patterns))
+
+
+@cache
+def _included(patterns: tuple[str, ...]) -> list[Path]:
+    return [Path(file) for pattern in patterns for file in glob.glob(pattern, recursive=True) if os.path.isfile(file)]
+
+
+@cache
+def _classes_in(file: Path) -> dict[str, list[str]]:
+    """Each with the names of its bases."""
+    classes = re.findall(rb"(?m)^class (\w+)\(([^)]*)", _read(file))
+    return {name.decode(): [base.decode() for base in re.findall(rb"\w+", bases)] for name, bases in classes}
+
+
+def _digests(files: Iterable[Path], patterns: tuple[str, ...]) -> list[str]:
+    """Of these files and all that they use. Where they lie does not count."""
+    queue = list(dict.fromkeys(files))
+    for file in queue:
+        if file.suffix == ".py" and (tree := _tree(file)):
+            queue += _files_used(tree, file, patterns).difference(queue)
+    return sorted(f"{file.name} {_file_digest(file)}" for file in queue)
+
+
+def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[Path]:
+    """The site's modules that the code imports, and the files of data that it names."""
+    folder = file.resolve().parent
+    folders = [folder, *(Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry)]
+    texts = _texts_in(tree)
+    folders += [folder / text for text in texts if text and os.path.isdir(folder / text)]  # as added to sys.path
+    used = {folder / text for text in texts if text.endswith(_DATA_SUFFIXES)}
+    for module in _imported(tree):
+        if module.startswith("easybuild."):
+            used.update(other for other in _included(patterns) if other.stem == module.rpartition(".")[2])
+        elif module != "easybuild":
+            path = module.replace(".", "/")
+            used.update(top / name for top in folders for name in (f"{path}.py", f"{path}/__init__.py"))
+    return {path.resolve() for path in used if os.path.isfile(path)}
+
+
+def _imported(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from filter(None, [node.module])
+            yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+
+
+def _texts_in(tree: ast.Module) -> set[str]:
+    return {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+
+@cache
+def _texts_in_file(file: Path) -> set[str]:
+    tree = _tree(file)
+    return _texts_in(tree) if tree else set()
+
+
+def _file_digest(file: Path) -> str:
+    tree = _tree(file) if file.suffix == ".py" else None
+    return digest_of(_meaning(tree)) if tree else sha256(_read(file)).hexdigest()
+
+
+def _meaning(node: object) -> object:
+    """Unlike `ast.dump`, it is the same in every version of Python, and leaves out docstrings."""
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.AST):
+        return [type(node).__name__, {name: _meaning(value) for name, value in ast.iter_fields(node) if value}]
+    if isinstance(node, list):
+        return [_meaning(item) for item in node if not is_inert(item)]
+    return node
+
+
+@cache
+def _tree(file: Path) -> ast.Module | None:
+    """None for what this Python can't parse; the one that runs `eb` may be another."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(_read(file))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"this file of the site's code can't be read: {error.strerror}", file=file) from None
