@@ -40,7 +40,6 @@ class Trace:
             module=recipe.module,
             needs=needs,
             key="",
-            ingredients={},
             state="build",
             support=support,
             to_build=True,

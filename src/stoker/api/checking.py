@@ -7,15 +7,16 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stoker.api.planning import load_named, planner_for
+from stoker.api.planning import draft_plan, load_named
 from stoker.errors import InputError, StokerError
 from stoker.install.preflight import obstacles
 from stoker.lifecycle.registry import files_needed
+from stoker.plan.catalog import RecipeFinder
 from stoker.plan.conflicts import version_conflicts
-from stoker.plan.missing import missing_errors, name_mismatch
+from stoker.plan.missing import missing_errors, missing_in, name_mismatch
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
-from stoker.plan.planner import toolchain_faults
+from stoker.plan.refusals import toolchain_faults
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
@@ -60,10 +61,10 @@ def _check(recipe: Recipe, index: RecipeIndex, settings: Settings, judged: set[s
         yield problem("file-name", mismatch)
     yield from (problem("recipe", StokerError(warning), "warning") for warning in recipe.warnings)
     yield from _missing_checksums(recipe)
-    planner = planner_for([recipe], index, settings)
-    steps = planner.steps()
+    finder = RecipeFinder([recipe], index, settings.recipes)
+    steps = draft_plan(finder, settings).steps
     subjects = [spec for spec in steps if not spec.host and (spec.requested or spec.to_build)]
-    missing = missing_errors(list(planner.missing(subjects)), planner.catalog, planner.resolver)
+    missing = missing_errors(missing_in(subjects), finder)
     yield from (problem("missing-dependency", error) for error in missing)
     subjects = [spec for spec in subjects if spec.recipe.path not in judged]
     judged.update(spec.recipe.path for spec in subjects)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from stoker.naming import hidden_name
 from stoker.plan.catalog import RecipeFinder
-from stoker.plan.graph import Edge, Node, edges_of, walk
+from stoker.plan.graph import Node, edges_of, walk
 from stoker.plan.missing import missing_error
-from stoker.plan.resolve import Resolver
+from stoker.plan.model import Edge
+from stoker.plan.resolver import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
@@ -43,7 +44,7 @@ def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
     edges = [(node.recipe, edge) for node in nodes.values() for edge in node.edges]
     absent = [(recipe, edge) for recipe, edge in edges if edge.module not in nodes and not installed_as(edge.module)]
     if missing := [(recipe, edge) for recipe, edge in absent if not edge.dependency.external_module]:
-        raise missing_error(missing, catalog, resolver)
+        raise missing_error(missing, catalog)
     hidden = {edge.module for _, edge in edges if edge.dependency.hidden or edge.dependency.name in settings.hide_deps}
 
     def row(module: str) -> ListedRecipe:

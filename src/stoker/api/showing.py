@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from stoker.naming import hidden_name
-from stoker.plan.resolve import Resolver
+from stoker.plan.resolver import Resolver
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Dependency, Recipe
 from stoker.recipe.templates import expand

@@ -10,7 +10,7 @@ from stoker.errors import InputError, did_you_mean
 from stoker.lifecycle.registry import builder_class
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.graph import edges_of
-from stoker.plan.resolve import Resolver
+from stoker.plan.resolver import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.collection.index import RecipeIndex, file_name_of
 from stoker.recipe.easyblocks import parameters_of

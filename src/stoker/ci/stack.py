@@ -70,5 +70,5 @@ class Stack:
         wanted = set(modules)
         for spec in reversed(self.plan.steps):
             if spec.module in wanted:
-                wanted.update(need.module for need in spec.needs)
+                wanted.update(need.module for need in spec.all_needs)
         return Plan(tuple(spec for spec in self.plan.steps if spec.module in wanted), self.plan.warnings)

@@ -1,6 +1,5 @@
 """A build's test commands."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,16 +9,7 @@ from stoker.actions import Completed, Run
 from stoker.builders.context import BuildContext
 from stoker.execute.commands import Commands
 from stoker.execute.judging import Examiner, TestsFailedError
-from stoker.plan.model import Spec
-
-OF_THE_RECIPE = ("parameter ", "source ", "patch ", "extension ", "component ")
-
-
-def revision_of(spec: Spec) -> str:
-    """Unlike the build key, it is the same on every machine, so that their results can be compared."""
-    meaning = sorted(item for item in spec.ingredients.items() if item[0].startswith(OF_THE_RECIPE))
-    digest = hashlib.sha256(repr((meaning, [need.module for need in spec.needs])).encode()).hexdigest()
-    return f"{spec.module.partition('/')[2]}@{digest[:8]}"
+from stoker.plan.keys import revision_of
 
 
 class TestStep:

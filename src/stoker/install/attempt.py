@@ -28,7 +28,6 @@ from stoker.lifecycle.amendment import Amendment
 from stoker.lifecycle.build import PhaseWork
 from stoker.modules.model import Module
 from stoker.phases import Phase
-from stoker.plan.cpu import cpu_target
 from stoker.plan.os_packages import absent_os_packages
 from stoker.schedule.events import Outcome
 from stoker.schedule.link import SchedulerLink
@@ -110,9 +109,6 @@ class Attempt:
         spec = self.job.spec
         for absent in () if spec.host or self.job.settings.ignore_osdeps else absent_os_packages(spec.recipe):
             raise absent
-        planned = spec.ingredients.get("CPU")
-        if planned not in (None, os.uname().machine, cpu_target()):
-            self._warn(f"it was planned on a {planned} CPU and built for this node's {cpu_target()}; see --optarch")
 
     def _run_phases(self, phases: Iterable[PhaseWork]) -> bool:
         for phase in phases:

@@ -16,12 +16,11 @@ from stoker.execute import files
 from stoker.execute.log import Log, compress
 from stoker.install.aftercare import look_after
 from stoker.install.attempt import Attempt, AttemptResult
-from stoker.install.job import InstallJob, stamp
+from stoker.install.job import InstallJob, stamp, with_final_key
 from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
 from stoker.install.workspace import Workspace
 from stoker.modules.model import Module
 from stoker.phases import Phase
-from stoker.plan.keys import with_keys_found
 from stoker.schedule.channel import pack, unpack
 from stoker.schedule.events import Outcome
 from stoker.schedule.link import SchedulerLink
@@ -78,8 +77,7 @@ def _install(job: InstallJob, link: SchedulerLink) -> Outcome:
         link.step_back_in()
         if job.spec.mode == "sanity-check-only":
             return _Installation(job, store, workspace, link).check()
-        if not job.cached:
-            job = replace(job, spec=with_keys_found(job.spec, store.installed))
+        job = with_final_key(job, store, lambda job: _with_sources(job, link))
         if _is_done_already(job, store):
             return Outcome("cached", "another run has installed it")
         if not job.cached:
@@ -87,18 +85,21 @@ def _install(job: InstallJob, link: SchedulerLink) -> Outcome:
         restored = _Installation(job, store, workspace, link).restore()
         if restored.state != "failed":
             return restored
-        built = _Installation(_with_sources(job, link), store, workspace, link).build()
+        job = with_final_key(replace(job, cached=None), store, lambda job: _with_sources(job, link))
+        built = _Installation(replace(job, cached=None), store, workspace, link).build()
         warning = f"built afresh, since the cached one was no use: {restored.cause}"
         return replace(built, warnings=(warning, *built.warnings))
 
 
 def _with_sources(job: InstallJob, link: SchedulerLink) -> InstallJob:
+    from stoker.install.supplies import Supplier
     from stoker.lifecycle.registry import files_needed
-    from stoker.sources.fetch import Fetcher
 
+    if job.files or not files_needed(job.spec):
+        return job
     link.doing(Phase.FETCH)
-    with Fetcher(job.settings) as fetcher:
-        return replace(job, cached=None, files=tuple((file, fetcher.fetch(file)) for file in files_needed(job.spec)))
+    with Supplier(job.settings, lambda warning: None) as supplier:
+        return replace(job, files=supplier.order(job.spec).result().files)
 
 
 def _is_done_already(job: InstallJob, store: Store) -> bool:
@@ -116,7 +117,7 @@ class _Installation:
         self.workspace = workspace
         self.link = link
         self.started = time.monotonic()
-        self.remarks: list[str] = []
+        self.remarks = list(job.remarks)
         self.earlier = self._prepare_workspace()
         self.log = Log(workspace.log, keep=self.earlier[-1].log_size if self.earlier else 0)
         self.isolation = namespaces.available(workspace.root) if job.settings.namespaces else Isolation()
@@ -232,7 +233,7 @@ class _Installation:
         assert self.job.cached
         self.link.doing("restore")
         entry = unpack(self.job.cached, CacheEntry)
-        manifest, module, text = BinaryCache(self.job.settings).restore(entry, transaction.files_dir, self.store)
+        manifest, module, text = BinaryCache(self.job.settings).restore(entry, self.job.spec, transaction.files_dir)
         outcome = self._attempt(transaction, module).outcome
         if not outcome.ok:
             return outcome

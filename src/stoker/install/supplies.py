@@ -1,6 +1,6 @@
-"""Gather what a package needs ahead of its build: an entry of a binary cache, or else its sources."""
+"""Gather a package's sources ahead of its build."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +12,6 @@ from stoker.errors import StokerError
 from stoker.lifecycle.registry import files_needed
 from stoker.plan.model import Spec
 from stoker.recipe.model import Source
-from stoker.schedule.channel import pack
 from stoker.settings import Settings
 from stoker.sources.fetch import Fetcher
 
@@ -21,7 +20,6 @@ PARALLEL_DOWNLOADS = 6
 
 class Supplies(Struct, frozen=True):
     files: tuple[tuple[Source, Path], ...] = ()
-    cached: bytes | None = None
 
 
 class Supplier(ExitStack):
@@ -29,15 +27,7 @@ class Supplier(ExitStack):
 
     def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
         super().__init__()
-        self.settings = settings
-        self.warn = warn
         self.fetcher = Fetcher(settings, warn)
-        self.cached: dict[str, bytes] = {}  # packed entries, by module
-        self._cache = None
-        if settings.caches:
-            from stoker.store.cache.restore import BinaryCache
-
-            self._cache = BinaryCache(settings)
 
     def __enter__(self) -> Self:
         self.enter_context(self.fetcher)
@@ -48,24 +38,14 @@ class Supplier(ExitStack):
         self.callback(self.fetcher.cancel)
         return self
 
-    def look_up(self, specs: Iterable[Spec]) -> None:
-        """Fill `cached`, since what is only restored should wait for what must be built."""
-        if cache := self._cache:
-
-            def find(spec: Spec) -> None:
-                if entry := cache.find(spec, lambda refusal: self.warn(f"{spec.module} is built: {refusal}")):
-                    self.cached[spec.module] = pack(entry)
-
-            whole = (spec for spec in specs if spec.mode == "build")
-            list(self._packages.map(find, (spec for spec in whole if not (self.settings.rebuild and spec.requested))))
+    def fetch(self, source: Source) -> Future[Path]:
+        return self._downloads.submit(self.fetcher.fetch, source)
 
     def order(self, spec: Spec) -> Future[Supplies]:
         return self._packages.submit(self._gather, spec)
 
     def _gather(self, spec: Spec) -> Supplies:
-        if spec.module in self.cached:
-            return Supplies(cached=self.cached[spec.module])
-        downloads = [(source, self._downloads.submit(self.fetcher.fetch, source)) for source in files_needed(spec)]
+        downloads = [(source, self.fetch(source)) for source in files_needed(spec)]
         files, errors = [], []
         for source, download in downloads:
             try:

@@ -53,9 +53,9 @@ class Store:
         try:
             manifest = self.manifest(module)
         except DamagedError:
-            return Installed(key="", ingredients={"manifest": "damaged"})
+            return Installed(key="")
         if manifest and manifest.key != MADE_BY_EB:
-            return Installed(manifest.key, manifest.ingredients, manifest.host, self.moved_from(module, manifest))
+            return manifest.as_installed(self.moved_from(module, manifest))
         return Installed() if self._is_usable(module) else None
 
     def moved_from(self, module: str, manifest: Manifest) -> str:

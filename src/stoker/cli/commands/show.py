@@ -14,7 +14,7 @@ from typing import Any
 from stoker.api.showing import describe, load_recipe
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
-from stoker.plan.resolve import Resolver
+from stoker.plan.resolver import Resolver
 from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.templates import plain_text

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from stoker.errors import InputError
 from stoker.store.cache.entry import CacheError
-from stoker.system.atomic import replacing
+from stoker.store.cache.sharing import write_shared
 from stoker.system.files import remove_if_empty, walk
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class CachePlace(ABC):
     def size(self, path: str) -> int | None: ...
 
     @abstractmethod
-    def write(self, path: str, content: IO[bytes]) -> None:
-        """Readers see all of it or nothing."""
+    def write(self, path: str, content: IO[bytes], group: int | None = None) -> None:
+        """Readers see all of it or nothing. Only a folder can keep it from those outside `group`."""
 
     @abstractmethod
     def delete(self, path: str) -> None: ...
@@ -61,18 +61,19 @@ class CachePlace(ABC):
         """Only a folder can tell pruning what was restored lately."""
 
 
-def place_for(location: str) -> CachePlace:
+def place_for(location: str, umask: int | None = None) -> CachePlace:
     scheme, separator, rest = location.partition("://")
     if not separator or scheme == "file":
-        return Folder(os.path.abspath(rest or location))
+        return Folder(os.path.abspath(rest or location), umask)
     return WebServer(location) if scheme in ("http", "https") else ObjectStore(location)
 
 
 class Folder(CachePlace):
     is_remote = False
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, umask: int | None = None) -> None:
         super().__init__(location)
+        self._umask = umask
         self._top = Path(location)
         self.shown = location
         if self._top.exists() and not self._top.is_dir():
@@ -85,11 +86,8 @@ class Folder(CachePlace):
     def size(self, path: str) -> int | None:
         return (self._top / path).stat().st_size if (self._top / path).is_file() else None
 
-    def write(self, path: str, content: IO[bytes]) -> None:
-        target = self._top / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(target) as file:
-            shutil.copyfileobj(content, file, _CHUNK)
+    def write(self, path: str, content: IO[bytes], group: int | None = None) -> None:
+        write_shared(self._top, path, content, self._umask, group)
 
     def delete(self, path: str) -> None:
         (self._top / path).unlink(missing_ok=True)
@@ -123,7 +121,7 @@ class WebServer(CachePlace):
             return int(response.headers.get("Content-Length", ""))
         return None
 
-    def write(self, path: str, content: IO[bytes]) -> None:
+    def write(self, path: str, content: IO[bytes], group: int | None = None) -> None:
         with self._request("PUT", path, content):
             pass
 
@@ -185,7 +183,7 @@ class ObjectStore(CachePlace):
         with self._access(path) as (system, full):
             return int(system.size(full)) if system.isfile(full) else None
 
-    def write(self, path: str, content: IO[bytes]) -> None:
+    def write(self, path: str, content: IO[bytes], group: int | None = None) -> None:
         with self._access(path, must_exist=True) as (system, full):
             file = system.open(full, "wb", autocommit=False)
             try:
