@@ -29,7 +29,7 @@ def test_each_log_gets_a_line_of_json_even_if_another_is_absent(stoker, tmp_path
     done = stoker("explain", "--json", "absent.log", "a.log", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (
         2,
-        "stoker: error: absent.log: cannot read the log: No such file or directory\n",
+        "stoker: error: absent.log: cannot be read: No such file or directory\n",
     )
     answer = json.loads(done.stdout)
     assert [(item["kind"], item["subject"], item["lines"]) for item in answer["findings"]] == [

@@ -10,13 +10,13 @@ import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from stoker.diagnose import source
 from stoker.diagnose.explain import explain_log
 from stoker.diagnose.rulebook import built_in_rules
 from stoker.diagnose.text import Stretch
 from stoker.errors import InputError
 from stoker.report.findings import render_text
 from stoker.report.markdown import render_markdown
+from stoker.system import logs
 
 CAUSE = "a.c:1:10: fatal error: zlib.h: No such file or directory\n"
 LOG = f"gcc -c \u00e9.c\n{CAUSE}make: *** [a.o] Error 1\n"
@@ -69,7 +69,7 @@ def test_what_is_no_log_is_refused(explain, content, message):
     "filler", [b"error ", b"gcc -c a.c\n", b"a.c:1:1: warning: odd [-Wodd]\n" + b" " * 99 + b"\n"], ids=repr
 )
 def test_memory_does_not_grow_with_the_log(tmp_path, monkeypatch, filler):
-    monkeypatch.setattr(source, "BLOCK_SIZE", 1 << 16)
+    monkeypatch.setattr(logs, "BLOCK_SIZE", 1 << 16)
     explain_log("/dev/null")
     content = filler * (6_000_000 // len(filler)) + b"\n"
     (tmp_path / "log").write_bytes(content + LOG.encode())
@@ -102,7 +102,7 @@ def test_the_size_of_blocks_does_not_change_the_best_rule(explain, monkeypatch, 
     content = content.replace(b"\n", b"\n" + b"." * 600 + b"\n")
     answers = []
     for size in (1 << 20, 6000):
-        monkeypatch.setattr(source, "BLOCK_SIZE", size)
+        monkeypatch.setattr(logs, "BLOCK_SIZE", size)
         found = explain(content, failed=True)
         answers.append((found.warnings, [(f.rule, f.lines[0]) for f in found.findings[:1] if f.rule]))
     assert answers[0] == answers[1]
@@ -114,3 +114,10 @@ def test_a_part_of_a_stretch(count, first, last):
     part = stretch.between(first, last)
     expected = [number for number in range(3, 3 + count) if first <= number <= last]
     assert [(line.number, int(line.text)) for line in part.lines() if line.text] == [(n, n) for n in expected]
+
+
+@pytest.mark.parametrize("padding", range(0, 200, 20))
+def test_secrets_reach_no_explanation(explain, monkeypatch, padding):
+    monkeypatch.setenv("API_TOKEN", "hunter2" * 5)
+    found = explain(f"ERROR: {'x' * padding} {'hunter2' * 5} for https://me:hunter2x@mirror.example/\n", failed=True)
+    assert "hunter2" not in repr(found) and "[removed]" in found.findings[0].evidence[0].text

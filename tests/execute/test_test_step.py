@@ -50,9 +50,9 @@ def policy(site, expires):
     return file
 
 
-def test_only_the_failed_test_is_run_again_and_it_is_remembered_as_flaky(site, package, stoker):
+def test_a_test_that_passes_when_the_suite_runs_again_is_remembered_as_flaky(site, package, stoker):
     done = site.build(package(failures=1))
-    assert (site.root / "steady-runs").read_text() == "x"
+    assert (site.root / "steady-runs").read_text() == "xx"
     assert "flaky test failure test_it.py::test_moody" in done.stdout
     assert [entry["status"] for entry in kept_tests(site)["excused"]] == ["flaky"]
     verdicts = json.loads(stoker("tests", "verdicts", "--history", site.prefix / "history.db", "--json").stdout)
@@ -62,13 +62,14 @@ def test_only_the_failed_test_is_run_again_and_it_is_remembered_as_flaky(site, p
 def test_a_resumed_build_still_knows_its_test_results(site, package):
     site.build(package(failures=1, postinstallcmds=["false"]), status=1)
     assert "flaky test failure" in site.build(package(failures=1), "--resume").stdout
-    assert (site.root / "steady-runs").read_text() == "x"
+    assert (site.root / "steady-runs").read_text() == "xx"
     assert kept_tests(site)["counts"] == {"passed": 1, "flaky": 1}
 
 
 def test_a_test_that_keeps_failing_fails_the_build(site, package):
     done = site.build(package(failures=99), status=1)
     assert (site.root / "tries").read_text() == "xxx"
+    assert (site.root / "steady-runs").read_text() == "x"
     assert "failed in test: the tests failed" in done.stdout
     assert "test_moody" in done.stdout
     assert not site.installed("a").exists()

@@ -1,4 +1,6 @@
+import gzip
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -176,3 +178,52 @@ def test_garbage_on_one_cpu_family(tests, shell, gtest):
 
 def test_stress_refuses_a_command_that_runs_no_test(tests, shell):
     assert "ran no test" in tests("stress", "--", *PYTEST.split())
+
+
+def test_a_compressed_report_is_the_same_run(tests):
+    Path("a.xml.gz").write_bytes(gzip.compress(Path(report("a.xml")).read_bytes()))
+    answers = [tests("record", name, "--history", "h.db", "--revision", "1") for name in ("a.xml.gz", "a.xml")]
+    assert [(answer["recorded"], answer["counts"]["passed"]) for answer in answers] == [(True, 1), (False, 1)]
+
+
+def test_a_compressed_log_that_is_cut_off_is_not_green(tests):
+    Path("log.gz").write_bytes(gzip.compress(b"===== 1 passed in 0.01s =====\n")[:-4])
+    found = tests("read", "log.gz")
+    assert (found["green"], found["counts"]["passed"], "cut off" in found["problems"][0]) == (False, 1, True)
+
+
+def test_a_pass_in_one_file_does_not_hide_a_failure_in_another(tests):
+    found = tests("read", report("cpu.xml", failed=True), report("gpu.xml"))
+    assert [test["outcome"] for test in found["tests"]] == ["failed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("own", "setting", "mode"), [(0o002, None, 0o664), (0o077, "007", 0o660), (0o027, None, 0o640)]
+)
+def test_the_history_follows_the_umask(tests, monkeypatch, own, setting, mode):
+    if setting:
+        monkeypatch.setenv("STOKER_UMASK", setting)
+    before = os.umask(own)
+    try:
+        tests("record", report("a.xml"), "--history", "new/h.db", "--revision", "1")
+    finally:
+        os.umask(before)
+    assert [Path(name).stat().st_mode & 0o666 for name in ("new", "new/h.db")] == [mode, mode]
+
+
+def test_an_export_of_the_later_runs(tests):
+    tests("record", report("a.xml"), "--history", "h.db", "--revision", "1")
+    exports = [tests("export", "e", "--history", "h.db", "--since", day) for day in ("2001-01-01", "2999-01-01T00:00Z")]
+    assert [export["runs"] for export in exports] == [1, 0]
+
+
+def test_secrets_reach_no_history_and_no_answer(tests, monkeypatch, tmp_path):
+    monkeypatch.setenv("API_TOKEN", "hunter2hunter2")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    failure = '<testcase name="u"><failure message="401 for https://me:hunter2x@mirror.example/"/></testcase>'
+    Path("a.xml").write_text(f'<testsuite><testcase name="t[hunter2hunter2]"/>{failure}</testsuite>')
+    tests("record", "a.xml", "--history", "h.db", "--revision", "1", "--machine", "login=hunter2hunter2")
+    stress = ["stress", "--max-runs", "1", "--history", "h.db", "--revision", "1", "--", "ls", "hunter2hunter2"]
+    kept = Path(tests(*stress)["first_failure"]).read_text()
+    for text in (json.dumps(tests("read", "a.xml")), Path("h.db").read_text("latin-1"), kept):
+        assert "hunter2" not in text and "[removed]" in text

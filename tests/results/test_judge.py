@@ -3,11 +3,11 @@ from datetime import date
 
 import pytest
 
-from stoker.results.judge import judge_tests
+from stoker.results.judge import Terms, judge_tests
 from stoker.results.model import Report, Result
 from stoker.results.policy import Acceptance, Policy
 from stoker.results.rerun import rerun_command
-from tests.results.suites import AUTOMAKE_SUITE, CTEST_SUITE, MESON_SUITE, ONCE, PYTEST, need, write
+from tests.results.suites import AUTOMAKE_SUITE, CTEST_SUITE, MESON_SUITE, ONCE, PYTEST, counts, need, write
 
 TODAY, LATER = date(2030, 1, 1), date(2030, 6, 30)
 SUITE = """
@@ -32,7 +32,7 @@ def accepting(*names, **more):
 
 
 def judge(shell, command, policy=None, **more):
-    return judge_tests(command, shell, policy, {"cpu": "zen2"}, today=TODAY, **more)
+    return judge_tests(command, shell, Terms(policy=policy or Policy(), facts={"cpu": "zen2"}, today=TODAY, **more))
 
 
 def ids(tests):
@@ -40,32 +40,37 @@ def ids(tests):
 
 
 @pytest.mark.parametrize("tail", ["", "2>&1 | tee log"])
-def test_pytest_reruns_only_what_failed(shell, tail):
+def test_pytest_tells_a_flaky_test_from_a_broken_one(shell, tail):
     write(shell.folder, {"sub/test_a.py": SUITE})
-    command = f"echo x >> built && cd sub && MODE='x y' {PYTEST} -q -k 'port or bad' test_a.py {tail}"
-    found = judge(shell, command)
+    found = judge(shell, f"cd sub && MODE='x y' {PYTEST} -q -k 'port or bad' test_a.py {tail}", reruns=1)
     assert (found.passed, ids(found.flaky)) == (False, ["test_a.py::test_port[it's $HOME; a b]"])
     assert [(test.id, test.attempts) for test in found.failures] == [("test_a.py::test_bad", 3)]
-    assert (shell.folder / "sub/steady").read_text() == "x"
-    assert (shell.folder / "built").read_text() == "x\n"
+    assert (counts(found.report), found.reasons) == ({"passed": 1, "failed": 1, "flaky": 1}, ())
+
+
+def test_a_test_that_also_fails_alone_costs_no_second_run_of_the_rest(shell):
+    write(shell.folder, {"test_a.py": SUITE})
+    found = judge(shell, f"echo x >> built && {PYTEST} -q -k 'bad or (Old and steady)'")
+    assert [(test.id, test.attempts) for test in found.failures] == [("test_a.py::test_bad", 3)]
+    assert [(shell.folder / name).read_text() for name in ("steady", "built")] == ["x", "x\n"]
 
 
 def test_an_installed_package_is_rerun_by_name(shell):
     write(shell.folder, {"lib/pack/__init__.py": "", "lib/pack/test_a.py": SUITE, "elsewhere/empty": ""})
     found = judge(shell, f"cd elsewhere && PYTHONPATH=../lib {PYTEST} --pyargs pack -k Old")
-    assert (found.passed, len(found.flaky), (shell.folder / "elsewhere/steady").read_text()) == (True, 1, "x")
+    assert (found.passed, len(found.flaky), (shell.folder / "elsewhere/steady").read_text()) == (True, 1, "xx")
 
 
 def test_unittest_reruns(shell):
     write(shell.folder, {"test_a.py": SUITE})
     found = judge(shell, f"{sys.executable} -m unittest")
     assert (found.passed, ids(found.flaky)) == (True, ["test_a.Old.test_once"])
-    assert (shell.folder / "steady").read_text() == "x"
+    assert (shell.folder / "steady").read_text() == "xx"
 
 
 def test_gtest_reruns(shell, gtest):
     found = judge(shell, f"{gtest} --gtest_filter='Port*'")
-    assert (found.passed, ids(found.flaky), (shell.folder / "steady").read_text()) == (True, ["Port.Binds"], "x")
+    assert (found.passed, ids(found.flaky), (shell.folder / "steady").read_text()) == (True, ["Port.Binds"], "xx")
     assert [(e.test, e.status) for e in found.excused] == [("Port.Binds", "flaky")]
 
 
@@ -82,7 +87,7 @@ def test_ctest_reruns(shell, command):
     shell.check("cmake -B b .")
     found = judge(shell, command, accepting("bad (c++) 1.5"))
     assert (found.passed, ids(found.flaky), found.reasons) == (True, ["port"], ())
-    assert (shell.folder / "b/steady").read_text() == "x\n"
+    assert (shell.folder / "b/steady").read_text() == "x\nx\n"
     assert found.excused[-1].reason == "known (until 2030-06-30)"
     assert [(test.id, test.attempts) for test in judge(shell, command).failures] == [("bad (c++) 1.5", 3)]
 
@@ -100,8 +105,8 @@ def test_meson_reruns(shell, command):
     write(shell.folder, {"meson.build": MESON_SUITE["meson.build"].partition("test('crash'")[0]})
     shell.check("meson setup b")
     found = judge(shell, command, reruns=1)
-    assert [(t.id.endswith("port"), t.attempts) for t in (*found.flaky, *found.failures)] == [(True, 2), (False, 2)]
-    assert ((shell.folder / "b/steady").read_text(), found.reasons) == ("x\n", ())
+    assert [(t.id.endswith("port"), t.attempts) for t in (*found.flaky, *found.failures)] == [(True, 2), (False, 3)]
+    assert ((shell.folder / "b/steady").read_text(), found.reasons) == ("x\nx\n", ())
 
 
 def test_an_accepted_failure_does_not_hide_automakes_later_folders(shell):
@@ -138,6 +143,9 @@ def test_a_policy_holds_only_where_and_while_it_says(shell, gtest, entry, passed
         ("sh -c '{} --gtest_filter=Sum.Counts; exit 139'", "do not account"),
         ("{0} --gtest_filter=Sum.Counts && {0} --gtest_filter=Sum.Near", "did not run"),
         ("make -k check PROGRAM={}", "the target broken.o failed too"),
+        ("{} --gtest_filter=Sum.Counts:Sum.Throws --gtest_fail_fast", "later tests did not run"),
+        ("GTEST_FAIL_FAST=1 {} --gtest_filter=Sum.Counts:Sum.Throws --gtest_brief=1", "later tests did not run"),
+        ("set -e\n{0} --gtest_filter=Sum.Counts\n{0} --gtest_filter=Sum.Near", "did not run"),
         ("false", "no test results"),
     ],
 )
@@ -191,4 +199,148 @@ def test_cases_inside_a_test_can_be_accepted_one_by_one(shell, gtest):
     ],
 )
 def test_rerun_commands(command, runner, expected):
-    assert rerun_command(command, Report(runner, True, (Result("T::t", "failed", None, 1, 1),))) == expected
+    assert rerun_command(command, Report(runner, True), [Result("T::t", "failed", None, 1, 1)]) == expected
+
+
+def test_a_skip_with_a_reason_is_not_taken_for_fail_fast(shell, gtest):
+    assert judge(shell, f"{gtest} --gtest_filter=Sum.Counts:Sum.Skips", accepting("Sum.Counts")).passed
+
+
+def test_accepted_cases_do_not_cover_those_that_their_runner_left_out(shell, gtest):
+    need("ctest")
+    test = f"add_test(all {gtest} --gtest_filter=Sum.Near:Sum.Counts --gtest_fail_fast)"
+    write(shell.folder, {"CTestTestfile.cmake": test})
+    assert ids(judge(shell, "ctest -V", accepting("Sum.Near"), reruns=0).failures) == ["all"]
+
+
+def unittests(**bodies):
+    methods = "".join(f"    def test_{name}(self): {body}\n" for name, body in bodies.items())
+    return {"test_u.py": SUITE.partition("@pytest")[0] + f"MODE = []\nclass T(unittest.TestCase):\n{methods}"}
+
+
+UNITTEST = f"{sys.executable} -m unittest"
+FLAKY, BROKEN = "assert once()", "assert False"
+
+
+@pytest.mark.parametrize("command", [UNITTEST, f"{PYTEST} -q", f"{sys.executable} -m pytest -q -o addopts=--ff"])
+def test_a_test_that_another_one_breaks_is_not_flaky(shell, command):
+    write(shell.folder, unittests(a="MODE.append(1)", b="assert not MODE"))
+    found = judge(shell, command)
+    assert (found.passed, found.excused, found.failures[0].outcome) == (False, (), "failed")
+    assert "test_b passes alone, but fails among the other tests" in found.summary
+
+
+def test_a_test_that_another_program_breaks_is_not_flaky(shell):
+    need("ctest")
+    write(shell.folder, {"CTestTestfile.cmake": 'add_test(a touch litter)\nadd_test(b sh -c "! rm litter")'})
+    assert ids(judge(shell, "ctest").failures) == ["b"]
+
+
+def test_a_test_that_an_earlier_step_breaks_is_not_flaky(shell):
+    write(shell.folder, unittests(a='assert os.system("rm litter")'))
+    assert ids(judge(shell, f"touch litter && {UNITTEST}").failures) == ["test_u.T.test_a"]
+
+
+@pytest.mark.parametrize("command", [f"{UNITTEST} -f", f"{PYTEST} -qx"])
+@pytest.mark.parametrize(("later", "failed"), [("pass", 0), (BROKEN, 1)])
+def test_the_tests_that_fail_fast_left_out_decide(shell, command, later, failed):
+    write(shell.folder, unittests(a=FLAKY, b=later))
+    found = judge(shell, command, reruns=1)
+    assert (found.passed, len(found.flaky), found.report.size) == (not failed, 1, 2)
+    assert [test.id[-6:] for test in found.failures] == ["test_b"] * failed
+
+
+def test_an_accepted_failure_does_not_hide_what_unittest_left_out(shell):
+    write(shell.folder, unittests(a=BROKEN, b=BROKEN))
+    assert "later tests did not run" in judge(shell, f"{UNITTEST} -vf", accepting("test_u.T.test_a")).summary
+
+
+@pytest.mark.parametrize(("later", "passed"), [("true", True), ("false", False)])
+def test_ctest_that_stops_at_a_flaky_test(shell, later, passed):
+    need("ctest")
+    write(shell.folder, {"CTestTestfile.cmake": f'add_test(port sh -c "{ONCE}")\nadd_test(later {later})'})
+    found = judge(shell, "ctest --stop-on-failure")
+    assert (found.passed, ids(found.flaky)) == (passed, ["port"])
+
+
+@pytest.mark.parametrize(
+    ("command", "passed"),
+    [
+        ("{} --gtest_filter=Port.Binds:Norm.Training --gtest_fail_fast", True),
+        ("BAD_CPU=1 {} --gtest_filter=Port.Binds:Norm.Training --gtest_fail_fast", False),
+        ("{} --gtest_filter=Port.Binds && sh -c 'exit 0'", True),
+        ("{} --gtest_filter=Port.Binds && sh -c 'exit 1'", False),
+        ("{0} --gtest_filter=Port.Binds && {0} --gtest_filter=Sum.Counts", False),
+        ("{} --gtest_filter=Port.Binds; exit 1", False),
+        ("mkdir once && cd once && {} --gtest_filter=Port.Binds  # a remark", True),
+        ("GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 {} --gtest_filter='Port*'", True),
+        ("export GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1; {} --gtest_filter='Port*'", True),
+    ],
+)
+def test_a_flaky_test_is_excused_only_if_the_whole_command_passes(shell, gtest, command, passed):
+    found = judge(shell, command.format(gtest))
+    assert (found.passed, ids(found.flaky)) == (passed, ["Port.Binds"]), found.summary
+
+
+def test_a_shard_reruns_its_own_broken_test(shell, gtest):
+    found = judge(shell, f"GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 {gtest} --gtest_filter=Sum.Adds:Sum.Counts")
+    assert [(test.id, test.attempts) for test in found.failures] == [("Sum.Counts", 3)]
+    assert "--gtest_filter=Sum.Counts " in shell.commands[-1]
+
+
+@pytest.mark.parametrize("command", [UNITTEST, f"{PYTEST} -q"])
+def test_a_test_that_is_skipped_in_the_rerun_has_not_passed(shell, command):
+    write(shell.folder, unittests(a='self.skipTest("") if once() else self.fail()', b="pass"))
+    assert len(judge(shell, command, reruns=1).failures) == 1
+
+
+def test_a_rerun_that_leaves_tests_out_proves_nothing(shell, gtest):
+    found = judge(shell, f"{gtest} --gtest_filter=Port.Binds$(test -e tried || echo :Sum.Adds)")
+    assert (found.passed, "ran fewer tests" in found.summary) == (False, True)
+
+
+LEAKS_ONCE = """
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+    if (fopen("tried", "r") == NULL && fopen("tried", "w")) for (int i = 0; i < 9; i++) puts(calloc(99, 1));
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "wrapper", "checker"),
+    [("-fsanitize=address", "", "Sanitizer"), ("", "valgrind -q --leak-check=full --error-exitcode=1", "Valgrind")],
+)
+def test_what_a_checker_found_once_is_not_flaky(shell, flags, wrapper, checker):
+    need("gcc", "ctest", *wrapper.split()[:1])
+    write(shell.folder, {"a.c": LEAKS_ONCE, "CTestTestfile.cmake": f"add_test(leaks {wrapper} ./a.out)"})
+    shell.check(f"gcc {flags} a.c")
+    assert f"{checker} reported an error" in judge(shell, "ctest").summary
+    assert judge(shell, "rm tried && ctest", accepting("leaks")).passed
+
+
+@pytest.mark.parametrize(
+    "report",
+    ["==7==ERROR: LeakSanitizer: detected memory leaks", "a.c:3:5: runtime error: signed integer overflow",
+     "WARNING: ThreadSanitizer: data race (pid=7)", "==7== ERROR SUMMARY: 2 errors from 1 contexts"],
+)  # fmt: skip
+def test_an_accepted_case_does_not_hide_a_checkers_report(shell, gtest, report):
+    write(shell.folder, {"checked": f"#!/bin/sh\n{gtest} --gtest_filter=Sum.Counts; echo '{report}'; exit 1"})
+    assert "reported an error" in judge(shell, "./checked", accepting("Sum.Counts")).summary
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("{} --gtest_filter=Absent", "no test ran"),
+        ("{} --gtest_filter=Sum.Skips:Sum.DISABLED_Old", "no test ran"),
+        ("true", "no test results were recognised"),
+        ("{} --gtest_filter=Sum.Counts || true", "failed: Sum.Counts"),
+        ("QUIETLY=1 {} --gtest_filter='Exit*'; true", "cut short"),
+    ],
+)
+def test_what_a_recipe_may_let_pass_fails_a_job(shell, gtest, command, reason):
+    assert judge(shell, command.format(gtest)).passed
+    found = judge(shell, command.format(gtest), strict=True)
+    assert (found.passed, reason in found.summary) == (False, True)

@@ -110,3 +110,13 @@ def test_automake(shell):
     log = read_report(shell.folder / "a/test-suite.log")
     assert (log.complete, counts(log)) == (True, {"passed": 1, "failed": 3, "skipped": 1, "xfailed": 1})
     assert "residual too large" in named(log, "bad.sh").message
+
+
+def test_ctest_keeps_the_name_of_a_test_however_it_ends(shell):
+    need("ctest")
+    signals = ["ABRT", "KILL", "TERM", "BUS", "HUP", "FPE", "ILL"]
+    tests = "".join(f'add_test({name} sh -c "kill -{name} $$")\n' for name in signals)
+    write(shell.folder, {"CTestTestfile.cmake": tests + 'add_test("a   Passed b..." false)'})
+    report = read_report(shell("ctest")[1])
+    assert ways(report) == dict.fromkeys(signals, "crash") | {"a   Passed b...": "assertion"}
+    assert named(report, "ABRT").message == "Subprocess aborted"

@@ -196,3 +196,15 @@ def test_older_pythons_leave_the_method_out_of_the_brackets():
     log = ["test_a (m.T) ... ok", "test_b (m.T) ... FAIL", "", "=" * 70, "FAIL: test_b (m.T)", "Ran 2 tests in 0.1s"]
     report = read_lines([*log, "", "FAILED (failures=1)"])
     assert [(test.id, test.outcome) for test in report.tests] == [("m.T.test_a", "passed"), ("m.T.test_b", "failed")]
+
+
+ODD_IDS = ["(0, 1] - open", "a] b", "[x", "x] (y", "a] - [b", "plain"]
+
+
+@pytest.mark.parametrize("options", ["-v", "-q", "-v --tb=no", "-v -p xdist -n1"])
+def test_ids_with_any_brackets_are_read_whole(shell, options):
+    source = f"import pytest\n@pytest.mark.parametrize('x', {ODD_IDS})\ndef test_x(x): raise OSError('not in (0, 1]')"
+    write(shell.folder, {"my dir/test_a.py": source})
+    report = read_report(shell(f"COLUMNS=200 {PYTEST} {options}")[1])
+    assert list(ways(report).items()) == [(f"my dir/test_a.py::test_x[{name}]", "error") for name in ODD_IDS]
+    assert counts(report) == {"failed": len(ODD_IDS)}

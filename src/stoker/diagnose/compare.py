@@ -7,9 +7,9 @@ from pathlib import Path
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from stoker.diagnose.model import Line
-from stoker.diagnose.source import LogSource
 from stoker.diagnose.text import LONGEST_LINE, visible, without_escapes
 from stoker.diagnose.wording import shape
+from stoker.system.logs import LogSource
 
 KEPT_DIFFERENCES = 100
 LONGEST_SHOWN_WHOLE = 80

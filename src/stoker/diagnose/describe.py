@@ -10,6 +10,7 @@ from stoker.diagnose.model import Finding, Line, SubjectType
 from stoker.diagnose.rulebook import PLACEHOLDER, SUBJECT_GROUPS, Rule, Rulebook
 from stoker.diagnose.symbols import demangle
 from stoker.diagnose.text import indent
+from stoker.system.secrets import Secrets
 
 LONGEST_VALUE = 200
 CONTINUING_LINES = 3
@@ -35,7 +36,7 @@ def distinct(lines: Iterable[Line]) -> tuple[Line, ...]:
 
 def brief(text: str) -> str:
     text = re.sub(RECORD_HEAD, "", text.strip())
-    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "..."
+    return text if len(text) <= LONGEST_VALUE else Secrets().hide(text)[:LONGEST_VALUE] + "..."
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:

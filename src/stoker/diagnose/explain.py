@@ -10,9 +10,10 @@ from stoker.diagnose.model import Explanation, Outcome
 from stoker.diagnose.rank import Ranking
 from stoker.diagnose.rulebook import Rulebook, load_rules
 from stoker.diagnose.scan import Scan, scan
-from stoker.diagnose.source import LogSource
 from stoker.diagnose.structure import read_output
 from stoker.diagnose.text import Stretch
+from stoker.system.logs import LogSource
+from stoker.system.secrets import Secrets
 
 
 def explain_log(
@@ -32,7 +33,7 @@ def explain_log(
     source = LogSource(path)
     scanned = scan(source, book, with_settings=good is not None)
     if page := _run_page(source, scanned):
-        return page
+        return Secrets().hide_in(page)
     timeline = scanned.timeline
     ranking = Ranking(timeline, timeline.suspect(), scanned.last_line)
     survived, differences = _compare(good, scanned, ranking, book) if good is not None else (set(), ())
@@ -44,16 +45,19 @@ def explain_log(
 
         findings = investigate(findings, facts, read_output(conclusion.output), book)
     if timeline.unended and not (timeline.failures or facts or timeline.outcome == "failed"):
-        source.notes.append("the log stops before the run's end: it is cut off, or the run was killed or still goes on")
-    return Explanation(
+        scanned.notes.append(
+            "the log stops before the run's end: it is cut off, or the run was killed or still goes on"
+        )
+    explanation = Explanation(
         log=source.name,
         outcome=outcome,
         findings=tuple(findings),
         warnings=scanned.warnings.groups(),
         failed_command=(facts and facts.command) or (conclusion.failed_command() if findings else None),
         differences=(*(facts.differences if facts else ()), *differences),
-        notes=tuple(source.notes),
+        notes=tuple(scanned.notes),
     )
+    return Secrets().hide_in(explanation)
 
 
 def _outcome(scanned: Scan, conclusion: Conclusion) -> Outcome:

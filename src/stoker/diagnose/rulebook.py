@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from stoker.diagnose.model import Kind, SubjectType
 from stoker.errors import InputError
+from stoker.system.text import read_unix_text
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("rules")
@@ -139,18 +140,19 @@ class Rulebook(Struct, frozen=True, forbid_unknown_fields=True):
         return Rulebook(**lists, advice=self.advice | other.advice, providers=self.providers | other.providers)
 
 
+def _text(path: Path) -> str:
+    return read_unix_text(path, "a file of rules", LARGEST_FILE)
+
+
 def _read(path: Path) -> Rulebook:
+    text = _text(path)
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError("a file of rules may have 1 MiB at most", file=path, hint="split it")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text)
         if isinstance(table.get("format"), int) and table["format"] > FORMAT:
             raise InputError(
                 f"these rules have format {table['format']}, not {FORMAT}", file=path, hint="upgrade stoker"
             )
         return msgspec.convert(table, Rulebook)
-    except OSError as error:
-        raise InputError(f"cannot read the rules: {error.strerror}", file=path) from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         hint = "docs/explaining.md describes the format"
         raise InputError(f"these are not valid rules: {error}", file=path, hint=hint) from None
@@ -180,7 +182,7 @@ def _checked(path: Path) -> Rulebook:
     seen = set()
     for pattern in book.patterns():
         if problem := "another rule has this id" if pattern.id in seen else fault(pattern):
-            lines = path.read_text(encoding="utf-8-sig").splitlines()
+            lines = _text(path).split("\n")
             found = (n for n, line in enumerate(lines, 1) if line.lstrip().startswith("id") and pattern.id in line)
             raise InputError(f"rule {pattern.id!r}: {problem}", file=path, line=next(found, None))
         seen.add(pattern.id)

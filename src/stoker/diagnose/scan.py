@@ -13,9 +13,9 @@ from stoker.diagnose import warnings
 from stoker.diagnose.hits import CONTEXT_BYTES, Hit
 from stoker.diagnose.model import Line
 from stoker.diagnose.rulebook import Consequence, Mark, Pattern, Recovery, Rule, Rulebook, Setting
-from stoker.diagnose.source import LogSource
 from stoker.diagnose.text import LONGEST_LINE, Stretch, clean, curly, unwrapped, without_escapes
 from stoker.diagnose.timeline import Timeline
+from stoker.system.logs import LogSource
 
 KEPT_SETTINGS = 5000
 KEPT_CHOICES = 5000
@@ -25,6 +25,7 @@ UNREAD_BLOCKS = 16
 """Rules are tried this many blocks late, since by then most commands have succeeded and are forgotten."""
 SMALL_BLOCK = 1 << 19
 REACH = LONGEST_LINE // 2
+NEVER_IN_TEXT = range(1, 7)
 
 Keys = tuple[int, ...]
 Match = tuple[int, int, int]
@@ -35,6 +36,7 @@ class Scan(Struct, frozen=True):
     warnings: warnings.Warnings
     settings: dict[str, str]
     last_line: int
+    notes: list[str]  # what is odd about the log itself
 
 
 class Shortlist(Struct, frozen=True):
@@ -65,13 +67,17 @@ class Scanner:
         self.choices: dict[Keys, Shortlist] = {}
         self.matches_seen = 0
         self.was_flooded = False
+        self.notes: list[str] = []
         self.timeline = Timeline()
         self.warnings = warnings.Warnings()
         self.settings: dict[str, str] = {}
 
     def scan(self, source: LogSource) -> Scan:
         first_line, before = 1, b"\n"
-        for count, (block, following) in enumerate(pairwise(chain(source.blocks(), [b""])), 1):
+        blocks = source.blocks()
+        head = next(blocks, b"")
+        self.notes += _oddities(head)
+        for count, (block, following) in enumerate(pairwise(chain([head] if head else [], blocks, [b""])), 1):
             raw = block if following else unwrapped(block)  # Spack quotes a failure at the end
             self.timeline.blocks.append(Stretch(first_line, raw))
             own = without_escapes(raw)
@@ -84,9 +90,11 @@ class Scanner:
                 self.timeline.read()
         self.timeline.finish(first_line - 1)
         self.timeline.read()
+        if source.damage:
+            self.notes.append(source.damage)
         if self.was_flooded:
-            source.notes.append("in floods of like errors some lines were skipped, so counts may be low")
-        return Scan(self.timeline, self.warnings, self.settings, first_line - 1)
+            self.notes.append("in floods of like errors some lines were skipped, so counts may be low")
+        return Scan(self.timeline, self.warnings, self.settings, first_line - 1, self.notes)
 
     def _block(self, data: bytes, start: int, stop: int, first_line: int) -> int:
         """Read `data[start:stop]`; the rest is context. Returns the number of the next block's first line."""
@@ -164,6 +172,13 @@ class Scanner:
             if not isinstance(pattern, Rule) or hit.meets(pattern):
                 return hit
         return None
+
+
+def _oddities(head: bytes) -> list[str]:
+    if not head or head.isspace():
+        return ["the log is empty"]
+    sample = head[:8192]
+    return ["the log holds binary data"] if sum(map(sample.count, NEVER_IN_TEXT)) > len(sample) // 500 else []
 
 
 def _command_below(data: bytes, right: int) -> str | None:

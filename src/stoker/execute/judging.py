@@ -11,9 +11,11 @@ from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
 from stoker.execute.log import Log
 from stoker.settings import Settings
+from stoker.store.permissions import site_umask
 
 if TYPE_CHECKING:
-    from stoker.results.judge import Judgement
+    from stoker.results.judge import Shell
+    from stoker.results.judgement import Judgement
     from stoker.results.model import Report
 
 KEPT_NAMES = 200
@@ -24,6 +26,8 @@ class TestsFailedError(CommandError):
         super().__init__(command, judgement.exit_status)
         if judgement.report.runner != "unknown":
             self.cause = f"the tests failed ({judgement.summary})"
+        elif not judgement.exit_status:
+            self.cause = judgement.summary
 
 
 class SuiteTally(Struct, frozen=True):
@@ -45,6 +49,7 @@ class Examiner:
         warn: Callable[[str], None],
         compiler: str | None = None,
         facts: dict[str, str] | None = None,
+        strict: bool = False,
     ) -> None:
         self.settings = settings
         self.project = project
@@ -53,40 +58,40 @@ class Examiner:
         self.warn = warn
         self.compiler = compiler
         self.facts = facts or {}  # beside the machine's
+        self.strict = strict
         self.tallies: list[SuiteTally] = []
 
-    def judge(
-        self,
-        command: str,
-        run: Callable[[str], tuple[int, Path]],
-        first_report: "Callable[[Report], Report] | None" = None,
-    ) -> "Judgement":
-        from stoker.results.judge import judge_tests
+    def judge(self, command: str, shell: "Shell", read: "Callable[[Path], Report] | None" = None) -> "Judgement":
+        """As `judge_tests`. What it gives holds no secret."""
+        from stoker.results.judge import Terms, judge_tests
         from stoker.results.machine import machine_facts
-        from stoker.results.policy import read_policy
+        from stoker.results.policy import Policy, read_policy
+        from stoker.results.reading import read_log
+        from stoker.results.redaction import judgement_without_secrets
 
         settings, facts = self.settings, machine_facts(self.compiler) | self.facts
-        policy = read_policy(settings.test_policy) if settings.test_policy else None
-        judgement = judge_tests(
-            command, run, policy, facts, settings.test_reruns, project=self.project, first_report=first_report
-        )
+        policy = read_policy(settings.test_policy) if settings.test_policy else Policy()
+        terms = Terms(reruns=settings.test_reruns, policy=policy, project=self.project, facts=facts, strict=self.strict)
+        judgement = judgement_without_secrets(judge_tests(command, shell, terms, read or read_log))
+        report = judgement.report
         failed = [] if judgement.passed else [test.id for test in judgement.failures[:KEPT_NAMES]]
-        self.tallies.append(
-            SuiteTally(to_builtins(judgement.report.counts), failed, list(to_builtins(judgement.excused)))
-        )
-        if any(judgement.report.counts.values()):
+        self.tallies.append(SuiteTally(to_builtins(report.counts), failed, list(to_builtins(judgement.excused))))
+        if any(report.counts.values()):
             self.log.line(f"== tests: {judgement.summary}")
-            self._record(judgement, facts)
+            self._record(report, facts)
+        if judgement.passed and report.runner != "unknown" and not report.tried:
+            self.warn("the test command ran no test")
         for excused in judgement.excused:
             self.warn(f"{excused.status} test failure {excused.test}: {excused.reason}")
         return judgement
 
-    def _record(self, judgement: "Judgement", facts: dict[str, str]) -> None:
+    def _record(self, report: "Report", facts: dict[str, str]) -> None:
         from stoker.results.history import record_report
 
         if history := self.settings.history:
             try:
-                record_report(history, judgement.report, project=self.project, revision=self.revision, machine=facts)
+                with site_umask(self.settings):
+                    record_report(history, report, project=self.project, revision=self.revision, machine=facts)
             except (StokerError, OSError) as error:
                 self.warn(f"the test results were not recorded: {error}")
 

@@ -1,7 +1,9 @@
 """A build's test commands."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
@@ -30,13 +32,15 @@ class TestStep:
     def run(self, run: Run) -> Completed:
         attempts: list[Completed] = []
 
-        def attempt(command: str) -> tuple[int, Path]:
-            output = self.context.scratch_dir / f"test-output-{len(attempts)}.log"
+        def attempt(folder: Path, command: str) -> tuple[int, Path]:
+            output = folder / f"{len(attempts)}.log"
             with output.open("wb") as file:
                 attempts.append(self.commands.run(replace(run, command=command, check=False), file.write))
             return attempts[-1].exit_code, output
 
-        judgement = self.examiner.judge(run.command, attempt)
+        # Unlike the log, this output still holds any secrets.
+        with TemporaryDirectory(prefix="test-output-", dir=self.context.scratch_dir) as folder:
+            judgement = self.examiner.judge(run.command, partial(attempt, Path(folder)))
         if judgement.passed:
             return replace(attempts[0], exit_code=0)
         error = TestsFailedError(run.command, judgement)

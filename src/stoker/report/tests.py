@@ -4,21 +4,25 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from stoker.results.model import Report, Result
+from stoker.results.rates import counted
+from stoker.results.stress import Stressed
 
 if TYPE_CHECKING:
     from stoker.results.verdicts import Verdict
 
 JSON_VERSION = 1
 SHOWN = 20  # of each kind, unless everything is asked for
+STOPPED = {"runs": "--max-runs", "time": "--max-time", "interrupt": "an interrupt"}
 
 
 def report_json(report: Report) -> dict[str, object]:
-    return {"version": JSON_VERSION, "green": report.green, "counts": report.counts, **msgspec.structs.asdict(report)}
+    return {"green": report.green, "counts": report.counts, **msgspec.structs.asdict(report)}
 
 
 def report_text(report: Report, *, everything: bool = False) -> str:
@@ -47,6 +51,25 @@ def _failure(test: Result) -> Iterator[str]:
         yield f"  {test.numeric.verdict}: {test.numeric.explanation}"
         if bound := test.numeric.bound:
             yield f"  {bound.parameter}={bound.proposed:g} covers this run; recorded runs give a safer bound"
+
+
+def recorded_text(report: Report, revision: str, *, new: bool) -> str:
+    if not new:
+        return "this report is recorded already; if it is from another run, give that an id with --run"
+    text = f"recorded {counted(len(report.tests), 'test')} on revision {revision}"
+    if unnamed := sum(report.unnamed.values()):
+        text += f"; {unnamed:,} more are not named (a verbose log or JUnit XML names them)"
+    return text + ("" if report.complete else "; the run is incomplete")
+
+
+def stress_text(found: Stressed, failed_tests: Counter[str], first_failure: Path | None, margin: float) -> str:
+    lines = [f"failed {found.rate.failures} of {counted(found.rate.trials, 'run')}: {found.rate}"]
+    lines += [f"  {count:4} x {name}" for name, count in failed_tests.most_common(SHOWN)]
+    if found.stopped_by in STOPPED:
+        lines.append(f"stopped by {STOPPED[found.stopped_by]} before the rate was known to +-{margin:g}%")
+    if first_failure:
+        lines.append(f"output of the first failure: {first_failure}")
+    return _printable("\n".join(lines))
 
 
 def verdicts_text(verdicts: Sequence["Verdict"], *, everything: bool = False) -> str:

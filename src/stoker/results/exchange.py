@@ -7,6 +7,7 @@ import msgspec
 
 from stoker.errors import InputError
 from stoker.results.history import History, StoredRun
+from stoker.system.logs import LogSource, lines_in
 
 FORMAT, VERSION = "stoker-test-history", 1
 MAX_LINE = 2**30
@@ -18,37 +19,40 @@ class _Header(msgspec.Struct):
     runs: int = 0
 
 
-def export_runs(history: History, projects: Iterable[str], file: BinaryIO) -> int:
+def export_runs(history: History, projects: Iterable[str], file: BinaryIO, since: int = 0) -> int:
+    """The runs recorded from `since` on, in microseconds since 1970. Gives their number."""
     chosen = list(projects)
-    count = sum(1 for project in chosen for _ in history.runs(project))
+    count = sum(1 for project in chosen for _ in history.runs(project, since))
     file.write(msgspec.json.encode(_Header(FORMAT, VERSION, count)) + b"\n")
     for project in chosen:
-        for run in history.stored_runs(project):
+        for run in history.stored_runs(project, since):
             file.write(msgspec.json.encode(run) + b"\n")
     return count
 
 
-def read_runs(file: BinaryIO, name: str) -> Iterator[StoredRun]:
+def read_runs(source: LogSource) -> Iterator[StoredRun]:
     """Raises on a bad line or an early end; inside `open_history`, nothing is then imported."""
-    header = _header(file.readline(4096).removeprefix(b"\xef\xbb\xbf"), name)
+    lines, name = lines_in(source.pieces(), MAX_LINE), source.name
+    header = _header(next(lines, ""), name)
     count = 0
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 2):
+    for number, line in enumerate(lines, 2):
         if not line.strip():
             continue
         try:
             run = msgspec.json.decode(line, type=StoredRun)
-        except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"this is not an exported run: {error}", file=name, line=number) from None
+        except (msgspec.MsgspecError, RecursionError) as error:
+            raise InputError(source.damage or f"this is not an exported run: {error}", file=name, line=number) from None
         count += 1
         yield run
-    if count < header.runs:
-        raise InputError(f"the export ends after {count} of {header.runs} runs", file=name, hint="copy it again")
+    if source.damage or count < header.runs:
+        cause = source.damage or f"the export ends after {count} of {header.runs} runs"
+        raise InputError(cause, file=name, hint="copy it again")
 
 
-def _header(line: bytes, name: str) -> _Header:
+def _header(line: str, name: str) -> _Header:
     try:
         header = msgspec.json.decode(line, type=_Header)
-    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
+    except (msgspec.MsgspecError, RecursionError):
         header = None
     if header is None or header.format != FORMAT:
         hint = "`stoker tests export` writes one; a runner's report goes to `stoker tests record`"

@@ -12,7 +12,7 @@ import uuid
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +21,8 @@ import msgspec
 
 from stoker.errors import InputError, StokerError
 from stoker.results.model import Bound, NumericVerdict, Report, Result, Way
+from stoker.results.redaction import without_secrets
+from stoker.system.secrets import Secrets
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"stkr")
@@ -79,8 +81,9 @@ def record_report(
     run_id: str | None = None,
 ) -> bool:
     """Add one run; False if it was there already. Without `run_id`, every call is a new run."""
+    labels = Secrets().hide_in((project, revision, dict(machine)))
     with open_history(path, create=True) as history:
-        return history.add([stored_run(report, project, revision, machine, run_id)]) == 1
+        return history.add([stored_run(without_secrets(report), *labels, run_id)]) == 1
 
 
 def stored_run(
@@ -117,7 +120,7 @@ def open_history(path: str | PathLike[str], *, create: bool = False) -> Iterator
     if file.is_dir():
         raise InputError("the test history must be a file, and this is a folder", file=path)
     if create:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        _create(file)
     elif not file.exists():
         raise InputError("there is no test history here", file=path, hint="`stoker tests record` starts one")
     try:
@@ -127,9 +130,17 @@ def open_history(path: str | PathLike[str], *, create: bool = False) -> Iterator
             yield History(database)
             database.execute("COMMIT" if create else "ROLLBACK")
     except sqlite3.OperationalError as error:
-        raise StokerError(f"cannot use the test history: {error}", file=path) from None
+        hint = "to share it, let the group write to it and its folder" if "readonly" in str(error) else None
+        raise StokerError(f"cannot use the test history: {error}", file=path, hint=hint) from None
     except (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError) as error:
         raise InputError(f"this is no test history, or a damaged one: {error}", file=path) from None
+
+
+def _create(file: Path) -> None:
+    """SQLite would let only its owner write, whatever the umask. Its journal gets the same rights as the file."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        file.resolve().touch(exist_ok=False)
 
 
 def _prepare(database: sqlite3.Connection, file: Path) -> None:
@@ -196,10 +207,11 @@ class History:
     def names(self, project: str) -> dict[int, str]:
         return dict(self._database.execute("SELECT id, name FROM tests WHERE project = ? ORDER BY name", [project]))
 
-    def runs(self, project: str) -> Iterator[tuple[int, int, RunFacts]]:
+    def runs(self, project: str, since: int = 0) -> Iterator[tuple[int, int, RunFacts]]:
         """(run, roster, facts), in the order of recording."""
         columns = "id, roster, key, revision, machine, recorded, shape"
-        rows = self._database.execute(f"SELECT {columns} FROM runs WHERE project = ? ORDER BY recorded, id", [project])
+        query = f"SELECT {columns} FROM runs WHERE project = ? AND recorded >= ? ORDER BY recorded, id"
+        rows = self._database.execute(query, [project, since])
         for run, roster, key, revision, machine, recorded, shape in rows.fetchall():
             yield run, roster, RunFacts(key, project, revision, msgspec.json.decode(machine), recorded, shape)
 
@@ -214,9 +226,9 @@ class History:
         rows = self._database.execute("SELECT test, detail FROM details WHERE run = ?", [run])
         return ((test, decode(detail)) for test, detail in rows)
 
-    def stored_runs(self, project: str) -> Iterator[StoredRun]:
+    def stored_runs(self, project: str, since: int = 0) -> Iterator[StoredRun]:
         names = self.names(project)
-        for run, roster, facts in self.runs(project):
+        for run, roster, facts in self.runs(project, since):
             details = dict(self.details(run))
             passed = [names[test] for test in self.roster(roster) if test not in details]
             yield StoredRun(facts, passed, {names[test]: detail for test, detail in details.items()})

@@ -1,6 +1,8 @@
 """What one run of a test suite found, whichever runner ran it."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal, get_args
 
 import msgspec
@@ -10,6 +12,7 @@ Way = Literal["assertion", "error", "crash", "timeout", "build", "collection", "
 NumericVerdict = Literal["tolerance", "nan-mismatch", "garbage", "wrong"]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+UNTRIED = ("skipped", "disabled", "not_run")
 
 
 class Bound(msgspec.Struct, frozen=True):
@@ -42,6 +45,7 @@ class Result(msgspec.Struct, frozen=True, gc=False):
     numeric: Numeric | None = None
     lines: tuple[int, ...] = ()  # lines of the log that show the failure: 1-based, the most telling first
     cases: tuple["Result", ...] = ()  # from a runner inside this test, such as GoogleTest in a Bazel target
+    partial: bool = False  # that runner stopped early, or failed in more than the failed `cases`
     cached: bool = False  # the runner replayed an earlier result
 
 
@@ -69,15 +73,37 @@ class Report(msgspec.Struct, frozen=True):
         return tuple(test for test in self.tests if test.outcome == "flaky")
 
     @property
+    def tried(self) -> int:
+        """How many tests really ran."""
+        return sum(count for outcome, count in self.counts.items() if outcome not in UNTRIED)
+
+    @property
+    def size(self) -> int:
+        """How many tests the runner came to."""
+        return sum(count for outcome, count in self.counts.items() if outcome != "not_run")
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it ran to its end, and `failed` is all that went wrong."""
+        return self.complete and not self.problems and not self.unnamed.get("failed")
+
+    @property
     def green(self) -> bool:
-        return self.complete and not self.problems and not self.failed and not self.unnamed.get("failed")
+        return self.is_whole and not self.failed
+
+
+def ends_as_if_failing_fast(tests: Sequence[Result]) -> bool:
+    """After a failure, GoogleTest's fail-fast reports all the remaining tests as skipped, and gives no reason."""
+    after = takewhile(lambda test: test.outcome != "failed", reversed(tests))
+    enabled = [test for test in after if test.outcome != "disabled"]
+    return bool(enabled) and all(test.outcome == "skipped" and not test.message for test in enabled)
 
 
 def add_attempt(earlier: Result | None, later: Result) -> Result:
     """Join two attempts at one test. One that both passed and failed is flaky, and keeps its failure's details."""
-    if earlier is None or earlier.outcome in ("skipped", "disabled", "not_run"):
+    if earlier is None or earlier.outcome in UNTRIED:
         return later
-    if later.outcome in ("skipped", "disabled", "not_run"):
+    if later.outcome in UNTRIED:
         return earlier
     attempts = earlier.attempts + later.attempts
     failures = earlier.failed_attempts + later.failed_attempts
@@ -97,3 +123,21 @@ def merge_rerun(first: Report, rerun: Report) -> Report:
         for test in first.tests
     )
     return msgspec.structs.replace(first, tests=tests)
+
+
+def merge_whole_rerun(first: Report, rerun: Report) -> Report:
+    """The results of a second run of the whole suite, with the first run's attempts at the tests that ever failed."""
+    earlier = {test.id: test for test in first.tests if test.outcome not in UNTRIED}
+
+    def joined(test: Result) -> Result:
+        before = earlier.pop(test.id, None)
+        return before if before and not (before.failed_attempts or test.failed_attempts) else add_attempt(before, test)
+
+    tests = [joined(test) for test in rerun.tests]
+    unmentioned = [test for test in earlier.values() if test.failed_attempts]
+    unnamed = Counter(rerun.unnamed)
+    # A runner that names only its failures has passed these, unless it skipped more than before.
+    if not unnamed["failed"] and rerun.tried >= first.tried and unnamed["passed"] >= len(unmentioned):
+        unmentioned = [add_attempt(test, Result(test.id, "passed")) for test in unmentioned]
+        unnamed["passed"] -= len(unmentioned)
+    return msgspec.structs.replace(rerun, tests=(*tests, *unmentioned), unnamed=dict(+unnamed))

@@ -11,6 +11,7 @@ import msgspec
 
 from stoker.errors import InputError, did_you_mean
 from stoker.results.model import Result
+from stoker.system.text import read_unix_text
 
 VERSION = 1
 MAX_SIZE = 4 * 2**20
@@ -46,7 +47,7 @@ class Policy(msgspec.Struct, frozen=True):
             return own[:1]
         cases = [self.naming(case.id, project, facts) for case in test.cases if case.outcome == "failed"]
         # After a crash or a timeout, the cases that came later never ran.
-        whole = test.way in ("assertion", "error") and all(cases)
+        whole = test.way in ("assertion", "error") and not test.partial and all(cases)
         return [entries[0] for entries in cases] if whole else []
 
 
@@ -72,16 +73,9 @@ def read_policy(path: str | PathLike[str]) -> Policy:
 
 
 def _load(path: str | PathLike[str]) -> tuple[str, dict[str, Any]]:
+    text = read_unix_text(path, "the test policy", MAX_SIZE)
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(MAX_SIZE + 1)
-        if len(text) > MAX_SIZE:
-            raise InputError(f"the policy is larger than {MAX_SIZE // 2**20} MiB", file=path)
         return text, tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"cannot read the test policy: {error.strerror}", file=path) from None
-    except UnicodeDecodeError:
-        raise InputError("the policy is not UTF-8 text", file=path, hint="save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise InputError(f"this is not valid TOML: {error}", file=path, line=int(line[1]) if line else None) from None

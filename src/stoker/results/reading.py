@@ -2,15 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from os import PathLike
-from typing import TextIO
 
-import msgspec
+from msgspec.structs import replace
 
-from stoker.errors import InputError
 from stoker.results.model import Outcome, Report, Result, merge_rerun
 from stoker.results.readers.automake import AutomakeReader
 from stoker.results.readers.base import Line, Reader
@@ -21,6 +19,7 @@ from stoker.results.readers.junit import read_junit
 from stoker.results.readers.meson import MesonReader
 from stoker.results.readers.pytest import PytestReader
 from stoker.results.readers.unittest import UnittestReader
+from stoker.system.logs import BLOCK_SIZE, LogSource, lines_in
 
 MAX_LINE = 4_000  # characters read of one line, nearly all from its start
 MAX_NESTING = 3  # runners inside runners
@@ -43,40 +42,35 @@ _STAMP = re.compile(
     r"|(?:[A-Z][a-z]{2} \d\d |\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d(?: |$)"
     r"|(?:#\d+ \d+\.\d+|\[ *\d+s\])(?: |$)"
 )
-_XML = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(<\?xml|<!--|<!DOCTYPE|<testsuite)")
-# Test output puts control characters into reports, though XML forbids them.
-_CONTROLS = bytes(code for code in range(1, 32) if code not in b"\t\n\r")
+_XML = re.compile(r"\s*(?:<\?xml|<!--|<!DOCTYPE|<testsuite)")
 
 
-def read_report(path: str | PathLike[str]) -> Report:
-    try:
-        with open(path, "rb") as file:
-            head = file.read(1024)
-            if not _XML.match(head.replace(b"\0", b"")):
-                return read_log(path)
-            chunks: Iterator[bytes] = chain([head.lstrip()], iter(partial(file.read, 2**20), b""))
-            if b"\0" not in head:  # not UTF-16
-                chunks = (chunk.translate(None, _CONTROLS) for chunk in chunks)
-            return _distinct(read_junit(chunks, str(path)))
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=path) from None
+def read_report(path: str | PathLike[str], tap: Callable[[bytes], object] | None = None) -> Report:
+    """A log or JUnit XML; "-" is standard input. `tap` is given its bytes."""
+    source = LogSource(path, tap)
+    pieces = source.pieces()
+    head = next(pieces, "")
+    if _XML.match(head):
+        report = _distinct(read_junit(chain([head.lstrip()], pieces), source.name))
+    else:
+        report = read_lines(lines_in(chain([head], pieces), BLOCK_SIZE))
+    if source.damage:
+        return replace(report, complete=False, problems=(*report.problems, source.damage))
+    return report
 
 
 def read_log(path: str | PathLike[str]) -> Report:
-    with open(path, encoding="utf-8-sig", errors="replace", newline="\n") as file:
-        return read_lines(_bounded_lines(file))
+    """What a command printed, which is no XML however it begins."""
+    return read_lines(log_lines(path))
+
+
+def log_lines(path: str | PathLike[str]) -> Iterator[str]:
+    return lines_in(LogSource(path).pieces(), BLOCK_SIZE)
 
 
 def read_lines(lines: Iterable[str]) -> Report:
     """Read a log, given as one string per line. Colour and the time stamps of CI systems are removed."""
     return _read(_without_excerpts(enumerate(map(_clean, lines), 1)), MAX_NESTING)
-
-
-def _bounded_lines(text: TextIO) -> Iterator[str]:
-    while line := text.readline(2**20):
-        yield line
-        while line and not line.endswith("\n"):
-            line = text.readline(2**20)
 
 
 def _clean(line: str) -> str:
@@ -115,32 +109,51 @@ def _read(lines: Iterable[Line], nesting: int) -> Report:
         if reader:
             reader.feed(number, line)
     runs.append(reader.finish() if reader else None)
-    return combine([run for run in runs if run])
+    return combine(_with_reruns_merged(_without_quotations([run for run in runs if run])))
 
 
-def combine(runs: list[Report]) -> Report:
-    """One report for all the runs in a log, or in several files."""
+def _with_reruns_merged(runs: list[Report]) -> list[Report]:
     kept: list[Report] = []
-    for run in _without_quotations(runs):
+    for run in runs:
         if kept and _is_rerun(kept[-1], run):
             kept[-1] = merge_rerun(kept[-1], run)
         else:
             kept.append(run)
-    if not kept:
+    return kept
+
+
+def combine(runs: Sequence[Report]) -> Report:
+    """One report for all the runs in a log, or in several files. A pass in one excuses no failure in another."""
+    if not runs:
         return Report("unknown", False, problems=("no test run was found",))
     unnamed: Counter[Outcome] = Counter()
-    for run in kept:
+    for run in runs:
         unnamed.update(run.unnamed)
-    directories = {run.directory for run in kept}
+    directories = {run.directory for run in runs}
     whole = Report(
-        "+".join(dict.fromkeys(run.runner for run in kept)),
-        all(run.complete for run in kept),
-        tuple(test for run in kept for test in run.tests),
+        "+".join(dict.fromkeys(run.runner for run in runs)),
+        all(run.complete for run in runs),
+        tuple(test for run in runs for test in run.tests),
         dict(unnamed),
-        tuple(dict.fromkeys(problem for run in kept for problem in run.problems)),
+        tuple(dict.fromkeys(problem for run in runs for problem in run.problems)),
         directories.pop() if len(directories) == 1 else None,
     )
     return _distinct(whole)
+
+
+def with_report_files(console: Report, files: Sequence[Report]) -> Report:
+    """The files name every test, which the console may not. But only the console shows that a runner stopped."""
+    if not files:
+        return console
+    # If the script has retried its failures, a later file holds their second attempts.
+    whole = combine(_with_reruns_merged(list(files)) if console.flaky else files)
+    if console.runner == "unknown" or (console.runner == "automake" and not console.complete):
+        return whole
+    problems = [*whole.problems, *console.problems]
+    if console.counts["failed"] > whole.counts["failed"]:
+        problems.append("the output shows failed tests that the reports lack")
+    complete = whole.complete and console.complete
+    return replace(whole, complete=complete, problems=tuple(dict.fromkeys(problems)), directory=console.directory)
 
 
 def _without_quotations(runs: list[Report]) -> list[Report]:
@@ -176,5 +189,5 @@ def _distinct(report: Report) -> Report:
     tests: list[Result] = []
     for test in report.tests:
         seen[test.id] += 1
-        tests.append(test if seen[test.id] == 1 else msgspec.structs.replace(test, id=f"{test.id} #{seen[test.id]}"))
-    return msgspec.structs.replace(report, tests=tuple(tests))
+        tests.append(test if seen[test.id] == 1 else replace(test, id=f"{test.id} #{seen[test.id]}"))
+    return replace(report, tests=tuple(tests))

@@ -13,19 +13,30 @@ Words = Sequence[str]
 # A word after an option that is in neither set stays: at worst it is a path, and more tests run again.
 _PYTEST_FLAGS = re.compile(
     r"-[vqsxl]+$|-[kmnprWoc].+|--[\w-]+=|--(?:verbose|quiet|exitfirst|showlocals|no-header|full-trace|runxfail|forked"
-    r"|strict\S*|disable-\S*warnings|doctest-modules|continue-on-collection-errors|cache-clear|no-cov)$|--$"
+    r"|strict\S*|disable-\S*warnings|doctest-modules|continue-on-collection-errors|cache-clear|no-cov|[lf]f|last-failed|failed-first|sw|stepwise)$|--$"
 )
 _PYTEST_DROPPED = ("--junitxml", "--junit-xml", "--maxfail", "--cov-fail-under")
+_FAILED_FIRST = re.compile(r"--ff\b|--failed-first")  # the order of a second run would spare a polluted test
+_GTEST_SHARDS = ("GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX")
 _BAZEL_VALUES = ("--run_under", "--test_arg", "--test_env", "--platforms", "--test_filter", "--action_env")
 _MESON_VALUES = re.compile(r"-[Cjt]$|--(?:num-processes|timeout-multiplier|setup|wrapper|test-args|logbase)$")
 _SCRIPT = re.compile(r"(?:ba|da|z)?sh|python[\d.]*|perl|g?make|ninja|cmake|tox|.*\.(?:sh|py|pl)")
 
 
-def rerun_command(command: str, report: Report, tests: Sequence[Result] | None = None) -> str | None:
-    """Rerun `tests`, by default all that failed. None where that cannot be done safely."""
-    failed = report.failed if tests is None else tests
+def is_worth_repeating(command: str, report: Report, failed: Sequence[Result]) -> bool:
+    """Where the failed tests can't run alone first, each real failure would cost the time of the suite again."""
     parsed = parse_command(command)
-    if parsed is None or not report.complete or not 0 < len(failed) <= MAX_RERUN:
+    if parsed is None or not 0 < len(failed) <= MAX_RERUN:
+        return False
+    # In `./test_a && ./test_b` the programs are known, but not which of them holds a test.
+    has_several = len(parsed.testing_steps) > 1 and not _FAILED_FIRST.search(command)
+    return has_several or rerun_command(command, report, failed) is not None
+
+
+def rerun_command(command: str, report: Report, failed: Sequence[Result]) -> str | None:
+    """None where that cannot be done safely."""
+    parsed = parse_command(command)
+    if parsed is None or parsed.is_ambiguous or not failed:
         return None
     if any(test.way in ("build", "collection") or re.search(r" #\d+$", test.id) for test in failed):
         return None
@@ -46,8 +57,8 @@ def _rerun_words(command: RunnerCommand, report: Report, names: list[str]) -> Wo
     words = command.main.words
     launcher = command.main.launcher()
     if launcher is None:
-        is_binary = report.runner == "gtest" and not any(_SCRIPT.fullmatch(unquote(w).split("/")[-1]) for w in words)
-        return _gtest(words, names) if is_binary else None
+        is_binary = command.main.may_run_tests and not any(_SCRIPT.fullmatch(unquote(w).split("/")[-1]) for w in words)
+        return _gtest(words, names) if is_binary and report.runner == "gtest" else None
     tool, index = launcher
     if tool in ("make", "ninja", "cmake"):
         return _under_build_tool(words[:index], words[index + 1 :], report, names)
@@ -84,8 +95,9 @@ def _under_build_tool(prefix: Words, arguments: Words, report: Report, names: li
 def _gtest(words: Words, names: list[str]) -> Words | None:
     if any(name.endswith(".SetUpTestSuite") for name in names):
         return None
-    kept = [word for word in words if not unquote(word).startswith(("--gtest_filter", "--gtest_output"))]
-    return [*kept, quote("--gtest_filter=" + ":".join(names)), "--gtest_brief=0"]
+    dropped = ("--gtest_filter", "--gtest_output", *_GTEST_SHARDS)  # or else the tests fall to another shard
+    kept = [word for word in words if not unquote(word).startswith(dropped)]
+    return ["unset", *_GTEST_SHARDS, "&&", *kept, quote("--gtest_filter=" + ":".join(names)), "--gtest_brief=0"]
 
 
 def _pytest(arguments: Words, names: list[str]) -> Words | None:
@@ -129,7 +141,9 @@ def _bazel(arguments: Words, names: list[str]) -> Words:
 
 def _meson(arguments: Words, names: list[str]) -> Words:
     given = [
-        word for word in _without(arguments, ("--suite", "--repeat", "--maxfail")) if word not in ("-q", "--quiet")
+        word
+        for word in _without(arguments, ("--suite", "--repeat", "--maxfail", "--slice"))
+        if word not in ("-q", "--quiet")
     ]
     options = [
         word

@@ -7,13 +7,17 @@ from os.path import basename
 import msgspec
 
 _WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|\$\([^()]*\)|[^\s;&|<>()'"`\\])++"""
-_TOKEN = re.compile(rf"(?:[ \t]|\\\n)*(?:(\d?[<>]&[\d-]|(?:\d|&)?(?:>>?|<) *{_WORD})|(&&|\|\||\|&?|;|\n)|({_WORD}))")
+_TOKEN = re.compile(
+    rf"(?:[ \t]|\\\n)*(?:(#.*|\d?[<>]&[\d-]|(?:\d|&)?(?:>>?|<) *{_WORD})|(&&|\|\||\|&?|;|\n)|({_WORD}))"
+)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _CONTROL = {"for", "while", "until", "if", "case", "function", "{", "!", "eval", "exec", "trap"}
 _STATE = {"cd", "pushd", "popd", "export", "unset", "source", ".", "ulimit", "umask", "module", "ml", "set"}
 _RUNNERS = {"pytest": "pytest", "py.test": "pytest", "pytest-3": "pytest", "unittest": "unittest", "ctest": "ctest"}
 _WITH_TEST_WORD = {"bazel": "bazel", "bazelisk": "bazel", "bazel-real": "bazel", "meson": "meson"}
 _BUILD_TOOLS = {"make": "make", "gmake": "make", "ninja": "ninja", "cmake": "cmake"}
+_MAKE_FILES = {*_BUILD_TOOLS, "mkdir", "cp", "mv", "ln", "rm", "sed", "chmod", "touch", "pip"}
+_TRIVIAL = {"echo", "true", "false", "exit", "cat", "tail"}
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -22,6 +26,7 @@ class Step(msgspec.Struct, frozen=True):
     words: tuple[str, ...]
     piped: bool
     then: str  # "&&", "||", ";" or "" at the end
+    start: int  # where it begins in the command
 
     @property
     def program(self) -> str:
@@ -31,9 +36,18 @@ class Step(msgspec.Struct, frozen=True):
     def changes_shell(self) -> bool:
         return not self.program or self.program in _STATE
 
+    @property
+    def may_run_tests(self) -> bool:
+        return self.launcher() is not None or not (self.changes_shell or self.program in _TRIVIAL | _MAKE_FILES)
+
+    @property
+    def looks_like_tests(self) -> bool:
+        is_telling = self.words[0].startswith("./") or any(re.search("test|check", word) for word in self.words)
+        return self.launcher() is not None or (self.may_run_tests and is_telling)
+
     def launcher(self) -> tuple[str, int] | None:
         """The runner or build tool that this step starts tests with, and the index of the last word of its name."""
-        if self.changes_shell or self.program in ("echo", "pip", "mkdir", "cp", "ln", "rm", "sed", "chmod"):
+        if self.changes_shell or self.program in _TRIVIAL | (_MAKE_FILES - _BUILD_TOOLS.keys()):
             return None
         plain = [unquote(word) for word in self.words]
         for index, word in enumerate(plain):
@@ -49,9 +63,31 @@ class Step(msgspec.Struct, frozen=True):
 
 
 class RunnerCommand(msgspec.Struct, frozen=True):
+    text: str
     before: tuple[Step, ...]
     main: Step  # the step that runs the tests
     after: tuple[Step, ...]
+
+    @property
+    def is_last(self) -> bool:
+        """Whether nothing of weight comes after the tests."""
+        return all(step.changes_shell or step.program in _TRIVIAL for step in self.after)
+
+    @property
+    def testing_steps(self) -> list[Step]:
+        return [step for step in (*self.before, self.main, *self.after) if step.may_run_tests]
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether another step than `main` may as well have run the tests."""
+        steps = self.testing_steps
+        return len([step for step in steps if step.launcher()] or steps) > 1
+
+    def without_preparation(self) -> str | None:
+        """The command from its tests on, if steps that make files come before them."""
+        if self.is_ambiguous or all(step.changes_shell for step in self.before):
+            return None
+        return self.with_words(self.text[self.main.start :].lstrip())
 
     def with_words(self, *words: str) -> str:
         """Another command in this one's folder and environment. Earlier steps that only made files are not repeated."""
@@ -74,31 +110,33 @@ def unquote(word: str) -> str:
 
 def parse_command(command: str) -> RunnerCommand | None:
     """None for anything beyond a list of pipelines: loops, subshells, background jobs, here-documents."""
-    steps = _steps(command.strip())
+    command = command.strip()
+    steps = _steps(command)
     if not steps or any(step.program in _CONTROL for step in steps):
         return None
     fallback = [n for n, step in enumerate(steps) if not step.changes_shell and (n == 0 or steps[n - 1].then != "||")]
-    candidates = [n for n in fallback if steps[n].launcher()] or [n for n in fallback if steps[n].program != "echo"]
+    candidates = [n for n in fallback if steps[n].launcher()] or [n for n in fallback if steps[n].may_run_tests]
+    candidates = candidates or [n for n in fallback if steps[n].program not in _TRIVIAL]
     if not candidates:
         return None
     main = candidates[-1]
-    return RunnerCommand(tuple(steps[:main]), steps[main], tuple(steps[main + 1 :]))
+    return RunnerCommand(command, tuple(steps[:main]), steps[main], tuple(steps[main + 1 :]))
 
 
 def _steps(command: str) -> list[Step] | None:
     steps: list[Step] = []
     words: list[str] = []
-    piped, offset = False, 0
+    piped, offset, start = False, 0, 0
     while offset < len(command):
         token = _TOKEN.match(command, offset)
-        if token is None or (token[3] or "").startswith("#"):
+        if token is None:
             return None
         offset = token.end()
         if token[2] in ("|", "|&"):
             piped = True
         elif token[2] and words:
-            steps.append(Step(tuple(words), piped, token[2].replace("\n", ";")))
-            words, piped = [], False
+            steps.append(Step(tuple(words), piped, token[2].replace("\n", ";"), start))
+            words, piped, start = [], False, offset
         elif token[3] and not piped:
             words.append(token[3])
-    return [*steps, Step(tuple(words), piped, "")] if words else steps
+    return [*steps, Step(tuple(words), piped, "", start)] if words else steps

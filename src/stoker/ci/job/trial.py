@@ -14,6 +14,7 @@ from stoker.execute.commands import CommandError
 from stoker.execute.judging import Examiner, TestsFailedError
 from stoker.execute.log import Log
 from stoker.results.model import Report
+from stoker.results.reading import read_log, read_report, with_report_files
 from stoker.schedule.events import Outcome
 
 
@@ -27,6 +28,7 @@ class JobRun:
         self.scratch = scratch
         self.products = products
         self.warnings: list[str] = []
+        self._old_reports: set[tuple[str, int]] = set()
         settings = assignment.settings
         reruns = settings.test_reruns if self.job.reruns is None else self.job.reruns
         self.examiner = Examiner(
@@ -36,6 +38,7 @@ class JobRun:
             log=log,
             warn=self.warnings.append,
             facts=facts,
+            strict=True,
         )
 
     def run(self) -> Outcome:
@@ -60,22 +63,23 @@ class JobRun:
                 launch.log_exit(command, status)
                 raise CommandError(command, status)
             return
-        judgement = self.examiner.judge(command, launch, self._from_reports)
+
+        def shell(command: str) -> tuple[int, Path]:
+            self._old_reports = self._reports()
+            return launch(command)
+
+        judgement = self.examiner.judge(command, shell, self._results)
         if not judgement.passed:
             launch.log_exit(command, judgement.exit_status or 1)
             raise TestsFailedError(command, judgement)
-        if judgement.failures:  # unlike a recipe, a pipeline has no habit of `|| true` to honour
-            raise TestsFailedError(command, judgement)
 
-    def _from_reports(self, console: Report) -> Report:
-        """The report files name every test, which the console may not."""
-        from stoker.results.reading import combine, read_report
+    def _reports(self) -> set[tuple[str, int]]:
+        return {(path, (self.assignment.root / path).lstat().st_ctime_ns) for path in self.products.reports()}
 
-        root = self.assignment.root
-        files = self.products.reports()
-        if not files or not (console.complete or console.runner == "unknown"):
-            return console
-        return replace(combine([read_report(root / path) for path in files]), directory=console.directory)
+    def _results(self, output: Path) -> Report:
+        """Only from the files that the latest command wrote."""
+        files = [self.assignment.root / path for path, _ in sorted(self._reports() - self._old_reports)]
+        return with_report_files(read_log(output), list(map(read_report, files)))
 
     def _explanation(self) -> dict[str, Any]:
         from stoker.diagnose.explain import explain_log

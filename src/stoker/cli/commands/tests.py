@@ -10,9 +10,17 @@ examples:
 """
 
 import argparse
+import signal
+import sys
 from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stoker.errors import InputError
+
+if TYPE_CHECKING:
+    from stoker.api.tests import HistoryFile, RunLabels
 
 TAKES_COMMAND = True
 
@@ -54,11 +62,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     export.add_argument(
         "file", nargs="?", default="-", metavar="FILE", help="gzipped if it ends in .gz; default: stdout"
     )
+    export.add_argument("--since", type=time, metavar="TIME", help="only runs from then on, as in 2030-06-30T12:00")
     imports.add_argument("files", nargs="+", metavar="FILE", help="an export; - is stdin")
     stress.add_argument("--margin", type=_positive(float), default=2.0, help="know the rate to +- this many %% (2)")
     stress.add_argument("--max-runs", type=_positive(int), default=1000, metavar="N", help="stop after N runs (1000)")
     stress.add_argument("--max-time", type=_positive(float), metavar="SECONDS", help="start no run after this long")
     stress.add_argument("--timeout", type=_positive(float), metavar="SECONDS", help="a longer run is a failure")
+
+
+def time(text: str) -> datetime:
+    return datetime.fromisoformat(text)
 
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -71,14 +84,117 @@ def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.action == "stress":
-        from stoker.cli.tests_stress import stress_command
-
-        stress_command(arguments)
-        return 0
-    if getattr(arguments, "command", None):
+    if arguments.action != "stress" and getattr(arguments, "command", None):
         raise InputError("only `stoker tests stress` takes a command after --")
-    from stoker.cli.tests_actions import ACTIONS
-
     ACTIONS[arguments.action](arguments)
     return 0
+
+
+def _answer(arguments: argparse.Namespace, data: dict[str, object], text: Callable[[], str]) -> None:
+    from msgspec import to_builtins
+
+    from stoker.report.console import print_json
+    from stoker.report.tests import JSON_VERSION
+
+    if arguments.json:
+        print_json({"version": JSON_VERSION, **to_builtins(data, enc_hook=str)})
+    else:
+        print(text())
+
+
+def _history(arguments: argparse.Namespace) -> "HistoryFile":
+    from stoker.api.tests import HistoryFile
+    from stoker.config.choices import settings_from
+    from stoker.config.standing import standing_choices
+
+    return HistoryFile(settings_from(standing_choices()), arguments.history)
+
+
+def _labels(arguments: argparse.Namespace, *, this_machine: bool) -> "RunLabels":
+    from stoker.api.tests import RunLabels
+    from stoker.results.machine import machine_facts, parse_facts
+
+    facts = (machine_facts() if this_machine else {}) | parse_facts(arguments.machine)
+    labels = RunLabels(arguments.revision, arguments.project, facts)
+    labels.check()
+    return labels
+
+
+def _read(arguments: argparse.Namespace) -> None:
+    from stoker.api.tests import read_results
+    from stoker.report.tests import report_json, report_text
+
+    report, _ = read_results(arguments.files)
+    _answer(arguments, report_json(report), lambda: report_text(report, everything=arguments.all))
+
+
+def _record(arguments: argparse.Namespace) -> None:
+    from stoker.api.tests import read_results
+    from stoker.report.tests import recorded_text
+
+    labels = _labels(arguments, this_machine=arguments.this_machine)
+    report, digest = read_results(arguments.files)
+    new = _history(arguments).record(report, labels, run_id=f"{digest}:{arguments.run!a}")
+    data = {"recorded": new, "complete": report.complete, "counts": report.counts}
+    _answer(arguments, data, lambda: recorded_text(report, labels.revision, new=new))
+
+
+def _verdicts(arguments: argparse.Namespace) -> None:
+    from stoker.report.tests import verdicts_text
+
+    verdicts = _history(arguments).verdicts(arguments.project, arguments.patterns)
+    everything = arguments.all or bool(arguments.patterns)
+    _answer(arguments, {"verdicts": verdicts}, lambda: verdicts_text(verdicts, everything=everything))
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from stoker.results.rates import counted
+
+    target = None if arguments.file == "-" else Path(arguments.file)
+    count = _history(arguments).export(target, arguments.project, arguments.since)
+    if target:
+        _answer(arguments, {"runs": count}, lambda: f"exported {counted(count, 'run')} to {target}")
+
+
+def _import(arguments: argparse.Namespace) -> None:
+    from stoker.results.rates import counted
+
+    added = _history(arguments).add_exports(arguments.files)
+    _answer(arguments, {"runs": added}, lambda: f"imported {counted(added, 'new run')}")
+
+
+def _stress(arguments: argparse.Namespace) -> None:
+    from stoker.api.tests_stress import StressTest
+    from stoker.report.tests import stress_text
+
+    if not getattr(arguments, "command", None):
+        raise InputError("there is no command to repeat", hint="put it after --, as in `stoker tests stress -- ./test`")
+    test = StressTest(arguments.command, arguments.timeout)
+    if arguments.revision is not None:
+        history, labels = _history(arguments), _labels(arguments, this_machine=True)
+        test.on_run.append(lambda report: history.record(report, labels))
+    elif arguments.history or arguments.machine or arguments.project:
+        raise InputError("recording the runs needs --revision")
+    if sys.stderr.isatty():
+        test.on_run.append(lambda _: print(f"{test.failed_runs} of {test.runs} runs failed", end="\r", file=sys.stderr))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's time limit still gets its answer
+    found = test.run(margin=arguments.margin / 100, max_runs=arguments.max_runs, max_seconds=arguments.max_time)
+    data = {
+        "runs": found.rate.trials,
+        "failures": found.rate.failures,
+        "rate": found.rate,
+        "stopped_by": found.stopped_by,
+        "failed_tests": dict(test.failed_tests),
+        "first_failure": test.first_failure,
+    }
+    _answer(arguments, data, lambda: stress_text(found, test.failed_tests, test.first_failure, arguments.margin))
+
+
+ACTIONS = {
+    "read": _read,
+    "record": _record,
+    "verdicts": _verdicts,
+    "export": _export,
+    "import": _import,
+    "stress": _stress,
+}

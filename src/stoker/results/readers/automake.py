@@ -77,7 +77,7 @@ class AutomakeReader(Reader):
         output = self.outputs.get(script) or self.outputs.get(script.rpartition(".")[0])  # the log drops ".test"
         lines = output.lines if output else []
         way = _WAYS.get(status) or way_in("\n".join(line for _, line in lines[-20:]), "assertion")
-        return failure(name, way, lines, status_lines=[number], cases=self.read_nested(lines).tests)
+        return failure(name, way, lines, status_lines=[number], inner=[self.read_nested(lines)])
 
     def finish(self) -> Report | None:
         passed_one = any(status == "PASS" for _, status, _ in self.statuses)

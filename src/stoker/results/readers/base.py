@@ -3,10 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar
 
-from stoker.results.model import Numeric, Outcome, Report, Result, Way
+from stoker.results.model import Numeric, Outcome, Report, Result, Way, add_attempt, ends_as_if_failing_fast
 from stoker.results.numeric import judge_numeric, worst
 
 Line = tuple[int, str]
@@ -59,7 +59,7 @@ class Output:
 _TIMEOUT = re.compile(r"Test timed out|Failed: Timeout|\++ Timeout \++|Exceeded timeout of|TestTimedOutException")
 _CRASH = re.compile(
     r"Segmentation fault|SEGFAULT|core dumped|Fatal Python error|SIG(?:SEGV|ABRT|BUS|ILL|FPE)|Illegal instruction"
-    r"|crashed while running|terminate called|AddressSanitizer:"
+    r"|crashed while running|terminate called|AddressSanitizer:|Subprocess (?:aborted|killed|terminated)|Bus error"
 )
 _TELLING = re.compile(r"^E  |^[\w.]{0,80}(?:Error|Exception)\b|: Failure$|Fatal Python error|Test timed out")
 
@@ -87,9 +87,13 @@ def failure(
     status_lines: Iterable[int] = (),
     message: str = "",
     time: float | None = None,
-    cases: tuple[Result, ...] = (),
+    inner: Sequence[Report] = (),
 ) -> Result:
-    """A failed test, explained by its failed `cases` if it has any, else by its output."""
+    """A failed test, explained by the failed cases of the runs inside it, or else by its output."""
+    by_name: dict[str, Result] = {}
+    for run in inner:
+        by_name.update({case.id: add_attempt(by_name.get(case.id), case) for case in run.tests})
+    cases = tuple(by_name.values())
     failed = [case for case in cases if case.outcome == "failed"]
     numeric: Numeric | None
     if failed:
@@ -104,7 +108,10 @@ def failure(
         telling = _telling(output)
         message, shown = message or "\n".join(line for _, line in telling), [number for number, _ in telling]
     lines = tuple(dict.fromkeys([*shown[:MAX_SHOWN_LINES], *status_lines]))
-    return Result(test_id, "failed", time, 1, 1, way, message[:MAX_MESSAGE].strip(), numeric, lines, cases)
+    partial = any(run.tests and not run.is_whole for run in inner) or any(
+        run.runner == "gtest" and ends_as_if_failing_fast(run.tests) for run in inner
+    )
+    return Result(test_id, "failed", time, 1, 1, way, message[:MAX_MESSAGE].strip(), numeric, lines, cases, partial)
 
 
 def _telling(output: list[Line]) -> list[Line]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from stoker.results.model import Outcome, Report, Result, Way, add_attempt
+from stoker.results.model import Outcome, Report, Result, Way
 from stoker.results.readers.base import Line, Output, Reader, beyond, cut_short, failure, way_in
 
 _LABEL = r"@{0,2}[\w.~+-]*//[^\s:]*:\S+?"
@@ -118,16 +118,14 @@ class BazelReader(Reader):
             return Result(label, "passed", time, cached=target.cached)
         if target.status in _UNFINISHED or target.status.endswith("HALTED") or not target.status:
             return Result(label, _UNFINISHED.get(target.status, "not_run"), attempts=0)
-        cases: dict[str, Result] = {}
-        for output in target.outputs:
-            for case in self.read_nested(output.lines).tests:
-                cases[case.id] = add_attempt(cases.get(case.id), case)
-        cases = cases or target.listed
+        inner = [self.read_nested(output.lines) for output in target.outputs]
+        if not any(run.tests for run in inner):
+            inner = [Report(self.name, True, tuple(target.listed.values()))]
         lines = [line for output in target.outputs for line in output.lines]
         if target.status == "FAILED TO BUILD":
             lines = [error for error in self.build_errors if label in error[1]] or self.build_errors[:1]
         way = _WAYS.get(target.status) or way_in("\n".join(line for _, line in lines[-20:]), "assertion")
-        result = failure(label, way, lines, status_lines=target.lines[-1:], time=time, cases=tuple(cases.values()))
+        result = failure(label, way, lines, status_lines=target.lines[-1:], time=time, inner=inner)
         attempts, failed = _attempts(target)
         outcome: Outcome = "failed" if failed == attempts else "flaky"
         return msgspec.structs.replace(

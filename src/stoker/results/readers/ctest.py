@@ -12,7 +12,7 @@ from stoker.results.readers.base import Line, Output, Reader, beyond, cut_short,
 
 _RESULT = re.compile(
     r" *(?:(?P<index>\d{1,9})/(?P<total>\d{1,9}) +)?(?:Test|MemCheck) +#(?P<test>\d+): (?P<name>.*?) ?\.*"
-    r"(?:   Passed|\*\*\*(?P<status>.*))"
+    r"(?:   Passed(?= +\d|$)|(?:\*\*\*|(?<=\.\.)(?=[A-Z][\w +-]*\*\*\*Exception))(?P<status>.*))"
 )
 _START = re.compile(r" +Start +\d+: ")
 _SUMMARY = re.compile(r"\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
@@ -81,6 +81,7 @@ class CTestReader(Reader):
     def _ended(self, number: int, line: str, found: re.Match[str]) -> None:
         timed = _TIME.search(line[-30:])
         status = _TIME.sub("", found["status"]).strip() if found["status"] else "Passed"
+        status = status.removesuffix("***Exception:")  # it follows the name of a signal: "Subprocess aborted"
         attempt = _Attempt(found["name"], status, number, float(timed[1]) if timed else None)
         streamed = self.verbose.pop(found["test"], None)
         attempt.output = None if status == "Passed" else streamed or Output()
@@ -106,10 +107,10 @@ class CTestReader(Reader):
             return Result(attempt.name, "disabled" if "Disabled" in status else "skipped", attempt.time)
         lines = attempt.output.lines if attempt.output else []
         way: Way = next((way for word, way in _WAYS.items() if status.startswith(word)), "crash")
-        cases = self.read_nested(lines).tests
+        inner = self.read_nested(lines)
         message = "" if any(line.strip() for _, line in lines) else status
         return failure(
-            attempt.name, way, lines, status_lines=[attempt.line], message=message, time=attempt.time, cases=cases
+            attempt.name, way, lines, status_lines=[attempt.line], message=message, time=attempt.time, inner=[inner]
         )
 
     def finish(self) -> Report | None:

@@ -97,8 +97,11 @@ class GoogleTestReader(Reader):
             lines = self.output.lines
             threw = any("exception" in line and "thrown in" in line for _, line in lines)
             result = failure(name, "error" if threw else "assertion", lines, status_lines=[number], time=time)
+        elif status == "SKIPPED":
+            reason = [line for _, line in self.output.lines if line and not line.endswith(": Skipped")]
+            result = Result(name, "skipped", time, message="".join(reason[-1:])[:200])
         else:
-            result = Result(name, "skipped" if status == "SKIPPED" else "passed", time)
+            result = Result(name, "passed", time)
         self.tests[name] = add_attempt(self.tests.get(name), result)
         self.running, self.output, self.ran = None, Output(), self.ran + 1
 

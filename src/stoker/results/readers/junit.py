@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from xml.parsers import expat
 
 import msgspec
@@ -10,12 +10,15 @@ import msgspec
 from stoker.errors import InputError
 from stoker.results.model import Outcome, Report, Result, Way, add_attempt
 from stoker.results.readers.base import failure, way_in, way_of_exception
+from stoker.results.readers.junit_text import well_formed
+from stoker.results.readers.pytest_ids import module_id, node_id
 
 MAX_DEPTH = 100
 MAX_TEXT = 1_000_000  # characters kept of one element
 MAX_TAG = 64 * 2**20  # bytes of one tag with its attributes
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")  # Surefire and nextest
 _PARTS = ("failure", "error", "skipped", "system-out", "system-err", *_RETRIES)
+_OF_A_MODULE = ("collection failure", "collection skipped")  # pytest's
 # expat's words for a document that stops early
 _CUT = ("no element found", "unclosed token", "partial character", "unclosed CDATA section")
 
@@ -36,11 +39,18 @@ class _Part(msgspec.Struct, gc=False):
         return "".join(self.chunks)
 
 
-def read_junit(chunks: Iterable[bytes], name: str) -> Report:
+class _Suite(msgspec.Struct):
+    name: str
+    declared_tests: int
+    declared_failures: int
+    first: int  # where its cases begin among all
+
+
+def read_junit(pieces: Iterable[str], name: str) -> Report:
     document = _Document(name)
     fed = 0
     try:
-        for chunk in chunks:
+        for chunk in map(str.encode, well_formed(pieces)):
             document.parser.Parse(chunk, False)
             fed += len(chunk)
             if fed - document.parser.CurrentByteIndex > MAX_TAG:
@@ -51,28 +61,29 @@ def read_junit(chunks: Iterable[bytes], name: str) -> Report:
         if reason not in _CUT:
             raise InputError(f"the XML is malformed: {reason}", file=name, line=error.lineno) from None
         document.incomplete("the XML ends early")
-    except (LookupError, ValueError) as error:
-        raise InputError(f"the XML's encoding cannot be read: {error}", file=name, line=1) from None
     return document.report()
 
 
 class _Document:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.parser = parser = expat.ParserCreate()
+        self.parser = parser = expat.ParserCreate("utf-8")  # it is text already, whatever it declares
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self._open, self._close
         parser.EntityDeclHandler = lambda *_: self.refuse("the XML declares entities, which test reports never need")
         self.runner = "junit"
         self.tests: list[Result] = []
-        self.in_suite: dict[str, int] = {}  # where each test of the current suite is in `tests`
-        self.suite = ""
+        self.suites: list[_Suite] = []  # those that are open
         self.case: dict[str, str] | None = None
         self.parts: list[_Part] = []
         self.part: _Part | None = None
-        self.depth = self.part_depth = self.declared_failures = 0
+        self.depth = self.part_depth = 0
         self.problems: list[str] = []
         self.complete = True
+
+    @property
+    def suite(self) -> str:
+        return self.suites[-1].name
 
     def refuse(self, cause: str) -> None:
         raise InputError(cause, file=self.name, line=self.parser.CurrentLineNumber)
@@ -98,14 +109,13 @@ class _Document:
             self.runner = "go"
 
     def _open_suite(self, tag: str, attributes: dict[str, str]) -> None:
-        self.suite, self.in_suite = attributes.get("name", ""), {}
+        declared = _count(attributes, "tests"), _count(attributes, "failures", "errors")
+        self.suites.append(_Suite(attributes.get("name", ""), *declared, len(self.tests)))
         known = {"pytest": "pytest", "pytest tests": "pytest", "AllTests": "gtest", "jest tests": "jest"}
         if self.depth <= 2 and self.runner == "junit" and self.suite in known:
             self.runner = known[self.suite]
         elif self.depth == 1 and tag == "testsuite" and {"disabled", "hostname"} <= set(attributes):
             self.runner = "junit" if "errors" in attributes else "ctest"
-        counts = (attributes.get(key, "") for key in ("failures", "errors"))
-        self.declared_failures += sum(int(count) for count in counts if count.isdecimal() and len(count) < 12)
 
     def _text(self, text: str) -> None:
         if self.part is not None and self.part.size < MAX_TEXT:
@@ -123,6 +133,8 @@ class _Document:
         elif tag == "testcase" and self.case is not None:
             self._close_case(self.case)
             self.case = None
+        elif tag in ("testsuites", "testsuite"):
+            self._close_suite(self.suites.pop())
         self.depth -= 1
 
     def _suite_part(self, part: _Part) -> None:
@@ -138,30 +150,25 @@ class _Document:
         if self.runner == "pytest" and "name" not in case:
             self.incomplete("pytest was interrupted")
             return
-        result = self._result(self._test_id(case), case)
-        index = self.in_suite.get(result.id)
-        joined = None if index is None else self._join(self.tests[index], result)
-        if index is None or joined is None:
-            self.in_suite[result.id] = len(self.tests)
-            self.tests.append(result)
-        else:
-            self.tests[index] = joined
+        self.tests.append(self._result(self._test_id(case), case))
 
-    def _join(self, earlier: Result, later: Result) -> Result | None:
-        """One name twice in a suite: two attempts, or None for two tests."""
-        if self.runner == "pytest":
-            if earlier.outcome == "failed" and later.message.startswith("failed on teardown"):
-                return earlier
-            # pytest-rerunfailures leaves an empty case for each attempt that failed.
-            failed = msgspec.structs.replace(earlier, outcome="failed", failed_attempts=earlier.attempts)
-            return add_attempt(failed, later)
-        retried = earlier.outcome == "failed" and self.runner not in ("jest", "ctest", "gtest")
-        return add_attempt(earlier, later) if retried or self.runner in ("go", "meson") else None
+    def _close_suite(self, suite: _Suite) -> None:
+        cases = self.tests[suite.first :]
+        if suite.declared_failures and not self.problems and not any(case.failed_attempts for case in cases):
+            self.problems.append(f"the XML counts failures in {suite.name or 'a suite'} that none of its tests shows")
+        # Elsewhere one name twice is two tests, since one's pass must not hide the other's failure.
+        if self.runner == "go":
+            self.tests[suite.first :] = _joined(cases, add_attempt)
+        elif self.runner == "pytest":
+            cases = _joined(cases, _as_pytest_teardown)
+            has_reruns = 0 < suite.declared_tests < len(cases)
+            self.tests[suite.first :] = _joined(cases, _as_pytest_rerun) if has_reruns else cases
 
     def _test_id(self, case: dict[str, str]) -> str:
         name, group = case.get("name", ""), case.get("classname", "")
         if self.runner == "pytest":
-            return _node_id(group, name)
+            is_module = any(part.message in _OF_A_MODULE for part in self.parts)
+            return module_id(f"{group}.{name}".lstrip(".")) if is_module else node_id(group, name, case.get("file", ""))
         if not group and name == self.suite and "duration" in case:
             self.runner = "bazel"
             return "//" + ":".join(re.sub(r"_shard_\d+/\d+$", "", name).rpartition("/")[::2])
@@ -182,7 +189,9 @@ class _Document:
         skip = next((part for part in self.parts if part.tag == "skipped"), None)
         if skip and self.runner == "ctest" and not re.match(r"SKIP_|Disabled", skip.message):
             return failure(test_id, "missing", [], status_lines=[skip.line], message=skip.message, time=time)
-        if not (failures or retries or status in ("fail", "failed")):
+        if skip and "tagged with !mayfail" in skip.message:  # Catch2 says so of !shouldfail too
+            return Result(test_id, "xfailed", time)
+        if not (failures or retries or status in ("fail", "failed", "failure", "error")):
             return Result(test_id, _quiet_outcome(status, skip), time, message=skip.message[:200] if skip else "")
         result = self._failure(test_id, failures or retries, time)
         flaky = not failures and bool(retries) and all(part.tag.startswith("flaky") for part in retries)
@@ -199,7 +208,7 @@ class _Document:
         message = failures[0].message if failures else ""
         whole = f"{message}\n{''.join(part.text[:2000] for part in told)}"
         way: Way = "error" if failures and "rror" in failures[0].tag else "assertion"
-        if message == "collection failure" or test_id.endswith("::internal"):
+        if message == "collection failure" or test_id == "pytest.py::internal":
             way = "collection"
             self.incomplete(f"pytest could not collect {test_id}")
         elif self.runner == "pytest":
@@ -212,8 +221,6 @@ class _Document:
         return failure(test_id, way, lines, status_lines=status_lines, message=message, time=time)
 
     def report(self) -> Report:
-        if self.declared_failures and not any(test.failed_attempts for test in self.tests) and self.complete:
-            self.problems.append("the XML counts failures that none of its tests shows")
         runner = "junit" if self.runner in ("go", "jest") else self.runner
         return Report(runner, self.complete, tuple(self.tests), {}, tuple(self.problems))
 
@@ -224,14 +231,33 @@ def _quiet_outcome(status: str, skip: _Part | None) -> Outcome:
     return "disabled" if status in ("notrun", "disabled") else "skipped" if status == "skipped" else "passed"
 
 
-def _node_id(group: str, name: str) -> str:
-    """pytest's own name for a test, so that its XML and its console output share one history."""
-    if not group:
-        return name.replace(".", "/") + ".py"
-    parts = group.split(".")
-    while len(parts) > 1 and parts[-1][:1].isupper():
-        name = f"{parts.pop()}::{name}"
-    return f"{'/'.join(parts)}.py::{name}"
+def _joined(cases: list[Result], join: Callable[[Result, Result], Result | None]) -> list[Result]:
+    """With one result for the attempts at one test. `join` gives None for two tests of one name."""
+    tests: list[Result] = []
+    places: dict[str, int] = {}
+    for case in cases:
+        if case.id in places and (both := join(tests[places[case.id]], case)):
+            tests[places[case.id]] = both
+        else:
+            places[case.id] = len(tests)
+            tests.append(case)
+    return tests
+
+
+def _as_pytest_teardown(earlier: Result, later: Result) -> Result | None:
+    return earlier if earlier.outcome == "failed" and later.message.startswith("failed on teardown") else None
+
+
+def _as_pytest_rerun(earlier: Result, later: Result) -> Result | None:
+    """pytest-rerunfailures leaves an empty case, which the suite does not count, for each attempt that failed."""
+    if earlier.outcome not in ("passed", "flaky"):
+        return None
+    return add_attempt(msgspec.structs.replace(earlier, outcome="failed", failed_attempts=earlier.attempts), later)
+
+
+def _count(attributes: dict[str, str], *keys: str) -> int:
+    counts = (attributes.get(key, "") for key in keys)
+    return sum(int(count) for count in counts if count.isdecimal() and len(count) < 12)
 
 
 def _seconds(text: str | None) -> float | None:

@@ -67,8 +67,8 @@ class MesonReader(Reader):
         lines = self.outputs[index].lines
         way = _WAYS.get(status, "crash" if "signal" in detail else "assertion")
         message = "" if any(line.strip() for _, line in lines) else detail or status
-        cases = self.read_nested(lines).tests
-        return failure(name, way, lines, status_lines=[number], message=message, time=time, cases=cases)
+        inner = self.read_nested(lines)
+        return failure(name, way, lines, status_lines=[number], message=message, time=time, inner=[inner])
 
     def finish(self) -> Report | None:
         if not (self.total or len(self.totals) > 1):
@@ -82,7 +82,8 @@ class MesonReader(Reader):
         # --repeat multiplies the total and stops at a failure. Otherwise one name twice is two tests.
         rounds, rest = divmod(self.total, len(by_name) or 1)
         repeated = not rest and 1 < max(map(len, by_name.values()), default=0) <= rounds
-        if repeated:
+        # A lone name does not show which, and one test's pass must not hide another's failure.
+        if repeated and (len(by_name) > 1 or len({test.outcome for test in tests}) == 1):
             tests = tuple(reduce(add_attempt, attempts) for attempts in by_name.values())
         elif finished < self.total:
             unnamed["not_run"] = self.total - finished

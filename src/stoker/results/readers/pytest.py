@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 
 from stoker.results.model import Report
 from stoker.results.readers.base import Line, Output, Reader, cut_short
-from stoker.results.readers.pytest_tally import Block, PytestTally, split_node
+from stoker.results.readers.pytest_ids import split_node
+from stoker.results.readers.pytest_tally import Block, PytestTally
 
 _STATUS = r"PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN"
 _SUBTEST = r"SUB(?:PASS|FAIL|SKIP|XFAIL)"
@@ -15,6 +16,8 @@ _NODE = re.compile(r"[^\s:]*::\S")  # with --pyargs, the file can be missing
 _VERBOSE = re.compile(
     rf"({_NODE.pattern}.*?)(?: <- \S+)? (?:[(\[].*[)\]] )??({_STATUS}|{_SUBTEST})(?:\w*[(\[].*| \(.*|ED)?$"
 )
+# Before a counter, output is captured, so that the line holds nothing but the id and its status.
+_COUNTED = re.compile(rf"([^:]*::[^\s\[]+(?:\[.*?\])?)(?: <- \S+)? ({_STATUS})(?: \(.*\))?$")
 _WORKER = re.compile(rf"\[gw\d+\](?: \[[ \d%/]+\]| [\d.]+[um]?s)? (?:[(\[].*[)\]] )?({_STATUS}|{_SUBTEST})(.*)")
 _LATE_STATUS = re.compile(rf"({_STATUS})(?: \(.*\))?$")  # with -s or live logs, after the test's own output
 _DOTS = re.compile(r"(?:(\S+\.\w+) )?([.FEsxXRu,y-]+)(?=$|Fatal Python|\+{5})")
@@ -123,7 +126,7 @@ class PytestReader(Reader):
         may_begin = self.section in ("ERRORS", "FAILURES") and (len(line) >= 40 or not self.captured)
         if may_begin and (found := re.match(r"_+ (.*[^_ ].*?) _+$", line)):
             self.block, self.captured = Block(found[1], self.section == "ERRORS", number, Output()), False
-            self.tally.blocks.append(self.block)
+            self.tally.add_block(self.block)
         elif re.match(r"-+ Captured \w+ \w+ -+$", line):
             self.captured = True
         elif re.match(r"FAIL Required test coverage|ERROR: Coverage failure", line):
@@ -142,6 +145,8 @@ class PytestReader(Reader):
             self.tally.ended(number, found[1], re.sub(r"^(?:\w*[(\[].*?[)\]]|ED)? ", "", found[2]))
             self.reached_end |= "[100%]" in line
             self.running = None
+        elif counter and not self.running and (found := _COUNTED.match(line)):
+            self.tally.ended(number, found[2], found[1])
         elif "::" in line and _NODE.match(line):
             self._named(number, line)
         elif self.running and (found := _LATE_STATUS.search(line)):
@@ -156,11 +161,7 @@ class PytestReader(Reader):
             self.crash.add(number, line)
 
     def _named(self, number: int, line: str) -> None:
-        name, _, status = line.partition(" ")
-        if status == "PASSED":  # nearly every line
-            self.tally.ended(number, status, name)
-            self.running = None
-        elif found := _VERBOSE.match(line):
+        if found := _VERBOSE.match(line):
             name, rest = split_node(found[1])
             if not rest or re.match(r"[(\[]", rest) or self.running is None:
                 self.tally.ended(number, found[2], name)

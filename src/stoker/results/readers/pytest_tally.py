@@ -7,6 +7,7 @@ import msgspec
 
 from stoker.results.model import Outcome, Result, Way
 from stoker.results.readers.base import Line, Output, failure, way_in, way_of_exception
+from stoker.results.readers.pytest_ids import heading_of, split_node
 
 _OUTCOMES: dict[str, Outcome] = {"PASSED": "passed", "SKIPPED": "skipped", "XFAIL": "xfailed", "XPASS": "xpassed"}
 _LETTERS = {".": "passed", "F": "failed", "E": "error", "s": "skipped", "x": "xfailed", "X": "xpassed"}
@@ -43,28 +44,12 @@ class _Failing:
         return max(sum(map(self.count, _FAILING)), len(self.blocks), self.crash is not None)
 
 
-def split_node(text: str) -> tuple[str, str]:
-    """(node id, the rest). Parameters may hold anything, so an id with parameters ends at a "]"."""
-    plain = re.match(r"([^\s\[]+)(\[?)", text)
-    if plain is None or not plain[2]:
-        name, _, rest = text.partition(" ")
-        return name, rest
-    ends = [found.end() for found in re.finditer(r"\](?= |$|@)", text)][:50]
-    balanced = [end for end in ends if text.count("[", 0, end) == text.count("]", 0, end)]
-    end = next(iter(balanced or ends), len(text))
-    return text[:end], text[end:].partition(" ")[2]
-
-
-def _heading(node: str) -> str:
-    name, bracket, parameters = node.partition("[")
-    return (name.partition("::")[2].replace("::", ".") or name) + bracket + parameters
-
-
 class PytestTally:
     def __init__(self) -> None:
         self.tests: dict[str, Outcome | None] = {}  # the last status other than a failure
         self.failing: defaultdict[str, _Failing] = defaultdict(_Failing)
         self.blocks: list[Block] = []
+        self.headings: set[str] = set()
         self.dots: list[tuple[str, str]] = []  # (file, letters)
         self.times: defaultdict[str, float] = defaultdict(float)
         self.footer: Counter[str] | None = None
@@ -83,8 +68,12 @@ class PytestTally:
             known.progress[status] += 1
             known.lines.append(number)
 
+    def add_block(self, block: Block) -> None:
+        self.blocks.append(block)
+        self.headings.add(_PHASE.sub("", block.heading))
+
     def summarised(self, number: int, status: str, text: str, *, reruns: bool) -> None:
-        node, rest = split_node(text)
+        node, rest = split_node(text, lambda node: node in self.tests or heading_of(node) in self.headings)
         if reruns != (status == "RERUN") or not re.search(r"::|\.\w+$|^[\w/.-]+$", node):
             return
         if status in _OUTCOMES:
@@ -144,7 +133,7 @@ class PytestTally:
         waiting: defaultdict[tuple[bool, str], deque[str]] = defaultdict(deque)
         for node, known in self.failing.items():
             for status in _FAILING:
-                waiting[status == "ERROR", _heading(node)].extend([node] * known.count(status))
+                waiting[status == "ERROR", heading_of(node)].extend([node] * known.count(status))
         for block in self.blocks:
             heading = _PHASE.sub("", block.heading).removeprefix("[doctest] ")
             text = "\n".join(line for _, line in block.output.head[:5])

@@ -1,0 +1,52 @@
+"""What was decided about a test command."""
+
+import msgspec
+
+from stoker.results.model import Report, Result
+from stoker.results.policy import Acceptance
+
+
+class Accepted(msgspec.Struct, frozen=True):
+    test: Result
+    entries: tuple[Acceptance, ...]
+
+
+class Excused(msgspec.Struct, frozen=True):
+    """A failure that did not fail the step, in the short form that summaries and manifests keep."""
+
+    test: str
+    status: str  # "flaky", "accepted" or "ignored"
+    reason: str
+
+
+class Judgement(msgspec.Struct, frozen=True):
+    passed: bool
+    report: Report  # with the attempts of the reruns
+    exit_status: int  # of the first run
+    accepted: tuple[Accepted, ...] = ()
+    failures: tuple[Result, ...] = ()  # neither excused by a rerun nor accepted
+    reasons: tuple[str, ...] = ()  # why the step fails, beyond `failures`
+
+    @property
+    def flaky(self) -> tuple[Result, ...]:
+        unexcused = {test.id for test in self.failures}
+        return tuple(test for test in self.report.flaky if test.id not in unexcused)
+
+    @property
+    def excused(self) -> tuple[Excused, ...]:
+        flaky = [Excused(t.id, "flaky", f"failed {t.failed_attempts} of {t.attempts} attempts") for t in self.flaky]
+        accepted = [
+            Excused(known.test.id, "accepted", "; ".join(f"{e.reason} (until {e.expires})" for e in known.entries))
+            for known in self.accepted
+        ]
+        ignored = [Excused(test.id, "ignored", "the command exited with 0") for test in self.failures if self.passed]
+        return (*flaky, *accepted, *ignored)
+
+    @property
+    def summary(self) -> str:
+        """One line for a person."""
+        counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in self.report.counts.items() if count)
+        names = [test.id for test in self.failures[:5]] + ["..."] * (len(self.failures) > 5)
+        parts = [counts + (f" ({len(self.accepted)} accepted)" if self.accepted else "")]
+        parts += [f"failed: {', '.join(names)}" if names else "", *self.reasons]
+        return "; ".join(filter(None, parts)) or "no test results were recognised"
