@@ -14,8 +14,8 @@ from explain_corpus import read_corpus
 from stoker.diagnose.rank import Ranking
 from stoker.diagnose.rulebook import load_rules
 from stoker.diagnose.scan import scan
-from stoker.diagnose.source import LogSource
 from stoker.diagnose.structure import features_of, rank_lines, read_output, spread
+from stoker.system.logs import LogSource
 
 # Weights are pulled hard towards these guesses: a few dozen projects can't settle them, and a weaker pull does worse.
 PRIOR = {

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from stoker.diagnose.model import Line, WarningGroup
-from stoker.diagnose.source import LogSource
 from stoker.diagnose.text import Stretch, without_escapes
 from stoker.diagnose.warnings import KEYS, Warnings
 from stoker.errors import StokerError
+from stoker.system.logs import LogSource
 
 OWN_WARNINGS = (b"== warning: ", b"link audit: warning: ")  # the outcome holds these already
 

@@ -11,7 +11,7 @@ import pytest
 from stoker.actions import CORES, Completed, Find, Run, Write
 from stoker.builders.context import Loaded
 from stoker.errors import StokerError
-from stoker.results.judge import judge_tests
+from stoker.results.judge import Terms, judge_tests
 from tests.builders.dry import trace
 
 # FlexiBLAS loads its back ends.
@@ -90,5 +90,5 @@ def test_scipys_suite_needs_no_network_and_a_failed_test_is_run_again(tmp_path, 
         with (tmp_path / "log").open("w") as log:
             return subprocess.run(command, shell=True, env=env, stdout=log).returncode, tmp_path / "log"
 
-    counts = judge_tests(command, run, None, {}, 1, project="scipy").report.counts
+    counts = judge_tests(command, run, Terms(reruns=1, project="scipy")).report.counts
     assert (counts["passed"], counts["flaky"], counts["failed"]) == (passed, 1, 0)

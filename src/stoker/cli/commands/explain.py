@@ -18,10 +18,10 @@ from pathlib import Path
 from stoker.config.standing import standing_choices
 from stoker.diagnose.explain import explain_log
 from stoker.diagnose.model import Explanation
-from stoker.diagnose.source import STANDARD_INPUT
 from stoker.errors import InputError
 from stoker.report.console import complain, print_json
 from stoker.report.findings import as_json, render_text
+from stoker.system.logs import STANDARD_INPUT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
