@@ -84,6 +84,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     restored_from: str | None = None  # a binary cache
     transaction: str = ""
+    serves_since: float | None = None  # when it last lost what a dependent may use; None: when it was installed
 
     @property
     def has_full_key(self) -> bool:
