@@ -12,10 +12,11 @@ from stoker.modules.model import AddPath, Module, SetVariable, variable_suffix
 from stoker.plan.model import Need, Spec, Support
 from stoker.recipe.model import SYSTEM, Part, Recipe
 from stoker.settings import settings_under
-from stoker.store.commit.locks import locked, refuse_to_wait
+from stoker.store.commit.locks import locked
 from stoker.store.commit.transaction import Transaction
 from stoker.store.manifest import make_manifest
 from stoker.store.prefix import Store
+from stoker.system.lock import refuse_to_wait
 
 LUA_BY_EASYBUILD = """\
 local root = "{root}"
@@ -104,7 +105,7 @@ def tree(root):
     """Every path below a folder, less the folders that stay once any lock was taken."""
     paths = (str(path.relative_to(root)) for path in Path(root).rglob("*"))
     permanent = {"software", "software/.locks", "software/.stoker", "modules", "modules/all", "modules/lib"}
-    return sorted(set(paths) - permanent - {"software/.stoker/in-use"})
+    return sorted(set(paths) - permanent)
 
 
 def compile_c(output, source, *options):

@@ -19,7 +19,7 @@ def test_the_manifest_tells_how_an_install_was_made(store, tmp_path):
     options = {"needs": ["dep/2"], "recipe_path": tmp_path / "pkg-1.eb", "sources": (source,), "patches": (patch,)}
     spec = install(store, "pkg/1", **options)
     manifest, records = store.manifest("pkg/1"), store.install_dir("pkg/1") / layout.RECORDS
-    assert store.installed("pkg/1") == Installed("one", {"recipe": "one"})
+    assert store.installed("pkg/1") == Installed("one")
     assert store.module("pkg/1") == manifest.module == module_of(store, spec)
     assert [need.module for need in manifest.needs] == ["dep/2"]
     assert manifest.packages[0].sources[0].url == "https://example.org/pkg-1.tar.gz"
@@ -100,7 +100,7 @@ def test_a_newer_format_is_refused(store, file):
 def test_an_install_with_a_damaged_manifest_is_stale(store, content):
     install(store, "pkg/1")
     (store.install_dir("pkg/1") / layout.MANIFEST).write_bytes(content)
-    assert store.installed("pkg/1") == Installed("", {"manifest": "damaged"})
+    assert store.installed("pkg/1") == Installed("")
 
 
 def test_every_kind_of_difference(store):

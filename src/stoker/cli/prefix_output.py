@@ -1,27 +1,8 @@
-"""What the commands that look after a prefix share."""
+"""Text for the commands that look after a prefix or a cache."""
 
-import argparse
-import json
 import math
 import sys
 from collections.abc import Sequence
-
-from stoker.cli.options import read_settings
-from stoker.errors import InputError
-from stoker.store.prefix import Store
-
-DAY = 24 * 60 * 60
-
-
-def open_store(arguments: argparse.Namespace) -> Store:
-    settings = read_settings(arguments)
-    if not any(folder.is_dir() for folder in (settings.prefix, settings.software_dir, settings.modules_dir)):
-        raise InputError("this prefix does not exist", file=settings.prefix, hint="name another with --prefix")
-    return Store(settings)
-
-
-def print_json(document: object) -> None:
-    print(json.dumps(document, indent=2))
 
 
 def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:

@@ -1,6 +1,7 @@
 """What a site may want done once packages are installed. A failure here costs no install, and is a warning."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -9,11 +10,14 @@ from pathlib import Path
 from stoker.plan.model import Spec
 from stoker.recipe.collection.index import file_name_of
 from stoker.settings import Settings
+from stoker.store.layout import module_root
 from stoker.store.permissions import Permissions
 from stoker.system.atomic import replace_file
+from stoker.versions import version_key
 
 SPIDER_SECONDS = 1800
-LMOD_CACHE = "~/.lmod.d/.cache/moduleT.lua"  # where EasyBuild writes it, so sites point Lmod there
+CACHE_MOVED_IN = "8.7.12"
+CACHE_FILES = ("spiderT.lua", "moduleT.lua")  # the one that Lmod reads, and the one that sites know from EasyBuild
 
 
 def look_after(installed: Sequence[Spec], settings: Settings) -> Iterator[str]:
@@ -43,10 +47,19 @@ def _update_lmod_cache(settings: Settings) -> None:
     spider = tool and shutil.which("spider", path=os.path.dirname(os.path.realpath(tool)))
     if not spider:
         raise FileNotFoundError("Lmod's `spider` was not found")
-    folders = dict.fromkeys([str(settings.modules_dir / "all"), *os.environ.get("MODULEPATH", "").split(":")])
-    command = [spider, "-o", "moduleT", ":".join(filter(None, folders))]
-    table = subprocess.run(command, capture_output=True, check=True, timeout=SPIDER_SECONDS).stdout
-    _write(Path(os.path.expanduser(LMOD_CACHE)), table)
+    folders = dict.fromkeys([str(module_root(settings)), *os.environ.get("MODULEPATH", "").split(":")])
+    table = _run(spider, "-o", "spiderT", ":".join(filter(None, folders))).stdout
+    told = re.search(rb"Version (\d[\d.]*)", _run(str(tool), "--version").stderr)
+    is_old = told and version_key(told[1].decode()) < version_key(CACHE_MOVED_IN)
+    cache = Path.home() / (".lmod.d/.cache" if is_old else ".cache/lmod")
+    for name in CACHE_FILES:
+        _write(cache / name, table)
+    for outdated in cache.glob("spiderT.*.lua*"):  # Lmod's own for this kind of machine would be read first
+        outdated.unlink()
+
+
+def _run(*command: str) -> "subprocess.CompletedProcess[bytes]":
+    return subprocess.run(command, capture_output=True, check=True, timeout=SPIDER_SECONDS)
 
 
 def _write(file: Path, content: bytes) -> None:

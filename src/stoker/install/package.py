@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from stoker.install.aftercare import look_after
 from stoker.install.attempt import Attempt, AttemptResult
 from stoker.install.job import InstallJob, stamp, with_final_key
 from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
+from stoker.install.replacement import Replacement, ReplacementRefusedError, with_its_group
 from stoker.install.workspace import Workspace
 from stoker.modules.model import Module
 from stoker.phases import Phase
@@ -26,10 +27,10 @@ from stoker.schedule.events import Outcome
 from stoker.schedule.link import SchedulerLink
 from stoker.store import layout
 from stoker.store.commit.amending import amended, copy_earlier_install
-from stoker.store.commit.locks import locked
+from stoker.store.commit.locks import locked_for_build
 from stoker.store.commit.transaction import Transaction
-from stoker.store.commit.usage import using
 from stoker.store.manifest import make_manifest, this_machine
+from stoker.store.permissions import Permissions, site_umask
 from stoker.store.prefix import Store
 from stoker.system import namespaces
 from stoker.system.namespaces import Isolation
@@ -69,21 +70,20 @@ def _install(job: InstallJob, link: SchedulerLink) -> Outcome:
         job = replace(job, settings=replace(job.settings, set_default_module=False))
     store = Store(job.settings)
     workspace = Workspace(job.settings, job.spec.module)
-    if job.settings.umask is not None:
-        os.umask(job.settings.umask)
-    with ExitStack() as held:
-        held.enter_context(locked(store, job.spec.module, link.step_aside))
-        held.enter_context(using(store, [need.module for need in job.spec.needs if not need.external], link.step_aside))
+    needed = [need.module for need in job.spec.needs if not need.site_module]
+    with site_umask(job.settings), locked_for_build(store, job.spec.module, needed, link.step_aside):
         link.step_back_in()
         if job.spec.mode == "sanity-check-only":
             return _Installation(job, store, workspace, link).check()
         job = with_final_key(job, store, lambda job: _with_sources(job, link))
         if _is_done_already(job, store):
             return Outcome("cached", "another run has installed it")
+        job = with_its_group(job, store)
+        store = Store(job.settings)
         if not job.cached:
             return _Installation(job, store, workspace, link).build()
         restored = _Installation(job, store, workspace, link).restore()
-        if restored.state != "failed":
+        if restored.state != "failed" or restored.phase == Phase.COMMIT:
             return restored
         job = with_final_key(replace(job, cached=None), store, lambda job: _with_sources(job, link))
         built = _Installation(replace(job, cached=None), store, workspace, link).build()
@@ -133,6 +133,7 @@ class _Installation:
         if self.job.settings.resume and workspace.journal.exists():
             self.remarks.append(STARTED_OVER)
         workspace.make_afresh()
+        Permissions(self.job.settings).shut_to_others(workspace.root)
         with suppress(OSError):  # the build will not see the earlier install
             shutil.copyfile(workspace.install_dir / layout.BUILD_LOG, workspace.last_good_log)
         return []
@@ -174,7 +175,9 @@ class _Installation:
         except Stopped:
             outcome = Outcome("cancelled", "it was told to stop")
         except (StokerError, OSError) as error:
-            outcome = Outcome("failed", in_words(error))
+            outcome = Outcome(
+                "failed", in_words(error), Phase.COMMIT if isinstance(error, ReplacementRefusedError) else ""
+            )
             with suppress(OSError):
                 self.log.line(f"== failed: {outcome.cause}")
         finally:
@@ -204,28 +207,32 @@ class _Installation:
 
     def _build(self, transaction: Transaction) -> Outcome:
         spec, amends = self.job.spec, self.job.spec.mode != "build"
-        earlier = copy_earlier_install(self.store.place(spec.module), transaction.files_dir) if amends else None
+        is_copy = amends or bool(spec.recipe.package.parameters.get("keeppreviousinstall"))
+        needs_copy = is_copy and not self.earlier
+        earlier = copy_earlier_install(self.store.place(spec.module), transaction.files_dir) if needs_copy else None
         result = self._attempt(transaction)
-        if result.module:
-            self.link.doing(Phase.COMMIT)
-            manifest = make_manifest(
-                self.job.spec,
-                result.module,
-                transaction.files_dir,
-                self.job.settings,
-                seconds=time.monotonic() - self.started,
-                tests=result.outcome.tests,
-                warnings=result.outcome.warnings,
-                prebuilt=result.prebuilt,
-            )
-            if amends:
-                manifest = amended(manifest, earlier, spec, result.added)
-            with last_step():
-                self.log.line("== done")
-                if not earlier:  # or else the log of the real build stays
-                    compress(self.workspace.log, transaction.files_dir / layout.BUILD_LOG)
-                transaction.commit(manifest, result.module, text=result.module_text)
-        return result.outcome
+        if result.module is None:
+            return result.outcome
+        self.link.doing(Phase.COMMIT)
+        manifest = make_manifest(
+            self.job.spec,
+            result.module,
+            transaction.files_dir,
+            self.job.settings,
+            seconds=time.monotonic() - self.started,
+            tests=result.outcome.tests,
+            warnings=result.outcome.warnings,
+            prebuilt=result.prebuilt,
+        )
+        if amends:
+            manifest = amended(manifest, earlier, spec, result.added)
+        replacement = Replacement(self.job, self.store, transaction, began_as_copy=is_copy)
+        with last_step():
+            self.log.line("== done")
+            if not (amends and earlier):  # or else the log of the real build stays
+                compress(self.workspace.log, transaction.files_dir / layout.BUILD_LOG)
+            warnings = replacement.commit(manifest, result.module, result.module_text)
+        return replace(result.outcome, warnings=(*result.outcome.warnings, *warnings))
 
     def _restore(self, transaction: Transaction) -> Outcome:
         from stoker.store.cache.restore import BinaryCache, CacheEntry
@@ -239,5 +246,5 @@ class _Installation:
             return outcome
         with last_step():
             self.log.line("== done")
-            transaction.commit(manifest, module, text=text)
-        return Outcome("cached", f"restored from {manifest.restored_from}", warnings=manifest.warnings)
+            warnings = Replacement(self.job, self.store, transaction).commit(manifest, module, text)
+        return Outcome("cached", f"restored from {manifest.restored_from}", warnings=(*manifest.warnings, *warnings))

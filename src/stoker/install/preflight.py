@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stoker.errors import InputError, StokerError
 from stoker.execute.environment import Catalogue
-from stoker.naming import PackageId
+from stoker.install.replacement import chosen_group
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
 from stoker.settings import Settings
@@ -21,11 +21,8 @@ def obstacles(plan: Plan, settings: Settings) -> Iterator[InputError]:
     yield from unusable_paths(settings)
     yield from _unwritable_folders(plan, settings)
     yield from faulty_files(settings)
-    try:
-        Permissions(settings)
-    except InputError as error:
-        yield error
     steps = [spec for spec in plan.steps if spec.to_build]
+    yield from _foreign_groups(steps, settings)
     yield from _unusable_names(steps)
     yield from _installs_in_the_way(steps, Store(settings))
     if missing := [spec for spec in steps if spec.support.kind == "missing"]:
@@ -60,6 +57,17 @@ def faulty_files(settings: Settings) -> Iterator[InputError]:
             yield InputError("there is no such file", file=path)
 
 
+def _foreign_groups(steps: list[Spec], settings: Settings) -> Iterator[InputError]:
+    store = Store(settings)
+    try:
+        Permissions(settings)
+        for spec in steps:
+            if spec.mode != "sanity-check-only":
+                chosen_group(spec, settings, store)
+    except InputError as error:
+        yield error
+
+
 def _is_accepted(name: str, settings: Settings) -> bool:
     try:
         return any(pattern == name or re.fullmatch(pattern, name) for pattern in settings.accept_eula_for)
@@ -82,7 +90,7 @@ def _installs_in_the_way(steps: list[Spec], store: Store) -> Iterator[InputError
         if is_unknown and any(name.endswith(".eb") for name in names_in(folder / RECORDS)):
             yield InputError(
                 f"building {spec.module} would replace {folder}, which `eb` made, and which has no module of that name"
-                f" in {store.settings.modules_dir / 'all'}",
+                f" in {store.tree.root}",
                 hint="if its module is hidden or lies elsewhere, give --hide-deps or --modules-dir; or else name"
                 f" {os.path.basename(spec.recipe.path)}, with --module-only to keep the files",
             )
@@ -99,11 +107,12 @@ def _absent_site_modules(steps: list[Spec], store: Store) -> Iterator[InputError
 
 
 def _unwritable_folders(plan: Plan, settings: Settings) -> Iterator[InputError]:
+    store = Store(settings)
     folders: list[tuple[Path | None, str]] = [(state_dir(settings), "--prefix")]
     for spec in plan.steps:
         if spec.to_build and spec.mode != "sanity-check-only":
-            name = PackageId.of(spec.module).name
-            folders += [(settings.software_dir / name, "--prefix"), (settings.modules_dir / "all" / name, "--prefix")]
+            place = store.place(spec.module)
+            folders += [(place.install_dir.parent, "--prefix"), (place.module_folder, "--prefix")]
     folders.append((settings.log_dir, "--log-dir"))
     if settings.backend == "local":  # a node has disks of its own
         folders += [(settings.build_dir, "--build-dir"), (settings.tmpdir, "--tmpdir")]

@@ -15,7 +15,7 @@ from stoker.store.formats import DamagedError, refuse_newer
 from stoker.system.files import read_if_there, walk, walk_and_open_up
 
 FILE_LIST_FORMAT = 1
-_UNLISTED = {layout.MANIFEST, layout.FILE_LIST, layout.MODULE_COPY, layout.BUILD_LOG}
+UNLISTED = {layout.MANIFEST, layout.FILE_LIST, layout.MODULE_COPY, layout.BUILD_LOG}
 
 
 class Item(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -31,7 +31,7 @@ class Difference(Struct, frozen=True):
 
 
 def take_inventory(root: Path) -> dict[str, Item]:
-    entries = ((path, entry) for path, entry in walk_and_open_up(root) if path not in _UNLISTED)
+    entries = ((path, entry) for path, entry in walk_and_open_up(root) if path not in UNLISTED)
     return {path: describe(entry.path, entry.stat(follow_symlinks=False)) for path, entry in entries}
 
 
@@ -77,7 +77,7 @@ def differences(root: Path) -> list[Difference]:
         for path, entry in walk(root):
             if path in expected:
                 found += _compare(path, entry, expected.pop(path))
-            elif path not in _UNLISTED and "__pycache__" not in path.split("/"):
+            elif path not in UNLISTED and "__pycache__" not in path.split("/"):
                 found.append(Difference(path, "added"))
     except PermissionError as error:
         return [*found, Difference(os.path.relpath(error.filename, root), "unreadable", error.strerror or "")]

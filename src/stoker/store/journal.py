@@ -8,7 +8,7 @@ from stoker.errors import StokerError
 from stoker.store import formats
 from stoker.store.layout import Place
 from stoker.system.atomic import replace_file
-from stoker.system.files import read_if_there
+from stoker.system.files import flush, read_if_there
 
 JOURNAL_FORMAT = 1
 
@@ -44,4 +44,6 @@ def read_journal(place: Place) -> Journal | None:
 
 
 def write_journal(place: Place, journal: Journal) -> None:
-    replace_file(place.journal, formats.encode(journal), 0o644, durable=journal.had_folder, locked=True)
+    """It is on the disk before the steps that it announces begin."""
+    replace_file(place.journal, formats.encode(journal), 0o644, durable=True, locked=True)
+    flush(place.journal.parent)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from stoker.naming import PackageId
+from stoker.naming import NamingScheme, PackageId
 from stoker.settings import Settings
 
 RECORDS = "easybuild"  # the folder of an install that holds what is known about it
@@ -15,6 +15,12 @@ BUILD_LOG = f"{RECORDS}/stoker-build.log.zst"
 JOURNAL_SUFFIX = ".journal"
 OLD_TREE_MARK = ".stoker-old-"
 STAGING_MARK = ".stoker-new"
+SAVED_MARK = ".stoker-saved-"
+
+
+def module_root(settings: Settings) -> Path:
+    """The folder for $MODULEPATH. The folders beside it hold links, by class."""
+    return settings.modules_dir / "all"
 
 
 def state_dir(settings: Settings) -> Path:
@@ -30,28 +36,44 @@ def journal_name(module: str) -> str:
 class Place:
     """The paths of one install. A hidden module and its visible twin share them."""
 
-    def __init__(self, settings: Settings, module: str) -> None:
+    def __init__(self, settings: Settings, scheme: NamingScheme, module: str) -> None:
         self.module = module
         self.package = PackageId.checked(module)
         self.name, self.version = self.package.name, self.package.version
-        self.install_dir = settings.software_dir / self.name / self.version
-        self.module_folder = settings.modules_dir / "all" / self.name
+        self.scheme = scheme
+        self.install_dir = settings.software_dir / scheme.install_folder(self.package)
+        self.module_subfolder = os.path.dirname(scheme.module_file(self.package))  # the same in each class
+        self.module_folder = module_root(settings) / self.module_subfolder
         self.journal = state_dir(settings) / journal_name(module)
         # Beside the install: on the same file system, and a read-only folder can't be renamed to another parent.
-        self.staging_dir = self.install_dir.with_name(f".{self.version}{STAGING_MARK}")
+        self.staging_dir = self._beside_install(STAGING_MARK)
         self.copy_under_way = self.old_tree("copy")
 
     def old_tree(self, transaction: str) -> Path:
-        return self.install_dir.with_name(f".{self.version}{OLD_TREE_MARK}{transaction}")
+        return self._beside_install(OLD_TREE_MARK + transaction)
+
+    def saved_changes(self, label: str) -> Path:
+        """For an administrator's files that a rebuild could not keep in their place."""
+        return self._beside_install(SAVED_MARK + label)
 
     def module_file(self, suffix: str) -> Path:
-        return self.module_folder / (self.package.dotted_version + suffix)
+        return self.module_folder / (os.path.basename(self.scheme.module_file(self.package)) + suffix)
+
+    def twins(self) -> tuple[PackageId, PackageId]:
+        return self.package._replace(hidden=False), self.package._replace(hidden=True)
+
+    def module_file_names(self) -> list[str]:
+        """All that may lead to this install: in Lua or Tcl, hidden or not."""
+        stems = (os.path.basename(self.scheme.module_file(twin)) for twin in self.twins())
+        return [stem + suffix for stem in stems for suffix in (".lua", "")]
 
     def module_files(self) -> list[Path]:
-        """Those that lead to this install now: in Lua or Tcl, hidden or not."""
-        names = (f"{dot}{self.version}{suffix}" for dot in ("", ".") for suffix in (".lua", ""))
-        files = (self.module_folder / name for name in names)
+        """Those that are there now."""
+        files = (self.module_folder / name for name in self.module_file_names())
         return [file for file in files if os.path.lexists(file) and not file.is_dir()]
+
+    def _beside_install(self, mark: str) -> Path:
+        return self.install_dir.with_name(f".{self.install_dir.name}{mark}")
 
 
 def beside(module_file: Path, purpose: str) -> Path:

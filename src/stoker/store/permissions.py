@@ -2,8 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from stoker.errors import InputError
@@ -11,6 +11,9 @@ from stoker.settings import Settings
 from stoker.system.files import walk
 
 _DEFAULT_UMASK = 0o022
+_NO_GROUP = -1
+_SHARED_BY_ITS_GROUP = stat.S_ISGID | stat.S_IWGRP
+_ACCESS_LIST = "system.posix_acl_access"
 
 
 class Permissions:
@@ -18,22 +21,35 @@ class Permissions:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._group = -1 if settings.group is None else _group_id(settings.group)
+        self._group = _NO_GROUP if settings.group is None else group_id(settings.group)
         self._umask = (_DEFAULT_UMASK if settings.umask is None else settings.umask) & 0o077
         self._set_gid = stat.S_ISGID if settings.set_gid_bit else 0
 
-    def apply_to_install(self, root: Path) -> None:
+    def apply_to_install(self, root: Path, spared: Container[str] = ()) -> None:
+        """`spared` holds relative paths that stay as they are."""
         denied = self._umask | (0o007 if self._settings.group else 0)
         if (group_writes := self._settings.group_writable_installdir) is not None:
             denied = denied & ~0o020 | 0o002 if group_writes else denied | 0o022
         denied |= 0o222 if self._settings.read_only_installdir else 0
-        self._apply(str(root), root.lstat(), denied)
-        for _, entry in walk(root):
-            self._apply(entry.path, entry.stat(follow_symlinks=False), denied)
+        # Files that were moved or copied with their owner have not taken on a set-group-ID folder's group.
+        above = root.parent.stat()
+        inherited = above.st_gid if above.st_mode & stat.S_ISGID and _is_member(above.st_gid) else _NO_GROUP
+        group = inherited if self._group == _NO_GROUP else self._group
+        set_gid = self._set_gid | above.st_mode & stat.S_ISGID
+        _apply(str(root), root.lstat(), denied, group, set_gid)
+        for path, entry in walk(root):
+            if path not in spared:
+                _apply(entry.path, entry.stat(follow_symlinks=False), denied, group, set_gid)
 
     def apply_to_file(self, path: Path) -> None:
         """As with `eb`, a group shuts nobody out of a module file."""
-        self._apply(str(path), path.lstat(), self._umask)
+        _apply(str(path), path.lstat(), self._umask, self._group, 0)
+
+    def shut_to_others(self, folder: Path) -> None:
+        """For a folder in which the files of a restricted install lie before they are committed."""
+        if self._group != _NO_GROUP:
+            os.chown(folder, -1, self._group)
+            folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~0o007)
 
     def make_folder(self, folder: Path) -> None:
         """Make a folder that several installs share. One that exists is the site's, and stays as it is."""
@@ -45,45 +61,89 @@ class Permissions:
         except FileExistsError:
             return
         status = folder.stat()
-        # Without a setting, a umask of 002 in the shell still lets colleagues install beside this.
-        rights = status.st_mode | 0o755 if self._settings.umask is None else 0o777 & ~self._umask
-        if self._group not in (-1, status.st_gid):
+        if self._settings.umask is None:  # a umask of 002 in the shell still lets colleagues install beside this
+            rights = status.st_mode | 0o755 | _rights_of_colleagues(self._settings)
+        else:
+            rights = 0o777 & ~self._umask
+        if self._group not in (_NO_GROUP, status.st_gid):
             os.chown(folder, -1, self._group)
         mode = rights & 0o777 | status.st_mode & stat.S_ISGID | self._set_gid
         if mode != stat.S_IMODE(status.st_mode):
             folder.chmod(mode)
 
-    def _apply(self, path: str, status: os.stat_result, denied: int) -> None:
-        regrouped = self._group not in (-1, status.st_gid)
-        if regrouped:
-            os.chown(path, -1, self._group, follow_symlinks=False)
-        if stat.S_ISLNK(status.st_mode):
-            return
-        is_folder = stat.S_ISDIR(status.st_mode)
-        owner = 0o7 if is_folder else status.st_mode >> 6 & 0o7 | 0o4
-        mode = owner * 0o111 & ~denied | status.st_mode & 0o7000 | (self._set_gid if is_folder else 0)
-        if regrouped or mode != stat.S_IMODE(status.st_mode):
-            os.chmod(path, mode)
+
+def _apply(path: str, status: os.stat_result, denied: int, group: int, set_gid: int) -> None:
+    regrouped = group not in (_NO_GROUP, status.st_gid)
+    if regrouped:
+        os.chown(path, -1, group, follow_symlinks=False)
+    if stat.S_ISLNK(status.st_mode):
+        return
+    is_folder = stat.S_ISDIR(status.st_mode)
+    owner = 0o7 if is_folder else status.st_mode >> 6 & 0o7 | 0o4
+    mode = owner * 0o111 & ~denied | status.st_mode & 0o7000 | (set_gid if is_folder else 0)
+    if regrouped or mode != stat.S_IMODE(status.st_mode):
+        os.chmod(path, mode)
+
+
+def restricting_group(install_dir: Path) -> str | None:
+    """The group to which an install is restricted, whether by stoker, by `eb` or by hand."""
+    import grp
+
+    try:
+        status = install_dir.stat()
+    except OSError:
+        return None
+    if status.st_mode & stat.S_IXOTH:
+        return None
+    with suppress(KeyError):
+        return grp.getgrgid(status.st_gid).gr_name
+    return str(status.st_gid)
+
+
+def shut_like(model: Path, folder: Path) -> None:
+    """If others may not enter the model, admit to the folder only whom the model admits."""
+    admitted = model.stat().st_mode
+    if admitted & stat.S_IXOTH:
+        return
+    mode = stat.S_IMODE(folder.stat().st_mode) & ~0o007 & ~(0 if admitted & stat.S_IXGRP else 0o070)
+    with suppress(OSError):  # it has no list
+        os.setxattr(folder, _ACCESS_LIST, os.getxattr(model, _ACCESS_LIST))
+    folder.chmod(mode)
 
 
 @contextmanager
 def site_umask(settings: Settings) -> Iterator[None]:
-    """For downloads, logs and the history, which colleagues add to."""
-    before = None if settings.umask is None else os.umask(settings.umask)
+    """For downloads, logs, build folders and the history, which colleagues add to."""
+    before = os.umask(0o077)
+    os.umask(before & ~_rights_of_colleagues(settings) if settings.umask is None else settings.umask)
     try:
         yield
     finally:
-        if before is not None:
-            os.umask(before)
+        os.umask(before)
 
 
-def _group_id(name: str) -> int:
+def _rights_of_colleagues(settings: Settings) -> int:
+    """A prefix that is set-group-ID and writable for its group is meant for all of the group to install in."""
+    if settings.group_writable_installdir:
+        return stat.S_IRWXG
+    for folder in (settings.software_dir, settings.prefix, *settings.prefix.parents):
+        with suppress(OSError):
+            return stat.S_IRWXG if folder.stat().st_mode & _SHARED_BY_ITS_GROUP == _SHARED_BY_ITS_GROUP else 0
+    return 0
+
+
+def group_id(name: str) -> int:
+    """That of a group to which this user can give files. A number needs no entry in the system's list."""
     import grp
 
     try:
-        group = grp.getgrgid(int(name)) if name.isdecimal() else grp.getgrnam(name)
-    except (KeyError, OverflowError, ValueError):
+        number = int(name) if name.isdecimal() and int(name) < 2**32 - 1 else grp.getgrnam(name).gr_gid
+    except (KeyError, ValueError):
         raise InputError(f"there is no group {name!r}", hint="`id` lists your groups") from None
-    if os.geteuid() != 0 and group.gr_gid not in (os.getegid(), *os.getgroups()):
+    if not _is_member(number):
         raise InputError(f"you are not in the group {name!r}, so you can't give files to it", hint="`id` lists yours")
-    return group.gr_gid
+    return number
+
+
+def _is_member(group: int) -> bool:
+    return os.geteuid() == 0 or group in (os.getegid(), *os.getgroups())

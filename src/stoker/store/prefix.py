@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stoker.errors import StokerError
 from stoker.modules.model import Module
-from stoker.naming import PackageId
+from stoker.naming import FlatScheme, NamingScheme, PackageId
 from stoker.plan.keys import MADE_BY_EB
 from stoker.plan.model import Installed
 from stoker.settings import Settings
@@ -15,9 +15,8 @@ from stoker.store.formats import DamagedError
 from stoker.store.journal import read_journal
 from stoker.store.layout import Place
 from stoker.store.manifest import Manifest, read_manifest
+from stoker.store.module_tree import ModuleTree, is_module_name
 from stoker.system.files import names_in, read_if_there
-
-_NOT_VERSIONS = ("modulerc", "version", "default")
 
 
 def is_by_easybuild(module_text: bytes) -> bool:
@@ -25,26 +24,27 @@ def is_by_easybuild(module_text: bytes) -> bool:
 
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, scheme: NamingScheme | None = None) -> None:
         self.settings = settings
+        self.scheme = scheme or FlatScheme()
+        self.tree = ModuleTree(layout.module_root(settings), self.scheme)
         # Planning asks about hundreds of modules, and joining strings is many times cheaper than joining paths.
-        self._modules = os.path.join(settings.modules_dir, "all")
         self._software = str(settings.software_dir)
         self._state = str(layout.state_dir(settings))
 
     def place(self, module: str) -> Place:
-        return Place(self.settings, module)
+        return Place(self.settings, self.scheme, module)
 
     def install_dir(self, module: str) -> Path:
         return Path(self._root(module))
 
     def module_file(self, module: str) -> Path | None:
         PackageId.checked(module)
-        return Path(file) if (file := self._module_file(module)) else None
+        return Path(file) if (file := self.tree.file(module)) else None
 
     def installed(self, module: str) -> Installed | None:
         """None also while a transaction, live or dead, has the install out of its place: its lock sorts that out."""
-        if not os.path.isdir(f"{self._modules}/{PackageId.of(module).name}"):
+        if not self.tree.has_folder_for(module):
             return None
         if os.path.exists(f"{self._state}/{layout.journal_name(module)}"):
             journal = read_journal(self.place(module))
@@ -73,7 +73,7 @@ class Store:
         root = self._root(module)
         if not os.path.exists(f"{root}/{layout.MANIFEST}"):
             return None
-        if (file := self._module_file(module)) is None:
+        if (file := self.tree.file(module)) is None:
             return read_manifest(root) if self.alias_target(module) else None
         text = read_if_there(file) or b""
         if is_by_easybuild(text) and text != read_if_there(f"{root}/{layout.MODULE_COPY}"):
@@ -99,46 +99,30 @@ class Store:
 
     def modules(self) -> list[str]:
         """Every module that has a file or is an alias, whether or not its install is there."""
-        found = []
-        for name in names_in(self.settings.modules_dir / "all"):
-            if not name.startswith("."):
-                found += self.versions(name)
-        return sorted(found, key=str.lower)
+        return self.tree.modules()
 
     def versions(self, name: str) -> list[str]:
-        folder = self.settings.modules_dir / "all" / name
-        files = [file for file in names_in(folder) if _names_a_module(file) and (folder / file).is_file()]
-        return sorted({*(f"{name}/{file.removesuffix('.lua')}" for file in files), *self._aliases(name)})
+        return self.tree.modules(name)
 
     def alias_target(self, module: str) -> str | None:
-        return self._aliases(PackageId.of(module).name).get(module)
+        return self.tree.alias_target(module)
+
+    def install_folders(self) -> list[str]:
+        """All that lies where the scheme puts installs, relative to the software folder. Some are not installs."""
+        found = [""]
+        for _ in range(self.scheme.install_depth):
+            above = (folder for folder in found if not os.path.basename(folder).startswith("."))
+            found = [os.path.join(up, name) for up in above for name in names_in(f"{self._software}/{up}")]
+        return found
 
     def _root(self, module: str) -> str:
-        package = PackageId.checked(module)
-        return f"{self._software}/{package.name}/{package.version}"
-
-    def _module_file(self, module: str) -> str | None:
-        return next(filter(os.path.isfile, (f"{self._modules}/{module}.lua", f"{self._modules}/{module}")), None)
-
-    def _aliases(self, name: str) -> dict[str, str]:
-        if not any(os.path.exists(f"{self._modules}/{name}/{file}") for file in (".modulerc.lua", ".modulerc")):
-            return {}
-        from stoker.modules.modulerc import read_aliases
-
-        aliases = read_aliases(Path(self._modules), name)
-        return {
-            alias: target for alias, target in aliases.items() if _names_a_module(PackageId.of(alias).dotted_version)
-        }
+        return f"{self._software}/{self.scheme.install_folder(PackageId.checked(module))}"
 
     def _is_usable(self, module: str) -> bool:
         """Whether a module that stoker did not make leads anywhere."""
-        if self._module_file(module) is None:
+        if self.tree.file(module) is None:
             target = self.alias_target(module)
-            return (
-                target is not None
-                and _names_a_module(PackageId.of(target).dotted_version)
-                and bool(self._module_file(target))
-            )
+            return target is not None and is_module_name(target) and bool(self.tree.file(target))
         if names_in(self._root(module)):
             return True
         # Another layout of install folders, or a site's module for software that lies elsewhere.
@@ -147,9 +131,3 @@ class Store:
         except StokerError:
             return False
         return bool(root and names_in(root))
-
-
-def _names_a_module(file: str) -> bool:
-    version = file.removesuffix(".lua").removeprefix(".")
-    is_backup = file.endswith("~") or ".bak_" in file
-    return bool(version) and not (is_backup or version[0] == "." or "/" in file or version in _NOT_VERSIONS)

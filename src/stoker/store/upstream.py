@@ -4,46 +4,47 @@ import os
 from pathlib import Path
 
 from stoker.modules.model import Module
-from stoker.naming import PackageId
+from stoker.naming import NamingScheme
 from stoker.plan.model import Installed
 from stoker.settings import Settings
+from stoker.store.module_tree import ModuleTree
 from stoker.store.prefix import Store
 
 
 class Layers:
     """The prefix first, then each folder of `upstream`. Those are only ever read."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._store = Store(settings)
+    def __init__(self, settings: Settings, scheme: NamingScheme | None = None) -> None:
+        self._store = Store(settings, scheme)
         own = settings.modules_dir.resolve() if settings.upstream else None
-        self._folders = [folder for folder in settings.upstream if own not in folder.resolve().parents]
+        folders = (folder for folder in settings.upstream if own not in folder.resolve().parents)
+        self.trees = [self._store.tree, *(ModuleTree(folder, self._store.scheme) for folder in folders)]
 
     def installed(self, module: str) -> Installed | None:
         own = self._store.installed(module)
         holder = self._holder(module) if own is None else None
-        return Installed(upstream=os.path.realpath(holder)) if holder else own
+        return Installed(upstream=os.path.realpath(holder.root)) if holder else own
+
+    def module(self, name: str) -> Module:
+        """What loading a module does, wherever it lies."""
+        upstream = self.upstream_module(name) if self._store.installed(name) is None else None
+        return upstream or self._store.module(name)
 
     def upstream_module(self, name: str) -> Module | None:
-        if (folder := self._holder(name)) is None:
+        if (tree := self._holder(name)) is None:
             return None
-        if file := _file(folder, name):
+        if file := tree.file(name):
             from stoker.modules.parse import read_module_file
 
-            return read_module_file(file, name)
-        return Module(name=name, root="", alias_of=_alias(folder, name))
+            return read_module_file(Path(file), name)
+        return Module(name=name, root="", alias_of=_means(tree, name))
 
-    def _holder(self, module: str) -> Path | None:
-        return next((folder for folder in self._folders if _file(folder, module) or _alias(folder, module)), None)
+    def upstream_file(self, name: str) -> str | None:
+        return tree.file(name) if (tree := self._holder(name)) else None
+
+    def _holder(self, module: str) -> ModuleTree | None:
+        return next((tree for tree in self.trees[1:] if tree.file(module) or _means(tree, module)), None)
 
 
-def _file(folder: Path, module: str) -> Path | None:
-    return next(map(Path, filter(os.path.isfile, (f"{folder}/{module}.lua", f"{folder}/{module}"))), None)
-
-
-def _alias(folder: Path, module: str) -> str | None:
-    name = PackageId.of(module).name
-    if not os.path.isdir(f"{folder}/{name}"):
-        return None
-    from stoker.modules.modulerc import read_aliases
-
-    return read_aliases(folder, name).get(module)
+def _means(tree: ModuleTree, module: str) -> str | None:
+    return tree.marked_default(module) if module.endswith("/default") else tree.alias_target(module)

@@ -4,19 +4,23 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 _NO_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EXDEV)
+_FLUSHED_ONE_BY_ONE = 50
 
 
-def walk(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+def walk(root: Path, *, skip_shut: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """All below a folder, with relative paths. A folder is yielded before it is opened. No link is followed."""
     pending = [("", str(root))]
     while pending:
         above, folder = pending.pop()
+        if skip_shut and not os.access(folder, os.R_OK | os.X_OK):
+            continue
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
@@ -123,17 +127,47 @@ def exchange(one: Path, other: Path) -> bool:
     raise OSError(number, os.strerror(number), str(one))
 
 
-def flush_to_disk(folder: Path) -> None:
-    """Wait until the file system that holds a folder has written everything."""
+def flush_tree(root: Path) -> None:
+    """Wait until a folder and all in it are on the disk.
+
+    One call for the whole file system is far quicker than one for each file, but it also waits for what others write.
+    """
+    few = [entry for _, entry in islice(walk(root), _FLUSHED_ONE_BY_ONE + 1)]
+    if len(few) > _FLUSHED_ONE_BY_ONE:
+        _flush_file_system(root)
+    else:
+        others = (entry for entry in few if not entry.is_symlink() and (entry.is_file() or entry.is_dir()))
+        flush(*others, root)
+
+
+def flush(*paths: os.PathLike[str]) -> None:
+    """Wait until these files, and the lists of names of these folders, are on the disk. Some may be absent."""
+    for path in paths:
+        with suppress(FileNotFoundError, PermissionError), _opened(path) as descriptor:
+            try:
+                os.fsync(descriptor)
+            except OSError as error:
+                if error.errno != errno.EINVAL:  # some file systems flush no folders
+                    raise
+
+
+def _flush_file_system(folder: Path) -> None:
     import ctypes
 
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
+    with _opened(folder) as descriptor:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor) != 0:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(folder))
+
+
+@contextmanager
+def _opened(path: os.PathLike[str]) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
     finally:
         os.close(descriptor)
 
 
 def size_of(root: Path) -> int:
-    return sum(entry.stat(follow_symlinks=False).st_size for _, entry in walk(root) if not entry.is_dir())
+    entries = (entry for _, entry in walk(root, skip_shut=True) if not entry.is_dir())
+    return sum(entry.stat(follow_symlinks=False).st_size for entry in entries)

@@ -49,14 +49,15 @@ def hold(
     *,
     sleep: Callable[[float], object] = time.sleep,
     brief: bool = False,
+    note: str = "",
 ) -> Iterator[None]:
     """Hold the lock at a path, whose folder exists. Whoever may write to that folder can take turns at it.
 
     `on_wait` is told once for whom we wait. It and `sleep` may raise to give up.
-    A `brief` lock is held only for a moment, so an old one is a dead machine's.
+    A `brief` lock is held only for a moment, so an old one is a dead machine's. Others can read the `note`.
     """
     waiting = pauses(lambda: on_wait(holder_of(path)), sleep)
-    while (descriptor := _take(path, brief)) is None:
+    while (descriptor := _take(path, brief, note)) is None:
         next(waiting)
     try:
         yield
@@ -76,6 +77,13 @@ def is_held(path: Path) -> bool:
                 pass
         return False
     return True
+
+
+def note_on(path: Path) -> str:
+    """What the holder of a lock, live or dead, has noted."""
+    with suppress(OSError):
+        return Holder.note_in(path.read_bytes())
+    return ""
 
 
 def holder_of(path: Path) -> str:
@@ -98,18 +106,18 @@ def pauses(announce: Callable[[], None], sleep: Callable[[float], object] = time
         yield
 
 
-def _take(path: Path, brief: bool) -> int | None:
+def _take(path: Path, brief: bool, note: str) -> int | None:
     """A descriptor that holds the lock and is closed on exec, or None if another holds it."""
     for _ in range(_TRIES_WHEN_GONE):
         try:
-            return _take_once(path, brief)
+            return _take_once(path, brief, note)
         except OSError as error:
             if error.errno not in _GONE or not path.parent.is_dir():
                 raise
     return None
 
 
-def _take_once(path: Path, brief: bool) -> int | None:
+def _take_once(path: Path, brief: bool, note: str) -> int | None:
     try:
         descriptor, is_new = _open(path)
     except PermissionError:
@@ -127,7 +135,7 @@ def _take_once(path: Path, brief: bool) -> int | None:
             raise FileNotFoundError(errno.ENOENT, "replaced", path)
         if not is_new and _may_be_held_elsewhere(descriptor, reach, brief):
             return None
-        Holder.this_process(reach).sign(descriptor)
+        Holder.this_process(reach).sign(descriptor, note)
         unless_taken.pop_all()
     return descriptor
 

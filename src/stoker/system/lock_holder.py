@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from enum import StrEnum
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from stoker.system.files import read_if_there
@@ -35,16 +36,20 @@ class Holder(NamedTuple):
 
     @classmethod
     def read(cls, descriptor: int) -> Self | None:
-        found = _SIGNATURE.fullmatch(os.pread(descriptor, 1000, 0).decode(errors="replace"))
+        found = _SIGNATURE.match(os.pread(descriptor, 1000, 0).decode(errors="replace"))
         return cls(int(found[1]), found[2], found[3], found[4], Reach(found[5])) if found else None
 
-    def sign(self, descriptor: int) -> None:
+    @staticmethod
+    def note_in(content: bytes) -> str:
+        return _SIGNATURE.sub("", os.fsdecode(content), count=1)
+
+    def sign(self, descriptor: int, note: str = "") -> None:
         with suppress(OSError):  # a lock must work on a full disk, or nothing could be removed from it
             if os.fstat(descriptor).st_size:
                 os.ftruncate(descriptor, 0)
-            os.write(descriptor, os.fsencode(f"{self}\n{self.boot} {self.reach}\n"))
-            if self.reach is Reach.NODE:
-                os.fsync(descriptor)
+            os.write(descriptor, os.fsencode(f"{self}\n{self.boot} {self.reach}\n{note}"))
+            if self.reach is not Reach.DISK:
+                os.fsync(descriptor)  # for other machines to read
 
     def can_be_seen(self, our_reach: Reach) -> bool:
         """Whether a free record lock proves that this holder has ended."""
@@ -59,6 +64,14 @@ def reach_of(descriptor: int) -> Reach:
     """That of the mount which holds an open file."""
     mount = re.search(rb"^mnt_id:\s*(\d+)", read_if_there(f"/proc/self/fdinfo/{descriptor}") or b"", re.MULTILINE)
     return _reach_of_mount(mount[1], os.fstat(descriptor).st_dev) if mount else Reach.NODE
+
+
+def is_on_a_local_disk(folder: Path) -> bool:
+    descriptor = os.open(folder, os.O_PATH)
+    try:
+        return reach_of(descriptor) is Reach.DISK
+    finally:
+        os.close(descriptor)
 
 
 def reach_with(file_system: str, options: list[str]) -> Reach:

@@ -13,10 +13,11 @@ from stoker.modules.model import SetVariable
 from stoker.modules.parse import read_module_file
 from stoker.store.commit import recovery
 from stoker.store.commit.leftovers import discard, leftovers
-from stoker.store.commit.locks import locked, recover_abandoned, refuse_to_wait
-from stoker.store.commit.transaction import remove_install
+from stoker.store.commit.locks import locked, recover_abandoned
+from stoker.store.commit.uninstall import remove_install
 from stoker.store.inventory import differences
 from stoker.system import files
+from stoker.system.lock import refuse_to_wait
 from tests.store.commit.faults import FAILED, FINISHED, KILLED, SURVIVED, in_child, with_fault
 from tests.store.fixtures import install, install_as_easybuild, store_at, tree, write_files
 
@@ -119,7 +120,8 @@ def check_interrupted(store, endings, never_absent):
 
 def recover_and_prune(store):
     recover_abandoned(store)
-    assert all(discard(store, leftover) for leftover in list(leftovers(store, 0)))
+    for leftover in list(leftovers(store)):
+        discard(store, leftover)
 
 
 def check_recovered(store, tidy):

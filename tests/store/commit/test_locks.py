@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -6,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stoker.store.commit.locks import BusyError, easybuild_lock, locked, recover_abandoned, refuse_to_wait
+from stoker.store.commit.locks import easybuild_lock, locked, recover_abandoned
 from stoker.store.commit.transaction import Transaction
 from stoker.store.commit.usage import using
+from stoker.system.lock import BusyError, refuse_to_wait
 from tests.store.fixtures import install, store_at, tree
 
 HOLDER = """
@@ -101,7 +103,9 @@ def test_remove_waits_for_a_build_that_uses_the_module_and_then_refuses(store):
     command = [sys.executable, "-m", "stoker", "remove", "base/1", "--prefix", store.settings.prefix]
     with using(store, ["base/1", "cray-mpich"], refuse_to_wait):
         remove = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-        assert remove.stderr.readline() == "base/1: waiting for another build that uses it\n"
+        assert re.fullmatch(
+            r"base/1: waiting for another stoker .*, which builds with base/1\n", remove.stderr.readline()
+        )
         install(store, "top/1", needs=["base/1"])
     assert "top/1 loads base/1" in remove.communicate()[1]
     assert store.installed("base/1")
@@ -112,7 +116,7 @@ def test_a_rebuild_in_place_and_the_builds_that_use_it_take_turns(store):
     install(store, "lib/1", needs=["base/1"])
     with using(store, ["lib/1"], refuse_to_wait), using(store, ["base/1"], refuse_to_wait):
         install(store, "base/1", staged=True)
-        with pytest.raises(BusyError, match="another build that uses it"):
+        with pytest.raises(BusyError, match="which builds with base/1"):
             Transaction(store, "base/1", False, refuse_to_wait).begin()
     rebuild = Transaction(store, "base/1", False, refuse_to_wait)
     rebuild.begin()

@@ -9,7 +9,8 @@ import pytest
 from stoker.errors import InputError, StokerError
 from stoker.store.commit.leftovers import leftovers
 from stoker.store.commit.locks import recover_abandoned
-from stoker.store.commit.transaction import Transaction, remove_install
+from stoker.store.commit.transaction import Transaction
+from stoker.store.commit.uninstall import remove_install
 from stoker.store.manifest import make_manifest
 from stoker.system import files
 from tests.helpers import LMOD
@@ -92,15 +93,14 @@ def test_without_exchange_the_old_tree_stays_until_it_is_pruned(store, monkeypat
     install(store, "pkg/1", "old")
     monkeypatch.setattr(files, "exchange", lambda *_: False)
     install(store, "pkg/1", "new")
-    [old] = leftovers(store, 0)
+    [old] = leftovers(store)
     assert (old.module, (old.path / "edition").read_text()) == ("pkg/1", "old")
-    assert list(leftovers(store, older_than=3600)) == []
 
 
 def test_a_tree_that_a_transaction_may_bring_back_is_no_leftover(store):
     install(store, "pkg/1")
     Transaction(store, "pkg/1", staged=False).begin()
-    assert list(leftovers(store, 0)) == []
+    assert list(leftovers(store)) == []
 
 
 @both_ways

@@ -135,9 +135,11 @@ def test_remove_takes_halves_of_installs(run, store):
 def test_prune(run, store):
     install(store, "app/3", "second", staged=False)
     Transaction(store, "base/1", staged=False).begin()
-    assert run("prune", "--dry-run")[1].startswith(f"would delete {store.settings.software_dir}/app/.3.stoker-old-")
-    assert run("prune", "--older-than", "1")[1] == "recovered base/1\nnothing to delete\n"
-    assert [tree["module"] for tree in as_json(run("prune", "--json"))["deleted"]] == ["app/3"]
+    assert run("prune", "--dry-run", "--older-than", "0")[1].startswith(
+        f"would delete {store.settings.software_dir}/app/.3.stoker-old-"
+    )
+    assert run("prune")[1].startswith("recovered base/1\nkept ")
+    assert [tree["module"] for tree in as_json(run("prune", "--json", "--older-than", "0"))["deleted"]] == ["app/3"]
     assert run("verify")[0] == 0
 
 

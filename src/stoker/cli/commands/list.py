@@ -8,9 +8,10 @@ examples:
 import argparse
 import sys
 
-from stoker.cli.options import add_settings
-from stoker.cli.prefix_output import open_store, print_json, print_table, size_text
-from stoker.store.query.survey import Member, Survey
+from stoker.api.prefix import ListedModule, list_modules
+from stoker.cli.options import add_settings, read_settings
+from stoker.cli.prefix_output import print_table, size_text
+from stoker.report.console import print_json
 
 _STATES = {
     "changing": "being changed, or left so by a killed run (`stoker prune` recovers it)",
@@ -27,25 +28,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    survey = Survey(open_store(arguments))
-    words = [word.lower() for word in arguments.words] or [""]
-    members = [survey.member(module) for module in survey.modules if any(word in module.lower() for word in words)]
+    settings = read_settings(arguments)
+    listed = list_modules(settings, arguments.words)
     if arguments.json:
-        print_json({"modules": [_as_json(survey, member) for member in members]})
-    elif members:
-        print_table([("MODULE", "MADE BY", "ON", "SIZE", ""), *map(_row, members)])
+        print_json({"modules": list(map(_as_json, listed))}, indent=2)
+    elif listed:
+        print_table([("MODULE", "MADE BY", "ON", "SIZE", ""), *map(_row, listed)])
     else:
-        print(f"no {'such ' if arguments.words else ''}module in {survey.store.settings.prefix}", file=sys.stderr)
+        print(f"no {'such ' if arguments.words else ''}module in {settings.prefix}", file=sys.stderr)
     return 0
 
 
-def _as_json(survey: Survey, member: Member) -> dict[str, object]:
-    manifest = member.manifest
+def _as_json(listed: ListedModule) -> dict[str, object]:
+    member, manifest = listed.member, listed.member.manifest
     return {
         "module": member.module,
-        "state": member.state,
+        "state": "broken" if listed.broken else member.state,
+        "problems": listed.broken,
         "made_by": member.made_by,
-        "root": str(survey.store.install_dir(member.module)),
+        "root": str(listed.root),
         "alias_of": member.alias_of,
         "key": manifest and manifest.key,
         "finished": manifest and manifest.finished,
@@ -56,9 +57,10 @@ def _as_json(survey: Survey, member: Member) -> dict[str, object]:
     }
 
 
-def _row(member: Member) -> tuple[str, ...]:
-    manifest = member.manifest
+def _row(listed: ListedModule) -> tuple[str, ...]:
+    member, manifest = listed.member, listed.member.manifest
     notes = [
+        f"broken: {listed.broken[0]}" if listed.broken else None,
         _STATES.get(member.state),
         member.alias_of and f"alias of {member.alias_of}",
         f"the host's {manifest.host.path}" if manifest and manifest.host else None,

@@ -9,32 +9,35 @@ examples:
 
 import argparse
 
-from stoker.cli.options import add_settings
-from stoker.cli.prefix_output import DAY, days, open_store, print_json, say, size_text
-from stoker.store.commit.leftovers import discard, leftovers
-from stoker.store.commit.locks import recover_abandoned
+from stoker.api.prefix_upkeep import LONGEST_JOB_DAYS, prune
+from stoker.cli.options import add_settings, read_settings
+from stoker.cli.prefix_output import days, say, size_text
+from stoker.report.console import print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--older-than", type=days, default=0, metavar="DAYS", help="keep those replaced since then")
+    purpose = f"keep those replaced since then (default: {LONGEST_JOB_DAYS})"
+    parser.add_argument("--older-than", type=days, default=LONGEST_JOB_DAYS, metavar="DAYS", help=purpose)
     parser.add_argument("--dry-run", action="store_true", help="only say what would be deleted")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_settings(parser, "prefix")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    store = open_store(arguments)
-    recovered = [] if arguments.dry_run else recover_abandoned(store)
-    found = list(leftovers(store, arguments.older_than * DAY))
-    deleted = [leftover for leftover in found if arguments.dry_run or discard(store, leftover)]
+    done = prune(read_settings(arguments), arguments.older_than, dry_run=arguments.dry_run)
     if arguments.json:
-        trees = [{"module": tree.module, "path": str(tree.path), "size": tree.size} for tree in deleted]
-        print_json({"recovered": recovered, "deleted": trees, "dry_run": arguments.dry_run})
+        deleted = [{"module": tree.module, "path": tree.path, "size": tree.size} for tree in done.deleted]
+        kept = [{"module": tree.module, "path": tree.path, "size": tree.size, "why": why} for tree, why in done.kept]
+        print_json(
+            {"recovered": done.recovered, "deleted": deleted, "kept": kept, "dry_run": arguments.dry_run}, indent=2
+        )
         return 0
-    for module in recovered:
+    for module in done.recovered:
         say(f"recovered {module}")
-    for tree in deleted:
+    for tree in done.deleted:
         say(f"{'would delete' if arguments.dry_run else 'deleted'} {tree.path} ({size_text(tree.size)})")
-    if not deleted:
+    for tree, why in done.kept:
+        say(f"kept {tree.path} ({size_text(tree.size)}): {why}")
+    if not (done.deleted or done.kept):
         print("nothing to delete")
     return 0

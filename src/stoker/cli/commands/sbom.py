@@ -9,10 +9,9 @@ import argparse
 import json
 from pathlib import Path
 
-from stoker.cli.options import add_settings
-from stoker.cli.prefix_output import open_store, print_json
-from stoker.store.query.sbom import bill_of_materials
-from stoker.store.query.survey import Survey
+from stoker.api.prefix import bill_of_materials
+from stoker.cli.options import add_settings, read_settings
+from stoker.report.console import print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    survey = Survey(open_store(arguments))
-    bill = bill_of_materials(survey, survey.select(arguments.modules) or survey.modules)
+    bill = bill_of_materials(read_settings(arguments), arguments.modules)
     if arguments.output:
         arguments.output.write_text(json.dumps(bill, indent=2) + "\n")
     else:
-        print_json(bill)
+        print_json(bill, indent=2)
     return 0

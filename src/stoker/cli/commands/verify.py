@@ -1,4 +1,4 @@
-"""Find changed and missing files in installs.
+"""Find changed and missing files in installs, and installs that their dependencies broke.
 
 The exit status is 1 if any install differs from what was recorded.
 
@@ -10,12 +10,11 @@ examples:
 import argparse
 from collections import Counter
 
-import msgspec
-
-from stoker.cli.options import add_settings
-from stoker.cli.prefix_output import open_store, print_json, say
-from stoker.store.query.survey import Survey
-from stoker.store.query.verification import Verification, verify, with_link_audit
+from stoker.api.prefix import verify_modules
+from stoker.cli.options import add_settings, read_settings
+from stoker.cli.prefix_output import say
+from stoker.report.console import print_json
+from stoker.store.query.verification import Verification
 
 _FILES_SHOWN = 20
 
@@ -28,16 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    survey = Survey(open_store(arguments))
     verdicts = []
-    for module in survey.select(arguments.modules) or survey.modules:
-        verdict = verify(survey, module)
-        verdicts.append(with_link_audit(survey, verdict) if arguments.links else verdict)
+    for verdict in verify_modules(read_settings(arguments), arguments.modules, links=arguments.links):
+        verdicts.append(verdict)
         if not arguments.json:
-            _show(verdicts[-1], named=bool(arguments.modules))
+            _show(verdict, named=bool(arguments.modules))
     counts = Counter(verdict.state for verdict in verdicts)
     if arguments.json:
-        print_json({"modules": msgspec.to_builtins(verdicts)})
+        print_json({"modules": verdicts}, indent=2)
     else:
         unchecked = f", {counts['unchecked']} with files unchecked" if counts["unchecked"] else ""
         print(f"{counts['intact']} intact, {counts['differs']} not{unchecked}")

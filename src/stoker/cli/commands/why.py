@@ -8,15 +8,20 @@ examples:
 import argparse
 from collections.abc import Iterator
 
-import msgspec
-
-from stoker.cli.options import add_settings
-from stoker.cli.prefix_output import open_store, print_json, print_table, say, size_text
+from stoker.api.prefix import Provenance, why
+from stoker.cli.options import add_settings, read_settings
+from stoker.cli.prefix_output import print_table, say, size_text
+from stoker.report.console import print_json
 from stoker.store import layout
-from stoker.store.query.survey import Reliance, Survey
 
-_NEEDED = {"loads": "loads it", "alias of": "is an alias of it", "built with": "was built with it"}
-_NEEDS = {"loads": "", "alias of": "as its target", "built with": "only to build"}
+_IN_WORDS = {  # as a user's need, and as one's own
+    "loads": ("loads it", ""),
+    "alias of": ("is an alias of it", "as its target"),
+    "built with": ("was built with it", "only to build"),
+    "requires": ("requires it", "to be loaded first"),
+    "may load": ("may load it", "perhaps"),
+    "leads into": ("names a path in it", "for a path in it"),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,38 +31,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    survey = Survey(open_store(arguments))
-    modules = survey.select([arguments.module])
+    answers = why(read_settings(arguments), arguments.module)
     if arguments.json:
-        print_json({"modules": [_as_json(survey, module) for module in modules]})
+        print_json({"modules": list(map(_as_json, answers))}, indent=2)
         return 0
-    for number, module in enumerate(modules):
-        print(f"\n{module}" if number else module)
-        print_table(list(_facts(survey, module)), indent="  ")
-        print("needed by" if survey.users(module) else "needed by nothing")
-        for depth, link in _users(survey, module):
-            say(f"{'  ' * depth}{link.user} {_NEEDED[link.reason]}")
-        if uses := survey.uses(module):
+    for number, answer in enumerate(answers):
+        print(f"\n{answer.member.module}" if number else answer.member.module)
+        print_table(list(_facts(answer)), indent="  ")
+        print("needed by" if answer.needed_by else "needed by nothing")
+        for depth, link in answer.needed_by:
+            say(f"{'  ' * depth}{link.user} {_IN_WORDS[link.reason][0]}")
+        if answer.needs:
             print("needs")
-            print_table([(link.used, _NEEDS[link.reason]) for link in uses], indent="  ")
+            print_table([(link.used, _IN_WORDS[link.reason][1]) for link in answer.needs], indent="  ")
     return 0
 
 
-def _users(survey: Survey, module: str) -> Iterator[tuple[int, Reliance]]:
-    """A tree of dependents, each once and at its shortest distance."""
-    reached, children = [module], {}
-    for used in reached:
-        children[used] = [link for link in survey.users(used) if link.user not in reached]
-        reached += [link.user for link in children[used]]
-    pending = [(1, link) for link in reversed(children[module])]
-    while pending:
-        depth, link = pending.pop()
-        yield depth, link
-        pending += [(depth + 1, child) for child in reversed(children[link.user])]
-
-
-def _facts(survey: Survey, module: str) -> Iterator[tuple[str, str]]:
-    member, root = survey.member(module), survey.store.install_dir(module)
+def _facts(answer: Provenance) -> Iterator[tuple[str, str]]:
+    member, root = answer.member, answer.root
     yield "folder", str(root) if member.state == "installed" else f"{root} ({member.problem or member.state})"
     if (manifest := member.manifest) is None:
         yield "made by", member.made_by
@@ -78,16 +69,14 @@ def _facts(survey: Survey, module: str) -> Iterator[tuple[str, str]]:
     yield from (("warning", warning) for warning in manifest.warnings)
 
 
-def _as_json(survey: Survey, module: str) -> dict[str, object]:
-    member = survey.member(module)
+def _as_json(answer: Provenance) -> dict[str, object]:
+    member = answer.member
     return {
-        "module": module,
+        "module": member.module,
         "state": member.state,
         "made_by": member.made_by,
         "requested": member.manifest and member.manifest.requested,
-        "needed_by": [
-            {"module": link.user, "how": link.reason, "via": link.used} for _, link in _users(survey, module)
-        ],
-        "needs": [{"module": link.used, "how": link.reason} for link in survey.uses(module)],
-        "manifest": msgspec.to_builtins(member.manifest),
+        "needed_by": [{"module": link.user, "how": link.reason, "via": link.used} for _, link in answer.needed_by],
+        "needs": [{"module": link.used, "how": link.reason} for link in answer.needs],
+        "manifest": member.manifest,
     }

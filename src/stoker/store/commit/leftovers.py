@@ -1,43 +1,43 @@
 """Replaced installs that were kept for the jobs that still use them."""
 
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from stoker.store.commit.flocks import package_lock
-from stoker.store.commit.locks import BusyError, locked, refuse_to_wait
+from stoker.store.commit.locks import locked
+from stoker.store.commit.package_lock import package_lock
 from stoker.store.layout import OLD_TREE_MARK, STAGING_MARK
 from stoker.store.prefix import Store
-from stoker.system.files import names_in, remove_if_empty, remove_tree, size_of
+from stoker.system.files import remove_if_empty, remove_tree, size_of
+from stoker.system.lock import refuse_to_wait
 
 
 class Leftover(Struct, frozen=True):
     module: str
     path: Path
     size: int
+    age: float  # seconds since it was set aside
 
 
-def leftovers(store: Store, older_than: float) -> Iterator[Leftover]:
-    """Trees that were set aside at least so many seconds ago, and that no transaction may still bring back."""
-    for name in names_in(store.settings.software_dir):
-        folder = store.settings.software_dir / name
-        for entry in () if name.startswith(".") else names_in(folder):
-            version = entry.rpartition(OLD_TREE_MARK)[0] or entry.rpartition(STAGING_MARK)[0]
-            if not version.startswith(".") or store.place(module := f"{name}/{version[1:]}").journal.exists():
-                continue
-            if time.time() - (folder / entry).lstat().st_ctime >= older_than:
-                yield Leftover(module, folder / entry, size_of(folder / entry) if (folder / entry).is_dir() else 0)
+def leftovers(store: Store) -> Iterator[Leftover]:
+    """Trees that no transaction may still bring back."""
+    for relative in store.install_folders():
+        above, name = os.path.split(relative)
+        folder = name.rpartition(OLD_TREE_MARK)[0] or name.rpartition(STAGING_MARK)[0]
+        if not folder.startswith("."):
+            continue
+        package, path = store.scheme.package_in(os.path.join(above, folder[1:])), store.settings.software_dir / relative
+        if package.is_plain and not store.place(str(package)).journal.exists():
+            size = size_of(path) if path.is_dir() and not path.is_symlink() else 0
+            yield Leftover(str(package), path, size, time.time() - path.lstat().st_ctime)
 
 
-def discard(store: Store, leftover: Leftover) -> bool:
-    """False if its module is being changed."""
-    try:
-        with locked(store, leftover.module, refuse_to_wait):
-            remove_tree(leftover.path)
-            with package_lock(store.settings, leftover.path.parent.name):
-                remove_if_empty(leftover.path.parent)
-    except BusyError:
-        return False
-    return True
+def discard(store: Store, leftover: Leftover) -> None:
+    """Raises BusyError if its module is being changed."""
+    with locked(store, leftover.module, refuse_to_wait):
+        remove_tree(leftover.path)
+        with package_lock(store.settings, store.place(leftover.module).name):
+            remove_if_empty(leftover.path.parent)

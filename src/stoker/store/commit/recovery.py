@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from stoker.errors import StokerError
 from stoker.settings import Settings
 from stoker.store import layout
-from stoker.store.commit import module_tree
-from stoker.store.commit.flocks import package_lock
+from stoker.store.commit import registration
+from stoker.store.commit.package_lock import package_lock
 from stoker.store.formats import DamagedError
 from stoker.store.journal import Journal, read_journal, write_journal
 from stoker.store.layout import Place, beside
@@ -24,6 +24,7 @@ from stoker.store.manifest import read_manifest
 from stoker.store.prefix import Store, is_by_easybuild
 from stoker.system import files
 from stoker.system.files import read_if_there, remove_if_empty, remove_tree, rename_if_there
+from stoker.system.lock_holder import is_on_a_local_disk
 from stoker.system.processes import end_orphans
 
 
@@ -38,7 +39,7 @@ def recover(store: Store, module: str) -> None:
         return
     place = store.place(journal.module)
     if _remade_by_easybuild(place, journal):
-        remove_tree(place.staging_dir)
+        _discard(place, place.staging_dir)
         _close(store.settings, place, journal)
     elif journal.state == "building":
         end_orphans(place.install_dir)
@@ -51,12 +52,12 @@ def recover(store: Store, module: str) -> None:
 
 def undo(settings: Settings, place: Place, journal: Journal) -> None:
     old_tree = place.old_tree(journal.id)
-    remove_tree(place.staging_dir)
-    remove_tree(place.copy_under_way)
+    _discard(place, place.staging_dir)
+    _discard(place, place.copy_under_way)
     if not journal.had_folder:
-        remove_tree(place.install_dir)
+        _discard(place, place.install_dir)
     elif os.path.lexists(old_tree):
-        remove_tree(place.install_dir)
+        _discard(place, place.install_dir)
         for file in _earlier_files(place, journal):
             if os.path.lexists(beside(file, "saved")):
                 file.unlink(missing_ok=True)  # it leads to the old tree's temporary name
@@ -78,6 +79,7 @@ def finish_commit(settings: Settings, place: Place, journal: Journal) -> None:
             write_journal(place, journal := replace(journal, state="building"))
             undo(settings, place, journal)
             raise
+    files.flush(place.install_dir.parent, settings.software_dir)  # no module may get to the disk before its install
     if new_file:
         rename_if_there(beside(new_file, "new"), new_file)
     for file in _earlier_files(place, journal):
@@ -85,8 +87,12 @@ def finish_commit(settings: Settings, place: Place, journal: Journal) -> None:
             rename_if_there(beside(file, "saved"), file)  # the hidden or visible twin, which others may load
         elif file != new_file:
             file.unlink(missing_ok=True)
-    _discard(place.staging_dir, place.old_tree(journal.id))
-    module_tree.register(settings, place, journal)
+    if is_on_a_local_disk(place.install_dir.parent):  # there a running job keeps the files that it has open
+        _discard(place, place.staging_dir)
+    else:
+        rename_if_there(place.staging_dir, place.old_tree(journal.id))
+    registration.register(settings, place, journal)
+    files.flush(place.module_folder, place.module_folder.parent)
     _close(settings, place, journal)
 
 
@@ -98,7 +104,7 @@ def finish_removal(settings: Settings, place: Place, journal: Journal) -> None:
         with suppress(OSError):  # as in _discard
             remove_tree(place.old_tree(journal.id))
     finally:
-        module_tree.unregister(settings, place)
+        registration.unregister(settings, place)
         _close(settings, place, journal)
 
 
@@ -142,12 +148,12 @@ def _moving(install_dir: Path) -> Iterator[None]:
         ) from None
 
 
-def _discard(tree: Path, leave_at: Path) -> None:
+def _discard(place: Place, tree: Path) -> None:
     """A tree that can't go yet, such as one with another user's files in it, is left for `stoker prune`."""
     try:
         remove_tree(tree)
     except OSError:
-        rename_if_there(tree, leave_at)
+        rename_if_there(tree, place.old_tree(os.urandom(4).hex()))
 
 
 def _close(settings: Settings, place: Place, journal: Journal) -> None:

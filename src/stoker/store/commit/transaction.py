@@ -1,12 +1,11 @@
-"""Replace or remove an install so that its module is whole or absent at every moment.
+"""Make or replace an install so that its module is whole or absent at every moment.
 
 Everything that can fail for want of space happens while the journal says "building", which is undone. Once it says
 "committing" only renames remain, and they are finished. The caller holds the module's lock throughout.
 """
 
-import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -14,15 +13,16 @@ from msgspec.structs import replace
 
 from stoker.errors import StokerError
 from stoker.modules.model import Module
-from stoker.modules.render import file_suffix, render
+from stoker.modules.render import file_suffix
 from stoker.store import formats, layout
 from stoker.store.commit import recovery
-from stoker.store.commit.flocks import package_lock
+from stoker.store.commit.module_text import module_text, with_root
+from stoker.store.commit.package_lock import package_lock
 from stoker.store.commit.usage import unused
 from stoker.store.journal import Journal, read_journal, write_journal
 from stoker.store.layout import beside
 from stoker.store.manifest import Manifest
-from stoker.store.permissions import Permissions
+from stoker.store.permissions import Permissions, shut_like
 from stoker.store.prefix import Store
 from stoker.system import files
 from stoker.system.atomic import replace_file
@@ -63,7 +63,7 @@ class Transaction:
         self._permissions.make_folder(place.journal.parent)
         try:
             if journal.had_folder and not self._staged:
-                self._held.enter_context(unused(self._store, place.module, self._on_wait))
+                self._held.enter_context(unused(self._store, [place.module], self._on_wait))
             write_journal(place, journal)
             self._make_folders(journal)
             if resume_from is not None and resume_from.is_dir():
@@ -73,23 +73,50 @@ class Transaction:
             raise
         return self.files_dir
 
-    def commit(self, manifest: Manifest, module: Module, *, text: bytes | None = None) -> None:
-        """Put the install and its module in place. `text` is a ready-made module file. On an error, call roll_back."""
-        place, settings = self._place, self._settings
-        journal = read_journal(place)
-        if journal is None or journal.state != "building":
-            raise StokerError(f"the journal of {place.module} was changed during its build", file=place.journal)
+    @property
+    def earlier_dir(self) -> Path | None:
+        """Where the install that is being replaced lies for now, if there is one."""
+        journal = self._journal()
+        if not journal.had_folder:
+            return None
+        return self._place.install_dir if self._staged else self._place.old_tree(journal.id)
+
+    def earlier_module_file(self) -> Path | None:
+        """Where the module file that is being replaced lies for now, if there is one."""
+        journal = self._journal()
+        files = (self._place.module_file(suffix) for suffix in (".lua", ""))
+        file = next((file for file in files if file.name in journal.module_files), None)
+        return file if file is None or journal.leaves_install_alone else beside(file, "saved")
+
+    def commit(
+        self,
+        manifest: Manifest,
+        module: Module,
+        *,
+        text: bytes | None = None,
+        edited_text: bytes | None = None,
+        spared: Container[str] = (),
+    ) -> None:
+        """Put the install and its module in place. On an error, call roll_back.
+
+        `text` is a ready-made module file, and `edited_text` that file with an administrator's edits. The `spared`
+        files are an administrator's too, and keep their permissions.
+        """
+        place, settings, journal = self._place, self._settings, self._journal()
         if not self._mount_point_is_intact():
             cause = f"{place.install_dir} was removed or replaced during the build, so files may have gone astray"
             raise StokerError(cause, hint="build it again")
         file = None if module.alias_of else place.module_file(file_suffix(settings.module_syntax))
-        text = text or (os.fsencode(render(module, settings.module_syntax)) if file else b"")
-        self._write_records(replace(manifest, module=module, transaction=journal.id), text)
-        self._permissions.apply_to_install(self.files_dir)
+        text = text or module_text(self._store, module)
+        group = settings.group or manifest.group  # that of an install from a cache
+        self._write_records(replace(manifest, module=module, group=group, transaction=journal.id), text)
+        Permissions(replace(settings, group=group)).apply_to_install(self.files_dir, spared)
+        if earlier := self.earlier_dir:
+            shut_like(earlier, self.files_dir)
         if file:
-            self._draft_module_file(file, text, journal)
-        if journal.had_folder:
-            files.flush_to_disk(self.files_dir)  # or a power cut could take the old install and the new one
+            self._draft_module_file(file, edited_text or text, journal)
+        files.flush_tree(self.files_dir)  # or a power cut could leave a module whose files are empty
+        files.flush(self.files_dir.parent, *([beside(file, "new"), file.parent] if file else []))
         journal = replace(
             journal,
             state="committing",
@@ -108,6 +135,12 @@ class Transaction:
         """Bring back what was there. The partial install moves to `keep_at`, if there is room for it."""
         with self._held:
             self._roll_back(keep_at)
+
+    def _journal(self) -> Journal:
+        journal, place = read_journal(self._place), self._place
+        if journal is None or journal.state != "building":
+            raise StokerError(f"the journal of {place.module} was changed during its build", file=place.journal)
+        return journal
 
     def _roll_back(self, keep_at: Path | None) -> None:
         journal = read_journal(self._place)
@@ -132,6 +165,7 @@ class Transaction:
         with package_lock(self._settings, place.name):
             self._permissions.make_folder(place.install_dir.parent)
             self.files_dir.mkdir()
+            self._permissions.shut_to_others(self.files_dir)
             place.install_dir.mkdir(exist_ok=True)
         if self._staged:
             # While it is open, no other folder can get its inode number.
@@ -147,7 +181,7 @@ class Transaction:
         for name in journal.module_files:
             file = place.module_folder / name
             text = read_if_there(beside(file, "saved")) or b""
-            detour = _with_root(text, place.install_dir, old_tree)
+            detour = with_root(text, place.install_dir, old_tree)
             if detour != text:
                 beside(file, "new").write_bytes(detour)
                 self._permissions.apply_to_file(beside(file, "new"))
@@ -201,30 +235,6 @@ class Transaction:
             for name in journal.module_files:
                 (self._place.module_folder / name).unlink(missing_ok=True)
             remove_tree(self._place.install_dir)
-
-
-def remove_install(store: Store, module: str) -> None:
-    """Remove a module and its install. The caller holds its lock."""
-    place = store.place(module)
-    for folder in (place.module_folder, place.install_dir.parent):
-        if folder.exists() and not os.access(folder, os.W_OK):
-            raise StokerError(f"{module} can't be removed, as you may not change this folder", file=folder)
-    module_files = {file.name: file.lstat().st_mtime_ns for file in place.module_files()}
-    journal = Journal(module=module, id=os.urandom(4).hex(), state="removing", module_files=module_files)
-    try:
-        write_journal(place, journal)
-    except OSError as error:
-        # Removing is how room is made. Without a journal the steps are as safe, but nobody finishes them for us.
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-    recovery.finish_removal(store.settings, place, journal)
-
-
-def _with_root(module_text: bytes, old: Path, new: Path) -> bytes:
-    import re
-
-    whole_path = re.escape(os.fsencode(old)) + rb"(?![\w.+-])"
-    return re.sub(whole_path, lambda _: os.fsencode(new), module_text)
 
 
 def _move_partial(source: Path, target: Path, via: Path) -> None:

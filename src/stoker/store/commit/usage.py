@@ -1,78 +1,77 @@
 """Keep an install in its place while other builds use it.
 
-Each install has one byte of one file. Builds share a lock on it; removing the install, or moving it aside, needs the
-byte alone. Whoever has it alone waits for nothing else, so there is no deadlock.
+A build claims the installs that it uses, and a removal or a rebuild in place claims those that it takes away. A claim
+is a lock of its own that lists them. Each side makes its claim before it reads the other side's, so one of two rivals
+always sees the other. Then the build steps back, and the other waits with its claim standing.
 """
 
-import errno
-import fcntl
-import hashlib
 import os
-import struct
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from stoker.errors import StokerError
-from stoker.store.commit import flocks
-from stoker.store.commit.locks import recover_abandoned
-from stoker.store.layout import journal_name, state_dir
+from stoker.naming import visible_name
+from stoker.store.layout import state_dir
+from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
+from stoker.system.files import names_in
+from stoker.system.lock import hold, holder_of, is_held, note_on, pauses
 
-_FLOCK = struct.Struct("hhqqi4x")  # kind, whence, start, length, process
+USES = ".uses"
+TAKES_AWAY = ".takes"
 
 
 @contextmanager
-def using(store: Store, modules: Iterable[str], on_wait: Callable[[str], None]) -> Iterator[None]:
-    """For the length of a build that needs these modules of the prefix, and all that they load."""
+def using(store: Store, modules: Collection[str], on_wait: Callable[[str], None]) -> Iterator[bool]:
+    """For the length of a build that needs these modules of the prefix, and all that they load.
+
+    Gives whether it had to wait. The rival may then have ended by dying.
+    """
+    has_waited = False
+    while True:
+        used = _with_all_they_load(store, modules)
+        with _claim(store, USES, used) if used else nullcontext():
+            if not _rival(store, TAKES_AWAY, used):
+                yield has_waited
+                return
+        _wait_for_rivals(store, TAKES_AWAY, used, on_wait)
+        has_waited = True
+
+
+@contextmanager
+def unused(store: Store, modules: Collection[str], on_wait: Callable[[str], None]) -> Iterator[None]:
+    """Wait until no build uses these modules, and let none start."""
+    with _claim(store, TAKES_AWAY, modules):
+        _wait_for_rivals(store, USES, modules, on_wait)
+        yield
+
+
+def _with_all_they_load(store: Store, modules: Iterable[str]) -> list[str]:
     found = list(dict.fromkeys(modules))
-    with _opened(store) as descriptor:
-        for name in found:
-            if _lock(descriptor, name, fcntl.F_RDLCK, on_wait, f"another stoker, which is changing {name}"):
-                recover_abandoned(store)  # in case it let go by dying
-            with suppress(StokerError):  # the build itself says what is missing
-                module = store.module(name)
-                found += [other for other in (module.alias_of, *module.loads) if other and other not in found]
-        yield
+    for name in found:
+        with suppress(StokerError, OSError):  # the build itself says what is missing
+            module = store.module(name)
+            found += [other for other in (module.alias_of, *module.loads) if other and other not in found]
+    return found
 
 
-@contextmanager
-def unused(store: Store, module: str, on_wait: Callable[[str], None]) -> Iterator[None]:
-    """Wait until no build uses a module, and let none start. The caller holds the module's lock."""
-    with _opened(store) as descriptor:
-        _lock(descriptor, module, fcntl.F_WRLCK, on_wait, "another build that uses it")
-        yield
+def _claim(store: Store, kind: str, modules: Iterable[str]) -> AbstractContextManager[None]:
+    folder = state_dir(store.settings)
+    Permissions(store.settings).make_folder(folder)
+    return hold(folder / (os.urandom(8).hex() + kind), note="".join(f"{visible_name(name)}\n" for name in modules))
 
 
-@contextmanager
-def _opened(store: Store) -> Iterator[int | None]:
-    descriptor = None
-    try:
-        descriptor = flocks.open_shared(state_dir(store.settings) / "in-use")
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # nobody locks a file that can't even be made
-            raise
-    try:
-        yield descriptor
-    finally:
-        if descriptor is not None:
-            with suppress(OSError):  # a process forked meanwhile shares the descriptor
-                fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _FLOCK.pack(fcntl.F_UNLCK, os.SEEK_SET, 0, 0, 0))
-            os.close(descriptor)
+def _rival(store: Store, kind: str, modules: Iterable[str]) -> str | None:
+    """In words, a live process whose claim of that kind covers one of the modules."""
+    folder, ours = state_dir(store.settings), set(map(visible_name, modules))
+    for claim in (folder / name for name in names_in(folder) if name.endswith(kind)):
+        if (common := ours.intersection(note_on(claim).split("\n"))) and is_held(claim):
+            return f"{holder_of(claim)}, which {'builds with' if kind == USES else 'is changing'} {min(common)}"
+    return None
 
 
-def _lock(descriptor: int | None, module: str, kind: int, on_wait: Callable[[str], None], whom: str) -> bool:
-    """Whether it had to wait."""
-    try:
-        byte = int.from_bytes(hashlib.sha256(os.fsencode(journal_name(module))).digest()[:7])
-    except StokerError:
-        return False  # no name of an install, as that of an external module may be
-    if descriptor is None:
-        return False
-    request = _FLOCK.pack(kind, os.SEEK_SET, byte, 1, 0)
-    try:
-        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, request)
-    except (BlockingIOError, PermissionError):
-        on_wait(whom)
-        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW, request)
-        return True
-    return False
+def _wait_for_rivals(store: Store, kind: str, modules: Collection[str], on_wait: Callable[[str], None]) -> None:
+    if rival := _rival(store, kind, modules):
+        waiting = pauses(lambda: on_wait(rival))
+        while _rival(store, kind, modules):
+            next(waiting)

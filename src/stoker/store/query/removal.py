@@ -1,67 +1,75 @@
 """Decide what may be removed, and in which order."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from stoker.errors import StokerError
-from stoker.store.links.elf import read_elf
+from stoker.naming import visible_name
 from stoker.store.links.loader import Loader
+from stoker.store.query.references import Reference, TreeInPlace, references
+from stoker.store.query.reliances import Reliance
 from stoker.store.query.survey import Survey
-from stoker.system.files import walk
+
+_HOW = {"alias of": "is an alias of", "leads into": "names a path in"}
 
 
 def removal_order(survey: Survey, named: Sequence[str], *, with_dependents: bool, force: bool) -> list[str]:
     """Dependents come first, so that an interrupted removal leaves no module without its dependencies."""
-    order: list[str] = []
-    obstacles: list[str] = []
-    seen: set[str] = set()
-
-    def visit(module: str) -> None:
-        seen.add(module)
-        for user, reason in _dependents(survey, module):
-            if user in named or (with_dependents and survey.member(user).made_by == "stoker"):
-                if user not in seen:
-                    visit(user)
-            else:
-                note = " (not made by stoker, so it goes only if you name it)" if with_dependents else ""
-                obstacles.append(f"{user} {reason}{note}")
-        order.append(module)
-
-    for module in named:
-        if module not in seen:
-            visit(module)
-    if obstacles and not force:
-        listing = "".join(f"\n  {obstacle}" for obstacle in sorted(obstacles))
+    removal = _Removal(survey, named, with_dependents)
+    order = removal.order()
+    unknown = [f"{file} can't be read, so it may need any module" for file in survey.unreadable_files()]
+    if (obstacles := [*sorted(removal.obstacles), *unknown]) and not force:
+        listing = "".join(f"\n  {obstacle}" for obstacle in obstacles)
         hint = "name those too" + ("" if with_dependents else ", or add --dependents")
         raise StokerError(f"nothing was removed, as other modules depend on it:{listing}", hint=hint)
     return order
 
 
-def _dependents(survey: Survey, module: str) -> list[tuple[str, str]]:
-    found = []
-    for link in survey.users(module):
+class _Removal:
+    def __init__(self, survey: Survey, named: Sequence[str], with_dependents: bool) -> None:
+        self.obstacles: list[str] = []
+        self._survey = survey
+        self._named = named
+        self._wanted = set(map(visible_name, named))
+        self._with_dependents = with_dependents
+        self._references = cache(self._read_references)
+
+    def order(self) -> list[str]:
+        order: list[str] = []
+        seen: set[str] = set()
+        chain: list[str] = []
+        pending = [iter(self._named)]
+        while pending:
+            if (module := next(pending[-1], None)) is None:
+                pending.pop()
+                order += [chain.pop()] if chain else []
+            elif visible_name(module) not in seen:
+                seen.add(visible_name(module))
+                chain.append(module)
+                pending.append(self._going_with(module))
+        return order
+
+    def _going_with(self, module: str) -> Iterator[str]:
+        """The dependents that are removed too. The others are noted as obstacles."""
+        for link in self._survey.users(module):
+            if visible_name(link.user) in self._wanted:
+                yield link.user
+            elif need := self._need_in_words(link):
+                is_ours = link.user in self._survey and self._survey.member(link.user).made_by == "stoker"
+                if self._with_dependents and is_ours:
+                    yield link.user
+                else:
+                    note = " (not made by stoker, so it goes only if you name it)" if self._with_dependents else ""
+                    self.obstacles.append(f"{link.user} {need}{note}")
+
+    def _need_in_words(self, link: Reliance) -> str | None:
+        """A build dependency may go, unless a link, a script's first line or a needed library leads into it."""
         if link.reason != "built with":
-            found.append((link.user, f"{'loads' if link.reason == 'loads' else 'is an alias of'} {link.used}"))
-        elif file := _file_that_needs(survey.store.install_dir(link.user), survey.store.install_dir(module)):
-            found.append((link.user, f"was built with {link.used}, and its {file} still uses it"))
-    return found
+            return f"{_HOW.get(link.reason, link.reason)} {link.used}"
+        dependency = TreeInPlace(self._survey.store.install_dir(link.used))
+        served = next(filter(dependency.serves, self._references(link.user)), None)
+        return f"was built with {link.used}, and its {served.file} still uses it" if served else None
 
-
-def _file_that_needs(install: Path, dependency: Path) -> str | None:
-    """A build dependency may go, unless a link, a script's first line or a needed library leads into it."""
-    loader, inside = Loader({}), f"{os.path.realpath(dependency)}/"
-    for relative, entry in walk(install) if install.is_dir() else ():
-        targets: list[str | None] = []
-        if entry.is_symlink():
-            targets = [os.path.join(os.path.dirname(entry.path), os.readlink(entry.path))]
-        elif entry.is_file() and (elf := read_elf(entry.path)):
-            search_path = loader.search_path(elf, entry.path)
-            targets = [loader.find(library.value, search_path) for library in elf.needed]
-        elif entry.is_file() and os.access(entry.path, os.R_OK | os.X_OK):
-            with open(entry.path, "rb") as script:
-                line = script.readline(256).partition(b"\0")[0]
-            targets = [os.fsdecode(word) for word in line[2:].split()[:1] if line.startswith(b"#!")]
-        if any(target and f"{os.path.realpath(os.path.dirname(target))}/".startswith(inside) for target in targets):
-            return relative
-    return None
+    def _read_references(self, module: str) -> list[Reference]:
+        found = references(self._survey.store.install_dir(module), Loader({}))
+        return list({reference.candidates: reference for reference in found}.values())

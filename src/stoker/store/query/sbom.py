@@ -13,6 +13,7 @@ from stoker.modules.model import Module, SetVariable, variable_suffix
 from stoker.naming import PackageId
 from stoker.store.manifest import Input, Manifest, Package
 from stoker.store.query.survey import Member, Survey
+from stoker.system.secrets import public_url
 
 Json = dict[str, Any]
 _ECOSYSTEMS = {"PythonPackage": "pypi", "RPackage": "cran"}
@@ -23,7 +24,7 @@ def bill_of_materials(survey: Survey, modules: Sequence[str]) -> Json:
     listed = [module for module in survey.closure(modules) if survey.member(module).state != "no install"]
     dependencies = []
     for module in listed:
-        used = [link.used for link in survey.uses(module) if link.reason != "built with" and link.used in listed]
+        used = [link.used for link in survey.uses(module) if link.is_loaded and link.used in listed]
         dependencies.append({"ref": module, "dependsOn": used})
     return {
         "bomFormat": "CycloneDX",
@@ -116,7 +117,7 @@ def _build_facts(manifest: Manifest) -> dict[str, str]:
 
 def _url(text: str) -> str:
     """Without a password, and with only the characters that the schema allows."""
-    return quote(re.sub(r"//[^/@]*@", "//", text, count=1), safe=":/?&=@+,;~#%")
+    return quote(public_url(text), safe=":/?&=@+,;~#%")
 
 
 def _without_blanks(record: Json) -> Json:

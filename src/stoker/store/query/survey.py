@@ -1,23 +1,28 @@
 """Every module of a prefix, and which of them need which."""
 
 import os
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from itertools import chain
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from stoker.errors import InputError, StokerError, did_you_mean
+from stoker.errors import InputError, did_you_mean
 from stoker.naming import PackageId, visible_name
 from stoker.store.formats import DamagedError
 from stoker.store.layout import MANIFEST, RECORDS
 from stoker.store.manifest import Manifest
+from stoker.store.module_tree import ModuleTree
 from stoker.store.prefix import Store, is_by_easybuild
-from stoker.system.files import names_in, read_if_there
+from stoker.store.query.mentions.meaning import Meanings
+from stoker.store.query.reliances import Reason, Reliance, needs_of_file, needs_of_other_file, other_files
+from stoker.store.upstream import Layers
+from stoker.system.files import read_if_there
 
 State = Literal["installed", "changing", "no install", "no module", "damaged"]
 Maker = Literal["stoker", "eb", "other"]
-Reason = Literal["loads", "alias of", "built with"]
 
 
 class Member(Struct, frozen=True, kw_only=True):
@@ -29,25 +34,28 @@ class Member(Struct, frozen=True, kw_only=True):
     problem: str = ""
 
 
-class Reliance(Struct, frozen=True):
-    user: str
-    reason: Reason
-    used: str
-
-
 class Survey:
-    def __init__(self, store: Store) -> None:
+    """Each file is read once at most, when it is first asked about."""
+
+    def __init__(self, store: Store, other_trees: Sequence[Path] = ()) -> None:
+        """The modules of `other_trees` may need the prefix's, too."""
         self.store = store
         self.modules = modules_and_installs(store)
+        self.layers = Layers(store.settings, store.scheme)
+        self.loading = cache(self.layers.module)
+        self._known = set(self.modules)
+        self._other_trees = other_trees
         self._members: dict[str, Member] = {}
+        self._uses: dict[str, list[Reliance]] = {}
+        self._unreadable: set[str] = set()
+
+    def __contains__(self, module: str) -> bool:
+        return module in self._known
 
     def member(self, module: str) -> Member:
         if module not in self._members:
             self._members[module] = self._look_at(module)
         return self._members[module]
-
-    def forget(self, module: str) -> None:
-        self.modules = [other for other in self.modules if visible_name(other) != visible_name(module)]
 
     def select(self, words: Iterable[str]) -> list[str]:
         """The modules that words name: each is a module, a package (all its versions) or the file name of a recipe."""
@@ -55,97 +63,129 @@ class Survey:
 
     def closure(self, modules: Iterable[str]) -> list[str]:
         """These modules, and all in the prefix that they load."""
-        found = list(dict.fromkeys(modules))
+        found = list(seen := dict.fromkeys(modules))
         for module in found:
-            used = (link.used for link in self.uses(module) if link.reason != "built with")
-            found += [name for name in used if name in self.modules and name not in found]
+            loaded = [link.used for link in self.uses(module) if link.is_loaded and link.used in self]
+            found += [name for name in loaded if name not in seen]
+            seen.update(dict.fromkeys(loaded))
         return found
 
     def users(self, module: str) -> list[Reliance]:
         """Links to a module, or to its hidden or visible twin, which has the same install."""
         return self._users.get(visible_name(module), [])
 
+    def all_users(self, module: str) -> Iterator[tuple[int, Reliance]]:
+        """A tree of dependents, from the top down, each once and at its shortest distance."""
+        reached, seen, children = [module], {module}, {}
+        for used in reached:
+            children[used] = [link for link in self.users(used) if link.user not in seen]
+            reached += [link.user for link in children[used]]
+            seen.update(link.user for link in children[used])
+        pending = [(1, link) for link in reversed(children[module])]
+        while pending:
+            depth, link = pending.pop()
+            yield depth, link
+            pending += [(depth + 1, child) for child in reversed(children[link.user])]
+
     def uses(self, module: str) -> list[Reliance]:
-        member = self.member(module)
-        links = [Reliance(module, "alias of", member.alias_of)] if member.alias_of else []
-        loads = () if member.alias_of else self._loads(module)
-        links += [Reliance(module, "loads", name) for name in dict.fromkeys(map(self._with_version, loads))]
-        known = {link.used for link in links}
-        needs = member.manifest.needs if member.manifest else ()
-        return links + [Reliance(module, "built with", need.module) for need in needs if need.module not in known]
+        """One link to each, for the first reason that was found."""
+        if module not in self._uses:
+            links: dict[str, Reliance] = {}
+            for reason, used in self._needs(module):
+                if visible_name(used) != visible_name(module):
+                    links.setdefault(used, Reliance(module, reason, used))
+            self._uses[module] = list(links.values())
+        return self._uses[module]
+
+    def unreadable_files(self) -> list[str]:
+        """Module files of the prefix whose needs are not known."""
+        self.users("")  # reads them all
+        return sorted(self._unreadable)
+
+    @cached_property
+    def _meanings(self) -> Meanings:
+        return Meanings(self.store, self.modules)
 
     @cached_property
     def _users(self) -> dict[str, list[Reliance]]:
         users: dict[str, list[Reliance]] = {}
-        for module in self.modules:
-            for link in self.uses(module):
-                users.setdefault(visible_name(link.used), []).append(link)
+        for link in chain(*map(self.uses, self.modules), self._links_of_other_files()):
+            users.setdefault(visible_name(link.used), []).append(link)
         return users
+
+    def _links_of_other_files(self) -> Iterator[Reliance]:
+        for tree in (self.store.tree, *(ModuleTree(root, self.store.scheme) for root in self._other_trees)):
+            is_own = tree is self.store.tree
+            for file in other_files(tree, is_own=is_own):
+                try:
+                    yield from needs_of_other_file(file, tree, self._meanings, is_own=is_own)
+                except OSError:
+                    self._unreadable.update([file] if is_own else [])
+
+    def _needs(self, module: str) -> Iterator[tuple[Reason, str]]:
+        member = self.member(module)
+        needs = [need.module for need in member.manifest.needs] if member.manifest else []
+        if member.alias_of:
+            yield "alias of", member.alias_of
+        elif file := self.store.tree.file(module):
+            known = {self.store.scheme.load_name(PackageId.of(need)): need for need in needs}
+            try:
+                yield from needs_of_file(file, self._meanings, str(self.store.install_dir(module)), known)
+            except OSError:
+                self._unreadable.add(file)
+        yield from (("built with", need) for need in needs)
 
     def _look_at(self, module: str) -> Member:
         alias_of = None if self.store.module_file(module) else self.store.alias_target(module)
         try:
             manifest = self.store.manifest(module)
             is_installed = self.store.installed(module) is not None
+            is_ebs = not manifest and self._is_by_easybuild(module)
         except DamagedError as error:
             return Member(module=module, state="damaged", made_by="stoker", alias_of=alias_of, problem=str(error))
+        except PermissionError:  # it is shut to us
+            return Member(module=module, state="installed", made_by="other", alias_of=alias_of)
         state: State = "installed"
         if not is_installed and self.store.place(module).journal.exists():
             state = "changing"
         elif not is_installed:
             state = "no install" if alias_of or self.store.module_file(module) else "no module"
-        has_manifest = manifest or (state == "no module" and (self.store.install_dir(module) / MANIFEST).exists())
-        maker: Maker = "stoker" if has_manifest else "eb" if self._is_by_easybuild(module) else "other"
+        has_manifest = manifest or (state == "no module" and os.path.exists(self.store.install_dir(module) / MANIFEST))
+        maker: Maker = "stoker" if has_manifest else "eb" if is_ebs else "other"
         return Member(module=module, state=state, manifest=manifest, made_by=maker, alias_of=alias_of)
 
     def _is_by_easybuild(self, module: str) -> bool:
         if file := self.store.module_file(module):
             return is_by_easybuild(read_if_there(file) or b"")
-        return (self.store.install_dir(module) / RECORDS).is_dir()
+        return os.path.isdir(self.store.install_dir(module) / RECORDS)
 
-    def _loads(self, module: str) -> Iterator[str]:
-        try:
-            yield from self.store.module(module).loads
-        except StokerError:
-            # What can't be read still protects the modules that it names.
-            file = self.store.module_file(module)
-            text = (read_if_there(file) if file else None) or b""
-            words = set(text.replace(b'"', b" ").replace(b"'", b" ").decode(errors="replace").split())
-            yield from (other for other in self.modules if other != module and other in words)
-
-    def _with_version(self, name: str) -> str:
-        """A site's own module may load a bare name. That is certain to mean a version only if there is just one."""
-        versions = [] if "/" in name else [module for module in self.modules if module.startswith(f"{name}/")]
-        return versions[0] if len(versions) == 1 else name
+    @cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        words: dict[str, list[str]] = {}
+        for module in self.modules:
+            package = PackageId.of(module)
+            for word in (visible_name(module), package.name, f"{package.name}-{package.version}.eb"):
+                words.setdefault(word, []).append(module)
+        return words
 
     def _matches(self, word: str) -> list[str]:
-        if word in self.modules:
+        if word in self:
             return [word]
-        recipe = word.rpartition("/")[2]
-        found = [
-            module
-            for module in self.modules
-            if word in (visible_name(module), PackageId.of(module).name)
-            or recipe == visible_name(module).replace("/", "-") + ".eb"
-        ]
-        if not found:
-            near = did_you_mean(word, {*self.modules, *(PackageId.of(module).name for module in self.modules)})
-            raise InputError(
-                f"{word} is not installed in {self.store.settings.prefix}", hint=near or "`stoker list` shows what is"
-            )
-        return found
+        if found := self._by_word.get(os.path.basename(word) if word.endswith(".eb") else word):
+            return found
+        near = did_you_mean(word, {*self.modules, *(PackageId.of(module).name for module in self.modules)})
+        hint = near or "`stoker list` shows what is"
+        raise InputError(f"{word} is not installed in {self.store.settings.prefix}", hint=hint)
 
 
 def modules_and_installs(store: Store) -> list[str]:
     """The modules, and those of stoker's installs that have lost theirs."""
-    modules, software = store.modules(), store.settings.software_dir
-    known = set(map(visible_name, modules))
-    folders = (
-        f"{name}/{version}" for name in names_in(software) if name[0] != "." for version in names_in(software / name)
-    )
+    modules = store.modules()
+    known = {store.scheme.install_folder(PackageId.of(module)) for module in modules}
+    folders = (folder for folder in store.install_folders() if folder not in known and "/." not in f"/{folder}")
     orphans = [
-        name
-        for name in folders
-        if name not in known and "/." not in name and os.path.exists(software / name / MANIFEST)
+        str(store.scheme.package_in(folder))
+        for folder in folders
+        if os.path.exists(f"{store.settings.software_dir}/{folder}/{MANIFEST}")
     ]
     return sorted([*modules, *orphans], key=str.lower)

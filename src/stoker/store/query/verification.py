@@ -1,6 +1,7 @@
 """Compare an install with what was recorded when it was made."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,8 @@ from stoker.errors import StokerError
 from stoker.store import layout
 from stoker.store.formats import DamagedError
 from stoker.store.inventory import Difference, differences
+from stoker.store.manifest import Manifest, read_manifest
+from stoker.store.query.breakage import Breakage
 from stoker.store.query.survey import Survey
 from stoker.system.files import read_if_there
 
@@ -24,7 +27,7 @@ class Verification(Struct, frozen=True):
     note: str = ""
 
 
-def verify(survey: Survey, module: str) -> Verification:
+def verify(survey: Survey, module: str, breakage: Breakage) -> Verification:
     member, store = survey.member(module), survey.store
     root = store.install_dir(module)
     if member.state == "changing":
@@ -34,7 +37,9 @@ def verify(survey: Survey, module: str) -> Verification:
     if member.state != "installed":
         absent = f"its target {member.alias_of} is missing" if member.alias_of else f"its install {root} is missing"
         return Verification(module, "differs", problems=(member.problem or absent,))
-    problems = _missing_dependencies(survey, module)
+    problems = breakage.problems(module)
+    if not os.access(root, os.X_OK) and os.path.isdir(root):
+        return Verification(module, "unchecked", note="it is shut to you")
     if member.manifest is None:
         if os.path.exists(root / layout.FILE_LIST) and not os.path.exists(root / layout.MANIFEST):
             return Verification(module, "differs", (Difference(layout.MANIFEST, "missing"),), tuple(problems))
@@ -68,14 +73,14 @@ def with_link_audit(survey: Survey, verdict: Verification) -> Verification:
     if member.state != "installed" or not root.is_dir():
         return verdict
     try:
-        loaded = load_order([member.module], store.module)
+        loaded = load_order([member.module], survey.loading)
     except StokerError as error:
         return replace(verdict, warnings=(f"its links were not audited: {error.cause}",))
     env: dict[str, str] = {}
     providers = {}
     for module in loaded:
         apply(module, env)
-        manifest = survey.member(module.name).manifest
+        manifest = survey.member(module.name).manifest if module.name in survey else _manifest_in(module.root)
         if module.name != member.module and module.root and not (manifest and manifest.host):
             providers[module.name] = Path(module.root)
     prebuilt = bool(member.manifest and member.manifest.prebuilt)
@@ -86,9 +91,7 @@ def with_link_audit(survey: Survey, verdict: Verification) -> Verification:
     return replace(verdict, state=state, problems=(*verdict.problems, *errors), warnings=warnings)
 
 
-def _missing_dependencies(survey: Survey, module: str) -> list[str]:
-    manifest = survey.member(module).manifest
-    # Only for its own installs does stoker know that a dependency belongs to this prefix.
-    local = {need.module for need in manifest.needs if not need.external} if manifest else set()
-    used = (link.used for link in survey.uses(module) if link.reason != "built with")
-    return [f"it needs {name}, which is not installed" for name in used if name in local and name not in survey.modules]
+def _manifest_in(upstream_root: str) -> Manifest | None:
+    with suppress(StokerError, OSError):
+        return read_manifest(upstream_root)
+    return None

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from stoker.modules import modulerc
+from stoker.naming import PackageId
 from stoker.settings import Settings
-from stoker.store.commit.flocks import package_lock
+from stoker.store.commit.package_lock import package_lock
 from stoker.store.journal import Journal
 from stoker.store.layout import Place
 from stoker.store.permissions import Permissions
@@ -18,14 +19,16 @@ _SYNTAXES: tuple[modulerc.Syntax, ...] = ("Lua", "Tcl")
 
 def register(settings: Settings, place: Place, journal: Journal) -> None:
     """Record a committed module as an alias or a default, and in its class."""
+    name = place.scheme.load_name(place.package)
+    target = journal.alias_of and place.scheme.load_name(PackageId.of(journal.alias_of))
     with package_lock(settings, place.name):
         for syntax in _SYNTAXES:
             before = _read_modulerc(place, syntax)
-            text = modulerc.without_alias(before, journal.module, syntax) if before else ""
-            if syntax == journal.syntax and journal.alias_of:
-                text = modulerc.with_alias(text, journal.module, journal.alias_of, syntax)
+            text = modulerc.without_alias(before, name, syntax) if before else ""
+            if syntax == journal.syntax and target:
+                text = modulerc.with_alias(text, name, target, syntax)
             if syntax == journal.syntax and journal.make_default:
-                text = modulerc.with_default(text, journal.alias_of or journal.module, syntax)
+                text = modulerc.with_default(text, target or name, syntax)
             _write_modulerc(settings, place, syntax, before, text)
         if journal.make_default:  # these older marks would win over the new one
             (place.module_folder / ".version").unlink(missing_ok=True)
@@ -38,14 +41,15 @@ def register(settings: Settings, place: Place, journal: Journal) -> None:
 
 def unregister(settings: Settings, place: Place) -> None:
     """Drop every mention of a module whose file is gone."""
-    names = (f"{place.name}/{place.version}", f"{place.name}/.{place.version}")
+    names = [place.scheme.load_name(twin) for twin in place.twins()]
     with package_lock(settings, place.name):
         for syntax in _SYNTAXES:
             before = text = _read_modulerc(place, syntax)
             for name in names if before else ():
                 text = modulerc.without_target(modulerc.without_alias(text, name, syntax), name, syntax)
             _write_modulerc(settings, place, syntax, before, text)
-        if modulerc.read_aliases(place.module_folder.parent, place.name).get(f"{place.name}/default") in names:
+        folder = place.module_folder
+        if modulerc.read_aliases(folder.parent, folder.name).get(f"{folder.name}/default") in names:
             (place.module_folder / ".version").unlink(missing_ok=True)
             _unlink_if_link(place.module_folder / "default")
         _tidy(settings, place)
@@ -64,14 +68,14 @@ def _write_modulerc(settings: Settings, place: Place, syntax: modulerc.Syntax, b
         return
     permissions = Permissions(settings)
     permissions.make_folder(file.parent)
-    replace_file(file, os.fsencode(text), 0o644, locked=True)
+    replace_file(file, os.fsencode(text), 0o644, durable=True, locked=True)
     permissions.apply_to_file(file)
 
 
 def _link_into_class(settings: Settings, place: Place, module_class: str, file: Path) -> None:
     if module_class in ("", "all") or "/" in module_class or module_class.startswith("."):
         return
-    link = settings.modules_dir / module_class / place.name / file.name
+    link = settings.modules_dir / module_class / place.module_subfolder / file.name
     Permissions(settings).make_folder(link.parent)
     if not link.exists():
         link.unlink(missing_ok=True)
@@ -80,10 +84,9 @@ def _link_into_class(settings: Settings, place: Place, module_class: str, file: 
 
 def _tidy(settings: Settings, place: Place, moved: tuple[str, str] = ("", "")) -> None:
     """Remove class links that lead nowhere or lie in a class that the module has left, and then empty folders."""
-    own = {f"{dot}{place.version}{suffix}" for dot in ("", ".") for suffix in (".lua", "")}
-    own |= {"default", ".version", *map(modulerc.modulerc_name, _SYNTAXES)}
+    own = {*place.module_file_names(), "default", ".version", *map(modulerc.modulerc_name, _SYNTAXES)}
     for module_class in names_in(settings.modules_dir):
-        folder = settings.modules_dir / module_class / place.name
+        folder = settings.modules_dir / module_class / place.module_subfolder
         if module_class != "all" and os.access(folder, os.W_OK):
             for name in own.intersection(names_in(folder)):
                 if not (folder / name).exists() or (name == moved[0] and module_class != moved[1]):

@@ -1,0 +1,158 @@
+"""Commit a new install without costing people their changes to the earlier one, or breaking what depends on it.
+
+Naming a recipe with --rebuild asks for a fresh install: changes are then put aside, and dependents may break. Any other
+rebuild carries the changes over, and is refused where it can't, or where a dependent would break.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stoker.errors import InputError, StokerError
+from stoker.install.job import InstallJob
+from stoker.modules.model import Module
+from stoker.plan.model import Spec
+from stoker.settings import Settings
+from stoker.store import layout
+from stoker.store.commit.local_changes import LocalChanges
+from stoker.store.commit.module_text import module_text, with_edits
+from stoker.store.commit.transaction import Transaction
+from stoker.store.formats import DamagedError
+from stoker.store.manifest import Manifest, read_manifest
+from stoker.store.permissions import group_id, restricting_group
+from stoker.store.prefix import Store, is_by_easybuild
+from stoker.store.query.breakage import installed_at
+from stoker.store.query.dependents import Succession
+from stoker.store.query.survey import Survey
+from stoker.system.files import flush_tree, read_if_there
+
+_NAMED = 5
+
+
+class ReplacementRefusedError(StokerError):
+    """The new install is sound, but would do harm in the earlier one's place."""
+
+
+def with_its_group(job: InstallJob, store: Store) -> InstallJob:
+    """The group to which the install is restricted: the recipe's, the settings', or else the earlier install's."""
+    group = chosen_group(job.spec, job.settings, store)
+    return job if group == job.settings.group else replace(job, settings=replace(job.settings, group=group))
+
+
+def chosen_group(spec: Spec, settings: Settings, store: Store) -> str | None:
+    """Raises InputError if this user can't give files to it."""
+    written = spec.recipe.package.parameters.get("group")  # a name, perhaps with a message for outsiders
+    if group := (written[0] if isinstance(written, list | tuple) and written else written) or settings.group:
+        group_id(str(group))
+        return str(group)
+    if group := restricting_group(store.install_dir(spec.module)):
+        try:
+            group_id(group)
+        except InputError:
+            hint = "have one of the group build it, or name another with --group"
+            cause = f"{spec.module} is restricted to the group {group!r}, which you are not in"
+            raise InputError(cause, hint=hint) from None
+    return group
+
+
+class Replacement:
+    def __init__(self, job: InstallJob, store: Store, transaction: Transaction, *, began_as_copy: bool = False) -> None:
+        self._job = job
+        self._store = store
+        self._transaction = transaction
+        self._began_as_copy = began_as_copy
+        self._earlier = earlier if (earlier := transaction.earlier_dir) and earlier.is_dir() else None
+        self._is_asked_for = job.settings.rebuild and job.spec.requested
+        self._place = store.place(job.spec.module)
+        self._warnings: list[str] = []
+
+    def commit(self, manifest: Manifest, module: Module, text: bytes | None) -> list[str]:
+        """Returns warnings."""
+        new, text = self._transaction.files_dir, text or module_text(self._store, module)
+        changes = LocalChanges(self._earlier) if self._earlier else None
+        kept, displaced = self._sort_out(changes) if changes else ([], [])
+        edited_text, displaced_module = self._sort_out_module(text)
+        if not self._is_asked_for and changes and changes.are_certain and (displaced or displaced_module):
+            names = _some_of([*displaced, *(["its module file"] if displaced_module else [])])
+            self._refuse(f"that would undo what was changed by hand in {names}", "keeps a copy of those")
+        manifest = replace(manifest, serves_since=self._spare_dependents(kept))
+        if changes and self._began_as_copy:
+            changes.keep_off_the_list(kept, new)
+        elif changes:
+            changes.copy(kept, new)
+        self._put_aside(changes, displaced, displaced_module)
+        self._transaction.commit(manifest, module, text=text, edited_text=edited_text, spared=set(kept))
+        return self._warnings
+
+    def _sort_out(self, changes: LocalChanges) -> tuple[list[str], list[str]]:
+        """The changes that the new install keeps, and those that have no place in it."""
+        new = self._transaction.files_dir
+        absent = changes.missing_from(new)
+        if self._began_as_copy:
+            return sorted(set(changes.paths).difference(absent)), absent
+        carried = [] if self._is_asked_for else [path for path in absent if changes.can_carry(path, new)]
+        return carried, sorted(set(absent).difference(carried))
+
+    def _sort_out_module(self, text: bytes) -> tuple[bytes | None, Path | None]:
+        """The new text with the edits of the earlier module file, or else that file if it is to be put aside."""
+        file = self._transaction.earlier_module_file()
+        current = file and read_if_there(file)
+        original = self._earlier and read_if_there(self._earlier / layout.MODULE_COPY)
+        if not (file and current) or current in (original, text):
+            return None, None
+        if not original:
+            is_untouched = self._earlier and file.stat().st_mtime <= installed_at(self._earlier)
+            return None, None if is_untouched and is_by_easybuild(current) else file
+        is_afresh = self._is_asked_for and self._job.spec.mode != "skip"
+        is_same_syntax = original.startswith(b"#%Module") == text.startswith(b"#%Module")
+        merged = with_edits(original, current, text) if text and is_same_syntax and not is_afresh else None
+        return merged, None if merged else file
+
+    def _spare_dependents(self, kept: list[str]) -> float | None:
+        """Since when the install has lost nothing that a dependent may use. None means from now on."""
+        if self._earlier is None:
+            return None
+        succession = Succession(self._place.install_dir, self._earlier, self._transaction.files_dir, kept)
+        if succession.takes_nothing_away():
+            return _serves_since(self._earlier)
+        casualties = succession.casualties(Survey(self._store), self._job.spec.module, self._job.replaced_too)
+        if broken := [f"{user} ({loss})" for user, loss in casualties]:
+            if not self._is_asked_for:
+                self._refuse(f"that would break {_some_of(broken)}", "breaks them; name them too to build them again")
+            self._warnings.append(f"it broke {_some_of(broken)}; build those again")
+        return None
+
+    def _put_aside(self, changes: LocalChanges | None, paths: list[str], module_file: Path | None) -> None:
+        if not (paths or module_file):
+            return
+        aside = self._place.saved_changes(f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+        if changes:
+            changes.copy(paths, aside)
+        if module_file:
+            aside.mkdir(exist_ok=True)
+            shutil.copy(module_file, aside / "earlier-module-file")
+        flush_tree(aside)
+        names = _some_of([*paths, *(["the module file"] if module_file else [])])
+        sure = "was" if changes and changes.are_certain else "may have been"
+        self._warnings.append(f"what {sure} added or changed by hand is now in {aside}: {names}")
+
+    def _refuse(self, harm: str, what_rebuild_does: str) -> None:
+        recipe = os.path.basename(self._job.spec.recipe.path)
+        hint = f"naming {recipe} with --rebuild replaces it and {what_rebuild_does}"
+        raise ReplacementRefusedError(f"{self._job.spec.module} stays as it was, since {harm}", hint=hint)
+
+
+def _serves_since(install_dir: Path) -> float:
+    try:
+        manifest = read_manifest(install_dir)
+    except DamagedError:
+        manifest = None
+    return (manifest and manifest.serves_since) or installed_at(install_dir)
+
+
+def _some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

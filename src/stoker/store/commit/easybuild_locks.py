@@ -1,0 +1,90 @@
+"""Keep `eb` out of an install that stoker is changing, and wait while `eb` changes one.
+
+EasyBuild's lock is a folder, which outlives its owner. So stoker makes that folder with a mode of its own: whoever
+holds stoker's lock on the install and finds such a folder knows that its maker is dead.
+"""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from stoker.settings import Settings
+from stoker.store.permissions import Permissions
+from stoker.system.files import names_in, remove_if_empty
+from stoker.system.lock import pauses
+
+_OUR_FOLDER_MODE = stat.S_ISVTX | 0o555  # sticky, and not writable even for its owner
+
+
+def flattened(path: str) -> str:
+    return path.replace("/", "_").replace("-", "_")
+
+
+def lock_folders(settings: Settings, key: str) -> list[Path]:
+    """EasyBuild names its lock after the install's path as it was given, so a path with a link in it has two.
+
+    `key` is that path below the software folder, flattened.
+    """
+    software = settings.software_dir
+    spellings = dict.fromkeys(flattened(spell(software)) for spell in (os.path.abspath, os.path.realpath))
+    return [software / ".locks" / f"{spelling}_{key}.lock" for spelling in spellings]
+
+
+@contextmanager
+def easybuild_kept_out(settings: Settings, key: str, on_wait: Callable[[str], None]) -> Iterator[None]:
+    folders = lock_folders(settings, key)
+    Permissions(settings).make_folder(folders[0].parent)
+    with ExitStack() as held:
+        for folder in folders:
+            _wait_until(_claim, folder, on_wait)
+            held.callback(remove_if_empty, folder)
+        for folder in _under_other_spellings(folders, key):
+            _wait_until(_is_free, folder, on_wait)
+        yield
+
+
+def _under_other_spellings(folders: list[Path], key: str) -> list[Path]:
+    """The locks of an `eb` that came through a link which we don't know."""
+    known = tuple(folder.name.removesuffix(f"{key}.lock") for folder in folders)
+    names = (name for name in names_in(folders[0].parent) if name.endswith(f"_{key}.lock"))
+    return [folders[0].with_name(name) for name in names if not name.startswith(known)]
+
+
+def _wait_until(succeeds: Callable[[Path], bool], folder: Path, on_wait: Callable[[str], None]) -> None:
+    waiting = pauses(lambda: on_wait(_holder_of(folder)))
+    while not succeeds(folder):
+        next(waiting)
+
+
+def _claim(folder: Path) -> bool:
+    try:
+        folder.mkdir(_OUR_FOLDER_MODE)
+    except FileExistsError:
+        with suppress(FileNotFoundError):
+            return _is_stokers(folder)
+        return _claim(folder) if not folder.is_symlink() else False
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:  # EasyBuild can't lock such a path either, so it never builds there
+            raise
+    return True
+
+
+def _is_stokers(folder: Path) -> bool:
+    return folder.stat().st_mode & (stat.S_ISVTX | stat.S_IWUSR) == stat.S_ISVTX
+
+
+def _is_free(folder: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return _is_stokers(folder)
+    return True
+
+
+def _holder_of(folder: Path) -> str:
+    since = ""
+    with suppress(OSError):
+        since = time.strftime(" since %Y-%m-%d %H:%M", time.localtime(folder.stat().st_mtime))
+    return f"EasyBuild, which has held the lock{since} (if no `eb` is running, remove {folder})"

@@ -1,0 +1,110 @@
+"""Installs that no longer work, because of what became of their dependencies."""
+
+import math
+import os
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+from stoker.store.layout import RECORDS
+from stoker.store.links.audit import is_gpu_driver
+from stoker.store.links.elf import read_elf
+from stoker.store.links.loader import Loader
+from stoker.store.query.dependents import library_path
+from stoker.store.query.references import Reference, references
+from stoker.store.query.survey import Survey
+from stoker.store.query.symbols import read_symbols
+from stoker.system.files import walk
+
+
+class Breakage:
+    """Looking at files is slow, so it is done only for an install with a dependency that was replaced after it."""
+
+    def __init__(self, survey: Survey, *, thorough: bool = False) -> None:
+        """`thorough`: also where a module that only built it is gone, which is common and mostly harmless."""
+        self._survey = survey
+        self._thorough = thorough
+        self._since = cache(self._serves_since)
+        self._symbols = cache(read_symbols)
+
+    def problems(self, module: str) -> list[str]:
+        member = self._survey.member(module)
+        if member.state != "installed":
+            return []
+        if member.manifest and member.manifest.host and not os.path.exists(program := member.manifest.host.path):
+            return [f"it stands for the host's {program}, which is gone"]
+        return [*self._absent(module), *(self._unmet(module) if self._is_in_doubt(module) else ())]
+
+    def _absent(self, module: str) -> Iterator[str]:
+        """Only for its own installs does stoker know that a dependency is no module from elsewhere."""
+        survey, manifest = self._survey, self._survey.member(module).manifest
+        ours = {need.module for need in manifest.needs if need.site_module is None} if manifest else set()
+        for name in (link.used for link in survey.uses(module) if link.is_loaded and link.used in ours):
+            is_there = name in survey and survey.member(name).state not in ("no install", "no module")
+            if not is_there and survey.layers.installed(name) is None:
+                yield f"it needs {name}, which is not installed"
+
+    def _is_in_doubt(self, module: str) -> bool:
+        survey = self._survey
+        below = {link.used for link in survey.uses(module)}.union(survey.closure([module])) - {module}
+        return bool(below) and max(map(self._since, below)) >= installed_at(survey.store.install_dir(module))
+
+    def _unmet(self, module: str) -> Iterator[str]:
+        survey, root = self._survey, self._survey.store.install_dir(module)
+        folders, is_whole = library_path(survey, module)
+        loader = Loader({"LD_LIBRARY_PATH": folders})
+        missed: dict[str, str] = {}
+        for file, group in groupby(references(root, loader), key=lambda reference: reference.file):
+            judged = (reference for reference in group if is_whole or reference.folders is None)
+            absent = [reference.wanted for reference in judged if not self._is_met(reference, root, loader)]
+            for wanted in absent or (self._symbols_missed(str(root / file), loader) if is_whole else ()):
+                missed.setdefault(wanted, file)
+        # What was known to be absent at the build, or lies somewhere in the install, is no breakage.
+        known = " ".join(manifest.warnings) if (manifest := survey.member(module).manifest) else ""
+        own = {entry.name for _, entry in walk(root, skip_shut=True)} if missed else set()
+        for wanted, file in missed.items():
+            if wanted not in own and f"{wanted} is needed" not in known:
+                yield f"its {file} needs {wanted}, which is gone"
+
+    def _is_met(self, reference: Reference, root: Path, loader: Loader) -> bool:
+        if reference.folders is not None:
+            return is_gpu_driver(reference.wanted) or loader.find(reference.wanted, reference.folders) is not None
+        path = Path(os.path.normpath(reference.wanted))
+        is_anothers = path.is_relative_to(self._survey.store.settings.software_dir) and not path.is_relative_to(root)
+        return not is_anothers or os.path.exists(reference.wanted)
+
+    def _symbols_missed(self, program: str, loader: Loader) -> list[str]:
+        """Of a library it can't be told, since the program that loads it may offer them."""
+        elf = None if os.path.islink(program) else read_elf(program)
+        if elf is None or elf.interpreter is None or (symbols := read_symbols(program)) is None:
+            return []
+        missed, pending, seen = symbols.needed, [(program, elf)], {program}
+        for path, user in pending:
+            for library in user.needed if missed else ():
+                found = loader.find(library.value, loader.search_path(user, path) + loader.search_path(elf, program))
+                if found is None or (offer := self._symbols(found)) is None:
+                    return []
+                missed -= offer.offered
+                if found not in seen and (loaded := read_elf(found)):
+                    seen.add(found)
+                    pending.append((found, loaded))
+        return [f"the symbol {min(missed).decode(errors='replace')}"] if missed else []
+
+    def _serves_since(self, module: str) -> float:
+        """When an install last lost something that its dependents may use."""
+        survey = self._survey
+        if module in survey and not survey.member(module).alias_of:
+            manifest = survey.member(module).manifest
+            return (manifest and manifest.serves_since) or installed_at(survey.store.install_dir(module))
+        if upstream := survey.layers.upstream_file(module):
+            return os.stat(upstream).st_mtime
+        return math.inf if self._thorough else 0
+
+
+def installed_at(install_dir: Path) -> float:
+    """Both stoker and `eb` write their records last."""
+    for folder in (install_dir / RECORDS, install_dir):
+        if os.path.isdir(folder):
+            return folder.stat().st_mtime
+    return 0
