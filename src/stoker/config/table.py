@@ -40,6 +40,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("software-dir", values.path, "DIR", "installs (default: PREFIX/software)"),
         Option("modules-dir", values.path, "DIR", "module files (default: PREFIX/modules)"),
         Option("log-dir", values.path, "DIR", "one log per package (default: PREFIX/logs)"),
+        Option("upstream", values.paths, "DIR", "another prefix's modules/all, whose modules count as installed"),
         Option("ignore-easybuild", values.names, "A,B|all", "options of EasyBuild's configuration to leave unread"),
     ),
     "sources": (
@@ -51,7 +52,6 @@ GROUPS: dict[str, tuple[Option, ...]] = {
     ),
     "plan": (
         Option("use-host", values.names, "A,B", "let the host's programs stand in for these recipes"),
-        Option("upstream", values.paths, "DIR", "another prefix's modules/all, whose modules count as installed"),
         Option("filter-deps", values.names, "A,B", "leave out these dependencies"),
         Option("hide-deps", values.names, "A,B", "install these dependencies as hidden modules"),
         Option("external-modules-metadata", values.paths, "FILE", "names and roots of external modules"),

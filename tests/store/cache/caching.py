@@ -3,8 +3,9 @@
 from stoker.store.cache.places import place_for
 from stoker.store.cache.push import push
 from stoker.store.cache.restore import BinaryCache
-from stoker.store.commit.locks import locked, refuse_to_wait
+from stoker.store.commit.locks import locked
 from stoker.store.commit.transaction import Transaction
+from stoker.system.lock import refuse_to_wait
 from tests.store.fixtures import store_at
 
 

@@ -16,7 +16,7 @@ from stoker.ci.inputs.listings import Listings
 from stoker.ci.model import Job, Pipeline
 from stoker.errors import InputError
 from stoker.settings import Settings
-from stoker.store.commit import flocks
+from stoker.system.lock import hold
 
 PIPELINE_MARK = "PIPELINE_DIR"  # in the environment of every job
 PLACEHOLDERS = (".gitignore", ".gitkeep", ".keep")  # all that git sees of a folder of data
@@ -31,17 +31,14 @@ def only_run(root: Path, say: Callable[[str], None]) -> Iterator[None]:
     """Two runs in one checkout would overwrite each other's outputs, so the second waits."""
     state_dir(root).mkdir(exist_ok=True)
     (state_dir(root) / ".gitignore").write_text("*\n")
-    lock = state_dir(root) / "lock"
-    if (descriptor := flocks.acquire(lock, wait=False)) is None:
+
+    def on_wait(_holder: str) -> None:
         if os.environ.get(PIPELINE_MARK) == str(root):
             raise InputError("a job cannot run the pipeline of its own folder")
         say(f"waiting for another run in {root}")
-        descriptor = flocks.acquire(lock, wait=True)
-    assert descriptor is not None
-    try:
+
+    with hold(state_dir(root) / "lock", on_wait):
         yield
-    finally:
-        flocks.release(lock, descriptor)
 
 
 def file_name(job: str) -> str:

@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from stoker.api.prefix import open_prefix
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import DAY, days, open_store, print_table, say, size_text
+from stoker.cli.prefix_output import days, print_table, say, size_text
 from stoker.config import values
+from stoker.quantities import TIME_UNITS
 from stoker.report.console import complain, print_json
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _push(arguments: argparse.Namespace) -> int:
     from stoker.api.caching import first_cache, push_installs
 
-    store, results = open_store(arguments), []
+    store, results = open_prefix(read_settings(arguments)), []
     for result in push_installs(store, arguments.modules, force=arguments.force):
         results.append(result)
         if not arguments.json and result.state != "present":
@@ -90,7 +92,8 @@ def _list(arguments: argparse.Namespace) -> int:
 def _prune(arguments: argparse.Namespace) -> int:
     from stoker.api.caching import prune_cache
 
-    max_age, dry_run = None if arguments.older_than is None else arguments.older_than * DAY, arguments.dry_run
+    max_age = None if arguments.older_than is None else arguments.older_than * TIME_UNITS["d"]
+    dry_run = arguments.dry_run
     pruned = prune_cache(
         read_settings(arguments), arguments.max_size, max_age, verify=arguments.verify, dry_run=dry_run
     )
