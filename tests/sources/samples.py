@@ -58,7 +58,9 @@ def put(path, data=BODY):
 
 
 def files_in(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
+    """Less the notes on where they came from."""
+    files = (path for path in folder.rglob("*") if not path.is_dir() and path.suffix != ".origin")
+    return sorted(str(path.relative_to(folder)) for path in files)
 
 
 def need(*programs):

@@ -1,10 +1,12 @@
 """Servers on loopback that misbehave on request."""
 
 import socket
+import ssl
 import struct
+import subprocess
 import threading
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -19,8 +21,42 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             (file(answer) if isinstance(answer, bytes) else answer)(self)
 
+    def do_PUT(self):
+        self.server.uploads.append(self.rfile.read(int(self.headers["Content-Length"])))
+        self.do_GET()
+
     def log_message(self, *_):
         pass
+
+
+@contextmanager
+def web_servers():
+    """Gives a function to start one. Its `answers` maps a path to bytes or a function, or to a list to use up."""
+    servers = []
+
+    def start(tls=None):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.answers, server.requests, server.uploads = {}, [], []
+        server.url = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def self_signed(folder):
+    """A server's TLS context, whose certificate is folder/cert."""
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=t"
+    subprocess.run([*command.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=folder, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / "cert", folder / "key")
+    return tls
 
 
 def reply(status, body=b"", *, cut=None, **headers):

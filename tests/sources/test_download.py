@@ -4,16 +4,16 @@ import gzip
 import json
 import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from email.utils import formatdate
 
 import pytest
 
 from stoker.errors import InputError, StokerError
+from stoker.recipe.model import Checksum
 from stoker.settings import settings_under
 from stoker.sources.fetch import Fetcher
-from stoker.sources.retry import Patience, TransientError, seconds_to_wait, with_retries
+from stoker.sources.links import fallback_links
+from stoker.system.http.retry import Patience
 from tests.helpers import wait_until
 from tests.sources.samples import BODY, NAME, PAGE, files_in, put, sha256, source
 from tests.sources.servers import file, ftp_server, refusing_url, reply, reset
@@ -49,22 +49,6 @@ def test_then_the_next_url_is_tried(server, fetch):
         urls = [f"{server.url}/{name}" for name in ("missing", "busy", "later", "page", "good")]
         assert fetch(source("hhttps://x", "http://[", dead, *urls)).read_bytes() == BODY
     assert [path.split("/")[1] for path, _ in server.requests] == ["missing", *["busy"] * 5, "later", "page", "good"]
-
-
-def test_waits_double_and_honour_retry_after():
-    class Clock(threading.Event):
-        def wait(self, seconds):
-            waits.append(seconds)
-
-    def attempt():
-        raise TransientError("busy", wait=30 if len(waits) == 3 else 0)
-
-    waits = []
-    with pytest.raises(TransientError, match="tried 5 times"):
-        with_retries(attempt, Patience(first_delay=1), Clock())
-    assert waits == [pytest.approx(1, rel=0.25), pytest.approx(2, rel=0.25), pytest.approx(4, rel=0.25), 30]
-    assert seconds_to_wait(formatdate(time.time() + 1000, usegmt=True)) == pytest.approx(1000, abs=100)
-    assert [seconds_to_wait(text) for text in ("7", "soon", "", "-1")] == [7, 0, 0, 0]
 
 
 def test_a_transfer_that_keeps_breaking_is_continued(server, fetch):
@@ -133,15 +117,73 @@ def test_content_encoding(server, fetch, name, sent, meant, checksum):
     assert fetch(source(server.url, filename=name, body=meant if checksum else None)).read_bytes() == meant
 
 
-def test_proxy_variables(serve, fetch, monkeypatch):
-    origin, proxy = serve(), serve()
-    proxy.answers[origin.url + PATH] = origin.answers[PATH] = BODY
-    monkeypatch.setenv("http_proxy", proxy.url)
-    fetch(source(origin.url)).unlink()
-    assert (len(origin.requests), len(proxy.requests)) == (0, 1)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    fetch(source(origin.url))
-    assert (len(origin.requests), len(proxy.requests)) == (1, 1)
+def test_a_server_that_always_sends_the_same_part_is_given_up(server, fetch):
+    server.answers["/data"] = reply(206, b"x" * 100, Content_Range="bytes 0-99/4000", ETag='"1"')
+    with pytest.raises(StokerError, match=r"only a part of the file \(tried 5 times"):
+        fetch(source(server.url, filename="data", body=None))
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("tool", PAGE),
+        ("tool.py", b"\xef\xbb\xbf\n <!-- a\nproxy --><HTML lang=en>"),
+        ("tool.bin", PAGE.decode().encode("utf-16")),
+        ("tool.bin", b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code>'),
+        ("tool", reply(200, b"Please sign in", Content_Type="text/html; charset=utf-8")),
+        ("tool", reply(200, gzip.compress(PAGE), Content_Encoding="gzip")),
+        ("tool.gz", reply(200, gzip.compress(PAGE), Content_Encoding="gzip")),
+        (NAME, gzip.compress(PAGE)),
+    ],
+    ids=range(8),
+)
+def test_a_web_page_is_no_source_whatever_the_name(server, fetch, cache, name, answer):
+    server.answers[f"/{name}"] = answer
+    with pytest.raises(StokerError, match="it is a web page"):
+        fetch(source(server.url, filename=name, body=None))
+    assert files_in(cache) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "content_type"),
+    [
+        ("manual.html", PAGE, "text/html"),
+        ("pom.xml", b'<?xml version="1.0"?><project><title/>', "text/xml"),
+        ("tool", b"#!/bin/sh\necho '<html>'", "text/html"),
+        ("tool", b"\x7fELF\0", "text/html"),
+    ],
+)
+def test_what_only_resembles_a_page_is_a_source(server, fetch, name, body, content_type):
+    server.answers[f"/{name}"] = reply(200, body, Content_Type=content_type)
+    assert fetch(source(server.url, filename=name, body=None)).read_bytes() == body
+
+
+def test_a_dead_site_falls_back_only_with_a_good_checksum(serve, fetch):
+    mirror = serve()
+    mirror.answers[f"/f/Foo{PATH}"] = BODY
+    with refusing_url() as dead:
+        for unpinned in ((), ((Checksum("size", str(len(BODY))),),)):
+            with pytest.raises(StokerError, match="refused"):
+                fetch(source(dead, checksums=unpinned), fallback_mirrors=(mirror.url,))
+        with pytest.raises(StokerError, match="--offline"):
+            fetch(source(dead), fallback_mirrors=(mirror.url,), offline=True)
+        with pytest.raises(StokerError, match="no URL"):
+            fetch(source(), fallback_mirrors=(mirror.url,))
+        assert mirror.requests == []
+        assert fetch(source(dead), fallback_mirrors=(mirror.url,)).read_bytes() == BODY
+
+
+@pytest.mark.parametrize(
+    ("url", "other"),
+    [
+        ("https://ftpmirror.gnu.org/gnu/make", "https://ftp.gnu.org/gnu/make"),
+        ("http://ftpmirror.gnu.org/make", "https://ftp.gnu.org/gnu/make"),
+        ("https://ftp.gnu.org/gnu/make", "https://ftpmirror.gnu.org/gnu/make"),
+    ],
+)
+def test_the_other_gnu_host_comes_before_easybuilds_mirror(tmp_path, url, other):
+    urls = [link.url for link in fallback_links(source(url), settings_under(tmp_path))]
+    assert urls == [other + PATH, f"https://sources.easybuild.io/f/Foo{PATH}"]
 
 
 def test_ftp_and_file_urls(fetch, tmp_path):
@@ -179,10 +221,10 @@ def test_threads_with_fetchers_of_their_own_share_one_download(server, fetch):
 
 
 def test_a_file_system_without_locks(server, fetch, cache, monkeypatch):
-    def flock(*_):
+    def refuse(*_):
         raise OSError(errno.ENOSYS, "no locks")
 
-    monkeypatch.setattr(fcntl, "flock", flock)
+    monkeypatch.setattr(fcntl, "fcntl", refuse)
     server.answers[PATH] = BODY
     assert fetch(source(server.url)).read_bytes() == BODY
     assert files_in(cache) == [f"f/Foo/{NAME}"]

@@ -1,5 +1,6 @@
 import lzma
 import os
+import shutil
 import subprocess
 import tarfile
 
@@ -7,7 +8,9 @@ import pytest
 
 from stoker.errors import InputError, StokerError
 from stoker.recipe.model import GitSource
-from tests.sources.samples import files_in, need, run, sha256, source
+from stoker.settings import settings_under
+from stoker.sources.shelf import Shelf
+from tests.sources.samples import files_in, need, put, run, sha256, source
 
 SCRIPT = """set -e
 export GIT_AUTHOR_NAME=t GIT_AUTHOR_EMAIL=t@example.org GIT_COMMITTER_NAME=t GIT_COMMITTER_EMAIL=t@example.org
@@ -33,9 +36,9 @@ def repositories(tmp_path_factory):
     return folder
 
 
-def from_git(folder, filename="repo.tar.xz", **fields):
-    git = GitSource(folder.as_uri(), "repo", extra_config_params=("protocol.file.allow=always",), **fields)
-    return source(filename=filename, body=None, git=git)
+def from_git(folder, filename="repo.tar.xz", body=None, config=(), **fields):
+    git = GitSource(folder.as_uri(), "repo", extra_config_params=("protocol.file.allow=always", *config), **fields)
+    return source(filename=filename, body=body, git=git)
 
 
 @pytest.mark.parametrize("revision", ["tag", "commit", "short commit"])
@@ -67,3 +70,124 @@ def test_failures_leave_nothing(repositories, fetch, cache):
     with pytest.raises(InputError, match="must be named as a tar archive"):
         fetch(from_git(repositories, "repo.zip", tag="v1"))
     assert files_in(cache) == []
+
+
+class Upstream:
+    """A repository that changes."""
+
+    def __init__(self, top):
+        need("git")
+        self.top, self.folder = top, top / "repo.git"
+        run("git config --global user.name t && git config --global user.email t@example.org", top)
+        run("git init -q repo.git", top)
+
+    def release(self, text, script="true"):
+        """Moves the tag v1 to a new commit, and gives that."""
+        run(f"{script} && echo {text} > f && git add . && git commit -qm x && git tag -fam x v1", self.folder)
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=self.folder, text=True).strip()
+
+
+@pytest.fixture
+def upstream(tmp_path):
+    return Upstream(tmp_path)
+
+
+def text_in(archive, name="f"):
+    with tarfile.open(archive) as members:
+        return members.extractfile(f"repo/{name}").read().decode().strip()
+
+
+def test_each_commit_has_its_own_archive(upstream, fetch, tmp_path):
+    commits = [upstream.release("one"), upstream.release("two")]
+    sources = [from_git(tmp_path, commit=commit[:8]) for commit in commits]
+    assert [text_in(fetch(each)) for each in sources] == ["one", "two"]
+    shutil.rmtree(upstream.folder)
+    assert [text_in(fetch(each)) for each in sources] == ["one", "two"]
+    assert [Shelf(settings_under(tmp_path)).identify(each) for each in sources] == [f"commit:{c}" for c in commits]
+
+
+def test_a_tag_that_moved_is_fetched_again(upstream, fetch, tmp_path, cache):
+    wanted, first = from_git(tmp_path, tag="v1"), upstream.release("one")
+    assert (text_in(fetch(wanted)), fetch.last.identity) == ("one", f"commit:{first}")
+    second = upstream.release("two")
+    assert Shelf(settings_under(tmp_path)).identify(wanted) == f"commit:{second}"
+    assert (text_in(fetch(wanted)), fetch.last.identity) == ("two", f"commit:{second}")
+    assert fetch(wanted) and files_in(cache) == ["f/Foo/repo.tar.xz", "f/Foo/repo.tar.xz.old"]
+
+
+def test_a_checksum_pins_a_tag_but_excuses_no_other_commit(upstream, fetch, tmp_path):
+    upstream.release("one")
+    body = fetch(from_git(tmp_path, tag="v1")).read_bytes()
+    second = upstream.release("two")
+    assert text_in(fetch(from_git(tmp_path, body=body, tag="v1"))) == "one"
+    with pytest.raises(StokerError, match=f"not {second[:12]}"):
+        fetch(from_git(tmp_path, body=body, commit=second))
+
+
+def test_an_archive_of_unknown_commit_serves_only_without_the_repository(upstream, fetch, tmp_path):
+    upstream.release("one")
+    old = put(tmp_path / "old/repo.tar.xz", fetch(from_git(tmp_path, tag="v1")).read_bytes())
+    wanted = from_git(tmp_path, commit=upstream.release("two"))
+    assert text_in(fetch(wanted, sources=(tmp_path / "new", old.parent))) == "two"
+    shutil.rmtree(upstream.folder)
+    assert (fetch(wanted, sources=(old.parent,)), fetch.last.identity) == (old, f"sha256:{sha256(old.read_bytes())}")
+
+
+def test_other_choices_of_submodules_give_other_archives(repositories, fetch):
+    def has_submodule(**fields):
+        with tarfile.open(fetch(from_git(repositories, tag="v1", recursive=True, **fields))) as archive:
+            return "repo/a/sub/s.txt" in archive.getnames()
+
+    assert has_submodule()
+    assert not has_submodule(recurse_submodules=("!a/sub",))
+    assert not has_submodule(config=('submodule."a/sub".update=none',))
+    with pytest.raises(InputError, match="no closing quotation"):
+        has_submodule(config=("a.b='",))
+
+
+@pytest.fixture
+def with_lfs(upstream):
+    need("git-lfs")
+    upstream.release("large", "git lfs install --local && git lfs track f")
+    return upstream
+
+
+@pytest.fixture
+def without_lfs_program(with_lfs, tmp_path, monkeypatch):
+    """Gives the program that it hides."""
+    program = shutil.which("git-lfs")
+    put(tmp_path / "bin/git-lfs", b"#!/bin/sh\nexit 127\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    return program
+
+
+def test_lfs_files_come_whole_whatever_the_user_has_set(with_lfs, fetch, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_LFS_SKIP_SMUDGE", "1")
+    assert text_in(fetch(from_git(tmp_path, tag="v1"))) == "large"
+
+
+def test_lfs_files_of_a_submodule(with_lfs, fetch, tmp_path):
+    (tmp_path / "outer").mkdir()
+    outer = Upstream(tmp_path / "outer")
+    outer.release("x", f"git -c protocol.file.allow=always submodule -q add {with_lfs.folder.as_uri()} sub")
+    assert text_in(fetch(from_git(outer.top, tag="v1", recursive=True)), "sub/f") == "large"
+
+
+def test_a_checksum_holds_with_or_without_the_lfs_files(with_lfs, fetch, tmp_path):
+    for config, start in ((("lfs.fetchexclude=f",), "version https"), ((), "large")):
+        body = fetch(from_git(tmp_path, tag="v1", config=config)).read_bytes()
+        assert text_in(fetch(from_git(tmp_path, tag="v1", body=body), sources=(tmp_path / start,))).startswith(start)
+
+
+def test_lfs_pointers_are_refused(without_lfs_program, fetch, tmp_path):
+    with pytest.raises(StokerError, match="Git LFS: install git-lfs"):
+        fetch(from_git(tmp_path, tag="v1"))
+
+
+def test_git_lfs_may_come_from_source_deps(without_lfs_program, site, tmp_path):
+    site.script("git-lfs", f"mkdir bin && ln -s {without_lfs_program} bin/git-lfs")
+    sources = [{"filename": "repo.tar.xz", "git_config": {"url": tmp_path.as_uri(), "repo_name": "repo", "tag": "v1"}}]
+    paths = {"files": ["f"], "dirs": []}
+    needs = [("git-lfs", "1.0")]
+    site.build(site.recipe("top", easyblock="Tarball", sources=sources, source_deps=needs, sanity_check_paths=paths))
+    assert (site.installed("top") / "f").read_text() == "large\n"

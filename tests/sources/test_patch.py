@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import zipfile
 
 import pytest
 
@@ -61,12 +62,43 @@ def test_the_level_is_guessed(apply, folder, text):
     assert files_in(folder) == ["f.c", "src/f.c"]
 
 
+def addition(name):
+    return diff("/dev/null", name, "@@ -0,0 +1 @@\n+new\n")
+
+
 @pytest.mark.parametrize(
-    ("name", "made"), [("b/new/g.c", "new/g.c"), ("foo-1/src/g.c", "src/g.c"), ("src/g.c", "src/g.c"), ("g.c", "g.c")]
+    ("name", "made"),
+    [("b/new/g.c", "new/g.c"), ("foo 1/tools/src/g.c", "tools/src/g.c"), ("b/new/f.c", "new/f.c"), ("g.c", "g.c")],
 )
 def test_a_patch_that_only_adds_a_file(apply, folder, name, made):
-    apply(diff("/dev/null", name, "@@ -0,0 +1 @@\n+new\n"))
+    apply(addition(name))
     assert (folder / made).read_text() == "new\n"
+
+
+@pytest.mark.parametrize("name", ["src/g.c", "tools/g.c", "other/tools/src/g.c", "b/foo 1/g.c"])
+def test_the_level_of_new_files_is_not_guessed_in_doubt(apply, folder, name):
+    with pytest.raises(InputError, match=r"only adds files, so its level can't be told"):
+        apply(addition(name))
+    apply(addition(name), level=0)
+    assert files_in(folder) == sorted(["f.c", "src/f.c", name])
+
+
+def test_a_patch_that_fills_an_empty_file(apply, folder):
+    put(folder / "src/empty", b"")
+    apply(diff("x/y/src/empty", "x/y/src/empty", "@@ -0,0 +1 @@\n+new\n"))
+    assert (folder / "src/empty").read_text() == "new\n"
+
+
+def test_the_new_name_decides_as_in_easybuild(apply, folder):
+    put(folder / "f.c", OLD)
+    assert apply(diff("src/f.c", "new/f.c")) == OLD
+    assert (folder / "f.c").read_bytes() == NEW
+
+
+def test_a_zipped_patch(apply, tmp_path):
+    with zipfile.ZipFile(tmp_path / "made.zip", "w") as archive:
+        archive.writestr("x.patch", diff())
+    assert apply((tmp_path / "made.zip").read_bytes(), "x.patch.zip") == NEW
 
 
 def test_a_level_a_subfolder_and_options(apply):

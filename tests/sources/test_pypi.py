@@ -1,13 +1,11 @@
 import json
-import ssl
-import subprocess
 
 import pytest
 
 from stoker.errors import InputError, StokerError
-from stoker.sources.pip_config import read_pip_config
+from stoker.sources.pypi.config import read_pip_config
 from tests.sources.samples import BODY, need, put, sha256, source
-from tests.sources.servers import reply
+from tests.sources.servers import reply, self_signed
 
 FILE = "Foo.Bar-1.0.tar.gz"
 
@@ -17,11 +15,8 @@ def wanted(url="https://pypi.python.org/packages/source/F/Foo.Bar", **fields):
 
 
 @pytest.fixture
-def pip(monkeypatch, serve):
-    """Set pip's variables. A proxy of our own catches whatever is aimed at any host but loopback."""
-    trap = serve()
-    monkeypatch.setenv("all_proxy", trap.url)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def pip(monkeypatch):
+    """Set pip's variables."""
     monkeypatch.delenv("PIP_NO_INDEX")
     return lambda **values: [monkeypatch.setenv(f"PIP_{name.upper()}", str(value)) for name, value in values.items()]
 
@@ -90,13 +85,7 @@ def test_credentials_go_to_the_index_alone(serve, pip, fetch):
 
 def test_a_sites_own_certificate(serve, pip, fetch, tmp_path):
     need("openssl")
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=test"
-    )
-    subprocess.run([*command.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    server = serve(tls)
+    server = serve(self_signed(tmp_path))
     server.answers = {"/foo-bar/": f'<a href="/{FILE}">x</a>'.encode(), f"/{FILE}": BODY}
     pip(index_url=server.url)
     with pytest.raises(StokerError, match="CERTIFICATE_VERIFY_FAILED"):
@@ -120,5 +109,5 @@ def test_files_and_variables_rank_as_in_pip(tmp_path):
 
 def test_a_broken_configuration_is_named(tmp_path):
     file = put(tmp_path / "pip.conf", b"[global]\nsecret\n")
-    with pytest.raises(InputError, match=r"pip\.conf:2: pip's configuration is not a valid INI file in UTF-8$"):
+    with pytest.raises(InputError, match=r"pip\.conf:2: pip's configuration is not a valid INI file$"):
         read_pip_config({"PIP_CONFIG_FILE": str(file)})

@@ -6,8 +6,10 @@ import os
 import random
 import shutil
 import stat
+import struct
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 import zstandard
@@ -15,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stoker.errors import InputError, StokerError
-from stoker.sources import tree
+from stoker.sources.archives import tree
 from stoker.sources.unpack import unpack
 from tests.sources.samples import BODY, PAGE, entry, files_in, hard_link, need, put, run, symlink, tar
 
@@ -72,7 +74,7 @@ def snapshot(folder):
 )
 @pytest.mark.parametrize("programs", [True, False], ids=["host's programs", "none"])
 def test_tar_archives(unpacked, build, monkeypatch, ending, compress, programs):
-    monkeypatch.setattr("stoker.sources.compression._WORTH_A_PROCESS", 0)
+    monkeypatch.setattr("stoker.sources.archives.compression._WORTH_A_PROCESS", 0)
     if not programs:
         monkeypatch.setenv("PATH", "")
     folder = unpacked(compress(PACKAGE), f"foo.{ending}")
@@ -109,6 +111,15 @@ def test_a_zip_from_windows(tmp_path, unpacked):
         archive.writestr(member, "x")
         archive.writestr("top/b", "y")
     assert files_in(unpacked((tmp_path / "x.zip").read_bytes(), "x.zip")) == ["b", "dir/é.c"]
+
+
+def test_a_zip_with_names_in_two_encodings(tmp_path, unpacked):
+    legacy, member = "说明".encode("gbk"), zipfile.ZipInfo("XXXX")
+    field = struct.pack("<BI", 1, zlib.crc32(legacy)) + "说明".encode()
+    member.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    with zipfile.ZipFile(tmp_path / "x.zip", "w") as archive:
+        archive.writestr(member, "x")
+    assert files_in(unpacked((tmp_path / "x.zip").read_bytes().replace(b"XXXX", legacy), "x.zip")) == ["说明"]
 
 
 def test_single_files(unpacked, build):
@@ -296,6 +307,8 @@ def test_the_limits_hold_for_every_format(tmp_path, unpacked, monkeypatch):
         ("x.tar", PACKAGE[:515], "cut short"),
         ("x.tar", PACKAGE[:1100], "cut short"),
         ("x.tar", b"junk" * 999, "no valid tar header"),
+        ("x.tar", PACKAGE[:1024] + b"junk" * 999, "no valid tar header"),
+        ("x.tar", entry("l", type=tarfile.GNUTYPE_LONGNAME, size=1 << 32)[0].tobuf(), "no valid tar header"),
         ("x.c", b"int x;", "extract_cmd"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

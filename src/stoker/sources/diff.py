@@ -72,22 +72,42 @@ def _target(section: DiffSection, folder: Path, level: int) -> Path | None:
     return next((folder / name for name in reversed(_stripped(section, level)) if os.path.isfile(folder / name)), None)
 
 
-def guess_level(found: list[DiffSection], folder: Path) -> int | None:
-    """The lowest level at which most of the files exist. New files count only if the diff has no others."""
+def changed(found: list[DiffSection]) -> list[DiffSection]:
+    """Those whose files must be there beforehand."""
     named = [section for section in found if section.names]
-    levels = range(max(name.count("/") for section in named for name in section.names) + 1)
     created = {section.names[-1] for section in named if section.creates}
-    changed = [section for section in named if section.names[-1] not in created]
-    scores = [sum(_target(section, folder, level) is not None for section in changed) for level in levels]
-    if changed:
-        return scores.index(max(scores)) if max(scores) else None
-    if all(section.names[-1].startswith("b/") for section in named) and not (folder / "b").is_dir():
-        return 1
-    for level in levels:
-        names = [name for section in named for name in _stripped(section, level)[-1:]]
-        if any(os.path.isdir(folder / name.partition("/")[0]) for name in names if "/" in name):
-            return level
-    return min(1, levels[-1])
+    return [section for section in named if section.names[-1] not in created]
+
+
+def guess_level(found: list[DiffSection], folder: Path) -> int | None:
+    """As in EasyBuild, the lowest level at which the first file that exists does so, by its new name.
+
+    Where that could only fail, it is the level at which most of the files exist, by either name.
+    """
+    named, needed = [section for section in found if section.names], changed(found)
+    levels = range(max(name.count("/") for section in named for name in section.names) + 1)
+    first = next((level for section in named for level in levels if _fits(section, folder, level)), None)
+    if not needed:
+        return _level_for_new_files(named, folder) if first is None else first
+    scores = [sum(_target(section, folder, level) is not None for section in needed) for level in levels]
+    if first is not None and scores[first] == max(scores):
+        return first
+    return scores.index(max(scores)) if max(scores) else None
+
+
+def _fits(section: DiffSection, folder: Path, level: int) -> bool:
+    """A diff that fills an empty file looks like one that creates it."""
+    path = _target(DiffSection(section.names[-1:]), folder, level)
+    return path is not None and not (section.creates and path.stat().st_size)
+
+
+def _level_for_new_files(named: list[DiffSection], folder: Path) -> int | None:
+    """EasyBuild asks for the level of these. We do so too, unless their names leave no doubt."""
+    paths = [section.names[-1].split("/") for section in named]
+    if all(len(parts) == 1 for parts in paths):
+        return 0
+    tops = {top for top in ("b", folder.name) if not os.path.lexists(folder / top)}
+    return 1 if all(parts[0] in tops and parts[1:] and folder.name not in parts[1:-1] for parts in paths) else None
 
 
 def missing_files(found: list[DiffSection], folder: Path, level: int) -> list[str]:

@@ -1,17 +1,22 @@
-"""Get a verified copy of a source: from disk if one is there, else into the cache."""
+"""Fetch each source once, for any number of threads, and let all of them be cancelled at once."""
 
-import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from stoker.errors import StokerError
+from msgspec.structs import replace
+
+from stoker.errors import StokerError, in_words
 from stoker.recipe.model import Source
 from stoker.settings import Settings
-from stoker.sources import layout, slot, verify
-from stoker.sources.retry import Patience, redacted
+from stoker.sources.errand import Errand
+from stoker.sources.fetched import Fetched
+from stoker.sources.git.repository import Git
+from stoker.sources.shelf import Shelf
+from stoker.sources.wanted import Wanted
+from stoker.system.http.retry import CancelledError, Patience
 
 if TYPE_CHECKING:
     from stoker.sources.remote import Remote
@@ -25,17 +30,15 @@ class Fetcher:
     ) -> None:
         self.downloaded: set[Path] = set()
         self._settings = settings
-        self._folders = settings.sources
-        if self._folders and not any(slot.can_write(folder / "file") for folder in self._folders):
-            self._folders += (settings.prefix / "sources",)  # a site's store of sources is often read-only
+        self._shelf = Shelf(settings)
         self._warn = warn or (lambda text: None)
         self._cancelled = threading.Event()
         self._patience = patience or Patience()
         self._remote: Remote | None = None
         self._changed = threading.Condition()
         self._workers: dict[Source, threading.Thread] = {}
-        self._outcomes: dict[Source, Path | BaseException] = {}
-        self._with_urls: dict[tuple[str, str], Source] = {}
+        self._outcomes: dict[Source, Fetched | BaseException] = {}
+        self._expected: defaultdict[str, list[Source]] = defaultdict(list)  # by file name
 
     def __enter__(self) -> Self:
         return self
@@ -53,74 +56,55 @@ class Fetcher:
         with self._changed:
             self._changed.notify_all()
 
-    def locate(self, source: Source) -> Path | None:
-        """The copy that `fetch` gave, or else the first that it would check."""
-        if isinstance(outcome := self._outcomes.get(source), Path):
-            return outcome
-        source = layout.with_plain_name(source)
-        mirrors = filter(None, map(layout.local_folder, self._settings.mirrors))
-        mirrored = (mirror / place for mirror in mirrors for place in layout.places(source))
-        return next(self._copies(source), None) or next(filter(os.path.isfile, mirrored), None)
-
     def expect(self, sources: Iterable[Source]) -> None:
+        """Tell it all that the run needs, since sources with one file name bear on each other."""
+        for source in dict.fromkeys(sources):
+            self._expected[source.filename].append(source)
+
+    def with_urls(self, source: Source) -> Source:
         """A recipe may give no URL for a file that another of its parts, or a dependency, downloads."""
-        self._with_urls |= {(source.owner, source.filename): source for source in sources if source.urls}
+        if source.urls or source.git:
+            return source
+        twins = [other for other in self._expected[source.filename] if other.urls and other.owner == source.owner]
+        twins = [twin for twin in twins if any(source.checksums) and twin.checksums == source.checksums] or twins
+        if not twins or (not any(source.checksums) and len({tuple(twin.download_urls()) for twin in twins}) > 1):
+            return source
+        twin = twins[0]
+        return replace(source, urls=twin.urls, url_endings=twin.url_endings, download_filename=twin.download_filename)
 
-    def twin(self, source: Source) -> Source | None:
-        return None if source.urls or source.git else self._with_urls.get((source.owner, source.filename))
+    def locate(self, source: Source) -> Path | None:
+        """The copy that `fetch` gave, or else the one that it would try."""
+        outcome = self._outcomes.get(source)
+        return outcome.path if isinstance(outcome, Fetched) else self._shelf.locate(self.with_urls(source))
 
-    def fetch(self, source: Source) -> Path:
-        if (twin := self.twin(source)) and not self.locate(source):
-            self.fetch(twin)
+    def fetch(self, source: Source, env: Mapping[str, str] | None = None) -> Fetched:
+        """`env` is for git, by default this process's."""
         # The work has a thread of its own, because nothing can interrupt a look-up of a name or a silent socket.
         with self._changed:
             if source not in self._workers and not self._cancelled.is_set():
-                self._workers[source] = threading.Thread(target=self._work, args=(source,), daemon=True)
+                self._workers[source] = threading.Thread(target=self._work, args=(source, env), daemon=True)
                 self._workers[source].start()
             self._changed.wait_for(lambda: source in self._outcomes or self._cancelled.is_set())
-        outcome = self._outcomes.get(source, slot.CancelledError())
+        outcome = self._outcomes.get(source, CancelledError())
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
 
-    def _work(self, source: Source) -> None:
-        outcome: Path | BaseException
+    def _work(self, source: Source, env: Mapping[str, str] | None) -> None:
+        outcome: Fetched | BaseException
         try:
-            outcome = self._get(layout.with_plain_name(source))
+            git, namesakes = Git(env, self._cancelled), self._expected[source.filename]
+            wanted = Wanted(self.with_urls(source), git, offline=self._settings.offline, namesakes=namesakes)
+            errand = Errand(wanted, self._shelf, self._settings, self._warn)
+            outcome = errand.from_disk() or errand.from_elsewhere(self._origins(), self._cancelled)
+            self.downloaded |= {outcome.path} if errand.has_downloaded else set()
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            outcome = StokerError(f"can't get {source.filename}: {place}{error.strerror or error}")
+            outcome = StokerError(f"can't get {source.filename}: {in_words(error)}")
         except BaseException as error:
             outcome = error
         with self._changed:
             self._outcomes[source] = outcome
             self._changed.notify_all()
-
-    def _get(self, source: Source) -> Path:
-        faults: dict[Path, str] = {}
-        if found := self._good_copy(source, faults):
-            return found
-        broken = [path for path in faults if self._may_replace(path, source)]
-        homes = (folder / layout.home(source) for folder in self._folders)
-        target = broken[0] if broken else next(filter(slot.can_write, homes), None)
-        failures: list[str] = []
-        if target is None:
-            return self._good_mirror_copy(source, faults)
-        if not self._worth_trying(source):
-            raise self._failure(source, faults, failures)
-        with slot.claimed(target, self._cancelled) as partial:
-            if os.path.isfile(target) and not verify.fault(target, source):
-                return target  # another process was quicker
-            if not self._origins().obtain(source, partial, failures):
-                raise self._failure(source, faults, failures)
-            # Only now: if the recipe's checksum is what is wrong, the user's file stays where it was.
-            for path in dict.fromkeys([*broken, target]):
-                with suppress(FileNotFoundError):
-                    aside = slot.set_aside(path)
-                    self._warn(f"{path}: {faults.get(path, 'bad')}; fetched it again, and kept it as {aside.name}")
-            slot.publish(partial, target)
-        self.downloaded.add(target)
-        return target
 
     def _origins(self) -> "Remote":
         from stoker.sources.remote import Remote
@@ -128,78 +112,3 @@ class Fetcher:
         with self._changed:
             self._remote = self._remote or Remote(self._settings, self._patience, self._cancelled)
             return self._remote
-
-    def _copies(self, source: Source) -> Iterator[Path]:
-        places = layout.places(source)
-        folders = [*self._folders, *self._settings.recipes]
-        beside = [Path(source.recipe_dir, source.filename)] if source.recipe_dir else []
-        if len((recipe_dir := Path(source.recipe_dir)).parent.name) == 1:
-            # In a collection, as x/Name: an `alt_location` means another package's folder, not a namesake here.
-            beside.insert(0, recipe_dir.parent.parent / layout.mirror_places(source)[-2])
-        paths = [*beside, *(folder / place for folder in folders for place in places)]
-        return filter(os.path.isfile, dict.fromkeys(path.absolute() for path in paths))
-
-    def _good_copy(self, source: Source, faults: dict[Path, str]) -> Path | None:
-        for path in self._copies(source):
-            try:
-                fault = verify.fault(path, source)
-            except (PermissionError, FileNotFoundError) as error:
-                fault = str(error.strerror)
-            if fault is None:
-                for bad, why in faults.items():
-                    self._warn(f"{bad}: {why}; using {path}")
-                return path
-            if self._is_the_recipes_own(path, source):
-                # Whoever edited it would not want another copy to be used behind their back.
-                raise StokerError(fault, file=path, hint="if you changed it on purpose, update the recipe's checksum")
-            faults[path] = fault
-        return None
-
-    def _good_mirror_copy(self, source: Source, faults: dict[Path, str]) -> Path:
-        """With nowhere to write, a mirror on disk still serves."""
-        for mirror in filter(None, map(layout.local_folder, self._settings.mirrors)):
-            for path in filter(os.path.isfile, (mirror / place for place in layout.places(source))):
-                if not (fault := verify.fault(path, source)):
-                    return path
-                faults[path] = fault
-        wanted = self._worth_trying(source)
-        raise self._failure(source, faults, ["no folder of --sources can be written to"] if wanted else [])
-
-    def _is_the_recipes_own(self, path: Path, source: Source) -> bool:
-        beside = bool(source.recipe_dir) and path == Path(source.recipe_dir, source.filename).absolute()
-        return beside and source.filename.endswith((".patch", ".diff"))
-
-    def _may_replace(self, path: Path, source: Source) -> bool:
-        cache = next(iter(self._settings.sources), None)
-        if cache is None or not path.is_relative_to(cache.absolute()) or not slot.can_write(path):
-            return False
-        # In a flat folder, a whole v1.0.tar.gz with another checksum belongs to another package.
-        is_its_own = source.owner.lower() in str(path.relative_to(cache.absolute())).lower()
-        return is_its_own or (os.access(path, os.R_OK) and verify.damage(path, source.filename) is not None)
-
-    def _worth_trying(self, source: Source) -> bool:
-        origins = [*self._settings.mirrors, *source.urls, *([source.git.url] if source.git else [])]
-        return any(not self._settings.offline or layout.local_folder(origin) for origin in origins)
-
-    def _failure(self, source: Source, faults: dict[Path, str], failures: list[str]) -> StokerError:
-        lines = [f"{path}: {fault}" for path, fault in faults.items()] + list(dict.fromkeys(failures))
-        folders = self._settings.sources
-        if not faults:
-            searched = [*filter(None, [source.recipe_dir]), *map(str, folders)]
-            lines.insert(0, f"it is not in {' or '.join(dict.fromkeys(searched)) or 'any folder'}")
-        has_origin = bool(source.urls or source.git)
-        if has_origin and self._settings.offline:
-            lines.append("--offline forbids downloading it")
-        elif not has_origin:
-            lines.append("the recipe gives no URL for it")
-        hint = (
-            f"put it in {(folders[0] / layout.places(source)[0]).parent}" if folders else "name a folder with --sources"
-        )
-        if source.instructions:
-            hint = f"{hint}. The recipe says how to get it:\n{source.instructions.strip(chr(10))}"
-        elif has_origin and self._settings.offline:
-            hint += ", or run `stoker fetch RECIPE --mirror DIR` where there is a network"
-        elif any("checksum" in line for line in lines):
-            hint = "if you trust the file, update the checksum in the recipe; otherwise replace the file"
-        details = "".join(f"\n    {redacted(line)}" for line in lines)
-        return StokerError(f"can't get {source.filename}, a source of {source.owner}:{details}", hint=hint)

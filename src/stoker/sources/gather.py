@@ -1,9 +1,8 @@
 """Fetch many sources at once, and lay them out as a mirror."""
 
-import filecmp
-import shutil
+import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Literal
@@ -14,8 +13,10 @@ from msgspec.structs import replace
 from stoker.errors import InputError, StokerError
 from stoker.recipe.model import Source
 from stoker.settings import Settings
-from stoker.sources import layout, slot
+from stoker.sources import layout, slot, verify
 from stoker.sources.fetch import Fetcher
+from stoker.sources.fetched import Fetched, copy_verified
+from stoker.sources.origin import origin_for, read_note
 
 AT_ONCE = 8
 
@@ -28,9 +29,13 @@ class Gathered(Struct, frozen=True):
 
 
 def gather(
-    sources: Sequence[Source], settings: Settings, mirror: Path | None, warn: Callable[[str], None]
+    sources: Sequence[Source],
+    settings: Settings,
+    mirror: Path | None,
+    warn: Callable[[str], None],
+    env: Mapping[str, str] | None = None,
 ) -> Iterator[Gathered]:
-    """Each outcome as it comes. One failure stops nothing."""
+    """Each outcome as it comes. One failure stops nothing. `env` is for git."""
     if mirror:
         mirror = mirror.absolute()
         if not slot.can_write(mirror / "file"):
@@ -39,10 +44,10 @@ def gather(
 
     def get(source: Source) -> Gathered:
         try:
-            path = fetcher.fetch(source)
-            copied = mirror is not None and not path.is_relative_to(mirror) and _copy(path, mirror / _place(source))
-            state: Literal["fetched", "present"] = "fetched" if copied or path in fetcher.downloaded else "present"
-            return Gathered(source, state, mirror / _place(source) if mirror and copied else path)
+            file = fetcher.fetch(source, env)
+            if mirror and not file.path.is_relative_to(mirror):
+                return _copy_into(mirror, source, fetcher.with_urls(source), file)
+            return Gathered(source, "fetched" if file.path in fetcher.downloaded else "present", file.path)
         except StokerError as error:
             return Gathered(source, "failed", error=error)
         except OSError as error:
@@ -54,20 +59,27 @@ def gather(
             yield future.result()
 
 
-def _place(source: Source) -> str:
+def _copy_into(mirror: Path, source: Source, completed: Source, file: Fetched) -> Gathered:
+    filed = _as_filed(completed)
+    home, variant = mirror / layout.home(filed), mirror / layout.variant(filed)
+    origin = origin_for(filed, file.sha256, read_note(file.path))
+    with slot.claimed(home, threading.Event()) as partial:
+        at_home = read_note(home) if home.is_file() else None
+        is_same_source = at_home is not None and at_home == replace(origin, sha256=at_home.sha256)
+        if verify.is_pinned(filed):  # then the checksum alone says whose a file is
+            is_same_source = home.is_file() and verify.digest(home, "sha256") == file.sha256
+        target = home if not variant.exists() and (is_same_source or not os.path.lexists(home)) else variant
+        if target.is_file() and verify.digest(target, "sha256") == file.sha256:
+            return Gathered(source, "present", target)
+        slot.discard(partial)
+        copy_verified(file, partial)
+        if os.path.lexists(target):
+            slot.set_aside(target, ".old")
+        slot.publish(partial, target, origin)
+    return Gathered(source, "fetched", target)
+
+
+def _as_filed(source: Source) -> Source:
     """A patch may be named by a path that starts at its recipe, or at the root."""
-    try:
-        return layout.home(layout.with_plain_name(source))
-    except InputError:
-        return layout.home(replace(source, filename=Path(source.filename).name))
-
-
-def _copy(path: Path, target: Path) -> bool:
-    with slot.claimed(target, threading.Event()) as partial:
-        if target.is_file() and filecmp.cmp(path, target, shallow=False):
-            return False
-        shutil.copyfile(path, partial)
-        if target.exists():
-            slot.set_aside(target)
-        slot.publish(partial, target)
-    return True
+    source = layout.with_plain_name(source)
+    return source if layout.stays_inside(source) else replace(source, filename=Path(source.filename).name)

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from stoker.errors import InputError
 from stoker.recipe.model import Source
+from stoker.sources.origin import variant_of
+from stoker.sources.verify import is_pinned
 
 
 def with_plain_name(source: Source) -> Source:
@@ -19,22 +21,46 @@ def with_plain_name(source: Source) -> Source:
 
 def home(source: Source) -> str:
     """Its place in EasyBuild's layout, where a download goes."""
-    path = places(source)[0]
-    if ".." in path.split("/") or source.filename.startswith("/"):
+    if not stays_inside(source):
         raise InputError(f"{source.filename!r} can't be the name of a download: it leads out of the source folder")
-    return path
+    return places(source)[0]
+
+
+def stays_inside(source: Source) -> bool:
+    return ".." not in places(source)[0].split("/") and not source.filename.startswith("/")
+
+
+def variant(source: Source) -> str:
+    """Where it goes if another source with the same file name lies at its home."""
+    folder = f"{package_folder(source)}/{'extensions/' * source.is_extension}"
+    return f"{folder}variants/{variant_of(source)}/{source.filename}"
 
 
 def places(source: Source) -> list[str]:
-    """Every place to look, from the most particular to the flat one."""
+    """The places that EasyBuild knows, from the most particular to the flat one."""
     subfolders = ("extensions/", "packages/", "") if source.is_extension else ("",)
-    folders = (f"{_package_folder(source)}/", f"{source.owner}/", "")
+    folders = (f"{package_folder(source)}/", f"{source.owner}/", "")
     return [f"{folder}{subfolder}{source.filename}" for folder in folders for subfolder in subfolders]
 
 
-def mirror_places(source: Source) -> list[str]:
-    """Fewer places, since each costs a request."""
-    return list(dict.fromkeys([places(source)[0], f"{_package_folder(source)}/{source.filename}", source.filename]))
+def all_places(source: Source) -> list[str]:
+    return [variant(source), *places(source)]
+
+
+def web_places(source: Source) -> list[str]:
+    """Fewer places, since each costs a request. Where a checksum tells the files apart, the rare variant goes last."""
+    usual = list(dict.fromkeys([places(source)[0], f"{package_folder(source)}/{source.filename}", source.filename]))
+    return [*usual, variant(source)] if is_pinned(source) else [variant(source), *usual]
+
+
+def beside_recipe(source: Source) -> list[Path]:
+    if not source.recipe_dir:
+        return []
+    folder = Path(source.recipe_dir).absolute()
+    if len(folder.parent.name) == 1:
+        # In a collection, as x/Name: an `alt_location` means another package's folder, not a namesake here.
+        return [folder.parent.parent / package_folder(source) / source.filename, folder / source.filename]
+    return [folder / source.filename]
 
 
 def local_folder(location: str) -> Path | None:
@@ -44,6 +70,6 @@ def local_folder(location: str) -> Path | None:
     return None if "://" in location else Path(location).expanduser().absolute()
 
 
-def _package_folder(source: Source) -> str:
+def package_folder(source: Source) -> str:
     letter = source.owner[:1].lower()
     return f"{letter if 'a' <= letter <= 'z' else '0'}/{source.owner}"

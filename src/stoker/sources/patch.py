@@ -12,8 +12,10 @@ from pathlib import Path
 from stoker.errors import InputError, StokerError
 from stoker.recipe.model import Patch
 from stoker.sources import diff
-from stoker.sources.compression import DamagedArchiveError, decompressed
-from stoker.sources.kinds import looks_like_a_page
+from stoker.sources.archives.compression import DamagedArchiveError, decompressed
+from stoker.sources.verify import head_of
+from stoker.sources.web_pages import is_a_page
+from stoker.system.text import decode
 
 MAX_BYTES = 256 << 20
 
@@ -59,26 +61,39 @@ def _copy(file: Path, folder: Path, copy_to: str) -> None:
 
 def _read(file: Path) -> bytes:
     try:
-        with decompressed(file) as stream:
-            text = stream.read(MAX_BYTES + 1)
+        text = _unpacked(file)
     except DamagedArchiveError as error:
         raise InputError(f"can't read the patch: {error}", file=file) from None
     if len(text) > MAX_BYTES:
         raise InputError(f"the patch is larger than {MAX_BYTES >> 20} MiB", file=file)
-    if text.startswith((b"\xff\xfe", b"\xfe\xff")):
+    first_line, newline, rest = text.partition(b"\n")
+    if b"\0" in first_line[:8]:
         raise InputError("the patch is saved as UTF-16", file=file, hint="save it in the encoding of the sources")
-    # An editor may have added the mark and dropped the last newline, and `patch` would stumble over either.
-    text = text.removeprefix(b"\xef\xbb\xbf")
+    # An editor may have added a byte order mark and dropped the last newline, and `patch` would stumble over either.
+    # Only the first line can go through text: the others hold the bytes of the sources.
+    text = decode(first_line).encode() + newline + rest
     return text if text.endswith(b"\n") else text + (b"\r\n" if b"\r\n" in text[-200:] else b"\n")
+
+
+def _unpacked(file: Path) -> bytes:
+    if file.suffix == ".zip":
+        from stoker.sources.archives.zip import only_file_in
+
+        return only_file_in(file, MAX_BYTES + 1)
+    with decompressed(file) as stream:
+        return stream.read(MAX_BYTES + 1)
 
 
 def _guess_level(sections: list[diff.DiffSection], file: Path, folder: Path) -> int:
     names = [name for section in sections for name in section.names]
     if not names:
-        what = "a web page" if looks_like_a_page(file) else "not a unified or context diff"
+        what = "a web page" if is_a_page(head_of(file), file.name) else "not a unified or context diff"
         hint = "give a plain diff its level, as in ('x.patch', 1), and a file to copy its folder, as in ('x.c', 'src')"
         raise InputError(f"the patch is {what}", file=file, hint=hint)
     level = diff.guess_level(sections, folder)
+    if level is None and not diff.changed(sections):
+        hint = f"give it in the recipe, as in ({file.name!r}, 1): it is how many folders to drop from {names[-1]}"
+        raise InputError("the patch only adds files, so its level can't be told", file=file, hint=hint)
     if level is None:
         shown = ", ".join(list(dict.fromkeys(section.names[-1] for section in sections if section.names))[:3])
         hint = "is the patch for another version, or for a subfolder, as in ('x.patch', 'src')?"

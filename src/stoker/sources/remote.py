@@ -3,21 +3,27 @@
 import os
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
-from stoker.recipe.model import Source
+from msgspec.structs import replace
+
 from stoker.settings import Settings
-from stoker.sources import layout, pypi, verify
-from stoker.sources.pip_config import read_pip_config
-from stoker.sources.retry import DownloadError, Patience
-from stoker.sources.route import IndexLink, Received, Route
+from stoker.sources import layout, links, verify
+from stoker.sources.git.repository import repository_url
+from stoker.sources.links import Link
+from stoker.sources.origin import Origin, note_name, origin_for, parse_note, read_note
 from stoker.sources.slot import discard
+from stoker.sources.wanted import Wanted
+from stoker.sources.web_pages import A_WEB_PAGE, is_served_as_a_page
+from stoker.system.http.retry import Patience, TransferError
+from stoker.system.http.route import Route
 
 if TYPE_CHECKING:
-    from stoker.sources.download import Downloader
+    from stoker.system.http.client import HttpClient, Page
 
 
 class Remote:
@@ -25,120 +31,114 @@ class Remote:
         self._settings = settings
         self._patience = patience
         self._cancelled = cancelled
-        self._downloader: Downloader | None = None
+        self._client: HttpClient | None = None
         self._lock = threading.Lock()
 
     def close(self) -> None:
-        if self._downloader:
-            self._downloader.close()
+        if self._client:
+            self._client.close()
 
-    def obtain(self, source: Source, partial: Path, failures: list[str]) -> bool:
+    def obtain(self, wanted: Wanted, partial: Path, failures: list[str]) -> Origin | None:
         """Fill `partial` with the verified file, and add to `failures` what did not work."""
-        for link in self._links(source, failures):
+        source, settings = wanted.source, self._settings
+        mirrors = () if wanted.original_sha256 else links.mirror_links(source, settings, failures)
+        own = links.recipe_links(source, settings, self._page, failures)
+        return (
+            self._first_of(chain(mirrors, own), wanted, partial, failures)
+            or self._clone(wanted, partial, failures)
+            or self._first_of(links.fallback_links(source, settings), wanted, partial, failures)
+        )
+
+    def _first_of(
+        self, candidates: Iterable[Link], wanted: Wanted, partial: Path, failures: list[str]
+    ) -> Origin | None:
+        for link in candidates:
             if self._settings.offline and layout.local_folder(link.url) is None:
                 continue
             try:
-                self._transfer(source, link, partial)
-                return True
-            except DownloadError as error:
+                sha256 = self._transfer(wanted, link, partial)
+                return self._origin(wanted, link, sha256, partial)
+            except TransferError as error:
                 failures.append(f"{link.url}: {error}")
-        return self._clone(source, partial, failures)
+        return None
 
-    def _links(self, source: Source, failures: list[str]) -> Iterator[IndexLink]:
-        for mirror in self._settings.mirrors:
-            if folder := layout.local_folder(mirror):
-                found = [folder / place for place in layout.places(source) if os.path.isfile(folder / place)]
-                yield from (IndexLink(path.as_uri()) for path in found)
-                failures += [] if found else [f"{mirror}: the mirror does not have it"]
-            else:
-                yield from (IndexLink(f"{mirror.rstrip('/')}/{quote(place)}") for place in layout.mirror_places(source))
-        urls = list(dict.fromkeys(source.download_urls() if source.git is None else ()))
-        if any(source.checksums):  # then any copy is as good, and a site's index is the nearest
-            urls.sort(key=lambda url: not pypi.is_on_pypi(url))
-        for url in urls:
-            yield from self._recipe_links(url, failures)
-
-    def _recipe_links(self, url: str, failures: list[str]) -> Iterator[IndexLink]:
-        def read(page: str, route: Route) -> tuple[str, bytes]:
-            answer = self._network().page(page, route, pypi.ACCEPT)
-            return answer.url, answer.body
-
-        if pypi.is_on_pypi(url) and not self._settings.offline:
-            config = read_pip_config(os.environ)
-            yield from pypi.find(url, config, read, failures)
-            if config.names_an_index:
-                return
-        yield IndexLink(url)
-
-    def _transfer(self, source: Source, link: IndexLink, partial: Path, *, first: bool = True) -> None:
-        received = Received()
+    def _transfer(self, wanted: Wanted, link: Link, partial: Path, *, first: bool = True) -> str:
+        """Returns the file's SHA-256."""
+        content_type, is_joined = "", False
         if path := layout.local_folder(link.url):
             if not os.path.isfile(path) or not os.access(path, os.R_OK):
-                raise DownloadError("there is no such file, or it can't be read")
+                raise TransferError("there is no such file, or it can't be read")
             discard(partial)
             shutil.copyfile(path, partial)
         else:
-            checked = any(source.checksums) or bool(link.sha256)
-            received = self._network().download(link.url, partial, link.route, checked=checked)
-        if received.encoded and (not source.filename.endswith(("gz", ".crate")) or verify.fault(partial, source)):
-            _decode(partial, source)
-        if fault := _fault(partial, source, link):
-            discard(partial)
-            if not (received.joined and first):
-                raise DownloadError(fault)
-            self._transfer(source, link, partial, first=False)  # an earlier piece may be to blame
+            from stoker.sources.download import download, remove_transport_gzip
 
-    def _clone(self, source: Source, partial: Path, failures: list[str]) -> bool:
-        if source.git is None or (self._settings.offline and not source.git.url.startswith(("/", "file:"))):
-            return False
-        from stoker.sources.git import archive_repository, repository_url
+            checked = wanted.is_pinned or bool(link.sha256)
+            received = download(self._http(), link.url, partial, link.route, checked=checked)
+            if received.is_gzipped:
+                remove_transport_gzip(partial, wanted.source)
+            content_type, is_joined = received.content_type, received.is_joined
+        examined = verify.examine(partial, wanted.source)
+        fault = examined.fault
+        if not (fault or wanted.is_pinned):
+            fault = _fault_without_checksum(partial, wanted.source.filename, link, examined.sha256, content_type)
+        if fault is None:
+            return examined.sha256
+        discard(partial)
+        if is_joined and first:  # an earlier piece may be to blame
+            return self._transfer(wanted, link, partial, first=False)
+        raise TransferError(fault)
+
+    def _origin(self, wanted: Wanted, link: Link, sha256: str, partial: Path) -> Origin:
+        if link.mirror_place is None or (wanted.is_pinned and not wanted.source.git):
+            return origin_for(wanted.source, sha256)
+        note = self._note_beside(link.url)
+        if objection := wanted.objection(Path(link.mirror_place), sha256, note):
+            discard(partial)
+            raise TransferError(objection)
+        return origin_for(wanted.source, sha256, note)
+
+    def _note_beside(self, url: str) -> Origin | None:
+        if path := layout.local_folder(url):
+            return read_note(path)
+        folder, _, name = url.rpartition("/")
+        with suppress(TransferError):
+            return parse_note(self._http().page(f"{folder}/{note_name(name)}").body)
+        return None
+
+    def _clone(self, wanted: Wanted, partial: Path, failures: list[str]) -> Origin | None:
+        source = wanted.source
+        if source.git is None or not wanted.may_clone:
+            return None
+        from stoker.sources.git.archive import archive_repository
 
         try:
             discard(partial)
-            archive_repository(source.git, source.filename, partial, self._cancelled)
-            if fault := verify.fault(partial, source):
-                raise DownloadError(fault)
-        except DownloadError as error:
+            commit = archive_repository(source, wanted.git, partial)
+            examined = verify.examine(partial, source)
+            if examined.fault:
+                raise TransferError(examined.fault)
+        except TransferError as error:
             discard(partial)
             failures.append(f"{repository_url(source.git)}: {error}")
-            return False
-        return True
+            return None
+        return replace(origin_for(source, examined.sha256), commit=commit)
 
-    def _network(self) -> "Downloader":
+    def _page(self, url: str, route: Route, accept: str) -> "Page":
+        return self._http().page(url, route, accept)
+
+    def _http(self) -> "HttpClient":
+        """Made late, since it is slow to import."""
+        from stoker.system.http.client import HttpClient
+
         with self._lock:
-            if self._downloader is None:
-                from stoker.sources.download import Downloader
-
-                self._downloader = Downloader(self._patience, self._cancelled)
-            return self._downloader
+            self._client = self._client or HttpClient(self._patience, self._cancelled)
+            return self._client
 
 
-def _fault(partial: Path, source: Source, link: IndexLink) -> str | None:
-    if any(source.checksums):
-        return verify.fault(partial, source)
-    if link.sha256 and (actual := verify.digest(partial, "sha256")) != link.sha256.lower():
-        return f"wrong sha256 checksum: the index says {link.sha256}, got {actual}"
-    return verify.damage(partial, source.filename)
-
-
-def _decode(partial: Path, source: Source) -> None:
-    """Take off a layer of gzip that the server added for transport, unless the file is right as it is."""
-    from stoker.sources.compression import CHUNK, DamagedArchiveError, decompressed
-    from stoker.sources.tree import TooLargeError, UnpackBudget
-
-    if any(source.checksums) and not verify.fault(partial, source):
-        return
-    budget = UnpackBudget(partial.stat().st_size)
-    plain = partial.with_name(partial.name + ".plain")
-    try:
-        with decompressed(partial) as stream, plain.open("wb") as file:
-            while data := stream.read(CHUNK):
-                budget.spend(len(data), 0)
-                file.write(data)
-        if not verify.fault(plain, source):
-            plain.replace(partial)
-    except (DamagedArchiveError, TooLargeError) as error:
-        discard(partial)
-        raise DownloadError(f"can't decode it: {error}") from None
-    finally:
-        plain.unlink(missing_ok=True)
+def _fault_without_checksum(file: Path, name: str, link: Link, sha256: str, content_type: str) -> str | None:
+    if link.sha256 and sha256 != link.sha256.lower():
+        return f"wrong sha256 checksum: the index says {link.sha256}, got {sha256}"
+    if is_served_as_a_page(verify.head_of(file), name, content_type):
+        return A_WEB_PAGE
+    return verify.damage(file, name)

@@ -1,85 +1,60 @@
-"""A file's place in the cache, held by one thread of one process at a time."""
+"""A file's place in a folder of sources, held by one thread of one process at a time."""
 
-import errno
-import fcntl
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
-from stoker.errors import StokerError
-
-
-class CancelledError(StokerError):
-    def __init__(self) -> None:
-        super().__init__("the download was cancelled")
+from stoker.sources.origin import Origin, write_note
+from stoker.system.http.retry import CancelledError
+from stoker.system.lock import NoLocksError, hold, wait_silently
 
 
 @contextmanager
-def claimed(target: Path, cancelled: threading.Event) -> Iterator[Path]:
+def claimed(target: Path, cancelled: threading.Event, on_wait: Callable[[str], None] = wait_silently) -> Iterator[Path]:
     """Wait for the right to make `target`, and give the path for its unfinished form. The claim dies with its owner."""
+
+    def sleep(seconds: float) -> None:
+        if cancelled.wait(seconds):
+            raise CancelledError
+
     target.parent.mkdir(parents=True, exist_ok=True)
-    lock = target.with_name(f".{target.name}.lock")
-    descriptor = _acquire(lock, cancelled)
-    if descriptor is None:
-        # Without locks, as on some Lustre mounts, each downloads a copy of its own, and none is resumed.
-        partial = target.with_name(f".{target.name}.{os.urandom(6).hex()}.part")
+    with ExitStack() as held:
+        partial = target.with_name(f".{target.name}.part")
         try:
-            yield partial
-        finally:
+            held.enter_context(hold(target.with_name(f".{target.name}.lock"), on_wait, sleep=sleep))
+        except (NoLocksError, PermissionError):  # then each downloads a copy of its own, and none is resumed
+            partial = target.with_name(f".{target.name}.{os.urandom(6).hex()}.part")
+            held.callback(discard, partial)
+        if os.path.lexists(partial) and not os.access(partial, os.W_OK):  # what a colleague's download left
             discard(partial)
-        return
-    try:
-        yield target.with_name(f".{target.name}.part")
-    finally:
-        with suppress(OSError):
-            lock.unlink()
-        fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing is not enough if a forked child shares the descriptor
-        os.close(descriptor)
+        yield partial
 
 
-def _acquire(lock: Path, cancelled: threading.Event) -> int | None:
-    while not cancelled.is_set():
-        try:
-            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o666)
-        except PermissionError:
-            return None  # another user's
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if os.path.samestat(os.fstat(descriptor), lock.stat()):  # else its last owner has just removed it
-                return descriptor
-        except (BlockingIOError, FileNotFoundError):
-            cancelled.wait(0.05)
-        except OSError as error:
-            if error.errno != errno.ESTALE:
-                os.close(descriptor)
-                lock.unlink(missing_ok=True)
-                return None
-        os.close(descriptor)
-    raise CancelledError
-
-
-def origin_note(partial: Path) -> Path:
+def resume_note(partial: Path) -> Path:
     """Says what an unfinished download is a part of."""
     return partial.with_name(partial.name + ".from")
 
 
 def discard(partial: Path) -> None:
     partial.unlink(missing_ok=True)
-    origin_note(partial).unlink(missing_ok=True)
+    resume_note(partial).unlink(missing_ok=True)
 
 
-def publish(partial: Path, target: Path) -> None:
+def publish(partial: Path, target: Path, origin: Origin) -> None:
+    """The note comes first, so that the file is never seen without it."""
     with partial.open("rb") as file:
         os.fsync(file.fileno())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_note(target, origin)
     partial.replace(target)
     discard(partial)
 
 
-def set_aside(path: Path) -> Path:
-    names = (path.with_name(f"{path.name}.bad{number or ''}") for number in count())
+def set_aside(path: Path, suffix: str) -> Path:
+    names = (path.with_name(f"{path.name}{suffix}{number or ''}") for number in count())
     return path.rename(next(name for name in names if not os.path.lexists(name)))
 
 

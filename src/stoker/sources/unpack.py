@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import IO
 
 from stoker.errors import InputError, StokerError
-from stoker.sources import tar
-from stoker.sources.compression import CHUNK, DamagedArchiveError, compression_of, decompressed, output_of
-from stoker.sources.kinds import kind_of, looks_like_a_page
-from stoker.sources.tree import TooLargeError, Tree, UnpackBudget, UnsafeError, outward_links_parked
+from stoker.sources.archives.compression import CHUNK, DamagedArchiveError, compression_of, decompressed, output_of
+from stoker.sources.archives.kinds import kind_of
+from stoker.sources.archives.tar import unpack_tar
+from stoker.sources.archives.tree import TooLargeError, Tree, UnpackBudget, UnsafeError, outward_links_parked
+from stoker.sources.verify import head_of, plain_fault
 
 Runner = Callable[[str, Path], None]
 
@@ -80,7 +81,7 @@ def _unpack_safely(archive: Path, into: Path, options: str) -> bool:
         hint = "if it really is that large, give the source an 'extract_cmd', which has no limits"
         raise InputError(f"refusing to unpack it: {error}, the limit for its size", file=archive, hint=hint) from None
     except DamagedArchiveError as error:
-        cause = "it is a web page" if looks_like_a_page(archive) else error
+        cause = plain_fault(head_of(archive), archive.name) or error
         hint = "fetch it again; with a checksum in the recipe, stoker does so by itself"
         raise InputError(f"can't unpack it: {cause}", file=archive, hint=hint) from None
     except OSError as error:
@@ -107,18 +108,13 @@ def _write_entries(archive: Path, kind: str, into: Path, tree: Tree, budget: Unp
                 file.write(data)
         return True
     if kind == "zip":
-        from stoker.sources.zip import unpack_zip
+        from stoker.sources.archives.zip import unpack_zip
 
         return unpack_zip(archive, tree)
     if (reading := _as_tar(archive, kind)) is None:
         return False
-    try:
-        with reading as stream:
-            for entry in tar.entries(stream):
-                tree.add(entry, stream)
-    except tar.SparseError:
-        return False
-    return True
+    with reading as stream:
+        return unpack_tar(stream, tree)
 
 
 def _as_tar(archive: Path, kind: str) -> AbstractContextManager[IO[bytes]] | None:

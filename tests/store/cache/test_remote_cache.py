@@ -14,9 +14,10 @@ from pathlib import Path
 import pytest
 
 from stoker.errors import InputError
-from stoker.store.cache import keys
+from stoker.store.cache import keys, places
 from stoker.store.cache.entry import DamagedEntryError
 from stoker.store.cache.restore import BinaryCache
+from stoker.system.http.retry import Patience
 from tests.helpers import wait_until
 from tests.store.cache.caching import restore
 from tests.store.fixtures import call, install, spec_of, store_at
@@ -37,6 +38,8 @@ class Files(SimpleHTTPRequestHandler):
         self.end_headers()
 
     def send_head(self):
+        if self.path.startswith("/unlisted/") and not os.path.exists(self.translate_path(self.path)):
+            return self.send_error(403)
         return self.send_error(503) if self.path.startswith("/down/") else super().send_head()
 
     def log_message(self, *_):
@@ -44,8 +47,9 @@ class Files(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture(autouse=True)
-def no_proxy(monkeypatch):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy") or name.startswith("AWS_")]:
+def no_outside_settings(monkeypatch):
+    monkeypatch.setattr(places, "WEB_PATIENCE", Patience(first_delay=0.001))
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
 
 
@@ -103,8 +107,16 @@ def test_a_cache_that_is_down_is_reported_once_and_the_next_is_tried(store, web,
     spec, refusals = install(store, "pkg/1"), []
     push(web)
     cache = BinaryCache(store_at(tmp_path, caches=(f"{web}/down", web), trusted_keys=(public,)).settings)
-    assert [cache.find(spec, refusals.append).cache for _ in range(2)] == [web, web]
+    assert [cache.find(spec, refusals.append).cache for _ in range(2)] == [1, 1]
     assert ["answers 503" in refusal.cause for refusal in refusals] == [True]
+
+
+def test_403_for_a_missing_file_is_a_miss(store, web, push, public, tmp_path):
+    spec, refusals = install(store, "c++/1"), []
+    assert push(f"{web}/unlisted") == ["pushed"]
+    cache = BinaryCache(store_at(tmp_path, caches=(f"{web}/unlisted",), trusted_keys=(public,)).settings)
+    assert cache.find(spec_of("other/1"), refusals.append) is None
+    assert (cache.find(spec, refusals.append).record.module, refusals) == ("c++/1", [])
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from msgspec import Struct
 from packaging.metadata import parse_email
 
 from stoker.errors import StokerError
+from stoker.system.text import decode
 
 MAX_TEXT_BYTES = 16 << 20
 _TELLING = re.compile(r"[^/]+/(METADATA|PKG-INFO|pyproject\.toml|(.*/)?[^/]+\.egg-info/(requires|top_level)\.txt)")
@@ -55,10 +56,10 @@ def read_archive(path: Path) -> Contents:
         return Contents(parse_metadata(texts.get("METADATA", b""), is_wheel=True), (), _modules(installed))
     metadata = parse_metadata(texts.get("PKG-INFO", b""), is_wheel=False)
     if not metadata.is_complete and any(".egg-info/" in name for name in members):  # setuptools omits an empty list
-        requires = tuple(_egg_requirements(texts.get("requires.txt", b"").decode(errors="replace")))
+        requires = tuple(_egg_requirements(decode(texts.get("requires.txt", b""))))
         metadata = Metadata(requires, metadata.requires_python, metadata.extras)
     names = [re.sub(r"^[^/]+/((src|lib|python)/)?", "", name) for name in members]
-    names = [f"{name}.py" for name in texts.get("top_level.txt", b"").decode(errors="replace").split()] or names
+    names = [f"{name}.py" for name in decode(texts.get("top_level.txt", b"")).split()] or names
     return Contents(metadata, _build_requirements(texts.get("pyproject.toml", b"")), _modules(names))
 
 
@@ -96,7 +97,7 @@ def _egg_requirements(text: str) -> Iterator[str]:
 
 def _build_requirements(pyproject: bytes) -> tuple[str, ...]:
     try:
-        return tuple(map(str, tomllib.loads(pyproject.decode())["build-system"]["requires"]))
+        return tuple(map(str, tomllib.loads(decode(pyproject))["build-system"]["requires"]))
     except (ValueError, KeyError, TypeError, RecursionError):
         return _PLAIN_BUILD
 

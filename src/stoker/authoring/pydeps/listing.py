@@ -9,10 +9,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from stoker.authoring.pydeps.archives import Contents, import_name, read_archive
-from stoker.authoring.pydeps.index import File
+from stoker.authoring.pydeps.index import is_plain_wheel, tags_of
 from stoker.authoring.pydeps.resolve import Chooser, Release
 from stoker.authoring.pydeps.target import Provided
 from stoker.sources import verify
+from stoker.sources.pypi.simple import IndexFile
 
 
 class ExtensionEntry(Struct, frozen=True):
@@ -70,18 +71,20 @@ def _doubts(chooser: Chooser, release: Release) -> Iterator[str]:
             yield f"{label} wants {requirement.name} from a URL; the list has the index's release instead"
 
 
-def _source(chooser: Chooser, release: Release, chosen: dict[str, Release], notes: list[str]) -> tuple[File, Contents]:
+def _source(
+    chooser: Chooser, release: Release, chosen: dict[str, Release], notes: list[str]
+) -> tuple[IndexFile, Contents]:
     """The source archive, unless the recipe lacks the tools to build it and a wheel of plain Python needs none."""
     label = f"{release.project} {release.version}"
     source, *others = chooser.usable_files(release.project, release.version)
     contents = read_archive(chooser.index.fetch(source))
     tools = list(chooser.applicable(contents.build_requires))
     if lacking := ", ".join(_lacking(tools, {**chooser.target.build_tools, **chosen})):
-        if wheel := next((file for file in others if file.is_plain_wheel), None):
+        if wheel := next((file for file in others if is_plain_wheel(file)), None):
             notes.append(f"{label} is listed as a wheel, since its source is built with {lacking}")
             return wheel, read_archive(chooser.index.fetch(wheel))
         notes.append(f"{label} is built with {lacking}: see `builddependencies`, or ask for an older version")
-    if source.tags and not source.is_plain_wheel:
+    if tags_of(source) and not is_plain_wheel(source):
         notes.append(f"{label} has no source in the index, only compiled wheels")
     return source, contents
 
@@ -94,8 +97,8 @@ def _entry(
     name = source.filename[: len(release.project)]
     version = re.sub(r"(-.*\.whl|\.tar\.\w+|\.zip|\.tgz)$", "", source.filename[len(name) + 1 :])
     module = import_name(name, contents.modules)
-    wheels = [file for file in chooser.usable_files(release.project, release.version) if file.tags]
-    if wheels and not source.tags and (module or not contents.modules):
+    wheels = [file for file in chooser.usable_files(release.project, release.version) if tags_of(file)]
+    if wheels and not tags_of(source) and (module or not contents.modules):
         module = import_name(name, read_archive(chooser.index.fetch(wheels[0])).modules)  # laid out as installed
     tools = {canonicalize_name(tool.name) for tool in chooser.applicable(contents.build_requires)}
     before = tuple(sorted((needs | (chosen.keys() & tools)) - {release.project}))

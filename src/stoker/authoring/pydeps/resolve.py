@@ -13,9 +13,10 @@ from packaging.version import Version
 from resolvelib import AbstractProvider, BaseReporter, ResolutionImpossible, ResolutionTooDeep, Resolver
 
 from stoker.authoring.pydeps.archives import Metadata, parse_metadata, read_archive
-from stoker.authoring.pydeps.index import File, PackageIndex
+from stoker.authoring.pydeps.index import PackageIndex, tags_of
 from stoker.authoring.pydeps.target import Target
 from stoker.errors import InputError, StokerError
+from stoker.sources.pypi.simple import IndexFile
 
 MAX_RELEASES_READ = 1000
 MAX_ROUNDS = 20_000
@@ -65,17 +66,17 @@ class Chooser(AbstractProvider[Requirement, Release, Key]):
         shown = "".join(rows[:MAX_CAUSES_SHOWN]) + "\n  ..." * (len(rows) > MAX_CAUSES_SHOWN)
         return StokerError(f"no release for Python {self.target.python} meets all of these:{shown}")
 
-    def usable_files(self, project: str, version: Version, *, yanked_too: bool = True) -> list[File]:
+    def usable_files(self, project: str, version: Version, *, yanked_too: bool = True) -> list[IndexFile]:
         """The best to build from first: source, then a wheel of plain Python, then a compiled one."""
         files = [
             file
             for file in self.index.releases(project).get(version, ())
             if (yanked_too or not file.yanked)
-            and (not file.tags or file.tags & self.target.tags)
+            and (not tags_of(file) or tags_of(file) & self.target.tags)
             and self._suits_python(file.requires_python)
         ]
         return sorted(
-            files, key=lambda f: (bool(f.yanked), bool(f.tags), not f.filename.endswith(("-any.whl", ".tar.gz")))
+            files, key=lambda f: (bool(f.yanked), bool(tags_of(f)), not f.filename.endswith(("-any.whl", ".tar.gz")))
         )
 
     def _suits_python(self, specifier: str | None) -> bool:
@@ -91,11 +92,11 @@ class Chooser(AbstractProvider[Requirement, Release, Key]):
             self._metadata[project, version] = self._read_metadata(self.usable_files(project, version))
         return self._metadata[project, version]
 
-    def _read_metadata(self, files: list[File]) -> Metadata:
+    def _read_metadata(self, files: list[IndexFile]) -> Metadata:
         if not files:  # a dependency has it from elsewhere
             return Metadata()
-        file = next((file for file in files if file.tags), files[0])
-        text = self.index.metadata(file) if file.tags else None
+        file = next((file for file in files if tags_of(file)), files[0])
+        text = self.index.metadata(file) if tags_of(file) else None
         return parse_metadata(text, is_wheel=True) if text else read_archive(self.index.fetch(file)).metadata
 
     def applicable(self, texts: Iterable[str], extras: Iterable[str] = ("",)) -> Iterator[Requirement]:

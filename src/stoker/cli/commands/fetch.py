@@ -9,15 +9,14 @@ examples:
 """
 
 import argparse
-import json
 import sys
 from pathlib import Path
 
+from stoker.api.fetching import fetch, files_of_steps
 from stoker.api.planning import plan_for
 from stoker.cli.options import add_settings, read_settings
-from stoker.lifecycle.registry import files_needed
-from stoker.sources.gather import Gathered, gather
-from stoker.store.permissions import site_umask
+from stoker.report.console import complain, print_json, warn, without_secrets
+from stoker.sources.gather import Gathered
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,27 +28,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = read_settings(arguments)
-    plan = plan_for(arguments.names, settings)
-    needed_by = {source: spec.module for spec in reversed(plan.steps) for source in files_needed(spec)}
+    steps = plan_for(arguments.names, settings).steps
+    needed_by = files_of_steps(steps)
     stream = sys.stderr if arguments.json else sys.stdout
     outcomes = []
-    with site_umask(settings):
-        for outcome in gather(list(reversed(needed_by)), settings, arguments.into, _warn):
-            outcomes.append(outcome)
-            if outcome.state != "present":
-                progress = f"[{len(outcomes)}/{len(needed_by)}] {outcome.state:7}"
-                print(progress, outcome.path or outcome.source.filename, file=stream, flush=True)
-    failed = [outcome for outcome in outcomes if outcome.error]
-    for outcome in failed:
-        print(f"stoker: error: {needed_by[outcome.source]}: {outcome.error}", file=sys.stderr)
+    for outcome in fetch(list(needed_by), steps, settings, warn, arguments.into):
+        outcomes.append(outcome)
+        if outcome.state != "present":
+            progress = f"[{len(outcomes)}/{len(needed_by)}] {outcome.state:7}"
+            print(progress, outcome.path or outcome.source.filename, file=stream, flush=True)
+    errors = [(needed_by[outcome.source], outcome.error) for outcome in outcomes if outcome.error]
+    for module, error in errors:
+        complain(f"{module}: {error}")
     print(_summary(outcomes), file=stream)
     if arguments.json:
-        print(json.dumps({"files": [_as_json(outcome, needed_by[outcome.source]) for outcome in outcomes]}))
-    return max((outcome.error.exit_status for outcome in failed if outcome.error), default=0)
-
-
-def _warn(text: str) -> None:
-    print(f"stoker: warning: {text}", file=sys.stderr)
+        print_json({"files": [_as_json(outcome, needed_by[outcome.source]) for outcome in outcomes]})
+    return max((error.exit_status for _, error in errors), default=0)
 
 
 def _summary(outcomes: list[Gathered]) -> str:
@@ -65,5 +59,5 @@ def _as_json(outcome: Gathered, module: str) -> dict[str, str | None]:
         "module": module,
         "state": outcome.state,
         "path": str(outcome.path) if outcome.path else None,
-        "error": str(outcome.error) if outcome.error else None,
+        "error": without_secrets(str(outcome.error)) if outcome.error else None,
     }

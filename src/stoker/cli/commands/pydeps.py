@@ -9,18 +9,9 @@ examples:
 """
 
 import argparse
-import os
-import sys
-import tempfile
-from contextlib import closing
-from pathlib import Path
-
-import msgspec
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import InvalidRequirement, Requirement
 
 from stoker.cli.options import add_settings, read_settings
-from stoker.errors import InputError
+from stoker.report.console import print_json, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,35 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.api.planning import plan_for
-    from stoker.authoring.pydeps.index import PackageIndex
-    from stoker.authoring.pydeps.listing import as_recipe_text, make_listing
-    from stoker.authoring.pydeps.resolve import Chooser
-    from stoker.authoring.pydeps.target import Target
-    from stoker.sources.pip_config import read_pip_config
-    from stoker.store.prefix import Store
+    from stoker.api.pydeps import extensions_for
+    from stoker.authoring.pydeps.listing import as_recipe_text
 
-    wanted = list(map(_requirement, arguments.packages))
-    settings = read_settings(arguments)
-    target = Target(plan_for([arguments.name], settings).steps, Store(settings).install_dir)
-    with tempfile.TemporaryDirectory(prefix="stoker-pydeps-") as downloads:
-        index = PackageIndex(read_pip_config(os.environ), Path(downloads), offline=settings.offline)
-        with closing(index):
-            listing = make_listing(Chooser(index, target), list(filter(target.needs, wanted)))
+    listing = extensions_for(arguments.name, arguments.packages, read_settings(arguments))
     for warning in listing.warnings:
-        print(f"stoker: warning: {warning}", file=sys.stderr)
-    print(msgspec.json.encode(listing).decode() if arguments.json else as_recipe_text(listing))
+        warn(warning)
+    if arguments.json:
+        print_json(listing)
+    else:
+        print(as_recipe_text(listing))
     return 0
-
-
-def _requirement(text: str) -> Requirement:
-    hint = "write it as in keras, keras==3.9.2 or 'dask[array]>=2024'"
-    try:
-        requirement = Requirement(text)
-        if requirement.marker:
-            requirement.marker.evaluate()
-    except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
-        raise InputError(f"{text!r:.100} does not name a Python package", hint=hint) from None
-    if requirement.url:
-        raise InputError(f"{requirement.name} must come from an index, not from a URL", hint=hint)
-    return requirement

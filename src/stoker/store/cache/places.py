@@ -1,7 +1,6 @@
 """Where a cache lives: a folder, a web server, or S3 and whatever else fsspec reaches."""
 
 import os
-import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,17 +8,23 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
 
 from stoker.errors import InputError
 from stoker.store.cache.entry import CacheError
 from stoker.store.cache.sharing import write_shared
 from stoker.system.files import remove_if_empty, walk
+from stoker.system.http.retry import Patience, TransferError
+from stoker.system.secrets import hide_logins, public_url
 
 if TYPE_CHECKING:
-    import httpx
+    from stoker.system.http.client import HttpClient
 
 _CHUNK = 1 << 20
-_TIMEOUT = 30
+WEB_PATIENCE = Patience(longest_delay=60.0, timeout=15.0)  # a build can do without its cache
+_SAFE_IN_URLS = "/+@,=:"
+# S3 and its likes answer 403 for a missing file to whoever may not list them.
+_MISSING = {"GET": (403, 404, 410), "HEAD": (403, 404, 410), "DELETE": (404, 410)}
 
 
 class CacheUnreachableError(CacheError):
@@ -39,7 +44,7 @@ class CachePlace(ABC):
 
     def __init__(self, location: str) -> None:
         self._location = location.rstrip("/") or "/"
-        self.shown = re.sub(r"//[^/]*@", "//", self._location, count=1)  # without a password
+        self.shown = public_url(self._location)
 
     @abstractmethod
     def read(self, path: str) -> Iterator[bytes]: ...
@@ -113,50 +118,47 @@ class WebServer(CachePlace):
     """Any static server will do for reading. Pushing needs one that takes PUT and makes missing folders."""
 
     def read(self, path: str) -> Iterator[bytes]:
-        with self._request("GET", path) as response:
-            yield from response.iter_bytes(_CHUNK)
+        with self._asking("GET", path) as url:
+            yield from self._client.stream(url)
 
     def size(self, path: str) -> int | None:
-        with suppress(FileNotFoundError, ValueError), self._request("HEAD", path) as response:
-            return int(response.headers.get("Content-Length", ""))
+        with suppress(FileNotFoundError, ValueError), self._asking("HEAD", path) as url:
+            return int(self._client.send("HEAD", url).get("Content-Length", ""))
         return None
 
     def write(self, path: str, content: IO[bytes], group: int | None = None) -> None:
-        with self._request("PUT", path, content):
-            pass
+        with self._asking("PUT", path) as url:
+            self._client.send("PUT", url, content)
 
     def delete(self, path: str) -> None:
-        with suppress(FileNotFoundError), self._request("DELETE", path):
-            pass
+        with suppress(FileNotFoundError), self._asking("DELETE", path) as url:
+            self._client.send("DELETE", url)
 
     def listing(self, folder: str) -> list[Stored]:
         cause = f"a cache on a web server can't be listed: {self.shown}"
         raise InputError(cause, hint="run this on the server, and name the folder that it serves")
 
     @cached_property
-    def _client(self) -> "httpx.Client":
-        import httpx
+    def _client(self) -> "HttpClient":
+        from stoker.system.http.client import HttpClient
 
         # Idle connections are not kept: a build forks its workers between our requests.
-        limits = httpx.Limits(max_keepalive_connections=0)
-        headers = {"Accept-Encoding": "identity"}
-        return httpx.Client(timeout=_TIMEOUT, limits=limits, headers=headers)
+        return HttpClient(WEB_PATIENCE, keep_alive=False)
 
     @contextmanager
-    def _request(self, method: str, path: str, content: IO[bytes] | None = None) -> Iterator["httpx.Response"]:
-        import httpx
-
-        url, reads = f"{self._location}/{path}", method in ("GET", "HEAD")  # a redirect would turn a PUT into a GET
+    def _asking(self, method: str, path: str) -> Iterator[str]:
+        """Gives the URL of a path, and turns the client's errors into a cache's."""
         try:
-            with self._client.stream(method, url, content=content, follow_redirects=reads) as response:
-                if response.status_code in (404, 410) and method != "PUT":
-                    raise FileNotFoundError(path)
-                if not response.is_success:
-                    answer = f"{response.status_code} {response.reason_phrase}"
-                    raise CacheUnreachableError(f"the cache {self.shown} answers {answer} to {method}")
-                yield response
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise CacheUnreachableError(f"the cache {self.shown} can't be reached: {error}") from None
+            yield f"{self._location}/{quote(path, safe=_SAFE_IN_URLS)}"
+        except TransferError as error:
+            if error.status in _MISSING.get(method, ()):
+                raise FileNotFoundError(path) from None
+            what = (
+                f"answers {str(error).removeprefix('HTTP ')} to {method}"
+                if error.status
+                else f"can't be reached: {error}"
+            )
+            raise CacheUnreachableError(hide_logins(f"the cache {self.shown} {what}")) from None
 
 
 class ObjectStore(CachePlace):
@@ -215,7 +217,7 @@ class ObjectStore(CachePlace):
         except Exception as error:  # each back end has its own kinds
             if isinstance(error, FileNotFoundError) and not must_exist:
                 raise
-            raise CacheUnreachableError(f"the cache {self.shown} can't be used: {error}") from None
+            raise CacheUnreachableError(hide_logins(f"the cache {self.shown} can't be used: {error}")) from None
 
 
 def _modified(system: Any, name: str, facts: dict[str, Any]) -> float:

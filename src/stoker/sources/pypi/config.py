@@ -10,9 +10,12 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from stoker.errors import InputError
-from stoker.sources.route import Route
+from stoker.system.http.proxies import as_proxy_url
+from stoker.system.http.route import Route
+from stoker.system.text import read_unix_text
 
 DEFAULT_INDEX = "https://pypi.org/simple"
+MAX_BYTES = 1 << 20
 
 
 class PipConfig(Struct, frozen=True):
@@ -44,7 +47,7 @@ def read_pip_config(env: Mapping[str, str]) -> PipConfig:
         trusted_hosts=tuple(values.get("trusted-host", "").lower().split()),
         cert=os.path.expanduser(cert) if cert else None,
         client_cert=os.path.expanduser(values.get("client-cert", "")) or None,
-        proxy=proxy if not proxy or "://" in proxy else f"http://{proxy}",
+        proxy=as_proxy_url(proxy) if proxy else None,
     )
 
 
@@ -64,17 +67,21 @@ def _files(env: Mapping[str, str]) -> list[Path]:
 
 def _from_files(env: Mapping[str, str]) -> dict[str, str]:
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}, "download": {}}
-    for file in _files(env):
+    for file in filter(_can_read, _files(env)):
         parser = configparser.RawConfigParser(strict=False)
         try:
-            parser.read(file, encoding="utf-8-sig")
-        except (configparser.Error, UnicodeError) as error:
+            parser.read_string(read_unix_text(file, "pip's configuration", MAX_BYTES))
+        except configparser.Error as error:
             # The parser's own message quotes the line, which may hold a password.
             line = getattr(error, "lineno", None) or getattr(error, "errors", [(None,)])[0][0]
-            raise InputError("pip's configuration is not a valid INI file in UTF-8", file=file, line=line) from None
+            raise InputError("pip's configuration is not a valid INI file", file=file, line=line) from None
         for name in sections.keys() & parser.sections():
             sections[name] |= {_key(key): text for key, text in parser.items(name) if text}
     return sections["global"] | sections["install"] | sections["download"]
+
+
+def _can_read(file: Path) -> bool:
+    return os.path.isfile(file) and os.access(file, os.R_OK)
 
 
 def _key(name: str) -> str:

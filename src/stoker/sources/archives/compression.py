@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
+from stoker.system.text import decode
+
 CHUNK = 1 << 20
 
 _MAGIC = {
@@ -80,7 +82,7 @@ def output_of(command: Sequence[str], stdin: IO[bytes] | int = subprocess.DEVNUL
             raise
         status = process.wait()
         errors.seek(0)
-        complaint = errors.read(2000).decode(errors="replace").strip()
+        complaint = decode(errors.read(2000)).strip()
         # A status below zero is SIGPIPE: the reader had all that it wanted.
         if status > 0 and "trailing" not in complaint and "Broken pipe" not in complaint:
             raise DamagedArchiveError(complaint or f"{command[0]} failed")

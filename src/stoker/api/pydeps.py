@@ -1,0 +1,44 @@
+"""Work out the extensions that Python packages need in a recipe."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+
+from stoker.api.planning import plan_for
+from stoker.authoring.pydeps.index import PackageIndex
+from stoker.authoring.pydeps.listing import Listing, make_listing
+from stoker.authoring.pydeps.resolve import Chooser
+from stoker.authoring.pydeps.target import Target
+from stoker.errors import InputError
+from stoker.settings import Settings
+from stoker.sources.pypi.config import read_pip_config
+from stoker.store.prefix import Store
+
+
+def extensions_for(recipe: str, packages: Sequence[str], settings: Settings) -> Listing:
+    """`packages` are written as pip takes them."""
+    wanted = list(map(_requirement, packages))
+    target = Target(plan_for([recipe], settings).steps, Store(settings).install_dir)
+    with (
+        tempfile.TemporaryDirectory(prefix="stoker-pydeps-") as downloads,
+        closing(PackageIndex(read_pip_config(os.environ), Path(downloads), offline=settings.offline)) as index,
+    ):
+        return make_listing(Chooser(index, target), list(filter(target.needs, wanted)))
+
+
+def _requirement(text: str) -> Requirement:
+    hint = "write it as in keras, keras==3.9.2 or 'dask[array]>=2024'"
+    try:
+        requirement = Requirement(text)
+        if requirement.marker:
+            requirement.marker.evaluate()
+    except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
+        raise InputError(f"{text!r:.100} does not name a Python package", hint=hint) from None
+    if requirement.url:
+        raise InputError(f"{requirement.name} must come from an index, not from a URL", hint=hint)
+    return requirement

@@ -1,0 +1,1 @@
+"""The formats that sources come in, and how their entries are written safely."""

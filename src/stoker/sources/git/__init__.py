@@ -1,0 +1,1 @@
+"""Sources that come from a git repository."""

@@ -1,0 +1,1 @@
+"""The package indexes that pip is configured with."""

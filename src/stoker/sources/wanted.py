@@ -1,0 +1,108 @@
+"""Whether a file of the right name is this source, where checksums don't settle that."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from stoker.recipe.model import Source
+from stoker.sources import layout, verify
+from stoker.sources.archives.kinds import kind_of
+from stoker.sources.git.repository import Answer, Git, is_local
+from stoker.sources.origin import Origin, address_of, revision_of
+
+_HASH = re.compile("[0-9a-f]{7,64}")
+
+
+class Wanted:
+    """A source, with what can be learnt about it. Its repository is asked only if that matters, and only once.
+
+    `namesakes` are the sources with the same file name that the same run needs.
+    """
+
+    def __init__(self, source: Source, git: Git, *, offline: bool, namesakes: Sequence[Source] = ()) -> None:
+        self.source = layout.with_plain_name(source)
+        self.is_pinned = verify.is_pinned(source)
+        self.git = git
+        self.may_clone = source.git is not None and (not offline or is_local(source.git))
+        self._address, self._revision = address_of(self.source), revision_of(source)
+        self._namesakes = namesakes
+
+    def objection(self, place: Path, sha256: str, note: Origin | None) -> str | None:
+        """Why the file at a place won't do, although no checksum speaks against it."""
+        if note is None or note.sha256 != sha256:
+            return None if self.is_pinned else self._against_unknown(place, sha256)
+        if not self.is_pinned and note.address != self._address:
+            return f"it was fetched for another source, with another {'git_config' if self.source.git else 'URL'}"
+        if self.source.git and note.commit:
+            return self._against_commit(note.revision, note.commit)
+        if self.source.git:
+            return self.objection(place, sha256, None)
+        if self.original_sha256 not in (None, sha256):
+            return "the file that it was copied from has changed"
+        return None
+
+    def was_fetched_for_it(self, note: Origin | None) -> bool:
+        return note is not None and (note.address, note.revision) == (self._address, self._revision)
+
+    def expected_identity(self) -> str | None:
+        """What a fetch would give, if that is known beforehand."""
+        if self.source.git is None:
+            return self.original_sha256 and f"sha256:{self.original_sha256}"
+        commit = self._commit()
+        return f"commit:{commit}" if commit and len(commit) in (40, 64) else None
+
+    @cached_property
+    def original_sha256(self) -> str | None:
+        """Where only a `file:` URL says what the source is, that of the file there."""
+        urls = [] if self.is_pinned or self.source.git else self.source.download_urls()
+        original = layout.local_folder(urls[0]) if urls else None
+        is_there = original and os.path.isfile(original) and os.access(original, os.R_OK)
+        return verify.digest(original, "sha256") if original and is_there else None
+
+    def _against_commit(self, revision: str | None, commit: str) -> str | None:
+        if revision == self._revision and (self.is_pinned or self._written_hash):
+            return None
+        ours = self._commit()
+        if commit.startswith(ours) if ours else revision == self._revision:
+            return None
+        return f"it holds commit {commit[:12]}, not {ours[:12] if ours else self._revision}"
+
+    def _against_unknown(self, place: Path, sha256: str) -> str | None:
+        """A person or another tool put a file without a note there. It is believed, unless we can know better."""
+        is_beside = place in layout.beside_recipe(self.source)
+        names_commit = self._written_hash and self._written_hash[:7] in self.source.filename
+        if self.may_clone and not (is_beside or names_commit) and self._answer.is_reachable:
+            return "nothing says which commit it holds"
+        if any(self._is_rival(other, place, sha256, is_beside) for other in self._namesakes):
+            return "another source of this run has the same name, and nothing says whose this file is"
+        return None
+
+    def _is_rival(self, other: Source, place: Path, sha256: str, is_beside: bool) -> bool:
+        """Only for archives: a patch or a licence inherits the URLs of each version, and is still one file."""
+        source = self.source
+        if not (kind_of(source.filename) and all(each.urls or each.git for each in (source, other))):
+            return False
+        if (address_of(other), revision_of(other)) == (self._address, self._revision):
+            return False
+        others = [each.value.lower() for group in other.checksums for each in group if each.algorithm == "sha256"]
+        if others and sha256 not in others:
+            return False
+        if is_beside:
+            return place in layout.beside_recipe(other)
+        return other.owner == source.owner or source.owner not in place.parts
+
+    def _commit(self) -> str | None:
+        return self._written_hash or self._answer.commit
+
+    @cached_property
+    def _written_hash(self) -> str | None:
+        """`commit` may also name a branch."""
+        written = ((self.source.git and self.source.git.commit) or "").lower()
+        return written if _HASH.fullmatch(written) else None
+
+    @cached_property
+    def _answer(self) -> Answer:
+        repository = self.source.git
+        return self.git.ask(repository, self._revision or "") if repository and self.may_clone else Answer()
