@@ -1,15 +1,32 @@
 import os
+import socket
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
 
+from stoker.sources.pypi.config import read_pip_config
 from tests.helpers import Site
 from tests.slurm import private_slurm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_way_out():
+    """A download that fails tries public mirrors. So all but loopback and pip's index goes to a proxy that is down."""
+    indexes = [urlsplit(index).hostname or "" for index in read_pip_config(os.environ).indexes]
+    with socket.socket() as held, pytest.MonkeyPatch.context() as patch:
+        held.bind(("127.0.0.1", 0))
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            patch.delenv(name)
+        for scheme in ("http", "https", "ftp"):
+            patch.setenv(f"{scheme}_proxy", f"http://127.0.0.1:{held.getsockname()[1]}")
+        patch.setenv("no_proxy", ",".join(["127.0.0.1", "localhost", "files.pythonhosted.org", *filter(None, indexes)]))
+        yield
 
 
 @pytest.fixture(autouse=True)

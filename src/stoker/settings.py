@@ -19,6 +19,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     recipes: tuple[Path, ...] = ()  # searched in order
     sources: tuple[Path, ...] = ()  # searched in order; downloads go to the first
     mirrors: tuple[str, ...] = ()  # folders or URLs, tried before a recipe's own URLs
+    fallback_mirrors: tuple[str, ...] = ("https://sources.easybuild.io",)  # tried last, for files with a checksum
     offline: bool = False
 
     # What is built.

@@ -105,7 +105,7 @@ def _files(spec: Spec, steps: Sequence[Spec], settings: Settings) -> Iterator[Pr
             if not source.urls:
                 fetcher.expect(file for step in steps if step.to_build for file in files_needed(step))
             check = _absent_patch if source in patches else _absent_source
-            yield from check(recipe, fetcher.twin(source) or source, settings) if spec.to_build else ()
+            yield from check(recipe, fetcher.with_urls(source), settings) if spec.to_build else ()
         elif (source in patches or spec.requested) and os.path.isfile(path) and (fault := verify.fault(path, source)):
             hint = "if the file was changed on purpose, update the recipe's checksum"
             yield Problem("error", "wrong-checksum", f"{path}: {fault}", recipe.path, _line(recipe, source), hint)

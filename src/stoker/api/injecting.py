@@ -33,7 +33,7 @@ def inject_checksums(path: str, algorithm: str, settings: Settings, *, overwrite
     checksums = {}
     with site_umask(settings), Fetcher(settings, warn) as fetcher:
         for source in sources:
-            value = digest(fetcher.fetch(replace(source, checksums=())), algorithm)
+            value = digest(fetcher.fetch(replace(source, checksums=())).path, algorithm)
             checksums[source] = Checksum(algorithm, value)
             print(f"{value}  {source.filename}", flush=True)
             known = {each.value for group in source.checksums for each in group if each.algorithm == algorithm}

@@ -20,7 +20,7 @@ from stoker.store.prefix import Store
 from stoker.store.upstream import Layers
 
 if TYPE_CHECKING:
-    from stoker.sources.fetch import Fetcher
+    from stoker.sources.shelf import Shelf
 
 
 def plan_for(names: Sequence[str], settings: Settings) -> Plan:
@@ -54,16 +54,10 @@ def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
 
 def _surroundings(settings: Settings) -> Surroundings:
     @cache
-    def shelf() -> "Fetcher":
-        from stoker.sources.fetch import Fetcher  # only a file without a checksum needs it
+    def shelf() -> "Shelf":
+        from stoker.sources.shelf import Shelf  # only a file without a checksum needs it
 
-        return Fetcher(settings)
-
-    def identify(source: Source) -> str | None:
-        from stoker.sources.verify import digest
-
-        path = shelf().locate(source)
-        return f"sha256:{digest(path, 'sha256')}" if path else None
+        return Shelf(settings)
 
     def is_newer(source: Source, module: str) -> bool:
         file, manifest = shelf().locate(source), Store(settings).install_dir(module) / layout.MANIFEST
@@ -72,7 +66,7 @@ def _surroundings(settings: Settings) -> Surroundings:
     return Surroundings(
         installed=Layers(settings).installed,
         support=lambda recipe, host: support_for(recipe, host, settings),
-        identify=identify,
+        identify=lambda source: shelf().identify(source),
         is_newer=is_newer,
         builds_here=not backend_of(settings).is_remote,
     )

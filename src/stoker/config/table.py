@@ -48,6 +48,12 @@ GROUPS: dict[str, tuple[Option, ...]] = {
             "sources", values.paths, "DIR", "folder of sources; downloads go to the first (default: PREFIX/sources)"
         ),
         Option("mirrors", values.places, "PLACE", "folder or URL to try before a recipe's own URLs"),
+        Option(
+            "fallback-mirrors",
+            values.places,
+            "PLACE",
+            "folder or URL to try when a source's own site fails (default: EasyBuild's)",
+        ),
         Option("offline", switch, "", "download nothing"),
     ),
     "plan": (

@@ -31,6 +31,7 @@ from stoker.phases import Phase
 from stoker.plan.os_packages import absent_os_packages
 from stoker.schedule.events import Outcome
 from stoker.schedule.link import SchedulerLink
+from stoker.sources.fetched import private_copies
 from stoker.store.prefix import Store
 from stoker.system import machine
 from stoker.system.namespaces import Isolation
@@ -68,7 +69,7 @@ class Attempt:
             build_dir=workspace.build_dir,
             scratch_dir=workspace.scratch_dir,
             loaded=catalogue.loaded_for(job.spec, self.state.env),
-            files=dict(job.files),
+            files=private_copies(job.files, workspace.scratch_dir / "sources"),
             env=MappingProxyType(self.state.env),
         )
         self.warnings: list[str] = []

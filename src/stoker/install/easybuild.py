@@ -88,7 +88,8 @@ class HandOver:
     def _eb(self, *words: str, network: bool = False) -> Actions:
         context, settings = self.context, self.settings
         recipe = Path(context.spec.recipe.path)
-        source_dirs = dict.fromkeys([*settings.sources, *(path.parent for path in context.files.values())])
+        # `eb` looks for sources among the recipes first, so that is where the verified copies go.
+        verified = tuple(dict.fromkeys(path.parent for path in context.files.values()))
         command = [
             shutil.which("eb") or "eb",
             str(recipe),
@@ -104,8 +105,8 @@ class HandOver:
             f"--installpath-modules={self.modules_dir}",
             f"--buildpath={context.build_dir}",
             f"--repositorypath={context.scratch_dir / 'repository'}",
-            *_joined("sourcepath", tuple(source_dirs), ":"),
-            *_joined("robot-paths", (recipe.parent, *settings.recipes), ":"),
+            *_joined("sourcepath", settings.sources, ":"),
+            *_joined("robot-paths", (*verified, recipe.parent, *settings.recipes), ":"),
             _switch("hidden", PackageId.of(context.spec.module).hidden),
             *_joined("cuda-compute-capabilities", context.spec.cuda_capabilities or settings.cuda_compute_capabilities),
             *shared_options(settings),

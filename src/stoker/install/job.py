@@ -1,7 +1,6 @@
 """What a worker is told about the package that it is to install, and what it finds out before it starts."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,14 +12,14 @@ from stoker.plan.settling import settled
 from stoker.recipe.model import Source
 from stoker.schedule.channel import pack
 from stoker.settings import Settings
-from stoker.sources.verify import digest
+from stoker.sources.fetched import Fetched
 from stoker.store.prefix import Store
 
 
 class InstallJob(Struct, frozen=True):
     spec: Spec
     settings: Settings
-    files: tuple[tuple[Source, Path], ...]
+    files: tuple[tuple[Source, Fetched], ...]
     found: str  # `stamp` as the run began
     cached: bytes | None = None  # a binary cache's entry, packed; then `files` are not fetched yet
     stop_before: Phase | None = None  # a phase; the build is left as if it had failed there
@@ -50,7 +49,7 @@ def with_final_key(job: InstallJob, store: Store, with_files: Callable[[InstallJ
 
 def _keyed_again(job: InstallJob, store: Store) -> InstallJob:
     def identify(source: Source) -> str | None:
-        return f"sha256:{digest(files[source], 'sha256')}" if source in files else None
+        return files[source].identity if source in files else None
 
     def key_of_module(module: str) -> str | None:
         return key_of_install(install) if (install := store.installed(module)) else None

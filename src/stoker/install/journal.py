@@ -61,7 +61,7 @@ def _is_fixed(ingredient: Ingredient) -> bool:
 
 
 def inputs_digest(job: InstallJob) -> str:
-    files = [(source.filename, source.checksums or path.stat().st_mtime_ns) for source, path in job.files]
+    files = [(source.filename, source.checksums or file.identity) for source, file in job.files]
     patches = [part.patches for part in job.spec.recipe.parts]
     # make does not compile again for other flags or a rebuilt dependency, so the install would belie its build key.
     fixed = sorted(to_stored(filter(_is_fixed, job.spec.ingredients)).items())

@@ -99,7 +99,8 @@ def _with_sources(job: InstallJob, link: SchedulerLink) -> InstallJob:
         return job
     link.doing(Phase.FETCH)
     with Supplier(job.settings, lambda warning: None) as supplier:
-        return replace(job, files=supplier.order(job.spec).result().files)
+        supplier.fetcher.expect(files_needed(job.spec))
+        return replace(job, files=supplier.gather(job.spec).files)
 
 
 def _is_done_already(job: InstallJob, store: Store) -> bool:

@@ -20,7 +20,6 @@ from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
 from stoker.schedule.pool import Holding
 from stoker.settings import Settings
-from stoker.sources.verify import digest
 from stoker.store.prefix import Store
 
 if TYPE_CHECKING:
@@ -67,8 +66,7 @@ class StackWork:
         """A file without a checksum must be fetched before its package, or any above it, can be looked up."""
         fetchable = (spec for spec in self.specs.values() if spec.mode == "build" and not spec.source_needs)
         downloads = {file: self._supplier.fetch(file) for spec in fetchable for file in files_in_doubt(spec)}
-        fetched = {file: download.result() for file, download in downloads.items() if not download.exception()}
-        identities = {file: f"sha256:{digest(path, 'sha256')}" for file, path in fetched.items()}
+        identities = {file: done.result().identity for file, done in downloads.items() if not done.exception()}
         keys: dict[str, str] = {}
         for module, spec in self.specs.items() if identities else ():
             self.specs[module] = settled(spec, self.settings, identities.get, keys.get)

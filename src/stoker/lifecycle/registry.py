@@ -24,7 +24,7 @@ __all__ = ["builder_class", "builder_for", "files_needed", "support_for"]
 
 # Common parameters that would change the build, and that no builder implements.
 _NOT_IMPLEMENTED = frozenset(
-    {"multi_deps", "module_only", "skip", "stop", "keeppreviousinstall", "group", "source_deps", "block"}
+    {"multi_deps", "module_only", "skip", "stop", "keeppreviousinstall", "group", "block"}
     | {"banned_linked_shared_libs", "required_linked_shared_libs", "exts_formatter", "dontcreateinstalldir"}
     | {"modaltsoftname"}
 )

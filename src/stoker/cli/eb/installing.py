@@ -12,7 +12,6 @@ from stoker.api.selecting import Selection
 from stoker.cli.eb import statuses
 from stoker.cli.eb.statuses import Exit
 from stoker.errors import StokerError
-from stoker.lifecycle.registry import files_needed
 from stoker.plan.model import Plan
 from stoker.plan.os_packages import absent_os_packages
 from stoker.recipe.collection.index import RecipeIndex
@@ -37,15 +36,16 @@ def rehearse(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) 
 
 
 def fetch(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> int:
+    from stoker.api import fetching
     from stoker.recipe.edit.injection import files_of
-    from stoker.sources.gather import gather
 
     sources: list[Source] = [file for recipe in recipes for part in recipe.parts for file in files_of(recipe, part)]
+    steps = []
     if settings.dependencies:
-        steps = plan_recipes(recipes, index, replace(settings, rebuild=True)).steps
-        sources = [file for spec in steps if spec.to_build for file in files_needed(spec)]
+        steps = [spec for spec in plan_recipes(recipes, index, replace(settings, rebuild=True)).steps if spec.to_build]
+        sources = list(fetching.files_of_steps(steps))
     status = 0
-    for outcome in gather(list(dict.fromkeys(sources)), settings, None, warn):
+    for outcome in fetching.fetch(list(dict.fromkeys(sources)), steps, settings, warn):
         if outcome.error:
             complain(outcome.error)
             status = status or statuses.fetch_status(outcome.error.cause)
