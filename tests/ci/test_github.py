@@ -1,66 +1,178 @@
 import json
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from stoker.ci.github.matrix import matrix
+from stoker.ci.github.requirement import requirement_of
+from stoker.ci.github.workflow import workflow
+from stoker.ci.model import Job, Pipeline
+from stoker.errors import InputError
 
 PIPELINE = """
 name = "odd: ${{ name }} 'text'"
 [jobs.build]
-run = "touch out"
-inputs = []
+run = "test -e sound && touch out"
+inputs = ["s*nd*"]
 outputs = ["out"]
 [jobs.test]
 needs = ["build"]
 matrix = { suite = ["a", "b"] }
 inputs = ["tests/$MATRIX_SUITE"]
-run = 'grep ok "tests/$MATRIX_SUITE"'
+run = 'cat "tests/$MATRIX_SUITE"'
+tests = true
 """
+PASSED = "t.py::test_it PASSED [100%]\n=== 1 passed in 0.01s ===\n"
+
+
+class GitHub:
+    """Runs the workflow's own commands, each job on a fresh checkout, and stands in for GitHub's actions."""
+
+    def __init__(self, checkout):
+        self.checkout = checkout
+        self.file = checkout.root / ".github/workflows/stoker.yml"
+        checkout.ci("github", "--output", self.file)
+        self.workflow = yaml.safe_load(self.file.read_text())
+        self.saved, self.artifacts = checkout.folder / "saved", checkout.folder / "artifacts"
+        self.saved.mkdir()
+        self.said = ""
+
+    def run(self):
+        """Commits, and gives the names of the runners that were started, with whether they passed."""
+        self.checkout.commit()
+        shutil.rmtree(self.artifacts, ignore_errors=True)
+        self.artifacts.mkdir()
+        results, output = {}, self.checkout.folder / "output"
+        for find in (name for name in self.workflow["jobs"] if name.startswith("find-")):
+            output.write_text("")
+            assert self.job(find, GITHUB_OUTPUT=str(output), FAILED="" if all(results.values()) else "yes"), self.said
+            for entry in json.loads(output.read_text().removeprefix("jobs=")):
+                results[entry["name"]] = self.job(find.replace("find", "stage"), JOB=entry["job"])
+        assert self.job("keep"), self.said
+        return results
+
+    def job(self, name, **variables):
+        root, passed = self.checkout.root, True
+        self.checkout.git("clean", "-xfd")
+        env = self.checkout.env | self.workflow["env"] | variables
+        for step in self.workflow["jobs"][name]["steps"]:
+            if "uses" in step:
+                self._action(step["uses"].partition("@")[0], step["with"])
+            elif step.get("name") != "Install stoker":
+                done = subprocess.run(["bash", "-ec", step["run"]], cwd=root, env=env, capture_output=True, text=True)
+                self.said += done.stderr
+                passed &= done.returncode == 0
+        return passed
+
+    def _action(self, action, inputs):
+        root = self.checkout.root
+        if action == "actions/cache/restore":
+            shutil.copytree(self.saved, root, dirs_exist_ok=True)
+        elif action == "actions/cache/save":
+            subprocess.run(
+                ["cp", "-r", "--parents", *inputs["path"].split(), self.saved], cwd=root, capture_output=True
+            )
+        elif action == "actions/download-artifact":
+            shutil.copytree(self.artifacts, root / inputs["path"], dirs_exist_ok=True)
+        elif action == "actions/upload-artifact" and inputs["name"].startswith("stoker-cache-"):
+            files = [path for path in (root / inputs["path"]).rglob("*") if path.is_file()]
+            for file in files:  # empty folders stay behind
+                target = self.artifacts / file.relative_to(root / inputs["path"])
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, target)
 
 
 @pytest.fixture
-def project(checkout):
-    checkout.write(PIPELINE, {"tests/a": "ok", "tests/b": "ok"})
-    checkout.ci("github", "--output", ".github/workflows/stoker.yml")
-    return checkout
+def github(checkout):
+    checkout.write(PIPELINE, {"sound": "", "tests/a": PASSED, "tests/b": PASSED, ".gitignore": "out"})
+    return GitHub(checkout)
+
+
+def pipeline_of(*jobs):
+    return Pipeline(Path("stoker.toml"), "p", {job.name: job for job in jobs})
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-def test_the_workflow_passes_actionlint(project):
-    done = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
+def test_the_workflow_passes_actionlint(github):
+    done = subprocess.run(["actionlint"], cwd=github.checkout.root, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 
-def test_the_workflows_own_commands_run_only_what_the_cache_lacks(project):
-    workflow = yaml.safe_load((project.root / ".github/workflows/stoker.yml").read_text())
-    cache, output = project.root / workflow["env"]["STOKER_CACHE"], project.folder / "output"
-    kept = project.folder / "kept"
-    kept.mkdir()
-
-    def on_a_fresh_runner(job, **variables):
-        project.git("clean", "-xfd", "--exclude=tests", "--exclude=stoker.toml")
-        shutil.copytree(kept, cache)
-        output.write_text("")
-        env = project.env | workflow["env"] | {"GITHUB_OUTPUT": str(output), **variables}
-        for step in workflow["jobs"][job]["steps"]:
-            if "run" in step and step.get("name") != "Install stoker":
-                subprocess.run(["bash", "-e", "-c", step["run"]], cwd=project.root, env=env, check=True)
-        shutil.copytree(cache, kept, dirs_exist_ok=True)
-
-    def whole_run():
-        started = []
-        for stage in (1, 2):
-            on_a_fresh_runner(f"find-{stage}")
-            for entry in json.loads(output.read_text().removeprefix("jobs=")):
-                on_a_fresh_runner(f"stage-{stage}", JOB=entry["job"])
-                started.append(entry["job"])
-        return started
-
-    assert whole_run() == ["build", "test (a)", "test (b)"]
-    project.write(files={"tests/b": "ok again"})
-    assert whole_run() == ["test (b)"]
+def test_runners_run_only_what_the_cache_lacks_and_share_one_history(github, stoker):
+    assert github.run() == {"build": True, "test (a)": True, "test (b)": True}
+    github.checkout.write(files={"tests/b": PASSED + "again"})
+    assert github.run() == {"test (b)": True}
+    verdicts = json.loads(
+        stoker("tests", "verdicts", "--json", "--history", github.saved / ".stoker/history.db").stdout
+    )
+    assert [each["evidence"][:15] for each in verdicts["verdicts"]] == ["Passed in 1 run", "Passed in 2 run"]
 
 
-def test_jobs_behind_a_failed_need_get_no_runner(project):
-    assert json.loads(project.ci("github", "--missing", 2).stdout) == []
+def test_a_job_deeper_than_the_workflow_still_runs(github):
+    github.checkout.write(PIPELINE.replace('"a", "b"', '"a"') + '[jobs.late]\nneeds = ["test"]\nrun = "false"')
+    assert github.run() == {"build": True, "test (a)": True, "late": False}
+    assert [entry["job"] for entry in json.loads(github.checkout.ci("github", "--missing", 2).stdout)][-1] == "late"
+
+
+def test_only_after_a_failure_are_jobs_with_a_missing_need_left_out(github):
+    entries = json.loads(github.checkout.ci("github", "--missing", 2).stdout)
+    assert [entry["job"] for entry in entries] == ["test (a)", "test (b)"]
+    (github.checkout.root / "sound").rename(github.checkout.root / "sandy")
+    assert github.run() == {"build": False}
+    assert "test (b) is left out: an earlier stage failed, and the cache lacks build" in github.said
+
+
+def test_a_runner_takes_several_jobs(github):
+    github.checkout.commit()
+    assert github.job("stage-2", JOB="test (a)\ntest (b)")
+    assert len(list((github.checkout.root / ".stoker/logs").iterdir())) == 3
+
+
+def test_stoker_is_installed_without_the_repositorys_variables(github):
+    assert re.fullmatch(r"\$\{\{ vars\.STOKER_REQUIREMENT \|\| .*'\S+'.* }}", github.workflow["env"]["REQUIREMENT"])
+
+
+def test_the_source_of_this_stoker(checkout):
+    checkout.write(files={"a": ""})
+    checkout.commit()
+    assert requirement_of(checkout.root.as_uri(), None) is None
+    checkout.git("remote", "add", "origin", "git@example.org:hpc/stoker.git")
+    found = requirement_of(checkout.root.as_uri(), None)
+    assert re.fullmatch(r"git\+https://example\.org/hpc/stoker\.git@[\da-f]{40}", found)
+    assert requirement_of("https://me:password@example.org/s.git", "abc") == "git+https://example.org/s.git@abc"
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 1000), st.integers(0, 1000))
+@example(256, 0)
+@example(1000, 1)
+def test_every_job_gets_one_of_at_most_256_runners(plain, on_gpu):
+    jobs = [Job(name=f"j ({n})", group="j", gpus=int(n < on_gpu)) for n in range(plain + on_gpu)]
+    entries = matrix(pipeline_of(*jobs), jobs)
+    assert min(len(jobs), 255) <= len(entries) <= 256
+    assert sorted((name, entry.gpus) for entry in entries for name in entry.job.split("\n")) == sorted(
+        (job.name, job.gpus) for job in jobs
+    )
+
+
+def test_a_job_that_may_have_to_run_a_need_on_a_gpu_gets_one():
+    jobs = [Job(name="train", group="train", gpus=2), Job(name="plot", group="plot", needs=("train",))]
+    assert [entry.gpus for entry in matrix(pipeline_of(*jobs), jobs[1:])] == [2]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("x" * 600, "1 MB"), ("a\nb", "line break")])
+def test_names_that_github_cannot_hand_on_are_refused(name, cause):
+    jobs = [Job(name=f"{name} {n}", group="j") for n in range(1000)]
+    with pytest.raises(InputError, match=cause):
+        matrix(pipeline_of(*jobs), jobs)
+
+
+def test_the_workflow_of_a_long_chain_stays_below_500_kb():
+    chain = [Job(name=str(n), group=str(n), needs=(str(n - 1),) if n else ()) for n in range(400)]
+    assert len(workflow(pipeline_of(*chain), "stoker.toml", "stoker")) < 300_000

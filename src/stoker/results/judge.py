@@ -146,7 +146,7 @@ class _Hearing:
         failures = tuple(test for test in report.tests if test.id in failing)
         accepted = [Accepted(test, tuple(terms.entries_for(test))) for test in report.failed if test.id not in failing]
         reasons = [*(self.faults or gaps(self.latest, errexit=terms.strict))]
-        if terms.strict and not (reasons or report.tried):
+        if terms.strict and not report.tried and not (exit_status and report.runner == "unknown"):
             reasons.append(_why_no_test_ran(report))
         if polluted := [test.id for test in self.latest.report.failed if test.id in self.passed_alone & failing]:
             reasons.append(f"{polluted[0]} passes alone, but fails among the other tests")

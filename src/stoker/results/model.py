@@ -89,7 +89,7 @@ class Report(msgspec.Struct, frozen=True):
 
     @property
     def green(self) -> bool:
-        return self.is_whole and not self.failed
+        return self.is_whole and not self.failed and self.tried > 0
 
 
 def ends_as_if_failing_fast(tests: Sequence[Result]) -> bool:

@@ -81,9 +81,12 @@ def _stopped_in_silence(run: SuiteRun) -> bool:
 
 def _means_tests_failed(run: SuiteRun) -> bool:
     status, runner, parsed = run.status, run.report.runner, parse_command(run.command)
-    launcher = parsed.main.launcher() if parsed and parsed.is_last else None
-    if launcher and launcher[0] in (runner, "make") and launcher[0] in _TESTS_FAILED:
-        return status == _TESTS_FAILED[launcher[0]]
+    steps = parsed.testing_steps if parsed else []
+    tools = [launcher[0] for step in steps if (launcher := step.launcher()) and launcher[0] in _TESTS_FAILED]
+    if status in map(_TESTS_FAILED.get, tools):
+        return True
+    if tools and len(tools) == len(steps):
+        return False
     if runner == "meson":
         return 0 < status < 124
     # A script may pass on its runner's status or make's, or say 1.

@@ -9,7 +9,6 @@ examples:
 """
 
 import argparse
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,6 +54,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             action.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
             action.add_argument("--install", metavar="REQUIREMENT", help="what pip installs stoker from, as a git URL")
             action.add_argument("--missing", type=int, metavar="STAGE", help="print that stage's matrix instead")
+            action.add_argument("--stages", type=int, metavar="N", help="with --missing: how many the workflow has")
+            action.add_argument(
+                "--after-failure", action="store_true", help="with --missing: leave out jobs whose needs are not cached"
+            )
         else:
             action.add_argument("--json", action="store_true", help="print the state of each job as JSON")
         add_settings(action, *SETTINGS, *(["report"] if name == "run" else []))
@@ -107,18 +110,17 @@ def _plan(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
 
 
 def _github(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
+    from stoker.api.github import stage_matrix, workflow_text
     from stoker.api.pipelines import plan_pipeline
-    from stoker.ci import github
 
-    if arguments.missing is not None:
+    if (stage := arguments.missing) is not None:
         forecasts, _ = plan_pipeline(pipeline, *_choice_and_settings(pipeline, arguments))
-        print_json(github.missing_matrix(pipeline, arguments.missing, forecasts))
+        print_json(stage_matrix(pipeline, forecasts, stage, arguments.stages, after_failure=arguments.after_failure))
         return 0
-    top = next((folder for folder in pipeline.file.parents if (folder / ".git").exists()), pipeline.root)
-    text = github.workflow(pipeline, os.path.relpath(pipeline.file, top), arguments.install)
+    text = workflow_text(pipeline, arguments.install)
     if arguments.output:
         arguments.output.parent.mkdir(parents=True, exist_ok=True)
-        arguments.output.write_text(text)
+        arguments.output.write_text(text, encoding="utf-8")
     else:
-        print(text, end="")
+        sys.stdout.buffer.write(text.encode())
     return 0

@@ -1,0 +1,1 @@
+"""Run a pipeline on GitHub Actions."""

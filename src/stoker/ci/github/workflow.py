@@ -1,0 +1,187 @@
+"""The GitHub Actions workflow of a pipeline.
+
+It has a stage for each depth of the graph. A short job asks the cache which of the stage's jobs are missing, and only
+those get a runner. Each runner hands on, as an artifact, what it added to the cache and to the test history.
+"""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from stoker import __version__
+from stoker.ci.github.matrix import stages
+from stoker.ci.model import Job, Pipeline
+from stoker.system.text import read_text
+
+CHECKOUT = "actions/checkout@v7"
+RESTORE_CACHE, SAVE_CACHE = "actions/cache/restore@v6", "actions/cache/save@v6"
+UPLOAD, DOWNLOAD = "actions/upload-artifact@v7", "actions/download-artifact@v8"
+
+CACHE = ".stoker/cache"
+HISTORY = ".stoker/history.db"
+NEW_RUNS = f"{CACHE}/runs"  # exports of the history, on their way to the next stage
+BEGAN = ".stoker/began"
+REPORT = ".stoker/report.html"
+PREFIX = "~/.local/stoker"
+RUNNER = "ubuntu-latest"
+GOES_ON = "!cancelled()"
+SOME_FAILED = "contains(needs.*.result, 'failure')"
+
+Table = dict[str, Any]
+
+
+def workflow(pipeline: Pipeline, file: str, requirement: str) -> str:
+    """`file` is the pipeline's path in the repository. No name from the pipeline is ever pasted into a command."""
+    jobs: Table = {}
+    all_stages = stages(pipeline)
+    for stage, members in enumerate(all_stages, 1):
+        jobs[f"find-{stage}"] = _find_job(stage, len(all_stages), file)
+        jobs[f"stage-{stage}"] = _run_job(stage, members, file)
+    end = len(all_stages) + 1
+    jobs["keep"] = {"name": "keep the cache", **_before(end), "runs-on": RUNNER, "steps": [_install(), *_gather(end)]}
+    jobs["result"] = _result_job(list(jobs))
+    document = {
+        "name": pipeline.name.replace("${{", "$ {{"),
+        "on": {"push": None, "pull_request": None},
+        "permissions": {"contents": "read"},
+        "env": {"STOKER_CACHE": CACHE, "STOKER_HISTORY": HISTORY, "REQUIREMENT": requirement},
+        "jobs": jobs,
+    }
+    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000, allow_unicode=True)
+    return f"# Written by `stoker ci github`.\n{text}"
+
+
+def requirement_from_variable(own: str | None) -> str:
+    """A pull request from a fork may not see the repository's variables, so there must be a fallback.
+
+    If this stoker's `own` source is unknown, that is pip's index. Nobody has vouched for what it holds under this name,
+    so it serves only such pull requests, which run a stranger's code anyway.
+    """
+    if own:
+        return _expression("vars.STOKER_REQUIREMENT || '" + own.replace("'", "''") + "'")
+    for_forks = f"github.event.pull_request.head.repo.fork && 'stoker=={__version__}'"
+    return _expression(f"vars.STOKER_REQUIREMENT || {for_forks} || ''")
+
+
+def stage_count(repository: Path, file: str) -> int | None:
+    """How many stages the pipeline's workflow has, as it is written in the repository."""
+    question = re.escape(_question(file)) + r" (\d{1,9})\b"
+    texts = (read_text(path, "the workflow", 2**24) for path in repository.glob(".github/workflows/*.y*ml"))
+    return max((int(stage) for text in texts for stage in re.findall(question, text)), default=None)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, "" if tag.endswith(":null") else value, "|" if "\n" in value else style)
+
+
+def _expression(text: str) -> str:
+    return "${{ " + text + " }}"
+
+
+def _before(stage: int) -> Table:
+    """What a job says that waits for the earlier stages, however they end."""
+    return {"needs": [f"stage-{n}" for n in range(1, stage)], "if": _expression(GOES_ON)} if stage > 1 else {}
+
+
+def _checkout() -> Table:
+    return {"uses": CHECKOUT, "with": {"fetch-depth": 0}}  # `changed` compares with earlier commits
+
+
+def _install() -> Table:
+    unset = "set the repository variable STOKER_REQUIREMENT to what pip installs stoker from"
+    return {"name": "Install stoker", "run": f'pipx install "${{REQUIREMENT:?{unset}}}"'}
+
+
+def _kept(stage: int) -> Table:
+    return {"path": f"{CACHE}\n{HISTORY}", "key": "stoker-${{ github.run_id }}-${{ github.run_attempt }}-" + str(stage)}
+
+
+def _restore(stage: int) -> Table:
+    return {"uses": RESTORE_CACHE, "with": {**_kept(stage), "restore-keys": "stoker-${{ github.run_id }}-\nstoker-"}}
+
+
+def _gather(stage: int) -> list[Table]:
+    """The cache and the history of earlier runs, with what this run's stages have added."""
+    if stage == 1:
+        return [_restore(stage)]
+    merge = f"if [ -d {NEW_RUNS} ]; then stoker tests import {NEW_RUNS}/* && rm -r {NEW_RUNS}; fi"
+    return [
+        _restore(stage),
+        {"uses": DOWNLOAD, "with": {"pattern": "stoker-cache-*", "path": CACHE, "merge-multiple": True}},
+        {"name": "Add to the test history", "run": merge},
+        {"uses": SAVE_CACHE, "with": _kept(stage)},
+    ]
+
+
+def _question(file: str) -> str:
+    return f"stoker ci github {shlex.quote(file)} --missing"
+
+
+def _find_job(stage: int, count: int, file: str) -> Table:
+    ask = f"{_question(file)} {stage} --stages {count}"
+    find: Table = {
+        "id": "find",
+        "run": f'jobs=$({ask} ${{FAILED:+--after-failure}})\necho "jobs=$jobs" >> "$GITHUB_OUTPUT"',
+    }
+    if stage > 1:
+        find["env"] = {"FAILED": _expression(f"{SOME_FAILED} && 'yes' || ''")}
+    return {
+        "name": f"find what stage {stage} lacks",
+        **_before(stage),
+        "runs-on": RUNNER,
+        "outputs": {"jobs": _expression("steps.find.outputs.jobs")},
+        "steps": [_checkout(), _install(), *_gather(stage), find],
+    }
+
+
+def _run_job(stage: int, members: Sequence[Job], file: str) -> Table:
+    found = f"needs.find-{stage}.outputs.jobs"
+    name = str(stage) + "-${{ strategy.job-index }}-${{ github.run_attempt }}"
+    run = [
+        f"mkdir -p {CACHE} && touch {BEGAN}",
+        'mapfile -t jobs <<< "$JOB"',
+        f'stoker ci run {shlex.quote(file)} "${{jobs[@]/#/--job=}}" --html {REPORT}',
+    ]
+    export = f'stoker tests export "$(mktemp -p {NEW_RUNS} --suffix .gz)" --since "$(date -r {BEGAN} -Iseconds)"'
+    keep_new = [
+        *[f"mkdir -p {PREFIX} && stoker cache push"] * any(job.recipes for job in members),
+        f"find {CACHE} -type f ! -newer {BEGAN} -delete",
+        f"if [ -s {HISTORY} ]; then mkdir -p {NEW_RUNS} && {export}; fi",
+    ]
+    upload = {"uses": UPLOAD, "if": _expression(GOES_ON)}
+    hidden = {"include-hidden-files": True, "if-no-files-found": "ignore"}
+    return {
+        "name": _expression("matrix.name"),
+        "needs": [f"find-{stage}"],
+        "if": _expression(f"{GOES_ON} && needs.find-{stage}.result == 'success' && {found} != '[]'"),
+        "runs-on": _expression(f"matrix.gpus > 0 && vars.STOKER_GPU_RUNNER || '{RUNNER}'"),
+        "strategy": {
+            # GitHub cancels a whole stage or nothing, so it may only where the stage is one matrix.
+            "fail-fast": len({job.group for job in members}) == 1 and members[0].fail_fast,
+            "matrix": {"include": _expression(f"fromJSON({found})")},
+        },
+        "steps": [
+            _checkout(),
+            _install(),
+            _restore(stage),
+            {"name": "Run", "run": "\n".join(run), "env": {"JOB": _expression("matrix.job")}},
+            {"name": "Keep what is new", "if": _expression(GOES_ON), "run": "\n".join(keep_new)},
+            {**upload, "with": {"name": f"stoker-cache-{name}", "path": CACHE, "retention-days": 1, **hidden}},
+            {**upload, "with": {"name": f"report-{name}", "path": REPORT, **hidden}},
+        ],
+    }
+
+
+def _result_job(others: list[str]) -> Table:
+    """The check for a branch to require, since GitHub counts a job that it skipped as passed."""
+    has_failed = f"{SOME_FAILED} || contains(needs.*.result, 'cancelled') || needs.keep.result != 'success'"
+    step = {"name": "A job failed, or did not run", "if": _expression(has_failed), "run": "exit 1"}
+    return {"needs": others, "if": _expression("always()"), "runs-on": RUNNER, "steps": [step]}
