@@ -1,0 +1,40 @@
+"""Write a pipeline's GitHub workflow, and answer what that workflow asks."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from stoker.ci.forecast import Forecast
+from stoker.ci.github.matrix import MatrixEntry, matrix, missing_jobs, stages
+from stoker.ci.github.requirement import own_requirement
+from stoker.ci.github.workflow import requirement_from_variable, stage_count, workflow
+from stoker.ci.model import Pipeline
+from stoker.errors import InputError
+from stoker.report.console import warn
+
+
+def workflow_text(pipeline: Pipeline, requirement: str | None) -> str:
+    """`requirement` is what pip installs stoker from; by default, from where this one came."""
+    for jobs in stages(pipeline):
+        matrix(pipeline, jobs)  # what GitHub could not run is refused now
+    own = None if requirement else own_requirement()
+    if not (requirement or own):
+        warn("give --install, or set the repository variable STOKER_REQUIREMENT, to what pip installs stoker from")
+    return workflow(pipeline, _place(pipeline)[1], requirement or requirement_from_variable(own))
+
+
+def stage_matrix(
+    pipeline: Pipeline, forecasts: Iterable[Forecast], stage: int, of_stages: int | None, *, after_failure: bool
+) -> list[MatrixEntry]:
+    """`of_stages` is how many the workflow has: the pipeline may have grown deeper since it was written."""
+    count = of_stages or stage_count(*_place(pipeline)) or max(len(pipeline.jobs), stage)
+    if not 1 <= stage <= count:
+        raise InputError(f"the workflow has no stage {stage}")
+    jobs = next(iter(stages(pipeline, count)[stage - 1 :]), [])
+    return matrix(pipeline, missing_jobs(pipeline, jobs, forecasts, warn if after_failure else None))
+
+
+def _place(pipeline: Pipeline) -> tuple[Path, str]:
+    """The repository, and the pipeline's path in it."""
+    top = next((folder for folder in pipeline.file.parents if (folder / ".git").exists()), pipeline.root)
+    return top, os.path.relpath(pipeline.file, top)
