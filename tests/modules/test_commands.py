@@ -77,7 +77,8 @@ def test_env_as_json(stoker, prefix):
 
 @pytest.mark.parametrize("syntax", ["Lua", "Tcl"])
 def test_a_recipes_text_reaches_the_shell(site, syntax):
-    site.build(site.script("odd", description=TEXT, modextravars={"ODD": TEXT}), "--module-syntax", syntax)
+    variables = {"ODD": {"value": TEXT, "resolve_env_vars": False}}
+    site.build(site.script("odd", description=TEXT, modextravars=variables), "--module-syntax", syntax)
     code = site.stoker("env", "odd").stdout
     assert subprocess.check_output(["sh", "-c", 'eval "$0"; printf %s "$ODD"', code], text=True) == TEXT
 
@@ -88,3 +89,33 @@ def test_an_external_dependency_comes_from_the_module_path(stoker, prefix, monke
     install(prefix / "modules/all", Module(name="top/1", root="/t", loads=("cray/1",)))
     monkeypatch.setenv("MODULEPATH", str(prefix / "site"))
     assert stoker("run", "--prefix", prefix, "top", "--", "printenv", "CRAY").stdout == "yes\n"
+
+
+def test_modules_upstream_are_loaded_and_can_be_named(stoker, prefix):
+    install(prefix / "mine/modules/all", Module(name="top/1", root="/t", loads=("my-app/1.0",)))
+    options = ("--prefix", prefix / "mine", "--upstream", prefix / "modules/all")
+    assert stoker("run", *options, "top", "--", "lib").stdout == "lib/1.0\n"
+    assert json.loads(stoker("env", *options, "--json", "lib/2").stdout)["modules"] == ["lib/2.0-GCC-12"]
+
+
+@pytest.mark.parametrize("syntax", ["Lua", "Tcl"])
+def test_footers_and_resolved_variables_reach_checks_dependents_and_commands(site, monkeypatch, syntax):
+    footers = {
+        "modluafooter": 'setenv("MODE", "Lua:" .. root) unsetenv("STALE")',
+        "modtclfooter": 'setenv MODE "Tcl:$root"; unsetenv STALE',
+    }
+    mode = f"{syntax}:{site.installed('base')}"
+    test = f'test "$MODE" = {mode} && test "$SCRATCH" = "/s/$USER"'
+    site.script("base", modextravars={"SCRATCH": "/s/$USER"}, sanity_check_commands=[test], **footers)
+    site.build(site.script("top", test, needs=["base"]), "--module-syntax", syntax)
+    monkeypatch.setenv("USER", "other")
+    monkeypatch.setenv("STALE", "x")
+    show = 'echo "$MODE $SCRATCH ${STALE-gone}"'
+    assert site.stoker("run", "top", "--", "sh", "-c", show).stdout == f"{mode} /s/other gone\n"
+    code = site.stoker("env", "top").stdout
+    assert subprocess.check_output(["sh", "-c", f'eval "$0"; {show}', code], text=True) == f"{mode} /s/other gone\n"
+
+
+def test_a_version_without_conflict_takes_the_place_of_another(site):
+    site.build(*(site.script("a", version=version, moduleloadnoconflict=True) for version in ("1", "2")))
+    assert json.loads(site.stoker("env", "--json", "a/1", "a/2").stdout)["modules"] == ["a/2"]

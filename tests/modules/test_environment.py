@@ -6,6 +6,7 @@ from stoker.errors import InputError
 from stoker.modules import modulerc
 from stoker.modules.environment import apply, load_order
 from stoker.modules.model import AddPath, Module, SetVariable
+from stoker.modules.parse import read_module_file
 from tests.modules.tools import each_tool, install, loaded, needs_lmod, shell
 
 
@@ -62,6 +63,20 @@ def test_dependencies_conflicts_and_footers(tmp_path, tool, syntax):
     done = shell(tool, tmp_path, 'module load a/1; echo "$P $L $F"; module unload a/1; echo "[$P]"', L="/old")
     assert done.stdout == b"/r/bin:/d/bin /r/?.lua;/old /r\n[]\n"
     assert b"bye" in done.stderr
+
+
+@each_tool
+def test_a_module_can_reload_its_dependencies_and_swap_with_another_version(tmp_path, tool, syntax):
+    install(tmp_path / "more", Module(name="dep/1", root="/d", changes=(AddPath("P", "/d"),)), syntax)
+    install(tmp_path, Module(name="a/1", root="/1", changes=(AddPath("P", "/1"),)), syntax)
+    changes = (AddPath("MODULEPATH", str(tmp_path / "more")), AddPath("P", "/2"), SetVariable("V", "new", push=True))
+    module = Module(name="a/2", root="/2", loads=("dep/1",), reloads=True, swaps=True, changes=changes)
+    read = read_module_file(install(tmp_path, module, syntax), "a/2")
+    assert (read.reloads, read.changes) == (True, changes)
+    script = 'module load a/2; echo $P $V; module unload a/2; echo $V; module use "$PWD/more"'
+    script += "; module load dep/1 a/1; P=/mine:$P; module load a/2; echo $P"
+    restored = "new" if (tool, syntax) == ("Lmod", "Tcl") else "old"  # Lmod's Tcl sets it before it is pushed
+    assert shell(tool, tmp_path, script, V="old").stdout.decode().splitlines() == ["/2:/d new", restored, "/2:/d:/mine"]
 
 
 @each_tool

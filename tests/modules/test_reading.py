@@ -28,7 +28,7 @@ depends_on("GCC/12")
 if not ( isloaded("zlib/1") ) then
     load("zlib/1")
 end
-if mode() == "unload" or isloaded("Python/2") then
+if mode() == "unload" or isloaded("Python") then
     depends_on("Python")
 else
     depends_on("Python/3")
@@ -36,7 +36,7 @@ end
 prepend_path("PATH", pathJoin(root, "bin"))
 append_path("LUA_PATH", pathJoin(root, "?.lua"), ";")
 setenv("EBROOTMYMINTOOL", root)
-setenv("DATA", os.getenv("HOME") .. "/data")
+setenv("DATA", root .. "/data")
 --[[ setenv("NOT", "this") ]]
 if mode() == "load" then
 io.stderr:write([==[hello]==])
@@ -58,7 +58,7 @@ depends-on GCC/12
 if { ![ is-loaded zlib/1 ] } {
     module load zlib/1
 }
-if { [ module-info mode remove ] || [ is-loaded Python/2 ] } {
+if { [ module-info mode remove ] || [ is-loaded Python ] } {
     depends-on Python
 } else {
     depends-on Python/3
@@ -66,7 +66,7 @@ if { [ module-info mode remove ] || [ is-loaded Python/2 ] } {
 prepend-path\tPATH\t\t$root/bin
 append-path -d ";"\tLUA_PATH\t\t${root}/?.lua
 setenv\tEBROOTMYMINTOOL\t\t"$root"
-setenv\tDATA\t\t"$::env(HOME)/data"
+setenv\tDATA\t\t[file join $root data]
 if { [ module-info mode load ] } {
 puts stderr "hello \\$x
 "
@@ -83,7 +83,7 @@ MEANING = Module(
         AddPath("PATH", f"{ROOT}/bin"),
         AddPath("LUA_PATH", f"{ROOT}/?.lua", True, ";"),
         SetVariable("EBROOTMYMINTOOL", ROOT),
-        SetVariable("DATA", "/data", "HOME"),
+        SetVariable("DATA", f"{ROOT}/data"),
     ),
     aliases={"t": 'tool "x"'},
     conflict="My-Tool",
@@ -108,11 +108,11 @@ def test_generated_files_need_no_module_tool(tmp_path, no_tool, file, text, enco
 @pytest.mark.parametrize("syntax", ["Lua", "Tcl"])
 @given(value=one_line_texts, description=texts)
 def test_own_files_are_read_back(syntax, value, description):
-    if syntax == "Tcl":  # other text is written once for each module tool, which is code
-        value, description = re.sub("[^ -}]", "", value) + ".", re.sub("[^\\n -~]|=", "", description)
+    if syntax == "Tcl":  # other text is handed to the shell by a command
+        value = re.sub("[^ -}]", "", value) + "."
     changes = (SetVariable("EBROOTA", "/r"), SetVariable("V", value), AddPath("P", "/r/bin"))
     module = Module(name="a/1", root="/r", loads=("b/1",), changes=changes, description=description)
-    read = parse(render(module, syntax), "a/1", is_lua=syntax == "Lua")
+    read = parse(render(module, syntax), "a/1", syntax)
     assert (read.root, read.loads, read.changes, read.description) == ("/r", ("b/1",), changes, description.strip())
 
 
@@ -122,21 +122,24 @@ def test_a_mangled_file_is_read_or_left_to_a_tool(text, data):
     start = data.draw(st.integers(0, len(text)))
     mangled = text[:start] + data.draw(texts) + text[start + data.draw(st.integers(0, 30)) :]
     with contextlib.suppress(CodeError):
-        assert parse(mangled, "a/1", is_lua=text is LUA).name == "a/1"
+        assert parse(mangled, "a/1", "Lua" if text is LUA else "Tcl").name == "a/1"
 
 
 @pytest.mark.parametrize(
-    ("text", "is_lua"),
+    ("text", "syntax"),
     [
-        ("x = " + "(" * 9999, True),
-        ("x = " + "not " * 9999, True),
-        ("if {[module-info mode load]} {" * 999 + "}" * 999, False),
+        ("x = " + "(" * 9999, "Lua"),
+        ("x = " + "not " * 9999, "Lua"),
+        ("if {[module-info mode load]} {" * 999 + "}" * 999, "Tcl"),
+        ("set x " + "[list " * 9999, "Tcl"),
+        ("if {" + "!(" * 9999 + "} {}", "Tcl"),
+        ('x = "ab"' + " x = x .. x" * 99, "Lua"),
     ],
-    ids=["brackets", "not", "if"],
+    ids=["brackets", "not", "if", "substitution", "expression", "size"],
 )
-def test_deep_nesting_is_left_to_a_tool(text, is_lua):
+def test_deep_nesting_is_left_to_a_tool(text, syntax):
     with pytest.raises(CodeError):
-        parse(text, "a/1", is_lua=is_lua)
+        parse(text, "a/1", syntax)
 
 
 def test_code_without_a_module_tool_names_its_line(tmp_path, no_tool):

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from stoker.errors import InputError
 from stoker.modules.model import AddPath, Module, SetVariable, recipe_variable
+from stoker.modules.parse import read_module_file
 from stoker.modules.render import render
+from stoker.modules.session import Session
 from stoker.modules.shells import script
 from tests.modules.texts import PIECES, one_line_texts, texts
 from tests.modules.tools import each_tool, install, loaded, need, shell, variables_in
@@ -123,16 +125,37 @@ def test_what_no_shell_can_take_is_refused(fields):
         render(Module(name="a/1", root="/r", **fields), "Lua")
 
 
-@pytest.mark.parametrize("text", ["$HOME", "costs $5", "$PATH/x", "$HOME/a b", "see $HOME/x", "${HOME}/x", "$HOME/x\n"])
-def test_a_dollar_in_a_recipes_variable_is_text(text):
-    assert recipe_variable("V", text) == SetVariable("V", text)
+# What EasyBuild 5.4.1 makes of each. It refuses to load a module that reads a variable which is not set.
+RESOLVED = {
+    "/scratch/$WHO/toy": "/scratch/some one/toy",
+    "${WHO}s $lower_1-$WHO$WHO": "some ones x-some onesome one",
+    "$EBROOTDEP/lib/b.mk": "/dep/lib/b.mk",
+    "$$WHO $$$WHO $${WHO}": "$WHO $some one ${WHO}",
+    "$5 ${1} ${WHO:-x} ${WHO $": "$5 ${1} ${WHO:-x} ${WHO $",
+    '$(touch ran) `touch ran` it\'s "$WHO" \\ [é] %s': '$(touch ran) `touch ran` it\'s "some one" \\ [é] %s',
+    "one\n$WHO \ntouch ran\n": "one\nsome one \ntouch ran\n",
+    "<$NOT_SET>": "<>",
+}
 
 
 @each_tool
-def test_a_path_below_a_root_is_resolved_at_load_time(tmp_path, tool, syntax, private_home):
+@pytest.mark.parametrize("program", ["bash", "fish"])
+def test_variables_in_a_recipes_value_are_resolved_at_load_time(tmp_path, tool, syntax, program):
     install(tmp_path, Module(name="dep/1", root="/dep", changes=(SetVariable("EBROOTDEP", "/dep"),)), syntax)
-    texts = {"A": "$HOME/.a", "B": "$EBROOTDEP/lib/b.mk", "C": "$EBROOTDEP", "D": "$CUDA_HOME/bin"}
-    changes = tuple(recipe_variable(*item) for item in texts.items())
-    install(tmp_path, Module(name="a/1", root="/r", loads=("dep/1",), changes=changes), syntax)
-    env = loaded(tool, tmp_path, "a/1")
-    assert [env[name] for name in texts] == [f"{private_home}/.a", "/dep/lib/b.mk", "/dep", "/bin"]
+    written = numbered(text for text in RESOLVED if (tool, program) != ("Modules", "fish") or "[" not in text)
+    changes = (*(recipe_variable(*item) for item in written.items()), recipe_variable("OPTS", "$OPTS -x"))
+    module = Module(name="a/1", root="/r", loads=("dep/1",), changes=changes)
+    file = install(tmp_path, module, syntax)
+    start = {"WHO": "some one", "lower_1": "x", "OPTS": "-old"}
+    expected = {name: RESOLVED[text] for name, text in written.items()} | {"OPTS": "-old -x"}
+    sessions = [Session(start | {"EBROOTDEP": "/dep"}, lambda name: Module(name=name, root="")) for _ in range(2)]
+    sessions[0].add(module)
+    sessions[1].add(read_module_file(file, "a/1"))
+    for env in (loaded(tool, tmp_path, "a/1", program, **start), *(session.env for session in sessions)):
+        assert {name: env.get(name) for name in expected} == expected
+    assert not (tmp_path / "ran").exists()
+
+
+@given(text=texts)
+def test_doubled_dollars_make_any_value_text(text):
+    assert recipe_variable("V", text.replace("$", "$$")) == SetVariable("V", text)

@@ -9,8 +9,9 @@ from itertools import zip_longest
 from pathlib import Path
 
 from stoker.builders.context import Loaded
-from stoker.modules.environment import apply, load_order
+from stoker.modules.environment import load_order
 from stoker.modules.model import Module, SetVariable, variable_suffix
+from stoker.modules.session import Session
 from stoker.plan.model import Spec
 from stoker.store.prefix import Store
 from stoker.store.upstream import Layers
@@ -51,10 +52,14 @@ def clean_environment(home: Path, temporary: Path, keep: Iterable[str]) -> dict[
 
 
 class Catalogue:
-    """Finds modules by name: those that a dry run would have made, the prefix's, and the site's external ones."""
+    """Finds modules by name: those that a dry run would have made, the prefix's, and the site's external ones.
 
-    def __init__(self, store: Store) -> None:
+    Without `runs_code`, a footer counts as far as it can be followed without starting a program.
+    """
+
+    def __init__(self, store: Store, *, runs_code: bool = True) -> None:
         self.store = store
+        self.runs_code = runs_code
         self.imagined: dict[str, Module] = {}
         self.imagined_stand_ins: set[str] = set()
         self._real: Callable[[str], Module] = cache(self._read)
@@ -69,7 +74,8 @@ class Catalogue:
         return external_module(name)
 
     def module(self, name: str) -> Module:
-        return self.imagined.get(name) or self._real(name)
+        imagined = self.imagined.get(name)
+        return imagined.written_in(self.store.settings.module_syntax) if imagined else self._real(name)
 
     def is_stand_in(self, name: str) -> bool:
         if name in self.imagined:
@@ -78,12 +84,14 @@ class Catalogue:
         return installed is not None and installed.host is not None
 
     def environment(self, base: Mapping[str, str], names: Iterable[str], last: Module | None = None) -> dict[str, str]:
-        env = dict(base)
-        for module in load_order(names, self.module):
-            apply(module, env)
+        """`last` is a module that need not be installed yet."""
+        settings = self.store.settings
+        folders = [settings.modules_dir / "all", *settings.upstream]
+        session = Session(base, self.module, folders, runs_code=self.runs_code)
+        session.load(names)
         if last:
-            apply(last, env)
-        return env
+            session.add(last.written_in(settings.module_syntax))
+        return session.env
 
     def build_environment(self, spec: Spec, clean: Mapping[str, str]) -> dict[str, str]:
         if spec.support.kind != "native":  # `eb` loads the dependencies itself

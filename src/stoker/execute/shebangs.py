@@ -1,6 +1,5 @@
 """Make scripts find their interpreter on PATH."""
 
-import codecs
 import os
 import re
 from pathlib import Path
@@ -28,7 +27,7 @@ def _script_in(file: Path) -> str | None:
     with file.open("rb") as stream:
         content = stream.read(_FIRST_READ)
         content += b"" if b"\0" in content else stream.read()
-    text = content.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
+    text = content.decode("utf-8-sig", errors="surrogateescape")
     signs_of_data = [_CONTROLS.search(text), _NOT_UTF_8.search(text)]
     is_data = "\0" in text or (all(signs_of_data) if text.startswith("#!") else any(signs_of_data))
     return None if is_data else text

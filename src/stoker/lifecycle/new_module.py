@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from stoker.actions import CORES, Asking
 from stoker.builders.base import Builder
 from stoker.builders.helpers import as_list
@@ -38,7 +40,20 @@ def make_module(package: Builder) -> Asking[Module]:
         tcl_footer=package.option("modtclfooter"),
         module_class=package.option("moduleclass"),
     )
-    return package.finish_module(module)
+    return package.finish_module(_with_switches(package, module))
+
+
+def renewed(package: Builder, module: Module) -> Module:
+    """A module from a cache, with what the recipe itself says of it worked out anew, as another release may differ."""
+    own = {name: _extra_variable(package, name, value) for name, value in package.option("modextravars").items()}
+    last = {change.name: change for change in module.changes if isinstance(change, SetVariable)}
+    changes = (own.get(each.name, each) if last.get(each.name) is each else each for each in module.changes)
+    return _with_switches(package, replace(module, changes=tuple(changes)))
+
+
+def _with_switches(package: Builder, module: Module) -> Module:
+    reloads, swaps = package.option("moduleforceunload"), package.option("moduleloadnoconflict")
+    return replace(module, reloads=bool(reloads), swaps=bool(swaps))
 
 
 def changes_so_far(package: Builder, *, whole_module: bool) -> Asking[list[Change]]:
@@ -61,12 +76,19 @@ def _variables(package: Builder) -> Asking[list[Change]]:
 def _extra_variable(package: Builder, name: str, value: Any) -> SetVariable:
     details = value if isinstance(value, dict) else {"value": value}
     text = str(details.get("value", "")).replace(CORES, str(package.context.settings.jobs))
-    return recipe_variable(name, text) if details.get("resolve_env_vars", True) else SetVariable(name, text)
+    variable = SetVariable(name, text)
+    if details.get("resolve_env_vars", True):
+        root = str(package.install_dir)
+        variable = recipe_variable(name, text.replace(root, root.replace("$", "$$")))
+    return replace(variable, push=bool(details.get("pushenv")))
 
 
 def _without_repeats(changes: list[Change]) -> tuple[Change, ...]:
-    """A path is added once, and a variable keeps the last value that it was given."""
-    return tuple({change.name if isinstance(change, SetVariable) else change: change for change in changes}.values())
+    """A path is added once, and a variable keeps the last value that it was given, unless that reads another."""
+    last: dict[object, Change] = {}
+    for change in changes:
+        last[change.name if isinstance(change, SetVariable) and not change.reads else change] = change
+    return tuple(last.values())
 
 
 def _extensions(package: Builder) -> list[tuple[str, str]]:

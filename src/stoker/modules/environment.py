@@ -3,16 +3,20 @@
 from collections.abc import Callable, Iterable, MutableMapping
 
 from stoker.errors import InputError
-from stoker.modules.model import AddPath, Module, SetVariable
+from stoker.modules.model import AddPath, Change, Module, SetVariable
 
 
 def apply(module: Module, env: MutableMapping[str, str]) -> None:
-    """Make the module's own changes; those of the modules that it loads are not included."""
+    """Make the module's own changes. Those of its footer and of the modules that it loads take a `Session`."""
     for change in module.changes:
-        if isinstance(change, SetVariable):
-            env[change.name] = (env.get(change.base, "") if change.base else "") + change.value
-        else:
-            env[change.name] = _with_path(env.get(change.name, ""), change)
+        make_change(change, env)
+
+
+def make_change(change: Change, env: MutableMapping[str, str]) -> None:
+    if isinstance(change, SetVariable):
+        env[change.name] = "".join(change.pieces(str, lambda variable: env.get(variable, "")))
+    else:
+        env[change.name] = _with_path(env.get(change.name, ""), change)
 
 
 def _with_path(value: str, change: AddPath) -> str:

@@ -3,30 +3,31 @@
 import os
 import re
 import shutil
-import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stoker.errors import InputError, StokerError
-from stoker.modules.model import AddPath, Change, Module, SetVariable
-from stoker.modules.parse import root_of
+from stoker.modules import bash
+from stoker.modules.calls import CodeError
+from stoker.modules.lua import LuaWriter
+from stoker.modules.model import AddPath, Change, Module, SetVariable, root_of
+from stoker.modules.render import file_suffix
+from stoker.modules.tcl import TclWriter
+from stoker.system.text import decode
 
-TIMEOUT = 120
+NO_TOOL_HINT = "install Lmod, or set $LMOD_CMD to its `lmod` program"
 
 _USUAL_PLACES = (
     "/usr/share/lmod/lmod/libexec/lmod",
     "/usr/local/lmod/lmod/libexec/lmod",
     "/opt/apps/lmod/lmod/libexec/lmod",
 )
-_BOOKKEEPING = re.compile(r"_ModuleTable|__LMOD|__MODULES|LMOD_|MODULES_|(_|_LMFILES_|LOADEDMODULES|SHLVL|PWD|OLDPWD)$")
-_SCRIPT = """
-code=$("$0" bash load "$@") || exit
-eval "$code" >&2
-for name in "${!BASH_ALIASES[@]}"; do printf 'alias %s=%s\\0' "$name" "${BASH_ALIASES[$name]}"; done
-exec /usr/bin/env -0
-"""
+_BOOKKEEPING = re.compile(r"_ModuleTable|__LMOD|__MODULES|LMOD_|MODULES_|(_LMFILES_|LOADEDMODULES)$")
+_FAILED = re.compile(rb"^test 0 = 1;?\s*\Z", re.MULTILINE)  # how Environment Modules ends its commands then
 _BASE_PATH = "/usr/bin:/bin"
 _MARK = "/stoker-earlier-value"
 
@@ -48,6 +49,29 @@ def module_from_file(path: Path, name: str) -> Module:
     """The file's own changes. What it loads from its own tree is listed, not included."""
     folder = path.absolute().parents[min(name.count("/"), len(path.absolute().parents) - 1)]
     return _from_file(folder, name, os.environ.get("MODULEPATH", ""), path.stat().st_mtime_ns)
+
+
+def effect_of_footer(
+    module: Module, error: CodeError, env: Mapping[str, str], loaded: Sequence[str], folders: Sequence[Path]
+) -> bash.ShellEffect:
+    """For a footer that stoker's readers gave up on. Empty files stand in for the modules that `env` has loaded."""
+    if find_tool() is None:
+        cause = f"the footer of the module {module.name} needs a module tool, and there is none"
+        raise StokerError(f"{cause}: its line {error.line} {error}", hint=NO_TOOL_HINT)
+    writer = LuaWriter(module.root) if module.lua_footer else TclWriter(module.root)
+    texts = dict.fromkeys(loaded, "") | {module.name: f"{writer.set_root()}\n{module.lua_footer or module.tcl_footer}"}
+    with tempfile.TemporaryDirectory(prefix="stoker-footer-") as folder:
+        for name, text in texts.items():
+            file = Path(folder, name + file_suffix(module.footer_syntax))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(os.fsencode(writer.file(text)))
+        search_path = ":".join([folder, *map(str, folders), os.environ.get("MODULEPATH", "")]).rstrip(":")
+        given = {name: value for name, value in env.items() if not _BOOKKEEPING.match(name)}
+        effect = _effect(list(texts), _clean(search_path) | given | {"MODULEPATH": search_path})
+    variables = {name: value for name, value in effect.variables.items() if not _BOOKKEEPING.match(name)}
+    if added := variables.pop("MODULEPATH", None):
+        variables["MODULEPATH"] = added.replace(search_path, env.get("MODULEPATH", "")).strip(":")
+    return bash.ShellEffect(variables, effect.aliases)
 
 
 @cache
@@ -106,22 +130,23 @@ def _clean(search_path: str) -> Environment:
 
 
 def _load(names: list[str], env: Environment) -> Environment:
+    """The environment afterwards, in which `alias NAME` stands for each alias."""
+    effect = _effect(names, env)
+    after = {name: value for name, value in {**env, **effect.variables}.items() if value is not None}
+    return after | {f"alias {name}": command for name, command in effect.aliases.items()}
+
+
+def _effect(names: list[str], env: Environment) -> bash.ShellEffect:
     name = names[-1]
     tool = find_tool()
     if tool is None:
-        hint = "install Lmod, or set $LMOD_CMD to its `lmod` program"
-        raise StokerError(f"loading the module {name} needs a module tool, and there is none", hint=hint)
+        raise StokerError(f"loading the module {name} needs a module tool, and there is none", hint=NO_TOOL_HINT)
     if any(other.startswith("-") for other in names):
         raise InputError(f"{name!r} is not the name of a module")
-    command = ["bash", "--norc", "-c", _SCRIPT, tool, *names]
-    try:
-        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT)
-    except subprocess.TimeoutExpired:
-        raise StokerError(f"loading the module {name} took more than {TIMEOUT} s") from None
-    pairs = (os.fsdecode(item).partition("=") for item in done.stdout.split(b"\0") if item)
-    after = {key: value for key, _, value in pairs}
-    if done.returncode or not after.get("LOADEDMODULES"):
-        said = " ".join(done.stderr.decode(errors="replace").strip().split("\n\n")[0].split())[:400]
+    done = bash.run([tool, "bash", "load", *names], env, name)
+    effect = None if done.returncode else bash.evaluate(os.fsdecode(done.stdout), env, name)
+    if effect is None or not effect.variables.get("LOADEDMODULES") or _FAILED.search(done.stdout):
+        said = " ".join(decode(done.stderr).strip().split("\n\n")[0].split())[:400]
         hint = f"it was looked for in $MODULEPATH: {env['MODULEPATH'] or '(empty)'}"
         raise StokerError(f"can't load the module {name}: {said or 'the module tool failed'}", hint=hint)
-    return after
+    return effect

@@ -1,9 +1,10 @@
 """The statements of a Lua module file."""
 
 import re
+from collections.abc import Callable
 
 from stoker.modules.model import AddPath, SetVariable
-from stoker.modules.shells import exact_alias, exact_export, flattened
+from stoker.modules.shells import exact_alias, exact_export, flattened, on_one_line
 
 
 def quoted(text: str) -> str:
@@ -27,6 +28,10 @@ def _in_shell(commands: dict[str, str]) -> str:
         f'\nif myShellType() == "{shell}" then execute{{cmd={quoted(command)}, modeA={{"load"}}}} end'
         for shell, command in commands.items()
     )
+
+
+def _joined(change: SetVariable, of_text: Callable[[str], str]) -> str:
+    return " .. ".join(change.pieces(of_text, lambda variable: f'(os.getenv({quoted(variable)}) or "")')) or '""'
 
 
 class LuaWriter:
@@ -55,14 +60,19 @@ class LuaWriter:
     def depends_on(self, name: str) -> str:
         return f"depends_on({quoted(name)})"
 
+    def unload(self, name: str) -> str:
+        return f"unload({quoted(name)})"
+
+    def swap(self, module: str) -> str:
+        return "-- Lmod itself unloads any other version"
+
     def set_variable(self, change: SetVariable) -> str:
-        if change.base:
-            return f'setenv({quoted(change.name)}, (os.getenv({quoted(change.base)}) or "") .. {quoted(change.value)})'
+        start = f"{'pushenv' if change.push else 'setenv'}({quoted(change.name)}, "
         # Lmod leaves a newline unquoted, so the shell would run the rest of the value as a command.
-        if re.search(r"[\n\r]", change.value):
-            plain = f"setenv({quoted(change.name)}, {quoted(flattened(change.value))})"
-            return plain + _in_shell(exact_export(change.name, change.value))
-        return f"setenv({quoted(change.name)}, {self._value(change.value)})"
+        if re.search(r"[\n\r]", "".join(change.pieces(str, str))):
+            value = _joined(change, lambda text: quoted(on_one_line(text) if change.reads else flattened(text)))
+            return f"{start}{value})" + _in_shell(exact_export(change))
+        return f"{start}{_joined(change, self._value)})"
 
     def add_path(self, change: AddPath) -> str:
         function = "append_path" if change.append else "prepend_path"

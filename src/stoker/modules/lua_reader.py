@@ -1,55 +1,61 @@
-"""Read the small part of Lua that generated module files use, as on a first load into a clean environment."""
+"""Follow the part of Lua that module files and footers use: variables, `if`, text, and Lmod's functions.
 
-import posixpath
+The text is first turned into closures, so that a faulty file does nothing, and a branch not taken asks nothing.
+"""
+
 import re
-from functools import reduce
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 
-from stoker.modules.calls import MAX_DEPTH, Below, Call, CodeError, joined
+from stoker.modules import lua_functions
+from stoker.modules.calls import MAX_DEPTH, CodeError, Surroundings, joined
+from stoker.modules.lua_functions import NEW_ENOUGH, text_of
+
+Scope = ChainMap[str, object]
+Code = Callable[[Scope], object]
 
 _TOKEN = re.compile(
     r"""(?P<skip>\s+|--\[(?P<c>=*)\[.*?\](?P=c)\]|--[^\n]*)
     |\[(?P<level>=*)\[\n?(?P<long>.*?)\](?P=level)\]
     |(?P<short>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')
-    |(?P<word>[A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)*|\.\.|[=~><]=|[(),;=])""",
+    |(?P<word>[A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)*|\d{1,15}(?![\w.])|\.\.|[=~><]=|[(){},;=])""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
 _ESCAPES = dict(zip("abfnrtv\\\"'\n", "\a\b\f\n\r\t\v\\\"'\n", strict=True))
-_NEW_ENOUGH = "the version of Lmod"
-_ANSWERS = {"mode": "load", "isloaded": False, "LmodVersion": _NEW_ENOUGH}
+_CONSTANTS = {"true": True, "false": False, "nil": None}
+_STRING = '"'
 
 
-def read_lua(text: str) -> list[Call]:
-    reader = _Reader(re.sub("\r\n?", "\n", text))
+def run_lua(text: str, surroundings: Surroundings, variables: Mapping[str, str]) -> None:
+    parser = _Parser(re.sub("\r\n?", "\n", text), surroundings)
     try:
-        reader.advance()
-        reader.block(active=True)
-        reader.expect("")
+        parser.advance()
+        program = parser.block()
+        parser.expect("")
     except CodeError as error:
-        error.line = reader.line
+        error.line = parser.line
         raise
-    return reader.calls
+    program(ChainMap(dict(variables)))
 
 
 def _unescaped(match: re.Match[str]) -> str:
-    if match[1].isdigit() and int(match[1]) < 128:
+    if match[1].isascii() and match[1].isdigit() and int(match[1]) < 128:
         return chr(int(match[1]))
     if match[1] not in _ESCAPES:
         raise CodeError
     return _ESCAPES[match[1]]
 
 
-class _Reader:
+class _Tokens:
     def __init__(self, text: str) -> None:
-        self.calls: list[Call] = []
         self.line = 1
+        self.word = ""  # the current token; a quote for a string, and empty at the end
+        self.string = ""
         self._text = text
-        self._start = self._end = self._depth = 0
-        self._word = ""  # the current token; a quote for a string, and empty at the end
-        self._string = ""
-        self._variables: dict[str, object] = {"true": True, "false": False, "nil": None}
+        self._start = self._end = 0
 
     def advance(self) -> str:
-        previous = self._word
+        previous = self.word
         match = _TOKEN.match(self._text, self._end)
         while match and match["skip"]:
             self._end = match.end()
@@ -57,16 +63,16 @@ class _Reader:
         self.line += self._text.count("\n", self._start, self._end)
         self._start = self._end
         if match is None:
-            self._word = "?" if self._end < len(self._text) else ""
+            self.word = "?" if self._end < len(self._text) else ""
             return previous
         self._end = match.end()
-        self._word = match["word"] or '"'
+        self.word = match["word"] or _STRING
         short = match["short"]
-        self._string = re.sub(r"(?s)\\([0-9]{1,3}|.)", _unescaped, short[1:-1]) if short else match["long"]
+        self.string = re.sub(r"(?s)\\([0-9]{1,3}|.)", _unescaped, short[1:-1]) if short else match["long"]
         return previous
 
     def take(self, word: str) -> bool:
-        found = self._word == word
+        found = self.word == word
         if found:
             self.advance()
         return found
@@ -75,127 +81,159 @@ class _Reader:
         if not self.take(word):
             raise CodeError
 
-    def block(self, active: bool) -> None:
-        self._descend()
-        while self._word not in ("", "end", "else", "elseif"):
-            if self.take("if"):
-                self._branches(active)
-            elif not self.take(";"):
-                self._statement(active)
-        self._depth -= 1
+    def is_key(self) -> bool:
+        return self.word.isidentifier() and bool(re.compile(r"\s*=(?!=)").match(self._text, self._end))
 
-    def _descend(self) -> None:
+
+class _Parser(_Tokens):
+    def __init__(self, text: str, surroundings: Surroundings) -> None:
+        super().__init__(text)
+        self._surroundings = surroundings
+        self._depth = 0
+
+    def block(self) -> Code:
+        statements = []
+        while self.word not in ("", "end", "else", "elseif"):
+            if not self.take(";"):
+                statements.append((self.line, self._nested(self._statement)))
+        return lambda scope: _run_block(statements, scope.new_child())
+
+    def _nested(self, parse: Callable[[], Code]) -> Code:
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise CodeError
-
-    def _branches(self, active: bool) -> None:
-        while True:
-            holds = _truth(self._expression())
-            self.expect("then")
-            self.block(active and holds)
-            active = active and not holds
-            if not self.take("elseif"):
-                break
-        if self.take("else"):
-            self.block(active)
-        self.expect("end")
-
-    def _statement(self, active: bool) -> None:
-        line = self.line
-        if self.take("local") and self._depth > 1:
-            raise CodeError
-        name = self.advance()
-        if self.take("="):
-            value = self._expression()
-            if active:
-                self._variables[name] = value
-        else:
-            arguments = tuple(joined("", argument) for argument in self._arguments())
-            if active:
-                self.calls.append(Call(name, arguments, line))
-
-    def _arguments(self) -> list[object]:
-        self.expect("(")
-        values: list[object] = []
-        while not self.take(")"):
-            if values:
-                self.expect(",")
-            values.append(self._expression())
-        return values
-
-    def _expression(self) -> object:
-        self._descend()
-        value = self._conjunction()
-        while self.take("or"):
-            other = self._conjunction()
-            if not (isinstance(value, Below) and other == ""):
-                value = value if _truth(value) else other
+            raise CodeError(f"is nested more than {MAX_DEPTH} deep")
+        code = parse()
         self._depth -= 1
-        return value
+        return code
 
-    def _conjunction(self) -> object:
-        value = self._comparison()
-        while self.take("and"):
-            other = self._comparison()
-            value = other if _truth(value) else value
-        return value
+    def _statement(self) -> Code:
+        if self.take("if"):
+            return self._branches()
+        is_local, name = self.take("local"), self.advance()
+        if name.isidentifier() and self.take("="):
+            value = self._expression()
+            return lambda scope: _assign(scope, name, value(scope), is_local)
+        if is_local:
+            raise CodeError
+        arguments = self._arguments()
+        return lambda scope: lua_functions.perform(name, [each(scope) for each in arguments], self._surroundings)
 
-    def _comparison(self) -> object:
+    def _branches(self) -> Code:
+        branches: list[tuple[Code, Code]] = []
+        while not branches or self.take("elseif"):
+            condition = self._expression()
+            self.expect("then")
+            branches.append((condition, self.block()))
+        otherwise = self.block() if self.take("else") else _constant(None)
+        self.expect("end")
+        return lambda scope: next((body for holds, body in branches if _truth(holds(scope))), otherwise)(scope)
+
+    def _arguments(self) -> list[Code]:
+        if self.word in (_STRING, "{"):
+            return [self._operand()]
+        self.expect("(")
+        arguments = [] if self.word == ")" else self._series(",", self._expression)
+        self.expect(")")
+        return arguments
+
+    def _series(self, separator: str, parse: Callable[[], Code]) -> list[Code]:
+        items = [parse()]
+        while self.take(separator):
+            items.append(parse())
+        return items
+
+    def _expression(self) -> Code:
+        return self._nested(lambda: _first_that_is(True, self._series("or", self._conjunction)))
+
+    def _conjunction(self) -> Code:
+        return _first_that_is(False, self._series("and", self._comparison))
+
+    def _comparison(self) -> Code:
         left = self._concatenation()
-        if self._word not in ("==", "~=", ">="):
+        if self.word not in ("==", "~=", ">="):
             return left
         operator, right = self.advance(), self._concatenation()
-        if isinstance(left, Below) or isinstance(right, Below) or (operator == ">=") != (left == _NEW_ENOUGH):
-            raise CodeError
-        return operator == ">=" or (left == right) == (operator == "==")
+        return lambda scope: _compare(left(scope), operator, right(scope))
 
-    def _concatenation(self) -> object:
-        value = self._operand()
-        while self.take(".."):
-            value = joined(value, self._operand())
+    def _concatenation(self) -> Code:
+        pieces = self._series("..", self._operand)
+        return pieces[0] if len(pieces) == 1 else lambda scope: joined(text_of(piece(scope)) for piece in pieces)
+
+    def _operand(self) -> Code:
+        string, word = self.string, self.advance()
+        if word == _STRING or word.isdigit() or word in _CONSTANTS:
+            return _constant(string if word == _STRING else int(word) if word.isdigit() else _CONSTANTS[word])
+        if word == "not":
+            negated = self._nested(self._operand)
+            return lambda scope: not _truth(negated(scope))
+        if word == "(":
+            inner = self._expression()
+            self.expect(")")
+            return inner
+        if word == "{":
+            return self._table()
+        if self.word in ("(", _STRING):
+            arguments = self._arguments()
+            return lambda scope: lua_functions.answer(word, [each(scope) for each in arguments], self._surroundings)
+        return lambda scope: _variable(scope, word)
+
+    def _table(self) -> Code:
+        """A dict, in which the entries without a name count from 1."""
+        entries: dict[str | int, Code] = {}
+        count = 0
+        while not self.take("}"):
+            if self.is_key():
+                key = self.advance()
+                self.expect("=")
+                entries[key] = self._expression()
+            else:
+                entries[count := count + 1] = self._expression()
+            if self.word != "}":
+                self.expect(",")
+        return lambda scope: {key: value(scope) for key, value in entries.items()}
+
+
+def _run_block(statements: list[tuple[int, Code]], scope: Scope) -> None:
+    for line, statement in statements:
+        try:
+            statement(scope)
+        except CodeError as error:
+            error.line = error.line or line
+            raise
+
+
+def _constant(value: object) -> Code:
+    return lambda _: value
+
+
+def _variable(scope: Scope, name: str) -> object:
+    if name not in scope:
+        raise CodeError
+    return scope[name]
+
+
+def _assign(scope: Scope, name: str, value: object, is_local: bool) -> None:
+    holder = scope.maps[0] if is_local else next((each for each in scope.maps if name in each), scope.maps[-1])
+    holder[name] = value
+
+
+def _first_that_is(wanted: bool, operands: list[Code]) -> Code:
+    """As `or` and `and` choose: the last operand if no other decides."""
+
+    def choose(scope: Scope) -> object:
+        for operand in operands:
+            if _truth(value := operand(scope)) == wanted:
+                break
         return value
 
-    def _operand(self) -> object:
-        string, word = self._string, self.advance()
-        if word == '"':
-            return string
-        if word == "not":
-            self._descend()
-            negated = not _truth(self._operand())
-            self._depth -= 1
-            return negated
-        if word == "(":
-            value = self._expression()
-            self.expect(")")
-            return value
-        if self._word == "(":
-            return self._result(word, self._arguments())
-        if word not in self._variables:
-            raise CodeError
-        return self._variables[word]
-
-    def _result(self, function: str, arguments: list[object]) -> object:
-        match function, arguments:
-            case "isloaded", [str() as name] if any(name in call.arguments for call in self.calls if _loads(call)):
-                return True
-            case "convertToCanonical", [version]:
-                return version
-            case "os.getenv", [str() as variable]:
-                return Below(variable)
-            case "pathJoin", [first, *rest]:
-                path = reduce(lambda left, right: joined(joined(left, "/"), right), rest, joined("", first))
-                return posixpath.normpath(path) if isinstance(path, str) and path else path
-        if function not in _ANSWERS:
-            raise CodeError
-        return _ANSWERS[function]
+    return operands[0] if len(operands) == 1 else choose
 
 
-def _loads(call: Call) -> bool:
-    return call.function in ("load", "depends_on", "always_load")
+def _compare(left: object, operator: str, right: object) -> bool:
+    if (operator == ">=") != (left is NEW_ENOUGH) or isinstance(left, dict):
+        raise CodeError
+    return operator == ">=" or (type(left) is type(right) and left == right) == (operator == "==")
 
 
 def _truth(value: object) -> bool:
-    if isinstance(value, Below):
-        raise CodeError
     return value is not None and value is not False

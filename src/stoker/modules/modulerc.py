@@ -6,11 +6,10 @@ nothing is left. They leave all other lines alone.
 
 import re
 from pathlib import Path
-from typing import Literal
 
 from stoker.modules import lua, tcl
-
-Syntax = Literal["Lua", "Tcl"]
+from stoker.modules.model import Syntax
+from stoker.system.text import decode
 
 DEFAULT = "default"
 """The alias that `module load NAME` follows."""
@@ -85,7 +84,7 @@ def read_aliases(modules: Path, name: str) -> dict[str, str]:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        return decode(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return ""
 

@@ -1,83 +1,114 @@
-"""Read a module file that another tool wrote. Nothing in it runs, unless it holds code: then Lmod is asked."""
+"""Read a module file that another tool wrote, or that someone edited. Lmod is asked only about unusual code."""
 
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from stoker.errors import InputError
-from stoker.modules.calls import Below, Call, CodeError
-from stoker.modules.model import AddPath, Module, SetVariable, variable_suffix
+from stoker.modules.calls import LOADS, Call, CodeError, PathKind, change_of, is_among
+from stoker.modules.code import run_code
+from stoker.modules.model import Change, Module, SetVariable, Syntax, root_of
 
 MAX_BYTES = 4 << 20
 
-_LOADS = ("load", "depends_on", "always_load")
-_WITHOUT_EFFECT = ("help", "family", "add_property", "prereq", "io.stderr:write", "LmodMessage", "LmodWarning")
+_ONLY_WHEN_LOADING = ("execute", "unsetenv", "remove_path", "unset_alias", "try_load", "LmodError", "conflict")
 
 
 def read_module_file(path: Path, name: str) -> Module:
     try:
-        module = parse(_text_of(path), name, is_lua=path.suffix == ".lua")
+        return parse(_text_of(path), name, "Lua" if path.suffix == ".lua" else "Tcl")
     except CodeError as error:
-        from stoker.modules.lmod import find_tool, module_from_file
+        from stoker.modules.lmod import NO_TOOL_HINT, find_tool, module_from_file
 
         if find_tool() is None:
-            hint = "install Lmod, or set $LMOD_CMD to its `lmod` program"
             cause = "reading this needs a module tool, and there is none"
-            raise InputError(cause, file=path, line=error.line, hint=hint) from None
+            raise InputError(cause, file=path, line=error.line, hint=NO_TOOL_HINT) from None
         return module_from_file(path, name)
-    return module
 
 
-def parse(text: str, name: str, *, is_lua: bool) -> Module:
-    """Raises CodeError."""
-    if is_lua:
-        from stoker.modules.lua_reader import read_lua as read
-    else:
-        from stoker.modules.tcl_reader import read_tcl as read
-
-    fields: dict[str, Any] = {"loads": (), "changes": (), "aliases": {}, "whatis": (), "extensions": ()}
-    for call in read(text):
-        if call.function not in _WITHOUT_EFFECT:
-            _note(call, fields)
-    facts = {label: value.strip() for label, _, value in (line.partition(":") for line in fields["whatis"])}
-    module = Module(name=name, root="", **fields)
-    return replace(
-        module, root=root_of(module), description=facts.get("Description", ""), homepage=facts.get("Homepage", "")
+def parse(text: str, name: str, syntax: Syntax) -> Module:
+    """Raises CodeError. A file whose effect depends on where it is loaded becomes its module's footer, as a whole."""
+    reading = _Reading(name)
+    run_code(text, syntax, reading, {})
+    facts = {label: value.strip() for label, _, value in (line.partition(":") for line in reading.whatis)}
+    footer = text if reading.depends_on_surroundings() else ""
+    module = Module(
+        name=name,
+        root="",
+        loads=tuple(reading.loads),
+        reloads=bool(reading.unloads),
+        changes=tuple(reading.changes),
+        aliases=reading.aliases,
+        conflict=reading.conflict,
+        description=facts.get("Description", ""),
+        homepage=facts.get("Homepage", ""),
+        whatis=tuple(reading.whatis),
+        extensions=tuple(reading.extensions),
+        lua_footer=footer if syntax == "Lua" else "",
+        tcl_footer=footer if syntax == "Tcl" else "",
     )
+    return replace(module, root=root_of(module))
 
 
-def root_of(module: Module) -> str:
-    """Empty if the module names no install folder."""
-    variables = {c.name: c.value for c in module.changes if isinstance(c, SetVariable) and c.base is None}
-    roots = (value for name, value in variables.items() if name.startswith("EBROOT"))
-    return variables.get(f"EBROOT{variable_suffix(module.name.partition('/')[0])}") or next(roots, "")
+class _Reading:
+    """Notes what a file does on a first load. After a guessed answer, it notes only what names the install."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.loads: dict[str, None] = {}
+        self.unloads: list[str] = []
+        self.changes: list[Change] = []
+        self.aliases: dict[str, str] = {}
+        self.conflict: str | None = None
+        self.whatis: list[str] = []
+        self.extensions: list[tuple[str, str]] = []
+        self._is_certain = True
+        self._asked_about: list[str] = []
+
+    def depends_on_surroundings(self) -> bool:
+        """Files ask whether a dependency is loaded only to load it once."""
+        known = [self.name, *self.loads]
+        return not self._is_certain or not all(is_among(name, known) for name in (*self._asked_about, *self.unloads))
+
+    def getenv(self, variable: str) -> str | None:
+        self._is_certain = False
+        return ""
+
+    def is_loaded(self, module: str) -> bool:
+        self._asked_about.append(module)
+        return is_among(module, self.loads)
+
+    def exists(self, path: str, kind: PathKind) -> bool:
+        self._is_certain = False
+        return True
+
+    def perform(self, call: Call) -> None:
+        match call.function, call.arguments:
+            case _ if change := change_of(call):
+                if _names_the_install(change) or not self.depends_on_surroundings():
+                    self.changes.append(change)
+            case "set_alias", (name, command):
+                if not self.depends_on_surroundings():
+                    self.aliases[name] = command
+            case "whatis", (line,):
+                self.whatis.append(line)
+            case "conflict", (name,) if self.conflict is None and is_among(name, [self.name]):
+                self.conflict = name
+            case "extensions", texts:
+                labels = (label.strip().rpartition("/") for text in texts for label in text.split(","))
+                self.extensions += ((name, version) for name, _, version in labels if name)
+            case "unload", names:
+                self.unloads += names
+            case function, names if function in LOADS:
+                self.loads.update(dict.fromkeys(names))
+            case function, _ if function in _ONLY_WHEN_LOADING:
+                self._is_certain = False
+            case _:
+                raise CodeError
 
 
-def _note(call: Call, fields: dict[str, Any]) -> None:
-    texts = [argument for argument in call.arguments if isinstance(argument, str)]
-    match call.function, call.arguments:
-        case "setenv" | "pushenv", (str() as name, str() as value):
-            fields["changes"] += (SetVariable(name, value),)
-        case "setenv" | "pushenv", (str() as name, Below(base, rest)):
-            fields["changes"] += (SetVariable(name, rest, base),)
-        case "prepend_path" | "append_path", (str(), str()) | (str(), str(), str()) if all(texts):
-            fields["changes"] += (AddPath(texts[0], texts[1], call.function == "append_path", *texts[2:]),)
-        case "set_alias", (str() as name, str() as command):
-            fields["aliases"][name] = command
-        case "whatis", (str() as line,):
-            fields["whatis"] += (line,)
-        case "conflict", (str() as name, *_):
-            fields.setdefault("conflict", name)
-        case "extensions", _:
-            labels = (label.strip().rpartition("/") for text in texts for label in text.split(","))
-            fields["extensions"] += tuple((name, version) for name, _, version in labels if name)
-        case function, arguments if function in _LOADS and len(texts) == len(arguments):
-            fields["loads"] += tuple(name for name in texts if name not in fields["loads"])
-        case _:
-            error = CodeError()
-            error.line = call.line
-            raise error
+def _names_the_install(change: Change) -> bool:
+    return isinstance(change, SetVariable) and change.name.startswith(("EBROOT", "EBVERSION"))
 
 
 def _text_of(path: Path) -> str:
@@ -85,6 +116,7 @@ def _text_of(path: Path) -> str:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"the module file is larger than {MAX_BYTES >> 20} MiB", file=path)
-    if b"\0" in data or not (path.suffix == ".lua" or data.removeprefix(b"\xef\xbb\xbf").startswith(b"#%Module")):
+    text = data.decode("utf-8-sig", errors="surrogateescape")  # it holds paths, whose bytes must survive
+    if "\0" in text or not (path.suffix == ".lua" or text.startswith("#%Module")):
         raise InputError("this is not a module file", file=path, hint="it is plain text, in Lua or after #%Module")
-    return data.decode("utf-8-sig", errors="surrogateescape")
+    return text

@@ -2,16 +2,14 @@
 
 import re
 import textwrap
-from typing import Literal
+from itertools import takewhile
 
 from stoker.errors import InputError
+from stoker.modules.calls import VARIABLE
 from stoker.modules.lua import LuaWriter
-from stoker.modules.model import Module, SetVariable
+from stoker.modules.model import Module, SetVariable, Syntax
 from stoker.modules.tcl import TclWriter
 
-Syntax = Literal["Lua", "Tcl"]
-
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ALIAS = re.compile(r"[\w.:@%+,][\w.:@%+,-]*")
 
 
@@ -27,15 +25,19 @@ def render(module: Module, syntax: Syntax) -> str:
         writer.set_variable(change) if isinstance(change, SetVariable) else writer.add_path(change)
         for change in module.changes
     ]
+    early = len(list(takewhile(lambda change: change.name == "MODULEPATH", module.changes)))  # dependencies lie there
     extensions = ",".join(f"{name}/{version}" for name, version in module.extensions if version)
     paragraphs = [
         [writer.help(_help_text(module))],
         [writer.whatis(line) for line in module.whatis or _default_whatis(module)],
         [writer.set_root()],
         [writer.conflict(module.conflict)] if module.conflict else [],
+        [writer.swap(module.name)] if module.swaps else [],
         [writer.extensions(extensions)] if extensions else [],
+        changes[:early],
+        [writer.unload(name) for name in reversed(module.loads) if module.reloads],
         [writer.depends_on(name) for name in module.loads],
-        changes,
+        changes[early:],
         [writer.alias(name, command) for name, command in module.aliases.items()],
         [writer.message("load", module.load_message)] if module.load_message else [],
         [writer.message("unload", module.unload_message)] if module.unload_message else [],
@@ -47,11 +49,11 @@ def render(module: Module, syntax: Syntax) -> str:
 def check(module: Module) -> None:
     """Refuse what no module tool can hand to a shell as text. They paste names into commands unquoted."""
     for change in module.changes:
-        if not _VARIABLE.fullmatch(change.name):
+        if not VARIABLE.fullmatch(change.name):
             hint = "use letters, digits and underscores, and no digit first"
             raise InputError(f"module {module.name}: {change.name!r} is not a valid name for a variable", hint=hint)
         if isinstance(change, SetVariable):
-            if "\0" in change.value:
+            if "\0" in "".join(change.pieces(str, str)):
                 raise InputError(f"module {module.name}: the value of {change.name} holds a NUL character")
         elif not change.separator or re.search(r"[\0\n\r]", change.path + change.separator):
             raise InputError(f"module {module.name}: {change.path!r} can't be an entry of {change.name}")

@@ -1,13 +1,17 @@
 """Commands that hand any text to a shell unchanged."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
+
+from stoker.modules.model import SetVariable
 
 Shell = Literal["sh", "csh", "fish"]
 
+_UNSET = {"sh": "unset", "csh": "unsetenv", "fish": "set -e"}
 
-def script(shell: Shell, variables: Mapping[str, str], aliases: Mapping[str, str]) -> str:
+
+def script(shell: Shell, variables: Mapping[str, str], aliases: Mapping[str, str], unset: Iterable[str] = ()) -> str:
     """Commands to evaluate or to source."""
     if shell == "sh":
         lines = [f"export {name}={shlex.quote(value)};" for name, value in variables.items()]
@@ -18,22 +22,23 @@ def script(shell: Shell, variables: Mapping[str, str], aliases: Mapping[str, str
     else:
         lines = [f"set -gx {name} {_fish_word(value)};" for name, value in variables.items()]
         lines += [f"alias {_fish_word(name)} {_fish_word(command)};" for name, command in aliases.items()]
+    lines += [f"{_UNSET[shell]} {name};" for name in unset]
     return "".join(f"{line}\n" for line in lines)
 
 
-def exact_export(name: str, value: str) -> dict[str, str]:
-    """By type of shell, a one-line command that sets a variable, and survives any module tool and any `eval`."""
+def exact_export(change: SetVariable) -> dict[str, str]:
+    """By type of shell, a one-line command that sets a variable, and survives any module tool and any `eval`.
+
+    It runs after the tool's own, so there is none for a variable that takes in its earlier value.
+    """
+    name = change.name
+    if name in change.reads:
+        return {}
+    form, values = "".join(change.pieces(_octal, lambda _: "%s")), "".join(f' "${{{each}-}}"' for each in change.reads)
     # The dot keeps final newlines, which a command substitution would drop.
-    posix = f'{name}="$(printf \'{_octal(value)}.\')"; export {name}="${{{name}%.}}";'
-    return {"sh": posix, "fish": f"set -gx {name} {_fish_escapes(value)};"}
-
-
-def export_below(name: str, base: str, rest: str) -> dict[str, str]:
-    """As `exact_export`, for the value of the variable `base` followed by a plain path."""
-    return {
-        "sh": f'export {name}="${{{base}-}}"{shlex.quote(rest)};',
-        "fish": f'set -gx {name} "${base}"{_fish_escapes(rest)};',
-    }
+    posix = f'{name}="$(printf \'{form}.\'{values})"; export {name}="${{{name}%.}}";'
+    word = "".join(change.pieces(_fish_escapes, lambda variable: f'"${variable}"'))
+    return {"sh": posix, "fish": f"set -gx {name} {word};"}
 
 
 def exact_alias(name: str, command: str) -> dict[str, str]:
@@ -42,7 +47,11 @@ def exact_alias(name: str, command: str) -> dict[str, str]:
 
 def flattened(text: str) -> str:
     """The nearest text that every module tool can quote."""
-    return "".join(" " if character < " " else character for character in text).rstrip(" ")
+    return on_one_line(text).rstrip(" ")
+
+
+def on_one_line(text: str) -> str:
+    return "".join(" " if character < " " else character for character in text)
 
 
 def _bytes(text: str) -> bytes:

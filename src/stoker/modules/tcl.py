@@ -8,9 +8,10 @@ import re
 
 from stoker.modules import lua
 from stoker.modules.model import AddPath, SetVariable
-from stoker.modules.shells import exact_alias, exact_export, export_below, flattened
+from stoker.modules.shells import exact_alias, exact_export, flattened, on_one_line
 
 _IS_LMOD = '[expr {[info exists ::ModuleTool] && $::ModuleTool eq "Lmod"}]'
+_FROM_ENVIRONMENT = "[lindex [array get ::env {}] 1]"  # empty if it is not set
 
 
 def quoted(text: str) -> str:
@@ -90,14 +91,26 @@ class TclWriter:
             f"}} else {{\n    module load {word}\n}}"
         )
 
+    def unload(self, name: str) -> str:
+        # Without the option, Environment Modules would refuse to load it again.
+        word = quoted(name)
+        choice = f"if {{ {_IS_LMOD} }} {{ module unload {word} }} else {{ module unload --not-req {word} }}"
+        return f"if {{ [module-info mode load] }} {{\n    {choice}\n}}"
+
+    def swap(self, module: str) -> str:
+        package = quoted(module.rpartition("/")[0])
+        condition = f"[module-info mode load] && ![is-loaded {quoted(module)}] && [is-loaded {package}]"
+        return f"if {{ {condition} }} {{\n    module unload {package}\n}}"
+
     def set_variable(self, change: SetVariable) -> str:
-        if change.base:
+        command = "pushenv" if change.push else "setenv"
+        if change.reads:
             # Lmod has run all of the file before it loads a dependency, so only the shell knows what that sets.
-            word = f'"[lindex [array get ::env {change.base}] 1]{_escaped(change.value)}"'
-            return f"setenv\t{change.name}\t\t{word}" + _in_shell(export_below(change.name, change.base, change.value))
+            pieces = change.pieces(lambda text: _escaped(on_one_line(text)), _FROM_ENVIRONMENT.format)
+            return f'{command}\t{change.name}\t\t"{"".join(pieces)}"' + _in_shell(exact_export(change))
         if not _is_tame(change.value):
-            return _exactly("setenv", change.name, change.value, exact_export(change.name, change.value))
-        return f"setenv\t{change.name}\t\t{self._value(change.value)}"
+            return _exactly(command, change.name, change.value, exact_export(change))
+        return f"{command}\t{change.name}\t\t{self._value(change.value)}"
 
     def add_path(self, change: AddPath) -> str:
         command = "append-path" if change.append else "prepend-path"

@@ -1,148 +1,215 @@
-"""Read the small part of Tcl that generated module files use, as on a first load into a clean environment."""
+"""Follow the part of Tcl that module files and footers use: variables, `if`, paths, and the module commands."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
-from stoker.modules.calls import MAX_DEPTH, Below, Call, CodeError, Text, joined
+from stoker.modules.calls import MAX_DEPTH, WITHOUT_EFFECT, Call, CodeError, PathKind, Surroundings, joined
+from stoker.modules.tcl_words import Command, Substitution, Variable, Word, commands_in, terms_in
 
-_GAP = re.compile(r"(?:[ \t]|\\\n)*")
-_BETWEEN_COMMANDS = re.compile(r"(?:[\s;]|#(?:[^\\\n]|\\.)*+)*+", re.DOTALL)
-_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_BARE = re.compile(r"(?:[^\s;\\]|\\[^\n])++")
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
-_PIECE = re.compile(
-    r"\\(?P<escape>[0-3][0-7]{2}|\n[ \t]*|.)|\$(?:::)?env\((?P<env>\w+)\)"
-    r"|\$(?P<name>(?:\w|::)+\(?)|\$\{(?P<braced>[^}]+)\}|[^\\$]+|\$",
-    re.DOTALL | re.ASCII,
-)
-_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
-_TESTS = {
-    r"module-info\s+mode\s+load": True,
-    r"module-info\s+mode\s+(remove|unload)": False,
-    r"is-loaded\s+[^\s$\[]+": False,
-    r"llength \[info commands (depends-on|extensions)\]": True,
-}
+Value = str | tuple[str, ...]  # a list is only known where `list` made it
+
+_ENVIRONMENT = re.compile(r"(?:::)?env\((\w+)\)")
+_KINDS: dict[str, PathKind] = {"exists": "any", "isfile": "file", "isdirectory": "dir"}
+_BY_PRECEDENCE = (("||",), ("&&",), ("eq", "ne", "==", "!="))
+_DELIMITER_OPTIONS = ("-d", "-delim", "--delim")
 
 
-def read_tcl(text: str) -> list[Call]:
-    calls: list[Call] = []
-    _run(re.sub("\r\n?", "\n", text), 1, {}, calls, 0)
-    return calls
+def run_tcl(text: str, surroundings: Surroundings, variables: Mapping[str, str]) -> None:
+    _Interpreter(surroundings, variables).run(commands_in(re.sub("\r\n?", "\n", text), 1))
 
 
-def _run(script: str, line: int, variables: dict[str, Text], calls: list[Call], depth: int) -> None:
-    position = 0
-    while (start := _skip(_BETWEEN_COMMANDS, script, position)) < len(script):
-        line += script.count("\n", position, start)
-        try:
-            words, position = _command(script, start, variables)
-            if depth > MAX_DEPTH:
-                raise CodeError
-            match words:
-                case ["set", str() as name, value]:
-                    variables[name] = value
-                case ["if", *branches]:
-                    _run(_chosen(branches), line, variables, calls, depth + 1)
-                case _:
-                    calls.extend(_calls(words, line))
-        except CodeError as error:
-            error.line = line
-            raise
-        line += script.count("\n", start, position)
+class _Interpreter:
+    def __init__(self, surroundings: Surroundings, variables: Mapping[str, str]) -> None:
+        self._surroundings = surroundings
+        self._variables: dict[str, Value] = dict(variables)
+        self._line = self._depth = 0
 
+    def run(self, commands: list[Command]) -> Value:
+        result: Value = ""
+        with self._nested():
+            for words, self._line in commands:
+                try:
+                    result = self._command([self._value(word) for word in words])
+                except CodeError as error:
+                    error.line = error.line or self._line
+                    raise
+        return result
 
-def _calls(words: list[Text], line: int) -> Iterator[Call]:
-    match words:
-        case ["proc", "ModulesHelp", _, _] | ["puts", "stderr", _] | ["puts", "-nonewline", "stderr", _]:
-            pass
-        case ["module", "load" | "add", *names]:
-            yield Call("load", tuple(names), line)
-        case ["module-whatis", str() as text]:
-            yield Call("whatis", (text,), line)
-        case [str() as command, "-d" | "--delim", separator, name, path] if command.endswith("-path"):
-            yield Call(command.replace("-", "_"), (name, path, separator), line)
-        case [str() as command, *arguments] if not (command.endswith("-path") and len(arguments) != 2):
-            yield Call(command.replace("-", "_"), tuple(arguments), line)
-        case _:
-            raise CodeError
+    @contextmanager
+    def _nested(self) -> Iterator[None]:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise CodeError(f"is nested more than {MAX_DEPTH} deep")
+        yield
+        self._depth -= 1
 
+    def _value(self, word: Word) -> Value:
+        values = list(map(self._piece, word))
+        return values[0] if len(values) == 1 else joined(map(_text, values))
 
-def _chosen(words: list[Text]) -> str:
-    while True:
+    def _piece(self, piece: str | Variable | Substitution) -> Value:
+        if isinstance(piece, Substitution):
+            return self.run(piece.commands)
+        if isinstance(piece, str):
+            return piece
+        if (value := self._variable(piece.name)) is None:
+            raise CodeError(f"reads ${piece.name}, which is not set")
+        return value
+
+    def _variable(self, name: str) -> Value | None:
+        of_environment = _ENVIRONMENT.fullmatch(name)
+        return self._surroundings.getenv(of_environment[1]) if of_environment else self._variables.get(name)
+
+    def _command(self, words: list[Value]) -> Value:
         match words:
-            case [str() as condition, str() as body, *rest] if condition != "else":
-                if _holds(condition):
+            case ["llength", tuple() as items]:
+                return str(len(items))
+            case ["lindex", tuple() as items, "0" | "1" as index]:
+                return "".join(items[int(index) :][:1])
+            case ["set", str() as name, value] if name.isidentifier():
+                self._variables[name] = value
+                return value
+        texts = list(map(_text, words))
+        if (answer := self._answer(texts)) is None:
+            self._statement(texts)
+        return str(int(answer)) if isinstance(answer, bool) else "" if answer is None else answer
+
+    def _answer(self, words: list[str]) -> Value | bool | None:
+        """Of a command that is there for its value."""
+        match words:
+            case ["list", *items]:
+                return tuple(items)
+            case ["expr", expression]:
+                return self._evaluate(expression)
+            case ["info", "exists", name] if name.isidentifier() or name == "::ModuleTool" or _ENVIRONMENT.match(name):
+                return self._variable(name) is not None
+            case ["info", "commands", "depends-on" | "extensions" as name]:
+                return (name,)
+            case ["array", "get", "::env" | "env", name] if name.isidentifier():
+                return () if (value := self._surroundings.getenv(name)) is None else (name, value)
+            case ["file", "join", first, *rest]:
+                return re.sub("(?<=.)/+$|/(?=/)", "", posixpath.join(first, *rest))
+            case ["file", test, path] if test in _KINDS:
+                return self._surroundings.exists(path, _KINDS[test])
+            case ["is-loaded", module]:
+                return self._surroundings.is_loaded(module)
+            case ["module-info", "mode" | "shelltype" | "name" as what, *asked]:
+                fact = {"mode": "load", "shelltype": "sh", "name": self._surroundings.name}[what]
+                return asked == [fact] if asked else fact
+        return None
+
+    def _statement(self, words: list[str]) -> None:
+        match words:
+            case ["if", *branches]:
+                line = self._line
+                self.run(commands_in(self._chosen(branches), line))
+            case ["proc", "ModulesHelp", _, _] | ["puts", "stderr", _] | ["puts", "-nonewline", "stderr", _]:
+                pass
+            case _ if (call := _call(words)).function not in WITHOUT_EFFECT:
+                self._surroundings.perform(call)
+
+    def _chosen(self, words: list[str]) -> str:
+        while True:
+            match words:
+                case [condition, "then", *rest]:
+                    words = [condition, *rest]
+                case [condition, body, *rest] if condition != "else":
+                    if _truth(self._evaluate(condition)):
+                        return body
+                    words = rest[1:] if rest[:1] == ["elseif"] else rest
+                case ["else", body]:
                     return body
-                words = rest[1:] if rest[:1] == ["elseif"] else rest
-            case ["else", str() as body]:
-                return body
-            case []:
-                return ""
-            case _:
-                raise CodeError
+                case []:
+                    return ""
+                case _:
+                    raise CodeError
+
+    def _evaluate(self, expression: str) -> str:
+        terms = terms_in(expression, self._line)[::-1]
+        value = self._operation(terms, 0, is_wanted=True)
+        if terms:
+            raise CodeError
+        return value
+
+    def _operation(self, terms: list[str | Word], level: int, *, is_wanted: bool) -> str:
+        """Takes terms from the end. Those that can't change the result are passed over, as they may not be valid."""
+        if level == len(_BY_PRECEDENCE):
+            return self._operand(terms, is_wanted=is_wanted)
+        value = self._operation(terms, level + 1, is_wanted=is_wanted)
+        while terms and terms[-1] in _BY_PRECEDENCE[level]:
+            operator = terms.pop()
+            is_logical = operator in ("||", "&&")
+            is_decided = is_logical and _truth(value) == (operator == "||")
+            other = self._operation(terms, level + 1, is_wanted=is_wanted and not is_decided)
+            holds = _truth(value if is_decided else other) if is_logical else _compare(value, operator, other)
+            value = str(int(holds))
+        return value
+
+    def _operand(self, terms: list[str | Word], *, is_wanted: bool) -> str:
+        with self._nested():
+            term = terms.pop() if terms else ""
+            if isinstance(term, list):
+                return _text(self._value(term)) if is_wanted else "0"
+            if term == "!":
+                return str(int(not _truth(self._operand(terms, is_wanted=is_wanted))))
+            if term == "(":
+                value = self._operation(terms, 0, is_wanted=is_wanted)
+                if terms and terms.pop() == ")":
+                    return value
+            raise CodeError
 
 
-def _holds(condition: str) -> bool:
-    return any(all(_passes(test) for test in terms.split("&&")) for terms in condition.split("||"))
-
-
-def _passes(test: str) -> bool:
-    for pattern, answer in _TESTS.items():
-        if match := re.fullmatch(rf"(!?)\s*\[\s*(?:{pattern})\s*\]", test.strip()):
-            return answer != bool(match[1])
+def _call(words: list[str]) -> Call:
+    match words:
+        case ["module", "load" | "add", *names]:
+            return Call("load", tuple(names))
+        case ["module", "unload", "--not-req", *names] | ["module", "unload" | "rm", *names]:
+            return Call("unload", tuple(names))
+        case ["module", "use", folder]:
+            return Call("prepend_path", ("MODULEPATH", folder))
+        case ["module-whatis", text]:
+            return Call("whatis", (text,))
+        case ["puts", command] | ["puts", "stdout", command]:
+            return Call("execute", (command,))
+        case ["error", message]:
+            return Call("LmodError", (message,))
+        case ["prepend-path" | "append-path" | "remove-path" as command, *arguments]:
+            return Call(command.replace("-", "_"), _path_arguments(arguments))
+        case [command, *arguments] if "_" not in command and command not in ("load", "unload", "execute", "whatis"):
+            return Call(command.replace("-", "_"), tuple(arguments))
     raise CodeError
 
 
-def _skip(pattern: re.Pattern[str], script: str, position: int) -> int:
-    match = pattern.match(script, position)
-    return match.end() if match else position
-
-
-def _command(script: str, position: int, variables: dict[str, Text]) -> tuple[list[Text], int]:
-    words: list[Text] = []
-    while position < len(script) and script[position] not in "\n;":
-        if script[position] == "{":
-            end = _after_braces(script, position)
-            words.append(script[position + 1 : end - 1])
-        elif match := (_QUOTED if script[position] == '"' else _BARE).match(script, position):
-            end = match.end()
-            words.append(_substituted(match[match.lastindex or 0], variables))
-        else:
-            raise CodeError
-        position = _skip(_GAP, script, end)
-        if position == end and script[end : end + 1] not in ("", "\n", ";"):
-            raise CodeError
-    return words, position
-
-
-def _after_braces(script: str, position: int) -> int:
-    depth = 0
-    for match in _BRACE.finditer(script, position):
-        depth += {"{": 1, "}": -1}.get(match[0], 0)
-        if not depth:
-            return match.end()
+def _path_arguments(words: list[str]) -> tuple[str, ...]:
+    match words:
+        case [option, separator, name, path] if option in _DELIMITER_OPTIONS:
+            return name, path, separator
+        case [option, name, path] if option.startswith("--delim="):
+            return name, path, option.partition("=")[2]
+        case [name, path]:
+            return name, path
     raise CodeError
 
 
-def _substituted(word: str, variables: dict[str, Text]) -> Text:
-    value: Text = ""
-    for piece in _PIECE.finditer(word):
-        part: Text | None
-        if escape := piece["escape"]:
-            part = _unescaped(escape)
-        elif piece["env"]:
-            part = Below(piece["env"])
-        elif name := piece["name"] or piece["braced"]:
-            part = variables.get(name)
-        else:
-            part = None if "[" in piece[0] else piece[0]
-        value = joined(value, part)
+def _text(value: Value) -> str:
+    if isinstance(value, tuple):
+        raise CodeError
     return value
 
 
-def _unescaped(escape: str) -> str | None:
-    if escape[0] == "\n":
-        return " "
-    if len(escape) == 3:
-        return chr(int(escape, 8))
-    return None if escape in "xuU01234567" else _ESCAPES.get(escape, escape)
+def _truth(value: str) -> bool:
+    if not re.fullmatch("[0-9]+", value):
+        raise CodeError
+    return bool(value.strip("0"))
+
+
+def _compare(left: str, operator: object, right: str) -> bool:
+    if (
+        operator in ("==", "!=")
+        and left != right
+        and all(re.fullmatch(r"[-+\d.]*\d[\w.+-]*", s) for s in (left, right))
+    ):
+        raise CodeError  # these compare numbers as such
+    return (left == right) == (operator in ("eq", "=="))

@@ -10,14 +10,13 @@ examples:
 """
 
 import argparse
-import json
 import os
 import sys
 
-from stoker.cli.loading import environment_with, modules_for
-from stoker.cli.options import add_settings
-from stoker.modules.render import check
+from stoker.api.loading import load_modules
+from stoker.cli.options import add_settings, read_settings
 from stoker.modules.shells import Shell, script
+from stoker.report.console import print_json
 
 SHELLS: dict[str, Shell] = {"sh": "sh", "bash": "sh", "zsh": "sh", "csh": "csh", "tcsh": "csh", "fish": "fish"}
 
@@ -31,14 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    modules = modules_for(arguments.modules, arguments)
-    env = environment_with(modules)
-    variables = {change.name: env[change.name] for module in modules for change in module.changes}
-    aliases = {name: command for module in modules for name, command in module.aliases.items()}
+    loaded = load_modules(arguments.modules, read_settings(arguments))
     if arguments.json:
-        print(json.dumps({"modules": [module.name for module in modules], "variables": variables, "aliases": aliases}))
-        return 0
-    for module in modules:
-        check(module)
-    sys.stdout.buffer.write(os.fsencode(script(SHELLS[arguments.shell], variables, aliases)))
+        print_json({key: getattr(loaded, key) for key in ("modules", "variables", "unset", "aliases")})
+    else:
+        commands = script(SHELLS[arguments.shell], loaded.variables, loaded.aliases, loaded.unset)
+        sys.stdout.buffer.write(os.fsencode(commands))
     return 0

@@ -13,8 +13,8 @@ import os
 import signal
 import sys
 
-from stoker.cli.loading import environment_with, modules_for
-from stoker.cli.options import add_settings
+from stoker.api.loading import load_modules
+from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
 
 TAKES_COMMAND = True
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "no command to run", hint=f"put it after --, as in `stoker run {arguments.modules[0]} -- bash`"
         )
-    env = environment_with(modules_for(arguments.modules, arguments))
+    env = load_modules(arguments.modules, read_settings(arguments)).env
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the command would inherit that
         signal.signal(number, signal.SIG_DFL)
     try:
