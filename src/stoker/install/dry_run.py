@@ -47,7 +47,7 @@ class DryRun:
     def __init__(self, settings: Settings, say: Callable[[str], object]) -> None:
         self.settings = settings
         self.say = say
-        self.catalogue = Catalogue(Store(settings))
+        self.catalogue = Catalogue(Store(settings), runs_code=False)
         self.fetcher = Fetcher(settings)
 
     def plan(self, plan: Plan) -> None:

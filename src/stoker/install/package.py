@@ -242,10 +242,11 @@ class _Installation:
         self.link.doing("restore")
         entry = unpack(self.job.cached, CacheEntry)
         manifest, module, text = BinaryCache(self.job.settings).restore(entry, self.job.spec, transaction.files_dir)
-        outcome = self._attempt(transaction, module).outcome
-        if not outcome.ok:
-            return outcome
+        result = self._attempt(transaction, module)
+        if not (result.outcome.ok and result.module):
+            return result.outcome
+        manifest = replace(manifest, module=result.module)
         with last_step():
             self.log.line("== done")
-            warnings = Replacement(self.job, self.store, transaction).commit(manifest, module, text)
+            warnings = Replacement(self.job, self.store, transaction).commit(manifest, result.module, text)
         return Outcome("cached", f"restored from {manifest.restored_from}", warnings=(*manifest.warnings, *warnings))

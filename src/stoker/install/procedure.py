@@ -6,6 +6,7 @@ from typing import Protocol
 from stoker.builders.context import BuildContext
 from stoker.lifecycle.amendment import Amendment
 from stoker.lifecycle.build import Build, PhaseWork
+from stoker.lifecycle.new_module import renewed
 from stoker.modules.model import Module
 from stoker.store.prefix import Store
 
@@ -31,9 +32,9 @@ class Recheck:
 
     module_text = None
 
-    def __init__(self, context: BuildContext, module: Module) -> None:
+    def __init__(self, context: BuildContext, module: Module, *, is_restored: bool = False) -> None:
         self._build = Build(context) if context.spec.support.kind == "native" else None
-        self.module = module
+        self.module = renewed(self._build.package, module) if self._build and is_restored else module
         self.prebuilt = self._build.prebuilt if self._build else True
 
     def phases(self) -> Iterator[PhaseWork]:
@@ -43,7 +44,7 @@ class Recheck:
 
 def procedure_for(context: BuildContext, restored: Module | None = None) -> Procedure:
     if restored:
-        return Recheck(context, restored)
+        return Recheck(context, restored, is_restored=True)
     spec = context.spec
     if spec.support.kind != "native":
         from stoker.install.easybuild import HandOver

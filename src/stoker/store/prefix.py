@@ -92,7 +92,7 @@ class Store:
         if read_if_there(file) == read_if_there(install_dir / layout.MODULE_COPY):
             manifest = read_manifest(install_dir)
             if manifest and manifest.module.name == name:
-                return manifest.module
+                return manifest.module.written_in("Lua" if file.suffix == ".lua" else "Tcl")
         from stoker.modules.parse import read_module_file
 
         return read_module_file(file, name)

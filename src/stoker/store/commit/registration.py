@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stoker.modules import modulerc
+from stoker.modules.model import Syntax
 from stoker.naming import PackageId
 from stoker.settings import Settings
 from stoker.store.commit.package_lock import package_lock
@@ -14,7 +15,7 @@ from stoker.store.permissions import Permissions
 from stoker.system.atomic import replace_file
 from stoker.system.files import names_in, read_if_there, remove_if_empty
 
-_SYNTAXES: tuple[modulerc.Syntax, ...] = ("Lua", "Tcl")
+_SYNTAXES: tuple[Syntax, ...] = ("Lua", "Tcl")
 
 
 def register(settings: Settings, place: Place, journal: Journal) -> None:
@@ -55,11 +56,11 @@ def unregister(settings: Settings, place: Place) -> None:
         _tidy(settings, place)
 
 
-def _read_modulerc(place: Place, syntax: modulerc.Syntax) -> str:
+def _read_modulerc(place: Place, syntax: Syntax) -> str:
     return os.fsdecode(read_if_there(place.module_folder / modulerc.modulerc_name(syntax)) or b"")
 
 
-def _write_modulerc(settings: Settings, place: Place, syntax: modulerc.Syntax, before: str, text: str) -> None:
+def _write_modulerc(settings: Settings, place: Place, syntax: Syntax, before: str, text: str) -> None:
     file = place.module_folder / modulerc.modulerc_name(syntax)
     if text.splitlines() == before.splitlines():
         return

@@ -65,26 +65,25 @@ def verify(survey: Survey, module: str, breakage: Breakage) -> Verification:
 
 def with_link_audit(survey: Survey, verdict: Verification) -> Verification:
     """Audit an install's links on this machine, which need not be the one that built it."""
-    from stoker.modules.environment import apply, load_order
+    from stoker.modules.session import Session
     from stoker.store.links.audit import audit_links
 
     store, member = survey.store, survey.member(verdict.module)
     root = store.install_dir(member.module)
     if member.state != "installed" or not root.is_dir():
         return verdict
+    session = Session({}, survey.loading, runs_code=False)
     try:
-        loaded = load_order([member.module], survey.loading)
+        session.load([member.module])
     except StokerError as error:
         return replace(verdict, warnings=(f"its links were not audited: {error.cause}",))
-    env: dict[str, str] = {}
     providers = {}
-    for module in loaded:
-        apply(module, env)
+    for module in session.loaded.values():
         manifest = survey.member(module.name).manifest if module.name in survey else _manifest_in(module.root)
         if module.name != member.module and module.root and not (manifest and manifest.host):
             providers[module.name] = Path(module.root)
     prebuilt = bool(member.manifest and member.manifest.prebuilt)
-    found = audit_links(root, store.settings.build_dir, env, providers, prebuilt)
+    found = audit_links(root, store.settings.build_dir, session.env, providers, prebuilt)
     errors = [problem.text for problem in found if problem.severity == "error"]
     warnings = tuple(problem.text for problem in found if problem.severity == "warning")
     state = "differs" if errors else verdict.state
