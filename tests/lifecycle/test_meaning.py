@@ -74,3 +74,19 @@ def test_systems_have_easybuilds_names(site, monkeypatch, name, short):
     monkeypatch.setattr(constants, "_os_release", lambda: {"NAME": name, "VERSION": "9.4 (Plow)"})
     recipe = read_recipe(site.recipes / site.recipe("toy", "usage = OS_NAME + ', ' + OS_VERSION"))
     assert recipe.package.parameters["usage"] == f"{short}, 9.4 (Plow)"
+
+
+def test_extensions_are_built_with_the_footer(site):
+    site.script("base")
+    site.tarball("part", {"file": "", "README": ""})
+    options = {"modulename": False, "postinstallcmds": ["echo $MODE > %(installdir)s/file"]}
+    recipe = site.recipe(
+        "toy",
+        needs=["base"],
+        exts_defaultclass="Tarball",
+        exts_list=[("part", "1.0", options)],
+        modluafooter='if isloaded("base") then setenv("MODE", "fast") end',
+        sanity_check_paths={"files": ["file"], "dirs": []},
+    )
+    site.build(recipe)
+    assert (site.installed("toy") / "file").read_text() == "fast\n"

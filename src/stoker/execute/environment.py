@@ -74,8 +74,7 @@ class Catalogue:
         return external_module(name)
 
     def module(self, name: str) -> Module:
-        imagined = self.imagined.get(name)
-        return imagined.written_in(self.store.settings.module_syntax) if imagined else self._real(name)
+        return self._as_written(self.imagined[name]) if name in self.imagined else self._real(name)
 
     def is_stand_in(self, name: str) -> bool:
         if name in self.imagined:
@@ -85,13 +84,25 @@ class Catalogue:
 
     def environment(self, base: Mapping[str, str], names: Iterable[str], last: Module | None = None) -> dict[str, str]:
         """`last` is a module that need not be installed yet."""
-        settings = self.store.settings
-        folders = [settings.modules_dir / "all", *settings.upstream]
-        session = Session(base, self.module, folders, runs_code=self.runs_code)
+        session = self._session(base)
         session.load(names)
         if last:
-            session.add(last.written_in(settings.module_syntax))
+            session.add(self._as_written(last))
         return session.env
+
+    def with_added(self, env: Mapping[str, str], module: Module) -> dict[str, str]:
+        """`env` has the module's dependencies loaded already."""
+        session = self._session(env)
+        session.loaded.update((each.name, each) for each in load_order(module.loads, self.module))
+        session.add(self._as_written(module))
+        return session.env
+
+    def _session(self, env: Mapping[str, str]) -> Session:
+        folders = [tree.root for tree in Layers(self.store.settings).trees]
+        return Session(env, self.module, folders, runs_code=self.runs_code)
+
+    def _as_written(self, module: Module) -> Module:
+        return module.written_in(self.store.settings.module_syntax)
 
     def build_environment(self, spec: Spec, clean: Mapping[str, str]) -> dict[str, str]:
         if spec.support.kind != "native":  # `eb` loads the dependencies itself

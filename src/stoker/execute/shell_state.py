@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from stoker.actions import Action, Actions, ChangeDir, SetEnv, UseModule
+from stoker.actions import Action, Actions, AddModule, ChangeDir, SetEnv, UseModule
 from stoker.execute.environment import Catalogue
 from stoker.lifecycle.build import PhaseWork
 from stoker.plan.model import Spec
@@ -31,8 +31,13 @@ class ShellState:
                     else:
                         self.env[name] = value
             case UseModule(module):
-                self.env.clear()
-                self.env.update(self.catalogue.environment(self.clean, module.loads, module))
+                self._replace(self.catalogue.environment(self.clean, module.loads, module))
+            case AddModule(module):
+                self._replace(self.catalogue.with_added(self.env, module))
+
+    def _replace(self, env: Mapping[str, str]) -> None:
+        self.env.clear()
+        self.env.update(env)
 
 
 def drive(actions: Actions, perform: Callable[[Action], Any]) -> None:

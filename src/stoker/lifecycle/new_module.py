@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stoker.actions import CORES, Asking
+from stoker.actions import CORES, Actions, AddModule, Asking
 from stoker.builders.base import Builder
 from stoker.builders.helpers import as_list
 from stoker.lifecycle.search_paths import search_paths
@@ -25,7 +25,7 @@ def make_module(package: Builder) -> Asking[Module]:
     module = Module(
         name=spec.module,
         root=str(package.install_dir),
-        loads=tuple(dict.fromkeys(need.module for need in spec.needs if not need.build_only)),
+        loads=_loads(package),
         changes=_without_repeats(changes),
         aliases=package.option("modaliases") or {},
         conflict=None if package.option("moduleloadnoconflict") else PackageId.of(spec.module).name,
@@ -60,6 +60,18 @@ def changes_so_far(package: Builder, *, whole_module: bool) -> Asking[list[Chang
     """What the module would do now. Extensions are built with all of it, components with its search paths."""
     changes: list[Change] = [*(yield from search_paths(package, distinct=False))]
     return changes + (yield from _variables(package)) if whole_module else changes
+
+
+def footer_so_far(package: Builder) -> Actions:
+    """Extensions are built with this part of the module too."""
+    lua, tcl = package.option("modluafooter"), package.option("modtclfooter")
+    if lua or tcl:
+        name, root = package.context.spec.module, str(package.install_dir)
+        yield AddModule(Module(name=name, root=root, loads=_loads(package), lua_footer=lua, tcl_footer=tcl))
+
+
+def _loads(package: Builder) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(need.module for need in package.context.spec.needs if not need.build_only))
 
 
 def _variables(package: Builder) -> Asking[list[Change]]:
