@@ -171,6 +171,12 @@ class UseModule(Action, frozen=True):
     module: Module
 
 
+class AddModule(Action, frozen=True):
+    """Load this module on top of the present environment, which has its dependencies loaded."""
+
+    module: Module
+
+
 class Require(Action, frozen=True):
     """Fail unless each of these exists below `root`: one of each group of files, and of non-empty folders."""
 

@@ -107,7 +107,7 @@ def _(action: actions.ChangeDir) -> Iterator[str]:
 
 
 @describe.register
-def _(action: actions.UseModule) -> Iterator[str]:
+def _(action: actions.UseModule | actions.AddModule) -> Iterator[str]:
     yield f"module load {action.module.name}"
 
 

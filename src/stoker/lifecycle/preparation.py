@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from stoker.actions import Actions, ChangeDir, Note, Remove, SetEnv
 from stoker.builders.base import Builder
 from stoker.builders.helpers import matches, restore_environment
-from stoker.lifecycle.new_module import changes_so_far
+from stoker.lifecycle.new_module import changes_so_far, footer_so_far
 from stoker.lifecycle.toolchain_env import prepare_toolchain
 from stoker.modules.environment import apply
 from stoker.modules.model import Module, variable_suffix
@@ -52,3 +52,5 @@ def use_install(package: Builder, prepared: Mapping[str, str], *, whole_module: 
     changes = yield from changes_so_far(package, whole_module=whole_module)
     apply(Module(name=package.name, root=str(package.install_dir), changes=tuple(changes)), env)
     yield from restore_environment(package.env, env)
+    if whole_module:
+        yield from footer_so_far(package)
