@@ -1,1 +1,192 @@
-"""A Spec to actions, phase by phase."""
+"""All that a builder's author needs, in one import. docs/builders.md is the guide.
+
+The generic builders are imported when they are asked for, so that a plan loads only those that it uses. They, and what
+they stand on, name the modules below instead of this one.
+"""
+
+from typing import TYPE_CHECKING
+
+from stoker.actions import (
+    CORES,
+    MEMORY_MB,
+    Action,
+    Actions,
+    AddMode,
+    ApplyPatch,
+    Asking,
+    ChangeDir,
+    Completed,
+    Copy,
+    Find,
+    Link,
+    MakeDir,
+    Move,
+    Note,
+    Probe,
+    Read,
+    Remove,
+    Require,
+    Run,
+    RunTogether,
+    SetEnv,
+    Substitute,
+    Unpack,
+    Write,
+)
+from stoker.builders.base import Builder, SanityPaths, Step
+from stoker.builders.context import BuildContext, Loaded
+from stoker.builders.cuda import cuda_capabilities, gencode_flags
+from stoker.builders.finding import find_builder
+from stoker.builders.helpers import (
+    HEADERS,
+    WITH_LIBRARIES,
+    as_list,
+    at_least,
+    enter_folder,
+    exists,
+    leading,
+    matches,
+    words,
+)
+from stoker.builders.options import (
+    CMAKE,
+    CONFIGURE,
+    MAKE,
+    MESON,
+    Expanded,
+    Options,
+    Syntax,
+    switch_in,
+    variable_in,
+)
+from stoker.builders.parameters import OF_CONFIGURE, Parameter
+from stoker.errors import InputError, StokerError
+from stoker.modules.model import AddPath, Change, Module, SetVariable
+from stoker.recipe.model import Part, Recipe, Source
+from stoker.settings import Settings
+
+if TYPE_CHECKING:
+    from stoker.builders.generic.binary import Binary
+    from stoker.builders.generic.bundle import Bundle
+    from stoker.builders.generic.cargo import Cargo
+    from stoker.builders.generic.cargo_meson_ninja import CargoMesonNinja
+    from stoker.builders.generic.cargo_python_bundle import CargoPythonBundle
+    from stoker.builders.generic.cargo_python_package import CargoPythonPackage
+    from stoker.builders.generic.cmake_make import CMakeMake
+    from stoker.builders.generic.cmake_make_cp import CMakeMakeCp
+    from stoker.builders.generic.cmake_ninja import CMakeNinja
+    from stoker.builders.generic.cmake_python_package import CMakePythonPackage
+    from stoker.builders.generic.cmd_cp import CmdCp
+    from stoker.builders.generic.configure_make import ConfigureMake
+    from stoker.builders.generic.configure_make_python_package import ConfigureMakePythonPackage
+    from stoker.builders.generic.fortran_python_package import FortranPythonPackage
+    from stoker.builders.generic.make_cp import MakeCp
+    from stoker.builders.generic.meson_ninja import MesonNinja
+    from stoker.builders.generic.module_rc import ModuleRC
+    from stoker.builders.generic.packed_binary import PackedBinary
+    from stoker.builders.generic.perl_bundle import PerlBundle
+    from stoker.builders.generic.perl_module import PerlModule
+    from stoker.builders.generic.python_bundle import PythonBundle
+    from stoker.builders.generic.python_package import PythonPackage
+    from stoker.builders.generic.system_compiler import SystemCompiler
+    from stoker.builders.generic.system_compiler_gcc import SystemCompilerGCC
+    from stoker.builders.generic.tarball import Tarball
+    from stoker.builders.generic.toolchain import Toolchain
+else:
+
+    def __getattr__(name: str) -> type[Builder]:
+        if (found := find_builder("generic", name)) is None or found.__name__ != name:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return found
+
+
+__all__ = [
+    "CMAKE",
+    "CONFIGURE",
+    "CORES",
+    "HEADERS",
+    "MAKE",
+    "MEMORY_MB",
+    "MESON",
+    "OF_CONFIGURE",
+    "WITH_LIBRARIES",
+    "Action",
+    "Actions",
+    "AddMode",
+    "AddPath",
+    "ApplyPatch",
+    "Asking",
+    "Binary",
+    "BuildContext",
+    "Builder",
+    "Bundle",
+    "CMakeMake",
+    "CMakeMakeCp",
+    "CMakeNinja",
+    "CMakePythonPackage",
+    "Cargo",
+    "CargoMesonNinja",
+    "CargoPythonBundle",
+    "CargoPythonPackage",
+    "Change",
+    "ChangeDir",
+    "CmdCp",
+    "Completed",
+    "ConfigureMake",
+    "ConfigureMakePythonPackage",
+    "Copy",
+    "Expanded",
+    "Find",
+    "FortranPythonPackage",
+    "InputError",
+    "Link",
+    "Loaded",
+    "MakeCp",
+    "MakeDir",
+    "MesonNinja",
+    "Module",
+    "ModuleRC",
+    "Move",
+    "Note",
+    "Options",
+    "PackedBinary",
+    "Parameter",
+    "Part",
+    "PerlBundle",
+    "PerlModule",
+    "Probe",
+    "PythonBundle",
+    "PythonPackage",
+    "Read",
+    "Recipe",
+    "Remove",
+    "Require",
+    "Run",
+    "RunTogether",
+    "SanityPaths",
+    "SetEnv",
+    "SetVariable",
+    "Settings",
+    "Source",
+    "Step",
+    "StokerError",
+    "Substitute",
+    "Syntax",
+    "SystemCompiler",
+    "SystemCompilerGCC",
+    "Tarball",
+    "Toolchain",
+    "Unpack",
+    "Write",
+    "as_list",
+    "at_least",
+    "cuda_capabilities",
+    "enter_folder",
+    "exists",
+    "gencode_flags",
+    "leading",
+    "matches",
+    "switch_in",
+    "variable_in",
+    "words",
+]

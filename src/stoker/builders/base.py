@@ -1,26 +1,33 @@
 """The class that every builder extends."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from msgspec.structs import replace
 
 from stoker.actions import CORES, Actions, ApplyPatch, Asking, Note, Run, Unpack
-from stoker.builders.context import BuildContext, Loaded
+from stoker.builders.context import BuildContext, Loaded, loaded_mpi
 from stoker.builders.helpers import as_list, subfolder, words
-from stoker.builders.options import core_limit, written
+from stoker.builders.options import MAKE, Options, Syntax
+from stoker.builders.parameters import NOT_INHERITED, adopt_parameters, values_in
 from stoker.builders.shapes import COMMON_SHAPES, Shapes
 from stoker.builders.templates import build_templates, hint_for_unset
 from stoker.errors import InputError, StokerError
-from stoker.modules.model import Change, Module
+from stoker.modules.model import Change, Module, SetVariable
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.parameters import COMMON, default_of
 from stoker.recipe.templates import expand
 from stoker.settings import Settings
+from stoker.toolchains.mpi import Mpi
+from stoker.toolchains.optarch import GENERIC
+from stoker.toolchains.table import NATIVE
+from stoker.toolchains.toolset import Toolset
 
 Alternatives = str | tuple[str, ...]
-SanityPaths = tuple[list[Alternatives], list[Alternatives]]
+SanityPaths = tuple[Sequence[Alternatives], Sequence[Alternatives]]
+Step = Literal["config", "build", "test", "install"]  # as in `configopts` and `preconfigopts`
 
 
 class Builder:
@@ -30,10 +37,16 @@ class Builder:
     """
 
     parameters: ClassVar[Mapping[str, Any]] = {}
-    """The parameters that this class implements beyond its bases', and other defaults for theirs."""
+    """Other defaults for the common parameters and those of its bases. Each `Parameter` adds its own."""
 
     shapes: ClassVar[Shapes] = COMMON_SHAPES
-    """What the values of parameters must look like, beyond what its bases ask. The plan refuses any other."""
+    """Rules for values that no type can state. Each `Parameter` adds that of its type. The plan enforces them."""
+
+    ignores: ClassVar[list[str]] = []
+    """Parameters of its bases that mean nothing to this package, not in EasyBuild either. The plan says so."""
+
+    oldest: ClassVar[str] = ""
+    """Earlier versions of the package go to `eb`."""
 
     revision: ClassVar[int] = 1
     """Raise it when the builder's installs change, to make them stale."""
@@ -53,12 +66,18 @@ class Builder:
     eula: ClassVar[str | None] = None
     """The name of the licence agreement that the user must accept."""
 
+    def __init_subclass__(cls) -> None:
+        adopt_parameters(cls)
+
     def __init__(self, context: BuildContext, part: Part, parent: "Builder | None" = None) -> None:
         self.context = context
         self.part = part
         self.parent = parent  # for an extension or a component, the builder of the package
         self.name = part.name
         self.version = part.version
+        self.recipe = context.spec.recipe
+        self.settings = context.settings
+        self.arch = part.templates.get("arch", "")  # as `uname -m` says it
         self.env = context.env
         self.install_dir = context.install_dir
         self.build_dir: Path = parent.build_dir if parent else context.build_dir
@@ -71,7 +90,7 @@ class Builder:
         self.variant = 0  # and each of those once per variant
         self.extensions: list[Builder] = []
         self.components: list[Builder] = []
-        self.is_extension = any(part is other for other in context.spec.recipe.extensions)
+        self.is_extension = any(part is other for other in self.recipe.extensions)
         self.is_component = parent is not None and not self.is_extension
 
     # What the planner asks before anything is built.
@@ -105,13 +124,24 @@ class Builder:
 
     def option(self, name: str) -> Any:
         """A parameter's value for this part and iteration, with its templates resolved."""
-        for value in written(self, name):
+        for value in self.written(name):
             emptied = value is None and isinstance(COMMON.get(name), str | list | dict)
             return type(COMMON[name])() if emptied else self.expand(value)
         for kind in type(self).__mro__:
             if name in vars(kind).get("parameters", ()):
                 return self.expand(vars(kind)["parameters"][name])
         return self.expand(default_of(name))
+
+    def written(self, name: str) -> Iterator[Any]:
+        """The values that the recipe gives a parameter, the nearest first: the part's own, then its package's."""
+        yield from values_in(self.part.parameters, name, self.iteration)
+        if self.parent and name not in NOT_INHERITED and not (name == "start_dir" and self.is_extension):
+            yield from values_in(self.parent.part.parameters, name, self.parent.iteration)
+
+    def core_limit(self) -> int | None:
+        """The most cores that the recipe lets the part use. `False` is an old way to say one."""
+        limits = (next(self.written(name), None) for name in ("maxparallel", "parallel"))
+        return min((max(1, int(limit)) for limit in limits if limit is not None), default=None)
 
     def templates(self) -> dict[str, str]:
         return {
@@ -120,7 +150,7 @@ class Builder:
             "installdir": str(self.install_dir),
             "builddir": str(self.build_dir),
             "start_dir": str(self.start_dir),
-            "parallel": "1" if core_limit(self) == 1 else CORES,
+            "parallel": "1" if self.core_limit() == 1 else CORES,
         }
 
     def expand(self, value: Any) -> Any:
@@ -129,22 +159,50 @@ class Builder:
     def dependency(self, name: str) -> Loaded | None:
         return self.context.loaded.get(name)
 
+    @cached_property
+    def toolchain(self) -> Toolset:
+        """Its compiler, MPI, BLAS and FFT. A stand-in is made with the host's, whichever toolchain it is named for."""
+        return NATIVE.get(self.recipe.toolchain.name, NATIVE["system"]).among(self.context.loaded)
+
+    @cached_property
+    def mpi(self) -> Mpi | None:
+        """The toolchain's MPI library, or else one among the dependencies."""
+        return self.toolchain.mpi or loaded_mpi(self.context)
+
+    @cached_property
+    def for_any_cpu(self) -> bool:
+        """Whether `--optarch` asks for programs that run on any CPU of this kind."""
+        return self.toolchain.compiler.optarch(self.settings.optarch) == GENERIC
+
     def toolchain_option(self, name: str) -> Any:
-        return (self.context.spec.recipe.package.parameters.get("toolchainopts") or {}).get(name)
+        return (self.recipe.package.parameters.get("toolchainopts") or {}).get(name)
 
     def run(self, *command: object, **details: Any) -> Run:
         """A `Run` of the words that aren't empty, which keeps to the recipe's `maxparallel`."""
         text = words(*command)
         if unset := hint_for_unset(text):
-            raise InputError(f"%({unset[0]})s has no value", file=self.context.spec.recipe.path, hint=unset[1])
-        limit = core_limit(self)
+            raise InputError(f"%({unset[0]})s has no value", file=self.recipe.path, hint=unset[1])
+        limit = self.core_limit()
         return Run(text, **{"max_cores": limit, **details, **({"pool": ""} if limit == 1 else {})})
+
+    def run_step(
+        self, step: Step, *command: object, options: Options | Sequence[str] = (), syntax: Syntax = MAKE, **details: Any
+    ) -> Run:
+        """A command between the recipe's options for a step, and then those of `options` that they leave open."""
+        return self.run(self.before_step(step), *command, self.step_options(step, options, syntax), **details)
+
+    def before_step(self, step: Step) -> str:
+        """What stands before a step's command."""
+        return str(self.option(f"pre{step}opts"))
+
+    def step_options(self, step: Step, options: Options | Sequence[str] = (), syntax: Syntax = MAKE) -> str:
+        given = self.option(f"{step}opts")
+        return words(given, *syntax.format(options, given))
 
     def error(self, cause: str, parameter: str | None = None, hint: str | None = None) -> StokerError:
         """A failure that points at the parameter, or the part, of the recipe that is to blame."""
-        recipe = self.context.spec.recipe
-        line = self.part.line if self.parent else recipe.lines.get(parameter or "")
-        return StokerError(cause, file=recipe.path, line=line or None, hint=hint)
+        line = self.part.line if self.parent else self.recipe.lines.get(parameter or "")
+        return StokerError(cause, file=self.recipe.path, line=line or None, hint=hint)
 
     # The phases.
 
@@ -192,7 +250,7 @@ class Builder:
     def test(self) -> Actions:
         """Without a build system, `runtest` is a whole command."""
         if (command := self.option("runtest")) and isinstance(command, str):
-            yield self.run(self.option("pretestopts"), command, self.option("testopts"), tests=True)
+            yield self.run_step("test", command, tests=True)
 
     def install(self) -> Actions:
         yield from ()
@@ -205,10 +263,14 @@ class Builder:
         """More search paths for the module, written like `modextrapaths`. Those without files are left out."""
         return {}
 
+    def module_variables(self) -> Mapping[str, str | Path]:
+        """The variables that the module sets."""
+        return {}
+
     def module_changes(self) -> Asking[list[Change]]:
         """What the module sets besides search paths and the recipe's own additions. It may set EBROOT… anew."""
         yield from ()
-        return []
+        return [SetVariable(name, str(value)) for name, value in self.module_variables().items()]
 
     def finish_module(self, module: Module) -> Module:
         """The last word on the module."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 from stoker.plan.model import Spec
 from stoker.recipe.model import Source
 from stoker.settings import Settings
+from stoker.toolchains.mpi import MPIS, Mpi
 
 
 class Loaded(Struct, frozen=True):
@@ -32,3 +33,7 @@ class BuildContext(Struct, frozen=True, kw_only=True):
     files: Mapping[Source, Path]  # where each source and patch lies
     env: Mapping[str, str]  # a live view of the environment that the next command gets
     dry_run: bool = False
+
+
+def loaded_mpi(context: BuildContext) -> Mpi | None:
+    return next((mpi for mpi in MPIS if mpi.package in context.loaded), None)

@@ -1,4 +1,4 @@
-"""Small things that most builders need."""
+"""Small things that most builders need: words for commands, versions, and questions about files."""
 
 import glob
 import os
@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from stoker.actions import Actions, Asking, ChangeDir, Find, MakeDir, Remove, SetEnv
 from stoker.builders.context import BuildContext
+from stoker.versions import version_key
 
 HEADERS = "CPP_HEADERS"
 """The recipe format's name for whichever variables lead to header files."""
@@ -29,10 +30,14 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
 
-def version_tuple(version: str) -> tuple[int, ...]:
-    """The numbers that a version starts with, for comparing: `version_tuple("3.4-rc1") >= (3, 3)`."""
-    numbers = re.search(r"\d+(\.\d+)*", version)
-    return tuple(map(int, numbers[0].split("."))) if numbers else ()
+def at_least(version: str, oldest: str) -> bool:
+    """In the one order of versions: 1.10 is at least 1.9, and 2.0rc1 is not yet 2.0."""
+    return version_key(version.removeprefix("v")) >= version_key(oldest)
+
+
+def leading(version: str, count: int) -> str:
+    """The first numbers of a version, as file names have them: 3.11 of 3.11.2."""
+    return ".".join(re.findall(r"\d+", version)[:count])
 
 
 def exists(path: Path, kind: Kind = "any", *, guess: bool = False) -> Asking[bool]:

@@ -1,38 +1,108 @@
-"""Which of the values in a recipe holds for a part of it, in one of its iterations."""
+"""A builder's options as a mapping: writing them for a build system, unless the recipe's own have decided."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 
-if TYPE_CHECKING:
-    from stoker.builders.base import Builder
-
-ITERATED = frozenset(f"{pre}{step}opts" for pre in ("pre", "") for step in ("config", "build", "test", "install"))
-
-# Extensions and components take every other parameter from their package.
-NOT_INHERITED = frozenset(
-    {"sources", "patches", "checksums", "postinstallcmds", "postinstallmsgs", "skipsteps", "options", "extension_name"}
-    | {"sanity_check_paths", "sanity_check_commands", "modextrapaths", "modextravars", "tests"}
-)
+from msgspec import Struct
 
 
-def written(builder: "Builder", name: str) -> Iterator[Any]:
-    """The values that the recipe gives a parameter, the nearest first: the part's own, then its package's."""
-    inherits = name not in NOT_INHERITED and not (name == "start_dir" and builder.is_extension)
-    for owner in (builder, builder.parent if inherits else None):
-        if owner is not None and name in owner.part.parameters:
-            value = owner.part.parameters[name]
-            if name in ITERATED and isinstance(value, list | tuple):
-                value = value[owner.iteration] if owner.iteration < len(value) else ""
-            yield value
+class Expanded(Struct, frozen=True):
+    """A value whose variables the shell is to fill in, as in `Expanded("$CFLAGS -fPIC")`."""
+
+    text: str
 
 
-def iterations(builder: "Builder") -> int:
-    """How often the part is built: once per item of its longest list of options."""
-    values = (value for name, value in builder.part.parameters.items() if name in ITERATED)
-    return max([1, *(len(value) for value in values if isinstance(value, list | tuple))])
+Options = Mapping[str, object]
+"""By name, the value: text, a number, a path or a list of them. None leaves the option out, and True and False
+turn it on and off.
+
+A name that starts with a dash stands as it is: `{"--with-zlib": root, "--enable-shared": False}`. Any other is a
+variable: `{"CC": "gcc"}`.
+"""
+
+_OPPOSITES = {"--enable-": "--disable-", "--with-": "--without-"}
+_SETTING = re.compile(r"(?P<name>[\w.+-]+?)(?::\w+)?(?:[+:?]?=(?P<value>.*))?", re.DOTALL)  # CMake adds a :TYPE
 
 
-def core_limit(builder: "Builder") -> int | None:
-    """The most cores that the recipe lets the part use. `False` is an old way to say one."""
-    limits = (next(written(builder, name), None) for name in ("maxparallel", "parallel"))
-    return min((max(1, int(limit)) for limit in limits if limit is not None), default=None)
+class Syntax(Struct, frozen=True):
+    """How a build system takes its variables."""
+
+    prefix: str = ""
+    spellings: str = ""  # a pattern for each way in which recipes write that prefix
+    on: str = "yes"
+    off: str = "no"
+    separator: str = " "  # between the items of a list
+    either_dash: bool = False  # a-b and a_b are one name
+
+    def format(self, options: Options | Sequence[str], given: str = "") -> list[str]:
+        """Words for the shell, less those whose option the recipe's text sets either way. A list stays as it is."""
+        if not isinstance(options, Mapping):
+            return [options] if isinstance(options, str) else list(options)
+        settled = self.read(given).keys()
+        written = (self._word(name, value) for name, value in options.items() if value is not None)
+        return [word for word in written if word and settled.isdisjoint(self.read(word))]
+
+    def read(self, text: str) -> dict[str, str | bool]:
+        """What options set, by name. The last word counts, and `--disable-x` is `--enable-x` with False."""
+        found: dict[str, str | bool] = {}
+        for word in shell_words(text):
+            if setting := _SETTING.fullmatch(re.sub(f"^(?:{self.spellings})", "", word)):
+                name, is_on = _positive(setting["name"].replace("-", "_") if self.either_dash else setting["name"])
+                found.pop(name, None)
+                found[name] = is_on and (True if setting["value"] is None else setting["value"])
+        return found
+
+    def _word(self, name: str, value: object) -> str | None:
+        if not name.startswith("-"):
+            return f"{shlex.quote(self.prefix + name)}={self._quoted(value)}"
+        if value is False:
+            return next((off + name.removeprefix(on) for on, off in _OPPOSITES.items() if name.startswith(on)), None)
+        return shlex.quote(name) if value is True else f"{shlex.quote(name)}={self._quoted(value)}"
+
+    def _quoted(self, value: object) -> str:
+        match value:
+            case bool():
+                return self.on if value else self.off
+            case Expanded(text):
+                return '"{}"'.format(text.replace('"', '\\"'))
+            case str() | int() | PurePath():
+                return shlex.quote(str(value))
+            case Sequence():
+                return shlex.quote(self.separator.join(map(str, value)))
+        raise TypeError(f"{value!r} can't be the value of an option")
+
+
+CONFIGURE = Syntax()
+MAKE = Syntax(on="1", off="0")
+CMAKE = Syntax("-D", "-[DU]", "ON", "OFF", ";")
+MESON = Syntax("-D", "-D|--", "true", "false", ",", either_dash=True)
+
+
+def shell_words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:  # a quote that another part of the command closes
+        return text.split()
+
+
+def _positive(name: str) -> tuple[str, bool]:
+    name = name.replace("_", "-") if name.startswith("--") else name  # autoconf takes either
+    for on, off in (*_OPPOSITES.items(), ("--", "--no-")):
+        if name.startswith(off):
+            return on + name.removeprefix(off), False
+    return name, True
+
+
+def switch_in(options: str, feature: str) -> bool | None:
+    """Whether configure options turn a feature on or off. None if they don't mention it."""
+    names = [_positive(start + feature)[0] for start in _OPPOSITES]
+    values = [value for name, value in CONFIGURE.read(options).items() if name in names]
+    return values[-1] not in (False, "no") if values else None
+
+
+def variable_in(options: str, name: str, syntax: Syntax = MAKE) -> str | None:
+    """The value that options give a variable, without its quotes."""
+    value = syntax.read(options).get(name)
+    return value if isinstance(value, str) else None

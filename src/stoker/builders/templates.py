@@ -1,10 +1,16 @@
 """The templates whose values only a running build knows."""
 
-from stoker.builders.context import BuildContext
+from stoker.builders.context import BuildContext, loaded_mpi
+from stoker.builders.cuda import cuda_capabilities
 from stoker.builders.helpers import as_list
 from stoker.recipe.templates import dependency_templates, templates_in
 
-_MPI_LIBRARIES = ("OpenMPI", "impi", "MPICH", "MVAPICH2", "psmpi")
+_OTHER_MPIS = (
+    "impi",
+    "MPICH",
+    "MVAPICH2",
+    "psmpi",
+)  # as dependencies: no native toolchain has them
 
 _HINTS = {
     "cuda_": "name the GPUs to build for, as in --cuda-compute-capabilities 8.0,9.0",
@@ -18,24 +24,20 @@ def build_templates(context: BuildContext) -> dict[str, str]:
     amdgcn = as_list(context.spec.recipe.package.parameters.get("amdgcn_capabilities"))
     scope = {
         **dependency_templates(stand_ins),
-        **cuda_templates(cuda_capabilities(context)),
+        **_cuda_templates(cuda_capabilities(context)),
         **(_amdgcn_templates(amdgcn) if amdgcn else {}),
         "sysroot": "",
         "software_commit": "",
         "rpath_enabled": str(context.settings.rpath).lower(),
     }
-    if any(name in context.loaded for name in _MPI_LIBRARIES):
+    if mpi := loaded_mpi(context):
+        scope["mpi_cmd_prefix"] = mpi.launch(1)
+    elif any(name in context.loaded for name in _OTHER_MPIS):
         scope["mpi_cmd_prefix"] = "mpirun -n 1"
     return scope
 
 
-def cuda_capabilities(context: BuildContext) -> list[str]:
-    """The site's choice goes before the recipe's."""
-    of_recipe = context.spec.recipe.package.parameters.get("cuda_compute_capabilities")
-    return as_list(context.spec.cuda_capabilities or context.settings.cuda_compute_capabilities or of_recipe)
-
-
-def cuda_templates(capabilities: list[str]) -> dict[str, str]:
+def _cuda_templates(capabilities: list[str]) -> dict[str, str]:
     if not capabilities:
         return {}
     numbers = [capability.replace(".", "") for capability in capabilities]

@@ -21,6 +21,7 @@ from stoker.plan.model import Plan, Spec
 from stoker.settings import Settings
 from stoker.sources.fetch import Fetcher
 from stoker.store.prefix import Store
+from stoker.system.secrets import Secrets
 
 ARCHIVE_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".tar", ".tgz", ".tbz2", ".txz", ".zip")
 
@@ -46,7 +47,8 @@ def imagined_answer(action: Action) -> Any:
 class DryRun:
     def __init__(self, settings: Settings, say: Callable[[str], object]) -> None:
         self.settings = settings
-        self.say = say
+        hide = Secrets().hide
+        self.say: Callable[[str], object] = lambda line: say(hide(line))
         self.catalogue = Catalogue(Store(settings), runs_code=False)
         self.fetcher = Fetcher(settings)
 

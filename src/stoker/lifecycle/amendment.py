@@ -20,7 +20,7 @@ class Amendment(Build):
 
     def phases(self) -> Iterator[PhaseWork]:
         package = self.package
-        yield from self._phase(Phase.PREPARE, package, preparation.prepare(package))
+        yield from self._phase(Phase.PREPARE, package, self._prepare())
         prepared = dict(self.context.env)
         for extension in package.extensions if self.context.spec.mode == "skip" else ():
             yield from self._phase(Phase.EXTENSIONS, package, self._look_for(extension, prepared), extension.name)

@@ -9,19 +9,25 @@ from stoker.actions import Actions, ChangeDir
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import restore_environment, words
-from stoker.builders.options import iterations
+from stoker.builders.parameters import count_iterations
 from stoker.lifecycle import post_install, preparation, sanity
 from stoker.lifecycle.new_module import make_module
 from stoker.lifecycle.registry import builder_for
+from stoker.lifecycle.toolchain_env import prepare_toolchain
+from stoker.lifecycle.yields.check import refuse_forgotten_yields
+from stoker.lifecycle.yields.guard import only_actions
 from stoker.modules.model import Module
 from stoker.phases import SKIPPED_BY, Phase
 
 
-class PhaseWork(Struct, frozen=True):
+class PhaseWork(Struct):
     name: Phase
     actions: Actions
     detail: str = ""  # the extension, component or iteration
     prebuilt: bool = False  # it installs programs that others compiled
+
+    def __post_init__(self) -> None:
+        self.actions = only_actions(self.actions)
 
 
 class Build:
@@ -35,6 +41,8 @@ class Build:
         self.package = builder_for(context)
         parts = (self.package, *self.package.components, *self.package.extensions)
         self.prebuilt = any(part.prebuilt for part in parts)
+        for kind in dict.fromkeys(map(type, parts)):
+            refuse_forgotten_yields(kind)
         self.plugins = tuple(path for part in parts for path in part.optional_plugins())
 
     def phases(self) -> Iterator[PhaseWork]:
@@ -43,7 +51,7 @@ class Build:
         for label in _iterate(package):
             yield from self._phase(Phase.UNPACK, package, preparation.unpack(package, clean), label)
             yield from self._phase(Phase.PATCH, package, package.patch(), label)
-            yield from self._phase(Phase.PREPARE, package, preparation.prepare(package), label)
+            yield from self._phase(Phase.PREPARE, package, self._prepare(), label)
             prepared = dict(self.context.env)
             yield from self._compile(package, label)
             yield from self._components(prepared)
@@ -59,6 +67,14 @@ class Build:
         """The checks alone. They need the install and its module, and nothing of the build."""
         self.module = module
         yield from self._sanity(has_build=False)
+
+    def set_toolchain(self) -> Actions:
+        if self.context.spec.host is None:
+            yield from prepare_toolchain(self.context, self.package.option("toolchainopts") or {})
+
+    def _prepare(self) -> Actions:
+        yield from self.set_toolchain()
+        yield from preparation.prepare(self.package)
 
     def _sanity(self, *, has_build: bool) -> Iterator[PhaseWork]:
         if self.module.alias_of is None and not self._skips(Phase.SANITY, self.package):
@@ -127,7 +143,7 @@ class Build:
 
 def _iterate(builder: Builder, label: str = "") -> Iterator[str]:
     """Step the builder through its lists of options and its variants; gives a label for each build."""
-    count = iterations(builder)
+    count = count_iterations(builder.part.parameters)
     for builder.iteration in range(count):
         for builder.variant, name in enumerate(builder.variants()):  # noqa: B020
             yield words(label, count > 1 and f"{builder.iteration + 1} of {count}", name)

@@ -1,7 +1,7 @@
 """Finding the class for an easyblock by its name, without importing any other.
 
-`CMakeMake` is the class of that name in generic/cmake_make.py, and `EB_bzip2` is Bzip2 in packages/bzip2.py: names are
-compared in lower case and without punctuation. A site's entry points in the group `stoker.builders` go first.
+`CMakeMake` is in builders/generic/, and `EB_bzip2` is Bzip2 in builders/packages/. A site's entry points in the group
+`stoker.builders` go first.
 """
 
 import os
@@ -9,12 +9,10 @@ import re
 import sys
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stoker import builders
 from stoker.builders.base import Builder
+from stoker.builders.finding import Folder, find_builder
 from stoker.errors import StokerError
 
 if TYPE_CHECKING:
@@ -29,25 +27,8 @@ _PUNCTUATION = re.compile(r"_(minus|period|space|colon|slash|underscore)_")  # a
 def builder_class(easyblock: str) -> type[Builder] | None:
     if entry := _entry_points().get(easyblock):
         return _load(entry)
-    folder = "packages" if easyblock.startswith("EB_") else "generic"
-    wanted = _plain(_PUNCTUATION.sub("", easyblock.removeprefix("EB_")))
-    if (file := _files(folder).get(wanted)) is None:
-        return None
-    members = vars(import_module(f"stoker.builders.{folder}.{file}")).items()
-    classes = (member for name, member in members if isinstance(member, type) and _plain(name) == wanted)
-    return next((member for member in classes if issubclass(member, Builder)), None)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
-
-
-@cache
-def _files(folder: str) -> dict[str, str]:
-    names = (
-        name.removesuffix(".py") for name in os.listdir(Path(builders.__file__).parent / folder) if name.endswith(".py")
-    )
-    return {name.replace("_", ""): name for name in names if name != "__init__"}
+    folder: Folder = "packages" if easyblock.startswith("EB_") else "generic"
+    return find_builder(folder, _PUNCTUATION.sub("", easyblock.removeprefix("EB_")))
 
 
 @cache
@@ -71,11 +52,14 @@ def _mentions_group(folder: str) -> bool:
 
 
 def _load(entry: "EntryPoint") -> type[Builder]:
+    from stoker.lifecycle.yields.check import refuse_forgotten_yields
+
     hint = f"it is registered as `{entry.name} = {entry.value}` in the entry points {GROUP}"
     try:
         loaded = entry.load()
     except Exception as error:  # a site's code can fail in any way
         raise StokerError(f"the builder {entry.name} can't be loaded: {error!r}", hint=hint) from error
     if not (isinstance(loaded, type) and issubclass(loaded, Builder)):
-        raise StokerError(f"the builder {entry.name} does not extend stoker.builders.base.Builder", hint=hint)
+        raise StokerError(f"the builder {entry.name} does not extend stoker.builders.Builder", hint=hint)
+    refuse_forgotten_yields(loaded)
     return loaded

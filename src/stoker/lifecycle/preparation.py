@@ -6,7 +6,6 @@ from stoker.actions import Actions, ChangeDir, Note, Remove, SetEnv
 from stoker.builders.base import Builder
 from stoker.builders.helpers import matches, restore_environment
 from stoker.lifecycle.new_module import changes_so_far, footer_so_far
-from stoker.lifecycle.toolchain_env import prepare_toolchain
 from stoker.modules.environment import apply
 from stoker.modules.model import Module, variable_suffix
 
@@ -30,8 +29,7 @@ def unpack(package: Builder, clean: Mapping[str, str]) -> Actions:
 
 
 def prepare(package: Builder) -> Actions:
-    if package.context.spec.host is None:
-        yield from prepare_toolchain(package.context, package.option("toolchainopts") or {})
+    """Runs once the toolchain's variables are set."""
     values: dict[str, str | None] = dict.fromkeys(package.option("unwanted_env_vars"))
     for name, version in package.option("allow_system_deps"):
         values |= {f"EBROOT{variable_suffix(name)}": name, f"EBVERSION{variable_suffix(name)}": version}

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
+from stoker.builders.helpers import at_least
 from stoker.builders.shapes import Shapes
 from stoker.errors import InputError, StokerError
 from stoker.lifecycle.lookup import builder_class
+from stoker.lifecycle.parameters import obstacle_in
 from stoker.lifecycle.site import site_reason
-from stoker.phases import SKIPPED_BY
 from stoker.plan.model import HostProgram, Spec, Support
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.parameters import COMMON
@@ -21,13 +22,6 @@ from stoker.system.machine import is_installed
 from stoker.toolchains.table import is_native
 
 __all__ = ["builder_class", "builder_for", "files_needed", "support_for"]
-
-# Common parameters that would change the build, and that no builder implements.
-_NOT_IMPLEMENTED = frozenset(
-    {"multi_deps", "module_only", "skip", "stop", "keeppreviousinstall", "group", "block"}
-    | {"banned_linked_shared_libs", "required_linked_shared_libs", "exts_formatter", "dontcreateinstalldir"}
-    | {"modaltsoftname"}
-)
 
 
 def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) -> Support:
@@ -43,7 +37,7 @@ def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) ->
     online = [name for kind, part in cast for name in kind.online_commands(recipe, part, settings)]
     return Support(
         "native",
-        cautions=tuple(text for kind, part in cast for text in kind.cautions(recipe, part, settings)),
+        cautions=tuple(text for kind, part in cast for text in _cautions(kind, part, recipe, settings)),
         revision=",".join(sorted(f"{base.__name__}:{vars(base)['revision']}" for base in raised)),
         network=(*dict.fromkeys(phase for kind, part in cast for phase in _network(kind, part, recipe)), *online),
         eula=None if recipe.package.parameters.get("accept_eula") else next((k.eula for k in kinds if k.eula), None),
@@ -82,14 +76,14 @@ def builder_for(context: BuildContext) -> Builder:
 def _cast(recipe: Recipe, host: HostProgram | None) -> list[tuple[type[Builder], Part]]:
     """Each part with its builder, the package first. Of a recipe that the host stands in for, only words remain."""
     if host is not None:
-        from stoker.builders.host.stand_in import stand_in_for
+        from stoker.builders.host.choice import stand_in_for
 
         kept = {
             name: recipe.package.parameters.get(name, COMMON[name])
             for name in ("description", "homepage", "moduleclass")
         }
         part = replace(recipe.package, version=host.version, parameters=kept, sources=(), patches=())
-        return [(stand_in_for(recipe), part)]
+        return [(stand_in_for(recipe.name), part)]
     cast = []
     for part in recipe.parts:
         if (kind := builder_class(part.easyblock)) is None:
@@ -112,28 +106,43 @@ def _check_shapes(kind: type[Builder], part: Part, recipe: Recipe) -> None:
                 raise InputError(f"{name} must be {wanted}, not {value!r:.120}", file=recipe.path, line=line)
 
 
+def _cautions(kind: type[Builder], part: Part, recipe: Recipe, settings: Settings) -> tuple[str, ...]:
+    idle = sorted(name for name in _ignored(part.easyblock).intersection(part.parameters) if part.parameters[name])
+    notes = (f"{name} has no effect with {part.easyblock}" for name in idle)
+    return (*kind.cautions(recipe, part, settings), *notes)
+
+
+@cache
+def _ignored(easyblock: str) -> frozenset[str]:
+    """A site's builder may put to use what its bases in stoker ignore, so only its own word counts."""
+    kind = builder_class(easyblock) or Builder
+    home = kind.__module__.partition(".")[0]
+    relatives = (base for base in kind.__mro__ if base.__module__.partition(".")[0] == home)
+    return frozenset(next((vars(base)["ignores"] for base in relatives if "ignores" in vars(base)), ()))
+
+
 def _network(kind: type[Builder], part: Part, recipe: Recipe) -> tuple[str, ...]:
     return ("extensions",) if kind.network and any(part is other for other in recipe.extensions) else kind.network
 
 
 def _obstacle(recipe: Recipe) -> str | None:
     for part in recipe.parts:
-        if reason := _obstacle_in(recipe, part):
+        if reason := _obstacle_for(recipe, part):
             return reason if part is recipe.package else f"{reason} (for {part.name})"
     if not is_native(recipe.toolchain.name):
         return f"no support for the toolchain {recipe.toolchain.name}"
     return None
 
 
-def _obstacle_in(recipe: Recipe, part: Part) -> str | None:
+def _obstacle_for(recipe: Recipe, part: Part) -> str | None:
     if (kind := builder_class(part.easyblock)) is None:
         return f"no builder {part.easyblock}"
     for name in sorted(_lacking(part.easyblock).intersection(part.parameters)):
-        if name not in COMMON or part.parameters[name]:
-            return f"no support for the parameter {name}"
-    for step in part.parameters.get("skipsteps") or ():
-        if step not in SKIPPED_BY:
-            return f"no support for skipping the step {step}"
+        return f"no support for the parameter {name}"
+    if reason := obstacle_in(recipe, part, _declared(part.easyblock)):
+        return reason
+    if kind.oldest and not at_least(part.version, kind.oldest):
+        return f"no support for {kind.__name__} before {kind.oldest}"
     return kind.unsupported(recipe, part)
 
 
@@ -142,9 +151,13 @@ def _lacking(easyblock: str) -> frozenset[str]:
     """The parameters that recipes for this easyblock may set, and that the builder would ignore."""
     from stoker.recipe.easyblocks import parameters_of
 
+    return frozenset(parameters_of(easyblock) or ()).difference(COMMON, _declared(easyblock))
+
+
+@cache
+def _declared(easyblock: str) -> frozenset[str]:
     kind = builder_class(easyblock) or Builder
-    implemented = {name for base in kind.__mro__ for name in vars(base).get("parameters", ())}
-    return frozenset((set(parameters_of(easyblock) or ()) - COMMON.keys() | _NOT_IMPLEMENTED) - implemented)
+    return frozenset(name for base in kind.__mro__ for name in vars(base).get("parameters", ()))
 
 
 @cache

@@ -106,14 +106,14 @@ def test_cmake_builds_in_a_folder_of_its_own():
         ({"build_shared_libs": False}, "-DBUILD_SHARED_LIBS=OFF /build", "LIBS=ON"),
         ({"install_target_subdir": "sub"}, "PREFIX=/install/sub ", "PREFIX=/install "),
         ({"srcdir": "src", "separate_build_dir": False}, " ./src", "/build"),
-        ({"generator": "Unix Makefiles"}, 'cmake -G "Unix Makefiles" -D', "Ninja"),
+        ({"generator": "Unix Makefiles"}, "cmake -G 'Unix Makefiles' -D", "Ninja"),
         ({"configure_cmd": "./own", "configopts": "x"}, "./own x", "-D"),
         ({"abs_path_compilers": True}, "-DCMAKE_C_COMPILER=gcc", "None"),
         ({"dependencies": [("Boost", "1")]}, "-DBOOST_ROOT=/Boost -DBoost_NO_SYSTEM_PATHS=ON", "Python"),
         ({"dependencies": [("Boost", "1")], "allow_system_boost": True}, "cmake", "BOOST"),
         ({"dependencies": [("Python", "3.11.3")]}, "-DPython3_EXECUTABLE=/Python/bin/python", "BOOST"),
         ({"builddependencies": [("CMake", "3.12.1")]}, "cmake", "LOG_LEVEL"),
-        ({"dependencies": [("CUDA", "12")], "cuda_compute_capabilities": ["8.0", "9.0"]}, 'ES="80;90"', "%("),
+        ({"dependencies": [("CUDA", "12")], "cuda_compute_capabilities": ["8.0", "9.0"]}, "ES='80;90'", "%("),
     ],
 )
 def test_cmake_parameters(parameters, present, absent):
@@ -130,7 +130,7 @@ def test_cmake_with_cuda_asks_which_gpus_to_build_for():
 def test_cmake_ninja():
     runs = trace("CMakeNinja", runtest="test", **OPTIONS).runs()
     assert [(run.command, run.pool) for run in runs] == [
-        (f'PC cmake -G "Ninja" {CMAKE_DEFAULTS} CO /build/demo-1.0', ""),
+        (f"PC cmake -G Ninja {CMAKE_DEFAULTS} CO /build/demo-1.0", ""),
         ("PB ninja -v BO", "ninja"),
         ("PT ninja test TO", ""),
         ("PI ninja IO install", "ninja"),
@@ -180,7 +180,7 @@ def test_a_staged_installer_writes_elsewhere_first():
 
 def test_bzip2_builds_its_shared_library_afterwards():
     done = trace("EB_bzip2", version="1.0.8", given={"env": {"CFLAGS": "-O3"}})
-    flags = """CC="gcc" CFLAGS='-Wall -Winline -O3 -g $(BIGFILES)'"""
+    flags = """CC=gcc CFLAGS='-Wall -Winline -O3 -g $(BIGFILES)'"""
     assert done.commands() == [f"make {flags}", "make install PREFIX=/install", f"make -f Makefile-libbz2_so {flags}"]
     assert {link.path.name for link in done.actions(Link)} == {"libbz2.so", "libbz2.so.1", "libbz2.so.1.0"}
     assert not trace("EB_bzip2", with_shared_libs=False).actions(Link)

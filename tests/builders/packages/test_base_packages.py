@@ -9,7 +9,6 @@ import pytest
 from stoker.actions import CORES, Link, Probe, Require, SetEnv, Substitute
 from stoker.builders.context import Loaded
 from stoker.builders.host import openssl as host_openssl
-from stoker.builders.switches import unless_given
 from stoker.errors import StokerError
 from stoker.lifecycle.registry import support_for
 from stoker.modules.model import SetVariable
@@ -30,12 +29,6 @@ def expected(done):
 
 def links(done):
     return {str(action.path): action.to for action in done.actions(Link)}
-
-
-def test_the_recipe_overrules_a_builders_option():
-    given = "--disable-gold --with-zlib=/z -DA:BOOL=ON CFLAGS='-O0' --enable-shared-libgcc"
-    ours = ["--enable-gold=default", "--without-zlib", "-DA=OFF", "CFLAGS=-O2", "--enable-shared", "", None, "all"]
-    assert unless_given(given, *ours) == ["--enable-shared", "all"]
 
 
 @pytest.mark.parametrize(("version", "gold"), [("2.37", True), ("2.42", True), ("2.45", False)])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 
@@ -62,5 +63,5 @@ def test_a_failure_of_the_installer_is_named(site):
 )
 def test_nccl_is_built_for_the_sites_gpus_or_else_the_recipes(chosen, flags):
     done = trace("EB_NCCL", cuda_compute_capabilities=["7.0"], given={"cuda_compute_capabilities": chosen})
-    options = f'NVCC_GENCODE="{flags}" PREFIX=/install'
+    options = f"NVCC_GENCODE={shlex.quote(flags)} PREFIX=/install"
     assert done.commands() == [f"make {options}", f"make install {options}"]

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from stoker.actions import Completed, Find, Note, Probe, Remove, Require, Run, SetEnv, Unpack, Write
+from stoker.builders import switch_in, variable_in
 from stoker.builders.context import Loaded
-from stoker.builders.switches import switch_in, variable_in
 from stoker.errors import InputError, StokerError
 from stoker.lifecycle.registry import support_for
 from stoker.modules.model import SetVariable
@@ -105,10 +105,10 @@ def test_fftw_builds_each_precision_from_fresh_sources_with_the_instructions_tha
     cpu = answering(Probe, "cpuinfo", "flags : fpu sse sse2 avx avx512f")
     done = build("EB_FFTW", with_openmp=False, with_threads=False, with_shared=False, configopts="--x", given=cpu)
     assert [words[2:] for words in configured(done)] == [
-        ["--enable-single", "--enable-avx", "--enable-sse2", "--enable-sse", "--x"],
-        ["--enable-avx", "--enable-sse2", "--x"],
-        ["--enable-long-double", "--x"],
-        ["--enable-quad-precision", "--x"],
+        ["--x", "--enable-single", "--enable-avx", "--enable-sse2", "--enable-sse"],
+        ["--x", "--enable-avx", "--enable-sse2"],
+        ["--x", "--enable-long-double"],
+        ["--x", "--enable-quad-precision"],
     ]
     assert len(done.actions(Unpack)) == 4
     assert {name for name in expected(done) if "lib" in name} == {f"lib/libfftw3{x}.a" for x in ("f", "", "l", "q")}
@@ -137,7 +137,7 @@ def test_fftw_has_mpi_in_all_but_quad_precision():
 
 def test_each_list_item_is_built_in_each_precision():
     done = build("EB_FFTW", with_long_double_prec=False, with_quad_prec=False, configopts=["--a", "--b"])
-    pairs = [("--enable-single" in words, words[-1]) for words in configured(done)]
+    pairs = [("--enable-single" in words, words[2]) for words in configured(done)]
     assert pairs == [(True, "--a"), (False, "--a"), (True, "--b"), (False, "--b")]
 
 
@@ -265,9 +265,7 @@ def test_scalapack_is_built_with_cmake_from_2_1_on():
 
 def test_parallel_hdf5():
     done = build("EB_HDF5", toolchain=GOMPI, toolchainopts={"usempi": True}, needs=["Szip"])
-    assert {"--with-szlib=/Szip", "--enable-parallel", "--enable-unsupported", 'FC="mpifort"'} < set(
-        configured(done)[0]
-    )
+    assert {"--with-szlib=/Szip", "--enable-parallel", "--enable-unsupported", "FC=mpifort"} < set(configured(done)[0])
     assert any("RUNPARALLEL" in action.values for action in done.actions(SetEnv, "prepare"))
     assert "OMPI_SKIP_MPICXX" in done.commands("build")[0]
     assert {"bin/h5pcc", "bin/h5pfc", "bin/ph5diff", "lib/libhdf5_cpp.so"} <= expected(done)
@@ -315,7 +313,7 @@ def test_a_recipe_that_contradicts_itself_is_refused(easyblock, parameters, caus
 
 
 def test_a_limit_must_be_a_number():
-    with pytest.raises(InputError, match="must be a number"):
+    with pytest.raises(InputError, match="must be a whole number"):
         build("EB_OpenBLAS", max_failing_lapack_tests_num_errors="many")
 
 

@@ -2,26 +2,24 @@
 
 import stat
 from pathlib import Path
+from typing import Any
 
 from stoker.actions import Actions, AddMode, Copy, MakeDir, Remove
 from stoker.builders.base import Builder
-from stoker.builders.helpers import as_list
-from stoker.builders.shapes import TEXT, TEXTS
+from stoker.builders.parameters import Parameter
 
 
 class Binary(Builder):
-    parameters = {
-        "extract_sources": False,
-        "install_cmd": None,
-        "install_cmds": None,
-        "prepend_to_path": [""],
-        "staged_install": False,
-    }
-    shapes = {"install_cmd": TEXT, "install_cmds": TEXTS, "prepend_to_path": TEXTS}
+    extract_sources = Parameter[bool](False)
+    install_cmd = Parameter[str]("")
+    install_cmds = Parameter[list[str]]([])
+    prepend_to_path = Parameter[str | list[str] | None]([""])  # an empty text is the install folder
+    staged_install = Parameter[bool](False)
+
     prebuilt = True
 
     def unpack(self) -> Actions:
-        if self.option("extract_sources") or self.is_component:  # a bundle unpacks everything alike
+        if self.extract_sources or self.is_component:  # a bundle unpacks everything alike
             yield from super().unpack()
             return
         for source in self.part.sources:
@@ -30,7 +28,7 @@ class Binary(Builder):
             yield AddMode(copy, stat.S_IRWXU)
 
     def install(self) -> Actions:
-        if not (self.option("staged_install") and self.installers()):
+        if not (self.staged_install and self.installers()):
             yield from self.install_files()
             return
         final, self.install_dir = self.install_dir, self.build_dir / "staged"
@@ -47,18 +45,17 @@ class Binary(Builder):
             yield from self.copy_into_install(self.start_dir)
 
     def installers(self) -> list[str]:
-        if self.option("install_cmd") and self.option("install_cmds"):
+        if self.install_cmd and self.install_cmds:
             raise self.error("install_cmd and install_cmds can't both be set", "install_cmds")
-        return as_list(self.option("install_cmds") or self.option("install_cmd"))
+        return [self.install_cmd] if self.install_cmd else self.install_cmds
 
     def run_installers(self) -> Actions:
         for command in self.installers():
-            yield self.run(self.option("preinstallopts"), command, self.option("installopts"))
+            yield self.run_step("install", command)
 
     def copy_into_install(self, folder: Path) -> Actions:
         if folder != self.install_dir:
             yield Copy(folder, self.install_dir, bool(self.option("keepsymlinks")))
 
-    def search_paths(self) -> dict[str, list[str]]:
-        folders = self.option("prepend_to_path")
-        return {"PATH": [folders] if isinstance(folders, str) else as_list(folders)}
+    def search_paths(self) -> dict[str, Any]:
+        return {"PATH": self.prepend_to_path or []}

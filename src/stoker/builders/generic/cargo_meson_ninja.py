@@ -6,6 +6,8 @@ from stoker.builders.rust.uses_cargo import UsesCargo
 
 
 class CargoMesonNinja(UsesCargo, MesonNinja):
+    ignores = ["enable_tests"]
+
     def prepare(self) -> Actions:
         yield from super().prepare()
         yield from self.share_cores()

@@ -6,3 +6,5 @@ from stoker.builders.rust.uses_cargo import UsesCargo
 
 class CargoPythonBundle(UsesCargo, PythonBundle):
     """Its extensions are CargoPythonPackages."""
+
+    ignores = ["enable_tests"]

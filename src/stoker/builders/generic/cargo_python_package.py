@@ -8,6 +8,8 @@ from stoker.builders.rust.uses_cargo import UsesCargo
 class CargoPythonPackage(UsesCargo, PythonPackage):
     """As an extension of a CargoPythonBundle, it uses the bundle's crates."""
 
+    ignores = ["enable_tests"]
+
     def _bundle(self) -> UsesCargo | None:
         return self.parent if isinstance(self.parent, UsesCargo) and not self.part.crates else None
 

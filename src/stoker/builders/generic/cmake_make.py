@@ -1,32 +1,34 @@
 """cmake && make && make install."""
 
 import os
-import re
 import shlex
 
 from stoker.actions import Actions, Asking, Probe, SetEnv
+from stoker.builders.cuda import cuda_capabilities
 from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import enter_folder, version_tuple
-from stoker.builders.shapes import TEXT
-from stoker.builders.templates import cuda_capabilities
+from stoker.builders.helpers import at_least, enter_folder
+from stoker.builders.options import CMAKE, Expanded, Options, shell_words, variable_in
+from stoker.builders.parameters import OF_CONFIGURE, Parameter
 
 _COMPILERS = {"C": "CC", "CXX": "CXX", "Fortran": "F90"}
 
 
 class CMakeMake(ConfigureMake):
-    parameters = {
-        "abs_path_compilers": False,
-        "allow_system_boost": False,
-        "build_shared_libs": None,
-        "build_type": None,
-        "configure_cmd": "cmake",
-        "generator": None,
-        "install_libdir": "lib",
-        "install_target_subdir": None,
-        "separate_build_dir": True,
-        "srcdir": None,
-    }
-    shapes = dict.fromkeys(("generator", "install_libdir", "install_target_subdir", "srcdir"), TEXT)
+    parameters = {"configure_cmd": "cmake"}
+    ignores = [name for name in OF_CONFIGURE if name not in ("build_type", "configure_cmd")]
+
+    abs_path_compilers = Parameter[bool](False)
+    allow_system_boost = Parameter[bool](False)
+    build_shared_libs = Parameter[bool | None](None)
+    generator = Parameter[str]("")
+    install_libdir = Parameter[str]("lib")
+    install_target_subdir = Parameter[str]("")
+    separate_build_dir = Parameter[bool | str](True)  # or the folder's name
+    srcdir = Parameter[str]("")
+
+    def definitions(self) -> Options:
+        """The package's own cache variables. They overrule the usual ones, and give way to `configopts`."""
+        return {}
 
     def configure(self) -> Actions:
         yield SetEnv(
@@ -36,92 +38,102 @@ class CMakeMake(ConfigureMake):
             }
         )
         source = yield from self._enter_object_dir()
-        shared = self.option("build_shared_libs")
-        before, command = self.option("preconfigopts"), self.option("configure_cmd") or "cmake"
-        options = [
-            self.option("configopts"),
-            *self.configure_options(),
-            shared is not None and f"-DBUILD_SHARED_LIBS={'ON' if shared else 'OFF'}",
-        ]
+        before, command = self.before_step("config"), self.configure_cmd or "cmake"
+        options = self.step_options("config", self.configure_options(), CMAKE)
+        shared = CMAKE.format({"BUILD_SHARED_LIBS": self.build_shared_libs})
         if command != "cmake":  # the recipe's own script is on its own
-            yield self.run(before, command, *options)
+            names_prefix = "-DCMAKE_INSTALL_PREFIX" in options
+            yield self.run(before, command, options, *(self._keep_inside(options) if names_prefix else ()), *shared)
             return
-        overridden = set(re.findall(r"-D\s*(\w+)(?::\w+)?=", self.option("configopts")))
-        defaults = (yield from self.definitions()).items()
-        defines = [f"-D{name}={value}" for name, value in defaults if name.partition(":")[0] not in overridden]
-        generator = self.option("generator")
-        yield self.run(before, command, generator and f'-G "{generator}"', *defines, *options, source)
+        own = CMAKE.format(self.definitions(), options)
+        usual = CMAKE.format((yield from self._usual_definitions()), " ".join([*own, options]))
+        generator = self.generator and f"-G {shlex.quote(self.generator)}"
+        kept_inside = self._keep_inside(" ".join([*usual, *own, options]))
+        yield self.run(before, command, generator, *usual, *own, options, *kept_inside, *shared, source)
 
     def test(self) -> Actions:
-        if self.option("runtest") or self.option("test_cmd"):
+        if self.option("runtest") or self.test_cmd:
             yield SetEnv({"CTEST_OUTPUT_ON_FAILURE": "True"})
-        if self.option("runtest") is True and not self.option("test_cmd"):
-            strict = self._cmake_is_at_least(3, 17) and "--no-tests=error"
-            yield self.run(self.option("pretestopts"), "ctest", strict, self.option("testopts"), tests=True)
+        if self.option("runtest") is True and not self.test_cmd:
+            yield self.run_step("test", "ctest", self._cmake_is_at_least("3.17") and "--no-tests=error", tests=True)
         else:
             yield from super().test()
 
-    def definitions(self) -> Asking[dict[str, str]]:
-        """The cache variables that hold unless `configopts` sets them."""
-        values = {
-            "CMAKE_INSTALL_PREFIX": self.install_dir / (self.option("install_target_subdir") or ""),
-            "CMAKE_MESSAGE_LOG_LEVEL": self._cmake_is_at_least(3, 17) and "STATUS",
-            "CMAKE_BUILD_TYPE": self._build_type(),
-            "CMAKE_INSTALL_LIBDIR:PATH": self.option("install_libdir"),
-            "CMAKE_POSITION_INDEPENDENT_CODE": self.toolchain_option("pic") and "ON",
+    def _usual_definitions(self) -> Asking[Options]:
+        return {
+            "CMAKE_INSTALL_PREFIX": self.install_dir / self.install_target_subdir,
+            "CMAKE_MESSAGE_LOG_LEVEL": "STATUS" if self._cmake_is_at_least("3.17") else None,
+            "CMAKE_BUILD_TYPE": self.build_type or self._usual_build_type(),
+            "CMAKE_INSTALL_LIBDIR:PATH": self.install_libdir or None,
+            "CMAKE_POSITION_INDEPENDENT_CODE": True if self.toolchain_option("pic") else None,
             **(yield from self._compilers()),
-            "CMAKE_VERBOSE_MAKEFILE": "ON",
-            "CMAKE_FIND_USE_PACKAGE_REGISTRY": "OFF",  # it would lead to whatever was once built in this home
+            "CMAKE_VERBOSE_MAKEFILE": True,
+            "CMAKE_FIND_USE_PACKAGE_REGISTRY": False,  # it would lead to whatever was once built in this home
             **(yield from self._dependencies()),
         }
-        return {name: str(value) for name, value in values.items() if value}
 
-    def _build_type(self) -> str:
-        usual = "RelWithDebInfo" if self.toolchain_option("debug") else "Release"
-        return str(self.option("build_type") or ("Debug" if self.toolchain_option("noopt") else usual))
+    def _keep_inside(self, options: str) -> list[str]:
+        """For a prefix in /opt, GNUInstallDirs moves these folders to /etc/opt and /var/opt unless they are absolute.
 
-    def _compilers(self) -> Asking[dict[str, str | None]]:
+        It treats / and /usr alike, but only as the whole prefix, which no install has.
+        """
+        if not str(self.install_dir).startswith("/opt/"):
+            return []
+        prefix = variable_in(options, "CMAKE_INSTALL_PREFIX", CMAKE) or self.install_dir
+        state = variable_in(options, "CMAKE_INSTALL_LOCALSTATEDIR", CMAKE) or "var"
+        absolute = {}
+        for kind, usual in {"SYSCONFDIR": "etc", "LOCALSTATEDIR": "var", "RUNSTATEDIR": f"{state}/run"}.items():
+            chosen = variable_in(options, f"CMAKE_INSTALL_{kind}", CMAKE) or ""
+            if not chosen.startswith(("/", "$")):
+                folder = os.path.join(prefix, chosen or usual)
+                absolute[f"CMAKE_INSTALL_{kind}"] = Expanded(folder) if "$" in folder else folder
+        return CMAKE.format(absolute)
+
+    def _usual_build_type(self) -> str:
+        if self.toolchain_option("noopt"):
+            return "Debug"
+        return "RelWithDebInfo" if self.toolchain_option("debug") else "Release"
+
+    def _compilers(self) -> Asking[Options]:
         found = {}
-        if self.option("abs_path_compilers"):
+        if self.abs_path_compilers:
             for language, variable in _COMPILERS.items():
                 found[f"CMAKE_{language}_COMPILER"] = yield from _where_is(self.env.get(variable))
         return found
 
-    def _dependencies(self) -> Asking[dict[str, str | None]]:
+    def _dependencies(self) -> Asking[Options]:
         """CMake's own searches would prefer the system's Python, Boost and CUDA."""
-        values: dict[str, str | None] = {}
+        values: dict[str, object] = {}
         if python := self.dependency("Python"):
             names = ("PYTHON_EXECUTABLE", "Python_EXECUTABLE", f"Python{python.version[0]}_EXECUTABLE")
-            values |= dict.fromkeys(names, str(python.root / "bin/python"))
-        if (boost := self.dependency("Boost")) and not self.option("allow_system_boost"):
-            values |= {"BOOST_ROOT": str(boost.root), "Boost_NO_SYSTEM_PATHS": "ON"}
+            values |= dict.fromkeys(names, python.root / "bin/python")
+        if (boost := self.dependency("Boost")) and not self.allow_system_boost:
+            values |= {"BOOST_ROOT": boost.root, "Boost_NO_SYSTEM_PATHS": True}
         if cuda := self.dependency("CUDA"):
-            values["CMAKE_CUDA_HOST_COMPILER"] = yield from _where_is(self.env.get("CXX", "g++"))
-            values["CMAKE_CUDA_COMPILER"] = str(cuda.root / "bin/nvcc")
-            architectures = ";".join(cuda_capabilities(self.context)).replace(".", "")
-            values["CMAKE_CUDA_ARCHITECTURES"] = f'"{architectures or "%(cuda_cc_cmake)s"}"'  # `run` explains it
+            architectures = [capability.replace(".", "") for capability in cuda_capabilities(self.context)]
+            values |= {
+                "CMAKE_CUDA_HOST_COMPILER": (yield from _where_is(self.env.get("CXX", self.toolchain.compiler.cxx))),
+                "CMAKE_CUDA_COMPILER": cuda.root / "bin/nvcc",
+                "CMAKE_CUDA_ARCHITECTURES": architectures or "%(cuda_cc_cmake)s",  # `run` explains that
+            }
         return values
 
     def _enter_object_dir(self) -> Asking[str]:
         """Answers with the folder of CMakeLists.txt, as seen from there."""
-        separate, srcdir = self.option("separate_build_dir"), self.option("srcdir")
-        source = str(self.start_dir) if separate else "."
+        separate = self.separate_build_dir
+        source = shlex.quote(str(self.start_dir)) if separate else "."
         if separate:
-            self.work_dir = self.build_dir / (separate if isinstance(separate, str) else "easybuild_obj")
-            yield from enter_folder(self.work_dir, fresh=not isinstance(separate, str))
-        return os.path.join(source, srcdir) if srcdir else source
+            self.work_dir = self.build_dir / ("easybuild_obj" if separate is True else separate)
+            yield from enter_folder(self.work_dir, fresh=separate is True)
+        return os.path.join(source, self.srcdir) if self.srcdir else source
 
     def _folders(self, flag: str, flags: str, variable: str) -> str:
-        try:
-            given = shlex.split(self.env.get(flags, ""))
-        except ValueError:
-            given = self.env[flags].split()
-        folders = [word.removeprefix(flag) for word in given if word.startswith(flag)]
+        folders = [word.removeprefix(flag) for word in shell_words(self.env.get(flags, "")) if word.startswith(flag)]
         return ":".join(dict.fromkeys(filter(None, folders + self.env.get(variable, "").split(":"))))
 
-    def _cmake_is_at_least(self, *version: int) -> bool:
+    def _cmake_is_at_least(self, version: str) -> bool:
         cmake = self.dependency("CMake")
-        return cmake is None or version_tuple(cmake.version) >= version
+        return cmake is None or at_least(cmake.version, version)
 
 
 def _where_is(program: str | None) -> Asking[str | None]:

@@ -6,3 +6,5 @@ from stoker.builders.generic.make_cp import MakeCp
 
 class CMakeMakeCp(CMakeMake, MakeCp):
     """CMakeMake configures and tests; MakeCp installs, looking in the object folder first."""
+
+    ignores = [*CMakeMake.ignores, *MakeCp.ignores, "with_configure"]

@@ -6,11 +6,11 @@ from stoker.builders.generic.meson_ninja import NinjaSteps
 
 
 class CMakeNinja(NinjaSteps, CMakeMake):
-    # Recipes may set Meson's build_dir and ndebug, which mean nothing to CMake.
     parameters = {"generator": "Ninja", "test_cmd": "ninja", "build_dir": None, "ndebug": True}
+    ignores = [*CMakeMake.ignores, "build_cmd_targets", "build_dir", "ndebug"]  # the last two are Meson's
 
     def test(self) -> Actions:
-        if self.option("test_cmd") != "ninja" or isinstance(self.option("runtest"), str) or self.option("testopts"):
+        if self.test_cmd != "ninja" or isinstance(self.option("runtest"), str) or self.option("testopts"):
             yield from super().test()
         elif self.option("runtest"):
             # EasyBuild only runs ninja again here, so nobody knows whether the tests of these recipes pass.

@@ -5,13 +5,15 @@ import re
 
 from stoker.actions import Actions
 from stoker.builders.generic.make_cp import MakeCp
-from stoker.builders.shapes import list_of, pair, text
+from stoker.builders.parameters import Parameter
 from stoker.recipe.templates import expand_text
 
 
 class CmdCp(MakeCp):
-    parameters = {"cmds_map": [(".*", "$CC $CFLAGS %(source)s -o %(target)s")]}
-    shapes = {"cmds_map": (list_of(pair(text, text)), "a list of (pattern, command)")}
+    ignores = [*MakeCp.ignores, "build_cmd", "build_cmd_targets"]
+    cmds_map = Parameter[list[tuple[str, str]]](
+        [(".*", "$CC $CFLAGS %(source)s -o %(target)s")], words="a list of (pattern, command)"
+    )
 
     def build(self) -> Actions:
         for source in self.part.sources:
@@ -20,10 +22,10 @@ class CmdCp(MakeCp):
             yield self.run(expand_text(self._command_for(source.filename), scope).replace("%%", "%"))
 
     def _command_for(self, filename: str) -> str:
-        for pattern, command in self.option("cmds_map") or ():
+        for pattern, command in self.cmds_map:
             try:
                 if re.match(pattern, os.path.basename(filename)):
-                    return str(command)
+                    return command
             except re.error as error:
                 raise self.error(f"{pattern!r} is not a regular expression: {error}", "cmds_map") from None
         raise self.error(f"no pattern of cmds_map matches the source {filename}", "cmds_map")

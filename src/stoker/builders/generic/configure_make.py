@@ -2,14 +2,14 @@
 
 import re
 import shlex
-from typing import Any
+from typing import Any, Literal
 
 from stoker.actions import CORES, Actions, Asking, Note, Probe, Run
 from stoker.builders.base import Builder
-from stoker.builders.helpers import as_list, words
-from stoker.builders.isolation import caution
-from stoker.builders.options import core_limit
-from stoker.builders.shapes import TEXT, TEXTS
+from stoker.builders.helpers import words
+from stoker.builders.network import network_caution
+from stoker.builders.options import CONFIGURE, Options
+from stoker.builders.parameters import Parameter
 from stoker.recipe.model import Part, Recipe
 from stoker.settings import Settings
 
@@ -23,80 +23,76 @@ _MAY_RUN_MAKE = re.compile(r"\bg?make\b|\.sh\b|--build\b|(^|[&;|(]) *\.\.?/(?!co
 
 
 class ConfigureMake(Builder):
-    parameters = {
-        "build_cmd": "make",
-        "build_cmd_targets": "",
-        "build_type": None,
-        "configure_cmd": "./configure",
-        "configure_cmd_prefix": "",
-        "configure_without_installdir": False,
-        "host_type": None,
-        "install_cmd": "make install",
-        "prefix_opt": None,
-        "tar_config_opts": False,
-        "test_cmd": None,
-        "unrecognized_configure_options": "error",
-    }
-    shapes = {
-        **dict.fromkeys(("build_cmd", "configure_cmd", "configure_cmd_prefix", "prefix_opt", "test_cmd"), TEXT),
-        "build_cmd_targets": TEXTS,
-    }
+    """A package's builder adds options as a mapping, which gives way to the recipe's, or as a list of words."""
+
+    build_cmd = Parameter[str]("make")
+    build_cmd_targets = Parameter[list[str]]([])
+    build_type = Parameter[str | None](None)  # None: guessed where that is needed
+    configure_cmd = Parameter[str]("./configure")
+    configure_cmd_prefix = Parameter[str]("")
+    configure_without_installdir = Parameter[bool](False)
+    host_type = Parameter[str | None](None)
+    install_cmd = Parameter[str]("make install")
+    prefix_opt = Parameter[str]("")
+    tar_config_opts = Parameter[bool](False)
+    test_cmd = Parameter[str]("")
+    unrecognized_configure_options = Parameter[Literal["error", "warn", "ignore"]]("error")
 
     @classmethod
     def cautions(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
         """The recipes of Rust before 1.70 have no builder of their own."""
-        if "x.py" in (part.parameters.get("build_cmd") or "") and not cls.network:
-            return caution("x.py downloads an earlier Rust", recipe.name, settings, "build")
+        if "x.py" in str(part.parameters.get("build_cmd")) and not cls.network:
+            return network_caution("x.py downloads an earlier Rust", recipe.name, settings, "build")
         return super().cautions(recipe, part, settings)
 
-    def configure_options(self) -> list[str]:
-        """What a package's builder adds after the recipe's `configopts`."""
+    def configure_options(self) -> Options | list[str]:
+        """What follows the recipe's `configopts`."""
         return []
 
-    def build_options(self) -> list[str]:
-        """What a package's builder adds after the recipe's `buildopts`."""
+    def build_options(self) -> Options | list[str]:
+        """What follows the recipe's `buildopts`."""
         return []
 
-    def install_options(self) -> list[str]:
-        """What a package's builder adds after the recipe's `installopts`."""
+    def install_options(self) -> Options | list[str]:
+        """What follows the recipe's `installopts`."""
         return []
 
     def configure(self) -> Actions:
-        script = (self.option("configure_cmd_prefix") or "") + (self.option("configure_cmd") or "./configure")
-        prefix = f"{self.option('prefix_opt') or '--prefix='}{self.install_dir}"
+        yield from self.run_configure(self.step_options("config", self.configure_options(), CONFIGURE))
+
+    def run_configure(self, options: str) -> Actions:
+        script = self.configure_cmd_prefix + (self.configure_cmd or "./configure")
+        prefix = (self.prefix_opt or "--prefix=") + shlex.quote(str(self.install_dir))
         done = yield self.run(
-            self.option("preconfigopts"),
-            self.option("tar_config_opts") and _TAR_SETTINGS,
+            self.before_step("config"),
+            self.tar_config_opts and _TAR_SETTINGS,
             script,
-            not self.option("configure_without_installdir") and prefix,
+            not self.configure_without_installdir and prefix,
             *(yield from self._system_types(script)),
-            self.option("configopts"),
-            *self.configure_options(),
+            options,
         )
         yield from self._refuse_unknown_options(done.output)
 
     def build(self) -> Actions:
-        for target in as_list(self.option("build_cmd_targets")) or [""]:
-            yield self.make_in_parallel(
-                self.option("prebuildopts"),
-                self.option("build_cmd") or "make",
-                target,
-                words(self.option("buildopts"), *self.build_options()),
-            )
+        for target in self.build_cmd_targets or [self.default_target()]:
+            options = self.step_options("build", self.build_options())
+            yield self.make_in_parallel(self.before_step("build"), self.build_cmd or "make", target, options)
+
+    def default_target(self) -> str:
+        """What make builds where the recipe has no `build_cmd_targets`."""
+        return ""
 
     def test(self) -> Actions:
-        target, command = self.option("runtest"), self.option("test_cmd")
-        if target or (command and command != "make"):
-            target = target if isinstance(target, str) else ""
-            yield self.run(self.option("pretestopts"), command or "make", target, self.option("testopts"), tests=True)
+        target, command = self.option("runtest"), self.test_cmd or "make"
+        if target or command != "make":
+            yield self.run_step("test", command, isinstance(target, str) and target, tests=True)
 
     def install(self) -> Actions:
-        command = self.option("install_cmd") or "make install"
-        yield self.run(self.option("preinstallopts"), command, self.option("installopts"), *self.install_options())
+        yield self.run_step("install", self.install_cmd or "make install", options=self.install_options())
 
     def make_in_parallel(self, before: str, command: str, target: str = "", after: str = "", **details: Any) -> Run:
         """The pool reaches every make in a command, so where the recipe adds serial ones, this one gets a -j."""
-        if core_limit(self) == 1:
+        if self.core_limit() == 1:
             return self.run(before, command, target, after, **details)
         others = words(before, _ENDS_IN_MAKE.sub("", command.strip()), after)
         if _ENDS_IN_MAKE.search(command.strip()) and not _MAY_RUN_MAKE.search(others):
@@ -105,8 +101,8 @@ class ConfigureMake(Builder):
 
     def _system_types(self, script: str) -> Asking[list[str]]:
         """--build and --host, where the recipe names them or the package's config.guess doesn't know this machine."""
-        types = {"build": self.option("build_type"), "host": self.option("host_type")}
-        if not any(types.values()) and self.part.templates.get("arch") == "x86_64":
+        types = {"--build": self.build_type, "--host": self.host_type}
+        if not any(types.values()) and self.arch == "x86_64":
             return []
         is_autoconf = f"grep -q 'Generated by GNU Autoconf' {shlex.quote(script)}"
         if (yield Probe(is_autoconf, placeholder="")) is None:
@@ -117,14 +113,14 @@ class ConfigureMake(Builder):
             newer = "sh /usr/share/misc/config.guess || ${CC:-cc} -dumpmachine"
             guess = yield Probe(f"({own_is_too_old}) >/dev/null && {{ {newer}; }}", placeholder=None)
         chosen = {name: guess if value is None else value for name, value in types.items()}
-        return [f"--{name}={value}" for name, value in chosen.items() if value]
+        return [f"{name}={value}" for name, value in chosen.items() if value]
 
     def _refuse_unknown_options(self, output: str) -> Actions:
+        policy = self.unrecognized_configure_options
         found = re.search(r"^configure: WARNING: unrecognized options: (.*)", output, re.MULTILINE)
-        policy = self.option("unrecognized_configure_options")
         if found and policy != "ignore":
             cause = f"configure does not know the options {found[1]}"
-            if policy != "warn":
+            if policy == "error":
                 hint = "correct configopts, or set unrecognized_configure_options = 'warn'"
                 raise self.error(cause, "configopts", hint)
             yield Note(cause, warning=True)

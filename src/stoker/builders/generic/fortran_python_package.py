@@ -4,10 +4,13 @@ from stoker.actions import Actions, SetEnv
 from stoker.builders.generic.python_package import PythonPackage
 from stoker.builders.helpers import words
 
+_NUMPYS_NAMES = {"GCC": "gnu95"}  # by the family of the compiler
+
 
 class FortranPythonPackage(PythonPackage):
     def build(self) -> Actions:
         yield SetEnv({"LDFLAGS": None})  # numpy.distutils would take it in place of -shared, not besides
-        command = words(self.python.command, "setup.py build", self.option("buildopts"), "--fcompiler=gnu95")
+        compiler = {"--fcompiler": _NUMPYS_NAMES.get(self.toolchain.compiler.family)}
+        command = words(self.python.command, "setup.py", self.buildcmd or "build", self.step_options("build", compiler))
         env = {"NPY_NUM_BUILD_JOBS": self.expand("%(parallel)s")}  # or it takes eight cores
-        yield from self.run_checked(self.option("prebuildopts"), command, env=env)
+        yield from self.run_checked(self.before_step("build"), command, env=env)

@@ -1,37 +1,34 @@
 """make, and then copy the results by hand."""
 
 from pathlib import Path
-from typing import Any
 
 from stoker.actions import Actions, Asking, Copy, MakeDir
 from stoker.builders.generic.configure_make import ConfigureMake
 from stoker.builders.helpers import as_list, matches
-from stoker.builders.shapes import either, list_of, pair, text
+from stoker.builders.parameters import Parameter
 
-_PATTERNS = either(text, list_of(either(text, pair(text, text))))
+_Pattern = str | tuple[str, str]
 
 
 class MakeCp(ConfigureMake):
-    parameters = {"files_to_copy": None, "with_configure": False}
-    shapes = {
-        "files_to_copy": (
-            list_of(either(text, pair(_PATTERNS, text))),
-            "a list of patterns, or of ([patterns], folder)",
-        )
-    }
+    ignores = ["install_cmd"]
+    files_to_copy = Parameter[list[str | tuple[str | list[_Pattern], str]]](
+        [], words="a list of patterns, or of ([patterns], folder)"
+    )
+    with_configure = Parameter[bool](False)
 
     def configure(self) -> Actions:
-        if self.option("with_configure"):
+        if self.with_configure:
             yield from super().configure()
 
     def install(self) -> Actions:
-        for entry in as_list(self.option("files_to_copy")):
+        for entry in self.files_to_copy:
             patterns, subfolder = (entry, "") if isinstance(entry, str) else entry
             yield MakeDir(self.install_dir / subfolder)
             for pattern in as_list(patterns):
                 yield from self._copy(pattern, self.install_dir / subfolder)
 
-    def _copy(self, entry: Any, target: Path) -> Actions:
+    def _copy(self, entry: _Pattern, target: Path) -> Actions:
         """A pair of a pattern and a name copies one file under that name."""
         pattern, new_name = (entry, None) if isinstance(entry, str) else entry
         root, found = yield from self._find(pattern)

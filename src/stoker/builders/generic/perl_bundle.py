@@ -4,13 +4,15 @@ from stoker.actions import Actions, Asking, SetEnv
 from stoker.builders.base import SanityPaths
 from stoker.builders.generic.bundle import Bundle
 from stoker.builders.generic.perl_module import perl_paths
+from stoker.builders.parameters import Parameter
 from stoker.modules.model import Change
 
 
 class PerlBundle(Bundle):
     """Its parameters are defaults for its extensions."""
 
-    parameters = {"options": {}, "prefix_opt": None}
+    parameters = {"options": {}}
+    prefix_opt = Parameter[str]("")
 
     def prepare(self) -> Actions:
         yield from super().prepare()

@@ -6,7 +6,8 @@ from stoker.actions import Actions, Asking, Probe, RunTogether, SetEnv
 from stoker.builders.base import Builder
 from stoker.builders.helpers import exists, words
 from stoker.builders.language import LanguagePackage
-from stoker.builders.shapes import TEXT, TEXTS
+from stoker.builders.options import CONFIGURE, Options
+from stoker.builders.parameters import Parameter
 from stoker.modules.model import AddPath, Change
 
 PERL_FILTER = ("perldoc -U -lm %(ext_name)s", "")  # without -U, root looks as nobody, who may not see the prefix
@@ -37,8 +38,8 @@ def perl_paths(builder: Builder, *more: str) -> Asking[list[Change]]:
 
 
 class PerlModule(LanguagePackage):
-    parameters = {"exts_filter": PERL_FILTER, "options": {}, "prefix_opt": None, "runtest": "test"}
-    shapes = {"prefix_opt": TEXT, "modulename": TEXTS}
+    parameters = {"exts_filter": PERL_FILTER, "runtest": "test"}
+    prefix_opt = Parameter[str]("")
 
     def prepare(self) -> Actions:
         yield from super().prepare()
@@ -55,34 +56,35 @@ class PerlModule(LanguagePackage):
 
     def configure(self) -> Actions:
         command = yield from (self._makefile_command() if (yield from self._uses_make()) else self._script_command())
-        yield self.run(self.option("preconfigopts"), command, *self.configure_options(), self.option("configopts"))
+        yield self.run_step("config", command, *CONFIGURE.format(self.configure_options(), self.option("configopts")))
 
     def build(self) -> Actions:
         command, pool = ("make", "make") if (yield from self._uses_make()) else ("perl Build build", "")
-        yield self.run(self.option("prebuildopts"), command, self.option("buildopts"), pool=pool)
+        yield self.run_step("build", command, pool=pool)
 
     def test(self) -> Actions:
         if target := self.option("runtest"):
             command = words((yield from self._tool()), "test" if target is True else target)
-            yield self.run(self.option("pretestopts"), command, self.option("testopts"), tests=True)
+            yield self.run_step("test", command, tests=True)
 
     def install(self) -> Actions:
-        yield self.run(self.option("preinstallopts"), (yield from self._tool()), "install", self.option("installopts"))
+        yield self.run_step("install", (yield from self._tool()), "install")
 
     def _tool(self) -> Asking[str]:
         return "make" if (yield from self._uses_make()) else "perl Build"
 
-    def configure_options(self) -> list[str]:
+    def configure_options(self) -> Options | list[str]:
+        """What a package's builder adds to `configopts`."""
         return []
 
     def _makefile_command(self) -> Asking[str]:
-        command = ["perl", "Makefile.PL", f"{(self.option('prefix_opt') or 'PREFIX').rstrip('=')}={self.install_dir}"]
+        command = ["perl", "Makefile.PL", f"{(self.prefix_opt or 'PREFIX').rstrip('=')}={self.install_dir}"]
         if folders := (yield from self._moved_folders()):
             command += [f"INSTALLSITEARCH={folders[0]}", f"INSTALLSITELIB={folders[1]}", "INSTALLDIRS=site"]
         return shlex.join(command)
 
     def _script_command(self) -> Asking[str]:
-        command = ["perl", "Build.PL", self.option("prefix_opt") or "--prefix", str(self.install_dir)]
+        command = ["perl", "Build.PL", self.prefix_opt or "--prefix", str(self.install_dir)]
         if folders := (yield from self._moved_folders()):
             command += ["--install_path", f"arch={folders[0]}", "--install_path", f"lib={folders[1]}"]
         return shlex.join(command)

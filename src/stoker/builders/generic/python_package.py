@@ -9,10 +9,10 @@ from typing import Any
 from stoker.actions import Actions, Asking, Link, MakeDir, Remove, Run, SetEnv, Write
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
-from stoker.builders.helpers import as_list, words
-from stoker.builders.isolation import caution
+from stoker.builders.helpers import words
 from stoker.builders.language import LanguagePackage
-from stoker.builders.options import written
+from stoker.builders.network import network_caution
+from stoker.builders.options import Options, Syntax
 from stoker.builders.python.checks import check_packages, import_runs, require_site_dir
 from stoker.builders.python.interpreter import Interpreter, interpreter_for, known_interpreter
 from stoker.builders.python.uses_python import UsesPython
@@ -20,6 +20,7 @@ from stoker.recipe.model import Part, Recipe
 from stoker.settings import Settings
 
 _DOWNLOAD = re.compile(r"^\s*Downloading (\S+)", re.MULTILINE)
+PIP = Syntax("-C", "-C|--config-settings=", "true", "false")
 _COMPLETIONS = {
     "bash": "share/bash-completion/completions/{}",
     "fish": "share/fish/vendor_completions.d/{}.fish",
@@ -36,7 +37,7 @@ class PythonPackage(UsesPython, LanguagePackage):
     @classmethod
     def cautions(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
         if (recipe.package.parameters | part.parameters).get("download_dep_fail") is False:
-            return caution(f"pip may download for {part.name}", recipe.name, settings, "install", "extensions")
+            return network_caution(f"pip may download for {part.name}", recipe.name, settings, "install", "extensions")
         return super().cautions(recipe, part, settings)
 
     @property
@@ -53,8 +54,8 @@ class PythonPackage(UsesPython, LanguagePackage):
     def _installs_from_file(self) -> bool:
         if not self.part.sources:
             return False
-        unpack = self.option("unpack_sources")
-        return self.part.sources[0].filename.endswith(".whl") if unpack is None else not unpack
+        is_wheel = self.part.sources[0].filename.endswith(".whl")
+        return is_wheel if self.unpack_sources is None else not self.unpack_sources
 
     def prepare(self) -> Actions:
         yield from super().prepare()
@@ -62,7 +63,7 @@ class PythonPackage(UsesPython, LanguagePackage):
         if not self.may_download():
             values["PIP_CONFIG_FILE"] = os.devnull  # the host's constraints and `user = true` are not for this install
         compiler = self.env.get("CC")
-        if compiler and self.option("check_ldshared") is not False and self._links_with_another(compiler):
+        if compiler and self.check_ldshared is not False and self._links_with_another(compiler):
             values["LDSHARED"] = f"{compiler} -shared"
         if self.dependency("CMake"):
             paths = {"CMAKE_INCLUDE_PATH": self.env.get("CPATH"), "CMAKE_LIBRARY_PATH": self.env.get("LIBRARY_PATH")}
@@ -75,20 +76,20 @@ class PythonPackage(UsesPython, LanguagePackage):
         return bool(linker) and not linker.endswith(compiler)
 
     def build(self) -> Actions:
-        command = self.option("buildcmd")
-        if not self.option("use_pip"):
+        command = self.buildcmd
+        if not self.use_pip:
             command = words(self.python.command, "setup.py", command or "build")
-        if command and not self.option("dummy_package"):
-            yield from self.run_checked(self.option("prebuildopts"), command, self.option("buildopts"))
+        if command and not self.dummy_package:
+            yield from self.run_checked(self.before_step("build"), command, self.step_options("build"))
 
     def test(self) -> Actions:
         if not ((command := self.option("runtest")) and isinstance(command, str)):
             return
         env = {}
-        if self.option("testinstall"):
+        if self.testinstall:
             yield from self.install_into(self.test_prefix)
             env = self.search_first(self.test_prefix)
-        yield from self.run_tests(words(self.option("pretestopts"), command, self.option("testopts")), env)
+        yield from self.run_tests(words(self.before_step("test"), command, self.step_options("test")), env)
         if env:
             yield Remove(self.test_prefix)
 
@@ -100,7 +101,7 @@ class PythonPackage(UsesPython, LanguagePackage):
         yield self.run(self.limit_stack(), command, env=env, tests=True)
 
     def install(self) -> Actions:
-        if self.option("dummy_package"):
+        if self.dummy_package:
             name = re.sub(r"[-_.]+", "_", self.name)
             metadata = self.install_dir / self.python.site_dirs[0] / f"{name}-{self.version}.dist-info/METADATA"
             yield Write(metadata, f"Metadata-Version: 2.1\nName: {self.name}\nVersion: {self.version}\n")
@@ -113,7 +114,7 @@ class PythonPackage(UsesPython, LanguagePackage):
         detours = self._debian_detours(prefix)
         yield from detours
         command = self.install_command(prefix)
-        yield from self.run_checked(self.option("preinstallopts"), command, env=self.search_first(prefix))
+        yield from self.run_checked(self.before_step("install"), command, env=self.search_first(prefix))
         yield from (Remove(link.path) for link in detours)
 
     def _debian_detours(self, prefix: Path) -> list[Link]:
@@ -131,44 +132,43 @@ class PythonPackage(UsesPython, LanguagePackage):
         }
 
     def install_command(self, prefix: Path) -> str:
-        options = words(shlex.quote(f"--prefix={prefix}"), self.option("installopts"), *self.install_options())
-        if self.option("use_pip") or self.option("use_pip_editable"):
+        options = words(shlex.quote(f"--prefix={prefix}"), self.step_options("install", self.install_options(), PIP))
+        if self.use_pip or self.use_pip_editable:
             return words(self.python.command, "-m pip install", options, *self._pip_options(), self._location())
-        target = self.option("install_target")
-        egg = ["--no-deps", self.option("zipped_egg") and "--zip-ok", self._location()]
+        target = self.install_target
+        egg = ["--no-deps", self.zipped_egg and "--zip-ok", self._location()]
         return words(self.python.command, "setup.py", target, options, *(egg if target == "easy_install" else ()))
 
-    def install_options(self) -> list[str]:
-        """What a package's own builder adds to `installopts`."""
+    def install_options(self) -> Options | list[str]:
+        """What follows the recipe's `installopts`. A variable is a setting of the build backend."""
         return []
 
     def _pip_options(self) -> list[str]:
-        no_index = self.option("pip_no_index")
         flags = {
-            "--verbose": self.option("pip_verbose"),
-            "--no-deps": not self.option("use_pip_for_deps"),
-            "--ignore-installed": self.option("pip_ignore_installed"),
-            "--egg": self.option("zipped_egg"),
-            "--no-index": not self.may_download() if no_index is None else no_index,
-            "--no-build-isolation": self.option("pip_no_build_isolation"),
-            "--editable": self.option("use_pip_editable"),
-            "--requirement": self.option("use_pip_requirement"),
+            "--verbose": self.pip_verbose,
+            "--no-deps": not self.use_pip_for_deps,
+            "--ignore-installed": self.pip_ignore_installed,
+            "--egg": self.zipped_egg,
+            "--no-index": not self.may_download() if self.pip_no_index is None else self.pip_no_index,
+            "--no-build-isolation": self.pip_no_build_isolation,
+            "--editable": self.use_pip_editable,
+            "--requirement": self.use_pip_requirement,
         }
         return [flag for flag, wanted in flags.items() if wanted]
 
     def _location(self) -> str:
-        location = self.option("install_src")
+        location = self.install_src
         if not location and self._installs_from_file():
             location = shlex.quote(str(self.context.files[self.part.sources[0]]))
-        extras = self.option("use_pip_extras")
-        return f"{location or '.'}[{extras}]" if extras else str(location or ".")
+        extras = self.use_pip_extras
+        return f"{location or '.'}[{extras}]" if extras else location or "."
 
     def may_download(self) -> bool:
         if self.is_extension and self.option("exts_download_dep_fail"):
             return False
-        if (forbidden := self.option("download_dep_fail")) is not None:
+        if (forbidden := self.download_dep_fail) is not None:
             return not forbidden
-        return bool(self.option("use_pip_for_deps") or self.option("use_pip_requirement"))
+        return self.use_pip_for_deps or self.use_pip_requirement
 
     def run_checked(self, *command: object, **details: Any) -> Actions:
         """Run a step that could fetch packages behind the recipe's back, and fail if it did."""
@@ -182,12 +182,12 @@ class PythonPackage(UsesPython, LanguagePackage):
 
     def limit_stack(self) -> str:
         """With an unlimited stack, threads get small ones, and some test suites overflow them."""
-        limit = self.option("ulimit") or (self.python.unlimited_stack and 8192)
+        limit = self.ulimit or (self.python.unlimited_stack and 8192)
         return f"ulimit -s {limit} &&" if limit else ""
 
     def post_install(self) -> Actions:
         yield from super().post_install()
-        for program in as_list(self.option("click_autocomplete_bins")):
+        for program in self.click_autocomplete_bins:
             variable = f"_{re.sub(r'[-.]', '_', program).upper()}_COMPLETE"
             for shell, pattern in _COMPLETIONS.items():
                 file = self.install_dir / pattern.format(program)
@@ -205,10 +205,10 @@ class PythonPackage(UsesPython, LanguagePackage):
         given = {**(self.part.parameters.get("options") or {}), **self.part.parameters}
         if "modulename" in given or "load_name" in given:
             return super().load_names()
-        return [] if self.option("dummy_package") else [self.name.lower().replace("-", "_")]
+        return [] if self.dummy_package else [self.name.lower().replace("-", "_")]
 
     def has_own_filter(self) -> bool:
-        return self.is_extension and any(written(self, "exts_filter"))
+        return self.is_extension and any(self.written("exts_filter"))
 
     def load_checks(self) -> list[Run]:
         """Unless the recipe has a command of its own, `sanity` imports all extensions together."""

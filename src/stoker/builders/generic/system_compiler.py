@@ -7,6 +7,7 @@ from pathlib import Path
 from stoker.actions import Actions, Asking, Probe
 from stoker.builders.generic.bundle import Bundle
 from stoker.builders.helpers import exists
+from stoker.builders.parameters import Parameter
 from stoker.modules.model import AddPath, Change, SetVariable, variable_suffix
 from stoker.recipe.model import Part, Recipe
 
@@ -17,7 +18,7 @@ _STANDALONE = {"PATH": ("bin",), "LD_LIBRARY_PATH": ("lib", "lib64"), "MANPATH":
 class SystemCompiler(Bundle):
     """Installs no file: $EBROOT… is the compiler's own prefix, and $EBVERSION… its real version."""
 
-    parameters = {"generate_standalone_module": False}
+    generate_standalone_module = Parameter[bool](False)
 
     @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
@@ -43,7 +44,7 @@ class SystemCompiler(Bundle):
         program, version = yield from self._compiler()
         root, suffix = program.parent.parent, variable_suffix(self.name)
         changes: list[Change] = [SetVariable(f"EBROOT{suffix}", str(root)), SetVariable(f"EBVERSION{suffix}", version)]
-        if self.option("generate_standalone_module") and str(root) not in _SYSTEM_PREFIXES:  # they'd shadow the stack
+        if self.generate_standalone_module and str(root) not in _SYSTEM_PREFIXES:  # they'd shadow the stack
             for name, folders in _STANDALONE.items():
                 for folder in folders:
                     if (yield from exists(root / folder, "filled-dir")):

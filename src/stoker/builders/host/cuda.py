@@ -5,11 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from stoker.actions import Actions, Asking, Link, Probe, Write
-from stoker.builders.helpers import exists
+from stoker.builders import Actions, Link, Probe, Write, exists
+from stoker.builders.cuda import toolkit_variables
 from stoker.builders.host.stand_in import StandIn
-from stoker.builders.packages.cuda import toolkit_variables
-from stoker.modules.model import Change
 
 _FOLDERS = ("include", "lib64", "nvvm", "extras", "targets")
 
@@ -28,6 +26,5 @@ class HostCUDA(StandIn):
             if (yield from exists(top / name, "dir", guess=True)):
                 yield Link(self.install_dir / name, str(top / name))
 
-    def module_changes(self) -> Asking[list[Change]]:
-        yield from ()
+    def module_variables(self) -> dict[str, Path]:
         return toolkit_variables(self.install_dir)

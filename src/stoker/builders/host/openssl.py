@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from stoker.builders.helpers import version_tuple
-from stoker.versions import version_key
+from stoker.builders import at_least, leading
+from stoker.versions import starts_like
 
 SYSTEM = Path("/usr")
 _VERSION = re.compile(r'define\s+OPENSSL_VERSION_(?:STR\s+"|TEXT\s+"OpenSSL )(\d[\w.]*)')
@@ -25,13 +25,8 @@ def find_openssl(series: str, minimum: str) -> HostOpenSSL | None:
     for suffix in (series.replace(".", ""), ""):
         headers = SYSTEM / "include" / (f"openssl{suffix}/openssl" if suffix else "openssl")
         version, program = _version_in(headers / "opensslv.h"), SYSTEM / f"bin/openssl{suffix}"
-        in_series = version_tuple(version)[: len(version_tuple(series))] == version_tuple(series)
-        if (
-            in_series
-            and version_key(version) >= version_key(minimum)
-            and program.is_file()
-            and (pair := _libraries(version))
-        ):
+        fits = starts_like(version, series) and at_least(version, minimum)
+        if fits and program.is_file() and (pair := _libraries(version)):
             return HostOpenSSL(version, program, headers, pair)
     return None
 
@@ -45,8 +40,9 @@ def _version_in(header: Path) -> str:
 
 
 def _libraries(version: str) -> tuple[Path, Path] | None:
-    numbers = version_tuple(version)
-    endings = [str(numbers[0])] if numbers >= (3,) else ["1.1"] if numbers >= (1, 1) else ["10", "1.0.2", "1.0.0"]
+    endings = [leading(version, 1)] if at_least(version, "3") else ["1.1"]
+    if not at_least(version, "1.1"):
+        endings = ["10", "1.0.2", "1.0.0"]
     for folder in (f"lib/{os.uname().machine.replace('ppc', 'powerpc')}-linux-gnu", "lib64", "lib"):
         for ending in endings:
             ssl, crypto = (SYSTEM / folder / f"lib{name}.so.{ending}" for name in ("ssl", "crypto"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stoker.actions import (
+from stoker.builders import (
     Actions,
     ApplyPatch,
     Asking,
@@ -19,22 +19,24 @@ from stoker.actions import (
     Link,
     MakeDir,
     Note,
+    Part,
     Read,
+    Recipe,
     Remove,
     Run,
     RunTogether,
+    SanityPaths,
     SetEnv,
+    Source,
+    StokerError,
     Unpack,
     Write,
+    exists,
 )
-from stoker.builders.base import SanityPaths
-from stoker.builders.helpers import exists, version_tuple
 from stoker.builders.host.python_tools import TOOLS, waves_for
 from stoker.builders.host.stand_in import StandIn
 from stoker.builders.python.checks import PIP_ENVIRONMENT, installed_versions, normal_name
-from stoker.builders.python.interpreter import SCRIPTS, Interpreter, ask_interpreter
-from stoker.errors import StokerError
-from stoker.recipe.model import Part, Recipe, Source
+from stoker.builders.python.interpreter import SCRIPTS, Interpreter, ask_interpreter, release_of
 
 _BOOTSTRAP = {"setuptools": "", "flit-core": "", "wheel": "src", "pip": "src"}  # where each can be imported from
 _SETUP_OPTIONS = {"cython": "--no-cython-compile"}  # which takes minutes
@@ -65,7 +67,7 @@ class HostPython(StandIn):
     def install(self) -> Actions:
         yield SetEnv({**PIP_ENVIRONMENT, "PIP_CONFIG_FILE": os.devnull, "CFLAGS": "-O1 -g0"})
         yield from self._make_environment()
-        waves = waves_for(self.context.spec.recipe, self.host.version)
+        waves = waves_for(self.recipe, self.host.version)
         self.folders = {}
         for wave in waves:
             yield from self._unpack(wave)
@@ -112,7 +114,7 @@ class HostPython(StandIn):
             for patch in part.patches:
                 yield ApplyPatch(patch, folder)
             oldest = re.search(r"(?m)^Requires-Python:.*>= *([\d.]+)", (yield Read(folder / "PKG-INFO")) or "")
-            if name in TOOLS and oldest and self.python.version < version_tuple(oldest[1]):
+            if name in TOOLS and oldest and self.python.version < release_of(oldest[1]):
                 cause = f"{part.name} {part.version} needs Python {oldest[1]}, and the host's is {self.host.version}"
                 raise self.error(cause, hint="put a newer python3 first on PATH, or leave Python out of --use-host")
 
@@ -150,7 +152,7 @@ class HostPython(StandIn):
         installed = yield from installed_versions(self.python, self.install_dir)
         if unversioned := [name for name, version in installed.items() if version == "0.0.0"]:
             raise self.error(f"{', '.join(unversioned)} installed as version 0.0.0")
-        parts = self.context.spec.recipe.extensions
+        parts = self.recipe.extensions
         if absent := [f"{part.name}=={part.version}" for part in parts if normal_name(part.name) not in installed]:
             yield Write(self.install_dir / "left-out.txt", "\n".join(absent) + "\n", quiet=True)
             where = self.install_dir / "left-out.txt"
@@ -159,7 +161,7 @@ class HostPython(StandIn):
                 f"the stand-in lacks {len(absent)} of the recipe's extensions, listed in {where}; {advice}", True
             )
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         return ["bin/python", "bin/python3", "bin/pip"], []
 
     def sanity_commands(self) -> list[str]:

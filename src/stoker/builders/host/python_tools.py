@@ -1,9 +1,8 @@
 """Which of a Python recipe's extensions its stand-in gets, and in what order they can be built."""
 
-from stoker.builders.helpers import version_tuple
+from stoker.builders import InputError, Part, Recipe
 from stoker.builders.python.checks import normal_name
-from stoker.errors import InputError
-from stoker.recipe.model import Part, Recipe
+from stoker.builders.python.interpreter import release_of
 
 TOOLS = frozenset(
     {"flit-core", "wheel", "setuptools", "pip", "tomli", "packaging", "typing-extensions", "setuptools-scm"}
@@ -30,7 +29,7 @@ _LAST_WITH_DISTUTILS = (3, 11)  # every generation's tools run up to here
 def waves_for(recipe: Recipe, host_version: str) -> list[dict[str, Part]]:
     """The parts by their normal names."""
     parts = _by_name(recipe)
-    wanted, host = version_tuple(recipe.version)[:2], version_tuple(host_version)[:2]
+    wanted, host = release_of(recipe.version)[:2], release_of(host_version)[:2]
     if host[:1] != (3,) or wanted[:1] != (3,):
         cause = f"the host's Python {host_version} can't stand in for Python {recipe.version}: both must be Python 3"
         raise InputError(cause, file=recipe.path, hint="leave Python out of --use-host")
@@ -50,7 +49,7 @@ def _public_tools(version: tuple[int, ...]) -> dict[str, Part]:
     from stoker.recipe.collection.index import default_collection
     from stoker.recipe.reading.reader import read_recipe
 
-    files = {version_tuple(file.name): file for file in default_collection().glob("p/Python/Python-3.*[0-9].eb")}
+    files = {release_of(file.name): file for file in default_collection().glob("p/Python/Python-3.*[0-9].eb")}
     releases = sorted(files)
     tools = _by_name(read_recipe(files[next((release for release in releases if release >= version), releases[-1])]))
     return {name: part for name, part in tools.items() if name in TOOLS or name == "pyparsing"}

@@ -8,12 +8,9 @@ import re
 import shlex
 from pathlib import Path
 
-from stoker.actions import Actions, Find, Link, MakeDir, Note, Probe, Run, Write
-from stoker.builders.base import Builder, SanityPaths
-from stoker.builders.helpers import exists
+from stoker.builders import Actions, Builder, Find, Link, MakeDir, Probe, SanityPaths, exists
 from stoker.plan.host import CLUES
 from stoker.plan.model import HostProgram
-from stoker.recipe.model import Recipe
 
 _GCC = "gcc g++ gfortran cpp cc c++ gcc-ar gcc-nm gcc-ranlib gcov"
 _COMPANIONS = {
@@ -35,18 +32,6 @@ _COMPANIONS = {
     "pkgconf": "pkgconf pkg-config",
     "Rust": "rustc cargo rustdoc",
 }
-
-
-def stand_in_for(recipe: Recipe) -> type[Builder]:
-    if recipe.name == "Python":
-        from stoker.builders.host.python import HostPython
-
-        return HostPython
-    if recipe.name == "CUDA":
-        from stoker.builders.host.cuda import HostCUDA
-
-        return HostCUDA
-    return HostPerl if recipe.name == "Perl" else StandIn
 
 
 class StandIn(Builder):
@@ -95,25 +80,5 @@ class StandIn(Builder):
         header = Path("include", CLUES[self.name].header if self.name in CLUES else found.name)
         return {".pc": Path("lib/pkgconfig", found.name), ".h": header}.get(found.suffix, Path("bin", found.name))
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         return [str(self._place())], []
-
-
-class HostPerl(StandIn):
-    def install(self) -> Actions:
-        yield from super().install()
-        # Extensions are checked with perldoc, which Debian replaces with a program that only names its package.
-        perl = shlex.quote(self.host.path)
-        script = f"#!/bin/sh\nexec {perl} -MPod::Perldoc -e 'exit Pod::Perldoc->run' -- -U \"$@\"\n"
-        yield Write(self.install_dir / "bin/perldoc", script, executable=True)
-
-    def sanity(self) -> Actions:
-        done = yield Run("perl -MExtUtils::MakeMaker -MPod::Perldoc -e 1", check=False)
-        if done.exit_code:
-            hint = "install the whole of it: `apt-get install perl`, or `dnf install perl-core`"
-            raise self.error(f"{self.host.path} lacks ExtUtils::MakeMaker or Pod::Perldoc", hint=hint)
-        names = [part.name for part in self.context.spec.recipe.extensions]
-        listing = "print join ' ', grep { (my $f = $_) =~ s{::}{/}g; !grep { -f \"$_/$f.pm\" } @INC } @ARGV"
-        if names and (absent := (yield Run(shlex.join(["perl", "-e", listing, *names]))).output.split()):
-            some = ", ".join(absent[:5]) + (", …" if len(absent) > 5 else "")
-            yield Note(f"the host's Perl lacks {len(absent)} of the recipe's extensions: {some}", warning=True)

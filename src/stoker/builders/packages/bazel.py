@@ -1,26 +1,35 @@
 """Bazel, bootstrapped from the archive that holds what it needs."""
 
-from stoker.actions import CORES, Actions, Copy, MakeDir, Note, SetEnv, Unpack
-from stoker.builders.base import Builder, SanityPaths
-from stoker.builders.helpers import version_tuple
-from stoker.recipe.model import Part, Recipe
-from stoker.settings import Settings
+from stoker.builders import (
+    CORES,
+    Actions,
+    Builder,
+    Copy,
+    MakeDir,
+    Note,
+    Parameter,
+    Part,
+    Recipe,
+    SanityPaths,
+    SetEnv,
+    Settings,
+    Unpack,
+    at_least,
+)
 
 _LOCAL_JAVA = "--host_javabase=@local_jdk//:jdk"
 
 
 class Bazel(Builder):
-    parameters = {"static": None}
-    network = ("test",)  # its examples download their rule sets
+    static = Parameter[bool | None](None)
 
-    @classmethod
-    def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
-        return "no support for Bazel before 3" if version_tuple(part.version) < (3,) else None
+    oldest = "3"
+    network = ("test",)  # its examples download their rule sets
 
     @classmethod
     def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
         """From version 7 on, a patch can ask for other Bazel modules than those in the archive."""
-        return ("compile.sh",) if version_tuple(part.version) >= (7,) and part.patches and not settings.offline else ()
+        return ("compile.sh",) if at_least(part.version, "7") and part.patches and not settings.offline else ()
 
     def unpack(self) -> Actions:
         """The archive has no top folder, and Bazel's outputs must not lie inside its workspace."""
@@ -31,40 +40,39 @@ class Bazel(Builder):
 
     def configure(self) -> Actions:
         values: dict[str, str | None] = {"EMBED_LABEL": self.version, "VERBOSE": "yes"}
-        if self.option("static") is not False:  # it runs its helpers with no LD_LIBRARY_PATH to find libstdc++ by
+        if self.static is not False:  # it runs its helpers with no LD_LIBRARY_PATH to find libstdc++ by
             values |= {"BAZEL_LINKOPTS": "-static-libstdc++:-static-libgcc", "BAZEL_LINKLIBS": "-l%:libstdc++.a"}
         yield SetEnv(values)
 
     def build(self) -> Actions:
         temporary = self.build_dir / "bazel-tmp"  # gigabytes
-        java = "--tool_java_runtime_version=local_jdk" if version_tuple(self.version) >= (7,) else _LOCAL_JAVA
+        java = "--tool_java_runtime_version=local_jdk" if at_least(self.version, "7") else _LOCAL_JAVA
         yield MakeDir(temporary)
         env = {"TMPDIR": str(temporary), "EXTRA_BAZEL_ARGS": f"--jobs={CORES} {java}"}
-        online = bool(self.online_commands(self.context.spec.recipe, self.part, self.context.settings))
-        yield self.run(self.option("prebuildopts"), "./compile.sh", self.option("buildopts"), env=env, network=online)
+        online = bool(self.online_commands(self.recipe, self.part, self.settings))
+        yield self.run_step("build", "./compile.sh", env=env, network=online)
 
     def test(self) -> Actions:
         if not (command := self.option("runtest")):
             return
-        if self.context.settings.offline:
+        if self.settings.offline:
             yield Note("Bazel's tests were not run: they download rule sets, and the build is --offline", warning=True)
             return
         # From version 7 on, the sandbox hides /tmp, where the linker's wrappers may lie.
-        wrappers = version_tuple(self.version) >= (7,) and f"--sandbox_add_mount_pair={self.context.scratch_dir}"
-        yield self.run(
-            self.option("pretestopts"),
+        wrappers = at_least(self.version, "7") and f"--sandbox_add_mount_pair={self.context.scratch_dir}"
+        yield self.run_step(
+            "test",
             f"output/bazel --batch --output_user_root={self.build_dir / 'bazel-root'}",
             "test" if command is True else command,
             f"--jobs={CORES} {_LOCAL_JAVA} --verbose_failures --build_tests_only --test_output=errors",
             wrappers,
-            self.option("testopts"),
             tests=True,
         )
 
     def install(self) -> Actions:
         yield Copy(self.start_dir / "output/bazel", self.install_dir / "bin/bazel")
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         return ["bin/bazel"], []
 
     def sanity_commands(self) -> list[str]:

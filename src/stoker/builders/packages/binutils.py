@@ -2,11 +2,24 @@
 
 from pathlib import Path
 
-from stoker.actions import Actions, Asking, Copy, Link, Probe, SetEnv, Substitute
-from stoker.builders.base import Alternatives, SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import exists, matches, version_tuple
-from stoker.builders.switches import switch_in, unless_given
+from stoker.builders import (
+    Actions,
+    Asking,
+    ConfigureMake,
+    Copy,
+    Expanded,
+    Link,
+    Options,
+    Parameter,
+    Probe,
+    SanityPaths,
+    SetEnv,
+    Substitute,
+    at_least,
+    exists,
+    matches,
+    switch_in,
+)
 
 _PROGRAMS = "addr2line ar as c++filt elfedit gprof ld ld.bfd nm objcopy objdump ranlib readelf size strings strip"
 _HEADERS = "ansidecl bfd bfdlink dis-asm symcat"
@@ -19,12 +32,13 @@ _COMPILER_FOLDERS = (
 
 
 class Binutils(ConfigureMake):
-    parameters = {"install_libiberty": True, "use_debuginfod": False}
+    install_libiberty = Parameter[bool](True)
+    use_debuginfod = Parameter[bool](False)
 
     def configure(self) -> Actions:
         folders = yield from self._system_folders()
         libraries = ""
-        if self.context.spec.recipe.toolchain.is_system:
+        if self.recipe.toolchain.is_system:
             # These programs run with any GCCcore loaded, whose libstdc++ may be older than the one they were built for.
             libraries = " ".join(f"-Wl,-rpath='{path}'" for path in ("$$ORIGIN/../lib", "$$ORIGIN/../lib64", *folders))
         yield SetEnv({"LIBS": libraries, "LIB_PATH": ":".join(folders) or None})  # LIB_PATH: where the new ld searches
@@ -40,39 +54,40 @@ class Binutils(ConfigureMake):
     def _system_folders(self) -> Asking[list[str]]:
         found = yield Probe(_COMPILER_FOLDERS, placeholder="/usr/lib")
         folders = dict.fromkeys((found or "").splitlines())
-        return [folder for folder in folders if not Path(folder).is_relative_to(self.context.settings.software_dir)]
+        return [folder for folder in folders if not Path(folder).is_relative_to(self.settings.software_dir)]
 
     def _has_gold(self) -> bool:
         """From 2.44 on gold is a download of its own, and it never supported RISC-V."""
-        possible = version_tuple(self.version) < (2, 44) and self.part.templates.get("arch") != "riscv64"
+        possible = not at_least(self.version, "2.44") and self.arch != "riscv64"
         chosen = switch_in(self.option("configopts"), "gold")
         return possible if chosen is None else chosen
 
-    def configure_options(self) -> list[str]:
+    def configure_options(self) -> Options:
         """What configure would pick up from the host by chance is turned off."""
-        version = version_tuple(self.version)
-        return unless_given(
-            self.option("configopts"),
-            self.dependency("zlib") and "--with-system-zlib",
-            version >= (2, 39) and ("--with-msgpack" if self.dependency("msgpack-c") else "--without-msgpack"),
-            version >= (2, 40) and ("--with-zstd" if self.dependency("zstd") else "--without-zstd"),
-            "--with-sysroot=/",  # without it, ld refuses --sysroot
-            "--enable-shared",
-            "--enable-static",
-            "--enable-plugins",
-            "--enable-ld=default",
-            self._has_gold() and "--enable-gold",
-            version >= (2, 34) and ("--with-debuginfod" if self.option("use_debuginfod") else "--without-debuginfod"),
-            self.option("install_libiberty") and "--enable-install-libiberty",
-        )
+        optional = {
+            "--with-msgpack": ("2.39", bool(self.dependency("msgpack-c"))),
+            "--with-zstd": ("2.40", bool(self.dependency("zstd"))),
+            "--with-debuginfod": ("2.34", self.use_debuginfod),
+        }
+        return {
+            "--with-system-zlib": bool(self.dependency("zlib")) or None,
+            **{name: wanted for name, (since, wanted) in optional.items() if at_least(self.version, since)},
+            "--with-sysroot": "/",  # without it, ld refuses --sysroot
+            "--enable-shared": True,
+            "--enable-static": True,
+            "--enable-plugins": True,
+            "--enable-ld": "default",
+            "--enable-gold": self._has_gold() or None,
+            "--enable-install-libiberty": self.install_libiberty or None,
+        }
 
-    def build_options(self) -> list[str]:
+    def build_options(self) -> Options:
         flags = "$CFLAGS" if self.env.get("CFLAGS") else "-g -O2"
-        return unless_given(self.option("buildopts"), self.option("install_libiberty") and f'CFLAGS="{flags} -fPIC"')
+        return {"CFLAGS": Expanded(f"{flags} -fPIC") if self.install_libiberty else None}
 
     def install(self) -> Actions:
         yield from super().install()
-        if not self.option("install_libiberty"):
+        if not self.install_libiberty:
             return
         include = self.install_dir / "include"
         for header in (yield from matches("libiberty/*.h", include, "file")):
@@ -85,11 +100,11 @@ class Binutils(ConfigureMake):
     def _programs(self) -> list[str]:
         return _PROGRAMS.split() + (["ld.gold"] if self._has_gold() else [])
 
-    def sanity_paths(self) -> SanityPaths | None:
-        files: list[Alternatives] = [f"bin/{program}" for program in self._programs()]
+    def sanity_paths(self) -> SanityPaths:
+        files = [f"bin/{program}" for program in self._programs()]
         files += [f"include/{header}.h" for header in _HEADERS.split()]
         files += [f"lib/lib{library}.{kind}" for library in ("bfd", "opcodes") for kind in ("a", "so")]
-        if self.option("install_libiberty"):
+        if self.install_libiberty:
             files += ["include/demangle.h", "include/libiberty.h", "lib/libiberty.a"]
         return files, []
 

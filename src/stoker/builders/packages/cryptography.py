@@ -1,8 +1,6 @@
 """Python's cryptography, in recipes that list no crates for it."""
 
-from stoker.actions import Actions, SetEnv
-from stoker.builders.generic.python_package import PythonPackage
-from stoker.builders.helpers import words
+from stoker.builders import Actions, PythonPackage, SetEnv, words
 
 
 class Cryptography(PythonPackage):

@@ -6,13 +6,25 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from stoker.actions import Actions, Asking, Copy, Find, Link, Remove, Substitute, Write
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.binary import Binary
-from stoker.builders.helpers import HEADERS, as_list, exists, version_tuple
-from stoker.builders.shapes import TEXTS
-from stoker.modules.model import Change, SetVariable
-from stoker.recipe.model import Part, Recipe
+from stoker.builders import (
+    HEADERS,
+    Actions,
+    Binary,
+    Copy,
+    Find,
+    Link,
+    Parameter,
+    Part,
+    Recipe,
+    Remove,
+    SanityPaths,
+    Substitute,
+    Write,
+    as_list,
+    at_least,
+    exists,
+)
+from stoker.builders.cuda import toolkit_variables
 
 _INSTALLER_LOG = "/tmp/cuda-installer.log"  # the installer crashes if an earlier one is in its way
 _NVCC_FOR = """\
@@ -25,25 +37,15 @@ exec nvcc -ccbin={compiler} "$@"
 """
 
 
-def toolkit_variables(root: Path) -> list[Change]:
-    return [SetVariable(name, str(root)) for name in ("CUDA_HOME", "CUDA_ROOT", "CUDA_PATH")]
-
-
-def gencode_flags(capabilities: list[str]) -> list[str]:
-    """What makes nvcc compile for these GPUs."""
-    numbers = (capability.replace(".", "") for capability in capabilities)
-    return [f"-gencode=arch=compute_{number},code=sm_{number}" for number in numbers]
-
-
 class CUDA(Binary):
-    parameters = {"host_compilers": None}
-    shapes = {"host_compilers": TEXTS}
+    ignores = ["extract_sources", "install_cmd", "install_cmds", "staged_install"]
+    host_compilers = Parameter[list[str]]([])
+
     eula = "CUDA"
+    oldest = "10.1"
 
     @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
-        if version_tuple(part.version) < (10, 1):
-            return "no support for the installers of CUDA before 10.1"
         return None if part.sources else "no support for CUDA without an installer among its sources"
 
     def unpack(self) -> Actions:
@@ -53,11 +55,10 @@ class CUDA(Binary):
     def install(self) -> Actions:
         """Never the driver: that is the system's."""
         yield self.run("rm -f", _INSTALLER_LOG)
-        done = yield self.run(
-            self.option("preinstallopts"),
+        done = yield self.run_step(
+            "install",
             f"./cuda-installer --silent --samples --samplespath={self.build_dir}",
             f"--toolkit --toolkitpath={self.install_dir} --defaultroot={self.install_dir} --override",
-            self.option("installopts"),
             env={"LANG": "C"},
             check=False,
         )
@@ -67,7 +68,7 @@ class CUDA(Binary):
             raise self.error(f"NVIDIA's installer exited with {done.exit_code}", "sources")
 
     def post_install(self) -> Actions:
-        for compiler in as_list(self.option("host_compilers")):
+        for compiler in self.host_compilers:
             script = _NVCC_FOR.format(compiler=shlex.quote(compiler))
             yield Write(self.install_dir / f"bin/nvcc_{Path(compiler).name}", script, executable=True)
         yield from self._offer_stubs()
@@ -102,21 +103,20 @@ class CUDA(Binary):
     def search_paths(self) -> dict[str, Any]:
         libraries = ["extras/CUPTI/lib64", "nvvm/lib64"]
         return {
-            "PATH": ["nvvm/bin"],
+            "PATH": ["nvvm/bin", *filter(None, as_list(self.prepend_to_path))],
             HEADERS: ["extras/CUPTI/include", "nvvm/include"],
             "LD_LIBRARY_PATH": libraries,
             "LIBRARY_PATH": [*libraries, "stubs/lib64"],
             "PKG_CONFIG_PATH": ["pkgconfig"],
         }
 
-    def module_changes(self) -> Asking[list[Change]]:
-        yield from ()
+    def module_variables(self) -> dict[str, Path]:
         return toolkit_variables(self.install_dir)
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         return [
             *(f"bin/{name}" for name in ("fatbinary", "nvcc", "nvlink", "ptxas")),
             *(f"lib64/lib{name}.so" for name in ("cublas", "cudart", "cufft", "curand", "cusparse")),
             "extras/CUPTI/lib64/libcupti.so",
-            *(["samples/Makefile"] if version_tuple(self.version) < (11, 6) else []),
+            *([] if at_least(self.version, "11.6") else ["samples/Makefile"]),
         ], ["include", "extras/CUPTI/include"]

@@ -1,8 +1,6 @@
 """Berkeley DB."""
 
-from stoker.actions import Actions
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import enter_folder
+from stoker.builders import Actions, ConfigureMake, enter_folder
 
 
 class DB(ConfigureMake):

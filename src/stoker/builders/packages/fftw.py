@@ -1,21 +1,25 @@
 """FFTW."""
 
-from typing import Any
+from stoker.builders import (
+    Actions,
+    Asking,
+    ConfigureMake,
+    Options,
+    Parameter,
+    Probe,
+    SanityPaths,
+    SetEnv,
+    at_least,
+    switch_in,
+    words,
+)
 
-from stoker.actions import Actions, Asking, Probe, SetEnv
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import version_tuple, words
-from stoker.builders.mpi import ONE_MACHINE, has_mpi
-from stoker.builders.switches import switch_in
-from stoker.toolchains.options import optarch_for
-
-# By precision: the letter in its files' names, and configure's option.
+# By precision: the letter in its files' names, and configure's name for it.
 PRECISIONS = {
-    "single": ("f", "--enable-single"),
+    "single": ("f", "single"),
     "double": ("", ""),
-    "long_double": ("l", "--enable-long-double"),
-    "quad": ("q", "--enable-quad-precision"),
+    "long_double": ("l", "long-double"),
+    "quad": ("q", "quad-precision"),
 }
 # By CPU feature: configure's name for it, and the precisions that it serves.
 _BOTH = ("single", "double")
@@ -39,18 +43,29 @@ _USUAL = {"x86_64": "avx avx2"}  # for a dry run
 class FFTW(ConfigureMake):
     """One build per precision."""
 
-    parameters = {
-        "auto_detect_cpu_features": True,
-        "use_fma": None,  # the old name of use_fma4
-        **{f"use_{feature}": None for feature in _FEATURES},
-        **{f"with_{precision}_prec": True for precision in PRECISIONS},
-        **dict.fromkeys(("with_mpi", "with_openmp", "with_shared", "with_threads"), True),
-    }
-    features: tuple[str, ...] = ()
+    auto_detect_cpu_features = Parameter[bool](True)
+    use_altivec = Parameter[bool | None](None)  # None: if the CPU has it
+    use_asimd = Parameter[bool | None](None)
+    use_avx = Parameter[bool | None](None)
+    use_avx2 = Parameter[bool | None](None)
+    use_avx512 = Parameter[bool | None](None)
+    use_fma = Parameter[bool | None](None)  # the old name of use_fma4
+    use_fma4 = Parameter[bool | None](None)
+    use_neon = Parameter[bool | None](None)
+    use_sse = Parameter[bool | None](None)
+    use_sse2 = Parameter[bool | None](None)
+    use_sve = Parameter[bool | None](None)
+    use_vsx = Parameter[bool | None](None)
+    with_single_prec = Parameter[bool](True)
+    with_double_prec = Parameter[bool](True)
+    with_long_double_prec = Parameter[bool](True)
+    with_quad_prec = Parameter[bool](True)
+    with_mpi = Parameter[bool](True)
+    with_openmp = Parameter[bool](True)
+    with_shared = Parameter[bool](True)
+    with_threads = Parameter[bool](True)
 
-    @property
-    def machine(self) -> str:
-        return self.part.templates.get("arch", "")
+    features: tuple[str, ...] = ()
 
     def variants(self) -> list[str]:
         chosen = [name for name in PRECISIONS if self.option(f"with_{name}_prec")]
@@ -59,49 +74,46 @@ class FFTW(ConfigureMake):
         return chosen
 
     def has_quad(self) -> bool:
-        return self.machine == "x86_64"  # it needs GCC's __float128
+        return self.arch == "x86_64"  # it needs GCC's __float128
 
     def interfaces(self, precision: str) -> list[str]:
         """Of mpi, openmp and threads. MPI has no type for quad precision."""
-        possible = ["mpi"] * (has_mpi(self) and precision != "quad") + ["openmp", "threads"]
+        possible = ["mpi"] * (bool(self.toolchain.mpi) and precision != "quad") + ["openmp", "threads"]
         return [name for name in possible if self.option(f"with_{name}")]
 
-    def option(self, name: str) -> Any:
-        value = super().option(name)
-        return words(*self._own_options(), value) if name == "configopts" else value  # the recipe has the last word
-
-    def _own_options(self) -> list[str]:
+    def configure_options(self) -> Options:
         precision = self.variants()[self.variant]
-        simd = [_FEATURES[name][0] for name in self.features if precision in _FEATURES[name][1]]
-        if precision == "single" and self.machine == "ppc64le":  # GCC miscompiles these
+        simd = [name for name in self.features if precision in _FEATURES[name][1]]
+        if precision == "single" and self.arch == "ppc64le":  # GCC miscompiles these
             simd = [name for name in simd if self.option(f"use_{name}")]
-        enabled = [*self.interfaces(precision), *["shared"] * bool(self.option("with_shared")), *dict.fromkeys(simd)]
-        pic = "--with-pic" if self.toolchain_option("pic") else ""
-        return [PRECISIONS[precision][1], pic, *(f"--enable-{name}" for name in enabled)]
+        enabled = [PRECISIONS[precision][1], *self.interfaces(precision), self.with_shared and "shared"]
+        enabled += [_FEATURES[name][0] for name in simd]
+        pic = {"--with-pic": bool(self.toolchain_option("pic")) or None}
+        return pic | {f"--enable-{name}": True for name in enabled if name}
 
     def configure(self) -> Actions:
         found = yield from self._detect()
         chosen = {name: self.option(f"use_{name}") for name in _FEATURES}
         if chosen["fma4"] is None:
-            chosen["fma4"] = self.option("use_fma")
+            chosen["fma4"] = self.use_fma
         self.features = tuple(name for name, wish in chosen.items() if wish or (wish is None and name in found))
         yield from super().configure()
 
     def _detect(self) -> Asking[set[str]]:
-        if not self.option("auto_detect_cpu_features"):
+        if not self.auto_detect_cpu_features:
             return set()
-        found = _BASELINE.get(self.machine, "")
-        if optarch_for(self.context.settings.optarch) != "GENERIC":
-            flags = yield Probe("grep -m1 -E '^(flags|Features)' /proc/cpuinfo", _USUAL.get(self.machine))
+        found = _BASELINE.get(self.arch, "")
+        if not self.for_any_cpu:
+            flags = yield Probe("grep -m1 -E '^(flags|Features)' /proc/cpuinfo", _USUAL.get(self.arch))
             found = words(found, flags)
-        has_sve = version_tuple(self.version) > (3, 3, 10) or any(
+        has_sve = at_least(self.version, "3.3.11") or any(
             "sve" in patch.file.filename.lower() for patch in self.part.patches
         )
         return set(found.split()) - (set() if has_sve else {"sve"})
 
     def test(self) -> Actions:
-        if self.option("runtest") and has_mpi(self):
-            yield SetEnv({**ONE_MACHINE})
+        if self.option("runtest") and self.toolchain.mpi:
+            yield SetEnv({**self.toolchain.mpi.test_environment})
         yield from super().test()
 
     def libraries(self, precision: str) -> list[str]:
@@ -109,7 +121,7 @@ class FFTW(ConfigureMake):
 
     def library_files(self) -> list[str]:
         static = switch_in(self.option("configopts"), "static") is not False
-        suffixes = ["a"] * static + ["so"] * bool(self.option("with_shared"))
+        suffixes = ["a"] * static + ["so"] * self.with_shared
         names = [f"fftw3{PRECISIONS[name][0]}{kind}" for name in self.variants() for kind in self.libraries(name)]
         return [f"lib/lib{name}.{suffix}" for name in names for suffix in suffixes]
 

@@ -1,8 +1,6 @@
 """FFTW's MPI libraries, on top of a serial FFTW."""
 
-from stoker.actions import Actions, Remove
-from stoker.builders.base import SanityPaths
-from stoker.builders.mpi import has_mpi
+from stoker.builders import Actions, Remove, SanityPaths
 from stoker.builders.packages.fftw import FFTW
 
 
@@ -15,9 +13,9 @@ class FFTWMPI(FFTW):
         return False
 
     def prepare(self) -> Actions:
-        if not has_mpi(self):
+        if not self.toolchain.mpi:
             raise self.error("FFTW.MPI needs MPI", "toolchain", "use a toolchain such as gompi")
-        if not any(dependency.name == "FFTW" for dependency in self.context.spec.recipe.dependencies):
+        if not any(dependency.name == "FFTW" for dependency in self.recipe.dependencies):
             raise self.error("FFTW.MPI needs the serial FFTW", "dependencies", "add FFTW to `dependencies`")
         yield from super().prepare()
 

@@ -1,7 +1,4 @@
-from stoker.actions import Actions, Link
-from stoker.builders.base import Alternatives, SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import version_tuple
+from stoker.builders import Actions, ConfigureMake, Link, SanityPaths, at_least
 
 
 class Flex(ConfigureMake):
@@ -13,7 +10,7 @@ class Flex(ConfigureMake):
             yield Link(self.install_dir / "bin" / name, "flex")
 
     def sanity_paths(self) -> SanityPaths:
-        files: list[Alternatives] = ["bin/flex", "bin/lex", "bin/lex++", "include/FlexLexer.h", "lib/libfl.a"]
-        if version_tuple(self.version) < (2, 6, 1):
+        files = ["bin/flex", "bin/lex", "bin/lex++", "include/FlexLexer.h", "lib/libfl.a"]
+        if not at_least(self.version, "2.6.1"):
             files.append("lib/libfl_pic.a")
         return files, []

@@ -2,12 +2,7 @@
 
 import shlex
 
-from stoker.actions import Actions, Asking, Write
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.cmake_make import CMakeMake
-from stoker.builders.helpers import HEADERS, as_list
-from stoker.builders.shapes import TEXT, TEXTS
-from stoker.recipe.model import Part, Recipe
+from stoker.builders import HEADERS, Actions, CMakeMake, Options, Parameter, Part, Recipe, SanityPaths, Write
 
 # By package, where they aren't just its name: FlexiBLAS's name for the back end, and the libraries to link.
 _BACKENDS = {
@@ -18,14 +13,11 @@ _FROM_IMKL = {"IMKL": "gnu_thread", "IMKL_SEQ": "sequential"}  # the imkl module
 
 
 class FlexiBLAS(CMakeMake):
-    parameters = {
-        "backends": None,
-        "blas_auto_detect": False,
-        "enable_lapack": True,
-        "flexiblas_default": None,
-        "runtest": "test",
-    }
-    shapes = {"backends": TEXTS, "flexiblas_default": TEXT}
+    parameters = {"runtest": "test"}
+    backends = Parameter[list[str]]([])
+    blas_auto_detect = Parameter[bool](False)
+    enable_lapack = Parameter[bool](True)
+    flexiblas_default = Parameter[str]("")
 
     @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
@@ -33,27 +25,26 @@ class FlexiBLAS(CMakeMake):
         return "no support for FlexiBLAS with imkl as a dependency" if linked else None
 
     def _packages(self) -> list[str]:
-        dependencies = self.context.spec.recipe.dependencies
-        return as_list(self.option("backends")) or [other.name for other in dependencies if not other.build_only]
+        dependencies = self.recipe.dependencies
+        return self.backends or [other.name for other in dependencies if not other.build_only]
 
     def _backends(self) -> dict[str, str]:
         return dict(_BACKENDS.get(name, (name, name.lower())) for name in self._packages() if name != "imkl")
 
-    def definitions(self) -> Asking[dict[str, str]]:
-        declared = {"imkl", *(dependency.name for dependency in self.context.spec.recipe.dependencies)}
+    def definitions(self) -> Options:
+        declared = {"imkl", *(dependency.name for dependency in self.recipe.dependencies)}
         if absent := [name for name in self._packages() if name not in declared]:
             hint = "add it to `dependencies` or `builddependencies`"
             raise self.error(f"the back end {absent[0]} is not a dependency", "backends", hint)
         backends = self._backends()
-        default = self.option("flexiblas_default") or next(iter(self._packages()), "NETLIB")
-        own = {
-            "BLAS_AUTO_DETECT": "ON" if self.option("blas_auto_detect") else "OFF",
-            "LAPACK": "ON" if self.option("enable_lapack") else "OFF",
+        default = self.flexiblas_default or next(iter(self._packages()), "NETLIB")
+        return {
+            "BLAS_AUTO_DETECT": self.blas_auto_detect,
+            "LAPACK": self.enable_lapack,
             "FLEXIBLAS_DEFAULT": _BACKENDS.get(default, (default,))[0],
-            "EXTRA": ";".join(backends),
+            "EXTRA": list(backends) or None,
             **{f"{name}_LIBRARY": libraries for name, libraries in backends.items()},
         }
-        return (yield from super().definitions()) | {name: shlex.quote(value) for name, value in own.items() if value}
 
     def install(self) -> Actions:
         yield from super().install()
@@ -66,15 +57,15 @@ class FlexiBLAS(CMakeMake):
 
     def optional_plugins(self) -> list[str]:
         """Without RPATH, a back end that is a build dependency is found only once a user loads it."""
-        unloaded = [other.name for other in self.context.spec.recipe.dependencies if other.build_only]
+        unloaded = [other.name for other in self.recipe.dependencies if other.build_only]
         names = [_BACKENDS.get(name, (name,))[0].lower() for name in self._packages() if name in unloaded]
         files = [f"{folder}/flexiblas/libflexiblas_{name}.so" for name in names for folder in ("lib", "lib64")]
-        return [] if self.context.settings.rpath else files
+        return [] if self.settings.rpath else files
 
     def sanity_paths(self) -> SanityPaths:
         headers = ["cblas", "flexiblas_api", "flexiblas_mgmt"]
         plugins = ["hook_dummy", "hook_profile", *map(str.lower, self._backends())]
-        if self.option("enable_lapack"):
+        if self.enable_lapack:
             headers.append("lapack")
             plugins.append("fallback_lapack")
         files = [f"include/flexiblas/{name}.h" for name in headers]

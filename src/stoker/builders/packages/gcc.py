@@ -4,14 +4,31 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stoker.actions import Actions, Find, Link, MakeDir, Note, Probe, Remove, SetEnv
-from stoker.builders.base import Alternatives, SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import WITH_LIBRARIES, as_list, enter_folder, exists, version_tuple, words
-from stoker.builders.shapes import TEXTS
-from stoker.builders.switches import switch_in, unless_given
-from stoker.modules.model import AddPath, Module
-from stoker.recipe.model import Part, Recipe
+from stoker.builders import (
+    CONFIGURE,
+    WITH_LIBRARIES,
+    Actions,
+    AddPath,
+    ConfigureMake,
+    Find,
+    Link,
+    MakeDir,
+    Module,
+    Note,
+    Options,
+    Parameter,
+    Part,
+    Probe,
+    Recipe,
+    Remove,
+    SanityPaths,
+    SetEnv,
+    at_least,
+    enter_folder,
+    exists,
+    switch_in,
+    words,
+)
 
 _LEFT_TO_EB = (
     "withamdgcn",
@@ -35,19 +52,17 @@ _LANGUAGES = {
 
 
 class GCC(ConfigureMake):
-    parameters = {
-        "generic": None,
-        "languages": [],
-        "multilib": False,
-        "profiled": False,
-        "use_gold_linker": None,
-        "withisl": False,
-        "withlibiberty": False,
-        "withlto": True,
-        "withnvptx": False,
-        **dict.fromkeys(_LEFT_TO_EB, False),
-    }
-    shapes = {"languages": TEXTS}
+    parameters = {"configure_cmd": "../configure", **dict.fromkeys(_LEFT_TO_EB, False)}
+    generic = Parameter[bool | None](None)
+    languages = Parameter[list[str]]([])
+    multilib = Parameter[bool](False)
+    profiled = Parameter[bool](False)
+    use_gold_linker = Parameter[bool | None](None)
+    withisl = Parameter[bool](False)
+    withlibiberty = Parameter[bool](False)
+    withlto = Parameter[bool](True)
+    withnvptx = Parameter[bool](False)
+
     own_cppflags: str | None = None
 
     @classmethod
@@ -73,16 +88,16 @@ class GCC(ConfigureMake):
             if folder := self.helpers.get(library):
                 yield Link(self.start_dir / library, str(folder))
         self.own_cppflags = self.env.get("CPPFLAGS")
-        if self.option("withisl"):
+        if self.withisl:
             yield from self._build_isl()
         self.work_dir = self.start_dir / "obj"
         yield from enter_folder(self.work_dir, fresh=False)
-        yield self.run(self.option("preconfigopts"), "../configure", self.option("configopts"), *self._host_options())
+        yield from super().configure()
 
     def _build_isl(self) -> Actions:
         """ISL is C, so the host's compiler will do. In GCC's tree, its own tests would fail to compile as C++11."""
-        prefix, chosen = self.build_dir / "libraries", self.option("generic")
-        generic = self.context.settings.optarch == "GENERIC" if chosen is None else chosen
+        prefix = self.build_dir / "libraries"
+        generic = self.for_any_cpu if self.generic is None else self.generic
         static = f"--prefix={prefix} --libdir={prefix}/lib --with-pic --disable-shared"
         if gmp := self.helpers.get("gmp"):
             yield from self._build_helper(gmp, static, "CFLAGS='-O2 -std=c99'", generic and "--enable-fat")
@@ -95,49 +110,46 @@ class GCC(ConfigureMake):
         folder = self.build_dir / f"obj-{name or source.name}"
         yield Note(f"building {name or source.name}")
         yield MakeDir(folder)
-        yield self.run(self.option("preconfigopts"), source / "configure", *options, cwd=folder)
+        yield self.run(self.before_step("config"), source / "configure", *options, cwd=folder)
         yield self.run("make", pool="make", cwd=folder)
         yield self.run("make install", cwd=folder)
 
-    def _languages(self) -> str:
-        return f"--enable-languages={','.join(names)}" if (names := as_list(self.option("languages"))) else ""
+    def _language_options(self) -> Options:
+        return {"--enable-languages": ",".join(self.languages) or None}
 
-    def _host_options(self) -> list[str]:
-        gold = self.option("use_gold_linker")
+    def configure_options(self) -> Options:
+        gold = self.use_gold_linker
         if gold is None:
-            gold = version_tuple(self.version) < (11, 3) and self.part.templates.get("arch") != "riscv64"
-        linkers = (
-            "--enable-gold=default --enable-ld --with-plugin-ld=ld.gold"
-            if gold
-            else "--enable-gold --enable-ld=default"
-        )
-        return unless_given(
-            self.option("configopts"),
-            self._languages(),
-            *(("--without-cuda-driver", "--enable-offload-targets=nvptx-none") if self.option("withnvptx") else ()),
-            self.option("withlibiberty") and "--enable-install-libiberty",
-            "--enable-lto" if self.option("withlto") else "--disable-lto",
-            "--enable-checking=release",
-            "--enable-multilib --with-multilib-list=m32,m64" if self.option("multilib") else "--disable-multilib",
-            "--enable-shared=yes",
-            "--enable-static=yes",
-            "--enable-threads=posix",
-            "--enable-plugins",
-            *linkers.split(),
-            f"--prefix={self.install_dir}",
-            f"--with-local-prefix={self.install_dir}",  # instead of /usr/local
-            "--enable-bootstrap",
-            self.option("withisl") and f"--with-isl={self.build_dir}/libraries",
-        )
+            gold = not at_least(self.version, "11.3") and self.arch != "riscv64"
+        has_multilib = self.multilib and switch_in(self.option("configopts"), "multilib") is not False
+        return {
+            **self._language_options(),
+            **({"--with-cuda-driver": False, "--enable-offload-targets": "nvptx-none"} if self.withnvptx else {}),
+            "--enable-install-libiberty": self.withlibiberty or None,
+            "--enable-lto": self.withlto,
+            "--enable-checking": "release",
+            "--enable-multilib": self.multilib,
+            "--with-multilib-list": "m32,m64" if has_multilib else None,
+            "--enable-shared": "yes",
+            "--enable-static": "yes",
+            "--enable-threads": "posix",
+            "--enable-plugins": True,
+            "--enable-gold": "default" if gold else True,
+            "--enable-ld": True if gold else "default",
+            "--with-plugin-ld": "ld.gold" if gold else None,
+            "--with-local-prefix": self.install_dir,  # instead of /usr/local
+            "--enable-bootstrap": True,
+            "--with-isl": self.build_dir / "libraries" if self.withisl else None,
+        }
 
-    def build(self) -> Actions:
-        target = "profiledbootstrap" if self.option("profiled") else "bootstrap"
-        target = "" if switch_in(self.option("configopts"), "bootstrap") is False else target
-        yield self.make_in_parallel(self.option("prebuildopts"), "make", target, self.option("buildopts"))
+    def default_target(self) -> str:
+        if switch_in(self.option("configopts"), "bootstrap") is False:
+            return ""
+        return "profiledbootstrap" if self.profiled else "bootstrap"
 
     def install(self) -> Actions:
         yield from super().install()
-        if self.option("withnvptx"):
+        if self.withnvptx:
             yield from self._add_nvptx()
 
     def _add_nvptx(self) -> Actions:
@@ -153,7 +165,7 @@ class GCC(ConfigureMake):
         yield from self._build_helper(
             self.start_dir,
             f"--prefix={self.install_dir}",
-            self._languages(),
+            *CONFIGURE.format(self._language_options()),
             "--enable-newlib-io-long-long",
             f"--with-build-time-tools={self.install_dir}/nvptx-none/bin",
             "--target=nvptx-none",
@@ -176,28 +188,28 @@ class GCC(ConfigureMake):
         return replace(module, changes=tuple(kept))
 
     def _checked_languages(self) -> list[tuple[str, str, str, str]]:
-        chosen = ["c", *as_list(self.option("languages") or list(_LANGUAGES))]
+        chosen = ["c", *(self.languages or _LANGUAGES)]
         return [facts for language, facts in _LANGUAGES.items() if language in chosen]
 
-    def sanity_paths(self) -> SanityPaths | None:
-        files: list[Alternatives] = ["bin/cc", "bin/cpp", "bin/gcov", "lib64/libgcc_s.so"]
+    def sanity_paths(self) -> SanityPaths:
+        files = ["bin/cc", "bin/cpp", "bin/gcov", "lib64/libgcc_s.so"]
         for driver, library, _, _ in self._checked_languages():
             files.append(f"bin/{driver}")
             if switch_in(self.option("configopts"), library) is not False:
                 files += [f"lib64/{library}.so", f"lib64/{library}.a"]
-        if self.option("withnvptx"):
+        if self.withnvptx:
             files += ["bin/nvptx-none-as", "bin/nvptx-none-ld", "lib64/libgomp-plugin-nvptx.so"]
         return files, ["lib/gcc", "libexec/gcc"]
 
     def sanity_commands(self) -> list[str]:
         """Each language must make a program that runs, which also proves its inner programs and start files."""
-        variants = ["", "-flto -fuse-linker-plugin "] if self.option("withlto") else [""]
+        variants = ["", "-flto -fuse-linker-plugin "] if self.withlto else [""]
         commands = [
             f"echo '{program}' | {driver} -x {language} {flags}- -o least && {WITH_LIBRARIES} ./least"
             for driver, _, language, program in self._checked_languages()
             for flags in variants
         ]
-        if self.option("withnvptx"):
+        if self.withnvptx:
             offloaded = r"int main(void) {\n#pragma omp target\n{}\nreturn 0; }\n"
             flags = "-fopenmp -foffload=nvptx-none=-Wa,--no-verify"  # a host's ptxas may not know GCC's default GPU
             commands.append(f"printf '{offloaded}' | gcc -x c {flags} - -o offloaded")

@@ -1,12 +1,18 @@
 """HDF5, up to version 1. Later recipes use CMake."""
 
-from stoker.actions import Actions, Asking, SetEnv, Write
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import exists
-from stoker.builders.mpi import ONE_MACHINE
-from stoker.builders.switches import switch_in
-from stoker.modules.model import Change, SetVariable
+from pathlib import Path
+
+from stoker.builders import (
+    Actions,
+    ConfigureMake,
+    Expanded,
+    Options,
+    SanityPaths,
+    SetEnv,
+    Write,
+    exists,
+    switch_in,
+)
 
 _FILTERS = {"Szip": "szlib", "zlib": "zlib"}
 _TOOLS = "h5copy h5debug h5diff h5dump h5import h5jam h5ls h5mkgrp h5perf_serial h5repack h5repart h5stat h5unjam"
@@ -18,31 +24,30 @@ class HDF5(ConfigureMake):
         return (feature != "parallel" or bool(self.toolchain_option("usempi"))) if chosen is None else chosen
 
     def prepare(self) -> Actions:
-        if self._has("parallel"):
-            yield SetEnv({"RUNPARALLEL": "mpirun -np $${NPROCS:=3}"})  # how its makefiles start tests
+        if self._has("parallel") and self.mpi:
+            yield SetEnv({"RUNPARALLEL": self.mpi.launch("$${NPROCS:=3}")})  # how its makefiles start tests
 
-    def configure_options(self) -> list[str]:
-        options = {}
+    def configure_options(self) -> Options:
+        options: dict[str, object] = {}
         for name, option in _FILTERS.items():
             if dependency := self.dependency(name):  # for a stand-in, the compiler finds the host's
-                options[option] = f"--with-{option}" + ("" if dependency.is_host else f"={dependency.root}")
-        options |= {name: f"--with-{name}" for name in ("pic", "pthread")}
+                options[f"--with-{option}"] = dependency.is_host or dependency.root
+        options |= {"--with-pic": True, "--with-pthread": True}
         # configure refuses threads or MPI together with C++ or Fortran, unless it is told `unsupported`.
         for name in ("shared", "cxx", "fortran", "threadsafe", "unsupported", "parallel"):
-            options[name] = f"--{'enable' if self._has(name) else 'disable'}-{name}"
-        given = self.option("configopts")
-        return [*(text for name, text in options.items() if switch_in(given, name) is None), self._fortran()]
+            options[f"--enable-{name}"] = self._has(name)
+        return {**options, "FC": self._fortran()}
 
     def _fortran(self) -> str:
-        return f'FC="{self.env.get("F90", "gfortran")}"'
+        return self.env.get("F90", self.toolchain.compiler.fortran)
 
-    def build_options(self) -> list[str]:
-        no_mpi_cxx = 'CXXFLAGS="$CXXFLAGS -DOMPI_SKIP_MPICXX"'  # or the C++ library needs MPI's C++ bindings
-        return [no_mpi_cxx if self._has("parallel") else "", self._fortran()]
+    def build_options(self) -> Options:
+        no_mpi_cxx = Expanded("$CXXFLAGS -DOMPI_SKIP_MPICXX")  # or the C++ library needs MPI's C++ bindings
+        return {"CXXFLAGS": no_mpi_cxx if self._has("parallel") else None, "FC": self._fortran()}
 
     def test(self) -> Actions:
-        if self.option("runtest") and self._has("parallel"):
-            yield SetEnv({**ONE_MACHINE})
+        if self.option("runtest") and self._has("parallel") and self.mpi:
+            yield SetEnv({**self.mpi.test_environment})
         yield from super().test()
 
     def install(self) -> Actions:
@@ -57,8 +62,8 @@ class HDF5(ConfigureMake):
             ]
             yield Write(file, "\n".join(lines) + "\n")
 
-    def module_changes(self) -> Asking[list[Change]]:
-        return [*(yield from super().module_changes()), SetVariable("HDF5_DIR", str(self.install_dir))]
+    def module_variables(self) -> dict[str, Path]:
+        return {"HDF5_DIR": self.install_dir}
 
     def sanity_paths(self) -> SanityPaths:
         wrapper = "h5p" if self._has("parallel") else "h5"
@@ -73,4 +78,4 @@ class HDF5(ConfigureMake):
             libraries += ["_fortran", *["hl_fortran"] * self._has("hl")]
         suffix = "so" if self._has("shared") else "a"
         files = [f"bin/{name}" for name in programs] + [f"lib/libhdf5{name}.{suffix}" for name in libraries]
-        return [*files], ["include"]
+        return files, ["include"]

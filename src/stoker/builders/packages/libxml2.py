@@ -2,11 +2,7 @@
 
 from typing import Any
 
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import HEADERS, version_tuple
-from stoker.builders.switches import unless_given
-from stoker.recipe.model import Part, Recipe
+from stoker.builders import HEADERS, ConfigureMake, Options, Part, Recipe, SanityPaths, at_least
 
 
 class Libxml2(ConfigureMake):
@@ -17,20 +13,20 @@ class Libxml2(ConfigureMake):
         with_python = any(needed.name == "Python" for needed in recipe.dependencies)
         return "no support for libxml2's Python bindings" if with_python else None
 
-    def configure_options(self) -> list[str]:
+    def configure_options(self) -> Options:
         zlib, xz = self.dependency("zlib"), self.dependency("XZ")
-        return unless_given(
-            self.option("configopts"),
-            *(f"{name}='{self.env[name]}'" for name in ("CC", "CXX") if name in self.env),
-            self.toolchain_option("pic") and "--with-pic",
-            zlib and f"--with-zlib={zlib.root}",
-            xz and f"--with-lzma={xz.root}",
-            "--without-python",
-            version_tuple(self.version) >= (2, 10) and "--enable-static",  # the default until then
-        )
+        return {
+            "CC": self.env.get("CC"),
+            "CXX": self.env.get("CXX"),
+            "--with-pic": bool(self.toolchain_option("pic")) or None,
+            "--with-zlib": zlib and zlib.root,
+            "--with-lzma": xz and xz.root,
+            "--with-python": False,
+            "--enable-static": at_least(self.version, "2.10") or None,  # the default until then
+        }
 
     def search_paths(self) -> dict[str, Any]:
         return {HEADERS: ["include/libxml2"]}
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         return ["lib/libxml2.a", "lib/libxml2.so"], ["bin", "include/libxml2/libxml"]

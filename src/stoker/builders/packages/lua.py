@@ -1,27 +1,39 @@
-from stoker.actions import Actions, Asking, Substitute
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import version_tuple, words
-from stoker.modules.model import Change, SetVariable
+from pathlib import Path
+
+from stoker.builders import (
+    OF_CONFIGURE,
+    Actions,
+    ConfigureMake,
+    Expanded,
+    Options,
+    SanityPaths,
+    Substitute,
+    at_least,
+    words,
+)
 
 
 class Lua(ConfigureMake):
     """Lua has no configure script: the place of its packages is written in a header."""
 
     parameters = {"runtest": "test"}
+    ignores = OF_CONFIGURE
 
     def configure(self) -> Actions:
         yield Substitute(self.start_dir / "src/luaconf.h", (("/usr/local/", f"{self.install_dir}/"),))
 
-    def build_options(self) -> list[str]:
-        compatible = ["-DLUA_COMPAT_5_1", version_tuple(self.version) >= (5, 2) and "-DLUA_COMPAT_5_2"]
-        return ["linux", f'MYCFLAGS="{words(*compatible, self.env.get("CFLAGS"))}"']
+    def default_target(self) -> str:
+        return "linux"
 
-    def install_options(self) -> list[str]:
-        return [f"INSTALL_TOP={self.install_dir}"]
+    def build_options(self) -> Options:
+        compatible = ["-DLUA_COMPAT_5_1", at_least(self.version, "5.2") and "-DLUA_COMPAT_5_2"]
+        return {"MYCFLAGS": Expanded(words(*compatible, self.env.get("CFLAGS")))}
 
-    def module_changes(self) -> Asking[list[Change]]:
-        return [*(yield from super().module_changes()), SetVariable("LUA_DIR", str(self.install_dir))]
+    def install_options(self) -> Options:
+        return {"INSTALL_TOP": self.install_dir}
+
+    def module_variables(self) -> dict[str, Path]:
+        return {"LUA_DIR": self.install_dir}
 
     def sanity_paths(self) -> SanityPaths:
         return ["bin/lua"], []

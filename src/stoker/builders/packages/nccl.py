@@ -1,24 +1,21 @@
 """NVIDIA's library for communication between GPUs."""
 
-from stoker.actions import Actions
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.packages.cuda import gencode_flags
-from stoker.builders.templates import cuda_capabilities
+from stoker.builders import OF_CONFIGURE, Actions, ConfigureMake, Options, SanityPaths, cuda_capabilities, gencode_flags
 
 
 class NCCL(ConfigureMake):
     """It has a makefile alone, which builds for every GPU unless it is told which."""
 
+    ignores = OF_CONFIGURE
+
     def configure(self) -> Actions:
         yield from ()
 
-    def build_options(self) -> list[str]:
-        flags = " ".join(gencode_flags(cuda_capabilities(self.context)))
-        return [f'NVCC_GENCODE="{flags}"' if flags else "", f"PREFIX={self.install_dir}"]
+    def build_options(self) -> Options:
+        return {"NVCC_GENCODE": gencode_flags(cuda_capabilities(self.context)) or None, "PREFIX": self.install_dir}
 
-    def install_options(self) -> list[str]:
+    def install_options(self) -> Options:
         return self.build_options()
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         return ["include/nccl.h", "lib/libnccl.so", "lib/libnccl_static.a", "lib/pkgconfig/nccl.pc"], []

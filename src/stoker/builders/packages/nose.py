@@ -1,8 +1,6 @@
 """nose."""
 
-from stoker.actions import Actions, Probe, Substitute
-from stoker.builders.generic.python_package import PythonPackage
-from stoker.builders.helpers import version_tuple
+from stoker.builders import Actions, Probe, PythonPackage, Substitute, at_least
 
 
 class Nose(PythonPackage):
@@ -10,6 +8,6 @@ class Nose(PythonPackage):
 
     def configure(self) -> Actions:
         ask = f"{self.python.command} -c 'import setuptools; print(setuptools.__version__)'"
-        if self.python.version >= (3,) and version_tuple((yield Probe(ask, placeholder="58")) or "0") >= (58,):
+        if self.python.version >= (3,) and at_least((yield Probe(ask, placeholder="58")) or "0", "58"):
             yield Substitute(self.start_dir / "setup.py", ((r"'use_2to3': True,?", ""),))
             yield self.run(self.python.command, "-m lib2to3 --write --nobackups --no-diffs nose")

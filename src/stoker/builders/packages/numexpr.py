@@ -1,7 +1,6 @@
 """numexpr."""
 
-from stoker.builders.generic.python_package import PythonPackage
-from stoker.recipe.model import Part, Recipe
+from stoker.builders import Part, PythonPackage, Recipe
 
 
 class Numexpr(PythonPackage):

@@ -4,11 +4,10 @@ import re
 import shlex
 from typing import Any
 
-from stoker.actions import CORES, Actions, SetEnv, Write
-from stoker.builders.generic.python_package import PythonPackage
-from stoker.builders.helpers import version_tuple
+from stoker.builders import CORES, HEADERS, Actions, Parameter, PythonPackage, SetEnv, Syntax, Write, at_least
 from stoker.builders.python.numeric import NumericPackage
 
+_MESON_BY_PIP = Syntax("-Csetup-args=-D", ".*setup-args=-D", "true", "false")
 _TIME_PRODUCT = (
     "import numpy, timeit; x = numpy.random.random((1000, 1000)); "
     "print('%d ms' % (1000 * min(timeit.repeat(lambda: numpy.dot(x, x.T), number=1, repeat=9))))"
@@ -16,19 +15,21 @@ _TIME_PRODUCT = (
 
 
 class Numpy(NumericPackage):
-    parameters = {"blas_test_time_limit": 500, "ignore_test_result": False}
+    blas_test_time_limit = Parameter[int](500)
+
     extends_module = True
 
     @property
     def uses_meson(self) -> bool:
-        return version_tuple(self.version) >= (1, 26)
+        return at_least(self.version, "1.26")
 
     def configure(self) -> Actions:
         if self.uses_meson:
             return
-        blas, gcc = self.blas_package, self.dependency("GCCcore")
-        roots = [blas.root, *([gcc.root] if gcc and not gcc.is_host else [])]
-        libraries = f"{self.blas}, gfortran" if roots[1:] else self.blas
+        compiler = self.toolchain.compiler
+        blas, runtime = self.blas_package, self.dependency(compiler.packages[0])
+        roots = [blas.root, *([runtime.root] if runtime and not runtime.is_host else [])]
+        libraries = ", ".join([self.blas, *(compiler.fortran_runtime if roots[1:] else ())])
         lines = [
             "[DEFAULT]",
             # No others: numpy prefers OpenBLAS and BLIS wherever it sees them, and FlexiBLAS loads both.
@@ -46,11 +47,9 @@ class Numpy(NumericPackage):
     def install_options(self) -> list[str]:
         if not self.uses_meson:
             return []
-        order = "-order" if version_tuple(self.version) >= (2,) else ""
-        settings = {f"blas{order}": self.blas, f"lapack{order}": self.blas, "allow-noblas": "false"}
-        given = self.option("installopts")
-        chosen = [f"-Csetup-args=-D{name}={value}" for name, value in settings.items() if f"-D{name}=" not in given]
-        return [f"-Ccompile-args=-j{CORES}", *chosen]
+        order = "-order" if at_least(self.version, "2") else ""
+        definitions = {f"blas{order}": self.blas, f"lapack{order}": self.blas, "allow-noblas": False}
+        return [f"-Ccompile-args=-j{CORES}", *_MESON_BY_PIP.format(definitions, self.option("installopts"))]
 
     def test(self) -> Actions:
         yield from super().test()
@@ -60,7 +59,7 @@ class Numpy(NumericPackage):
         # Threads that wait for one another would measure how busy other builds keep the machine.
         env = {**self.search_first(self.install_dir), "OMP_NUM_THREADS": "1"}
         took = re.search(r"(?m)^(\d+) ms$", (yield self.run(command, env=env)).output)
-        limit = self.option("blas_test_time_limit")
+        limit = self.blas_test_time_limit
         if took and int(took[1]) > limit:
             cause = f"a product of two 1000 x 1000 matrices took {took[0]}, and {limit} ms are allowed"
             raise self.error(cause, "blas_test_time_limit", "numpy may not be using the BLAS: see numpy.show_config()")
@@ -68,7 +67,7 @@ class Numpy(NumericPackage):
     def search_paths(self) -> dict[str, Any]:
         core = "lib/python*/site-packages/numpy/*core"
         libraries = {"paths": [f"{core}/lib"], "var_type": "PATH_WITH_TOP_FILES"}
-        return {"CPP_HEADERS": [f"{core}/include"], "LIBRARY_PATH": libraries, "LD_LIBRARY_PATH": libraries}
+        return {HEADERS: [f"{core}/include"], "LIBRARY_PATH": libraries, "LD_LIBRARY_PATH": libraries}
 
     def sanity_commands(self) -> list[str]:
         if self.uses_meson:

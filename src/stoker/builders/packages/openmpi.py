@@ -1,24 +1,32 @@
 """Open MPI."""
 
-from stoker.actions import Actions, Asking, Probe, Write
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import WITH_LIBRARIES, version_tuple
-from stoker.builders.mpi import ONE_MACHINE
-from stoker.builders.switches import switch_in
+from stoker.builders import (
+    WITH_LIBRARIES,
+    Actions,
+    Asking,
+    ConfigureMake,
+    Options,
+    Probe,
+    SanityPaths,
+    Write,
+    at_least,
+    switch_in,
+)
+from stoker.toolchains.mpi import OPEN_MPI
 
 # By dependency: configure's name for it, and the first version of Open MPI that has the option.
 _DEPENDENCIES = {
-    "CUDA": ("cuda", (0,)),
-    "hwloc": ("hwloc", (0,)),
-    "libevent": ("libevent", (0,)),
-    "libfabric": ("ofi", (3,)),
-    "PMIx": ("pmix", (0,)),
-    "UCX": ("ucx", (0,)),
-    "UCC": ("ucc", (4, 1, 4)),
-    "PRRTE": ("prrte", (5,)),
+    "CUDA": ("cuda", "0"),
+    "hwloc": ("hwloc", "0"),
+    "libevent": ("libevent", "0"),
+    "libfabric": ("ofi", "3"),
+    "PMIx": ("pmix", "0"),
+    "UCX": ("ucx", "0"),
+    "UCC": ("ucc", "4.1.4"),
+    "PRRTE": ("prrte", "5"),
 }
 _BUNDLED = ("hwloc", "libevent", "PMIx", "PRRTE")
+_FORTRAN_BANNERS = {"GCC": "GNU Fortran"}  # by family, where --version does not print the command
 
 _C = """#include <mpi.h>
 int main(int argc, char **argv) {
@@ -44,36 +52,37 @@ class OpenMPI(ConfigureMake):
     """Its configure takes whatever it finds on the host, so every optional library is named or turned off."""
 
     parameters = {"runtest": "check"}
-    verbs: str | None = None
+    verbs: bool | None = None
 
     def configure(self) -> Actions:
         self.verbs = yield from self._verbs()
         yield from super().configure()
 
-    def configure_options(self) -> list[str]:
-        options = [f"--enable-{name}" for name in ("mpirun-prefix-by-default", "shared") if not self._chosen(name)]
-        for name, (option, since) in _DEPENDENCIES.items():
-            if version_tuple(self.version) >= since and not self._chosen(option) and (place := self._place_of(name)):
-                options.append(f"--with-{option}={place}")
-        return [*options, *filter(None, [self.verbs])]
+    def configure_options(self) -> Options:
+        known = {name: option for name, (option, since) in _DEPENDENCIES.items() if at_least(self.version, since)}
+        return {
+            "--enable-mpirun-prefix-by-default": True,
+            "--enable-shared": True,
+            **{f"--with-{option}": self._place_of(name) for name, option in known.items()},
+            "--with-verbs": self.verbs,
+        }
 
     def _chosen(self, option: str) -> bool:
         return switch_in(self.option("configopts"), option) is not None
 
-    def _place_of(self, name: str) -> str | None:
+    def _place_of(self, name: str) -> str:
         if not (dependency := self.dependency(name)):
             return "internal" if name in _BUNDLED else "no"
         if dependency.is_host and name != "CUDA":  # a stand-in has no headers; the compiler finds the host's
             return "external" if name in _BUNDLED else "yes"
         return str(dependency.root)
 
-    def _verbs(self) -> Asking[str | None]:
+    def _verbs(self) -> Asking[bool | None]:
         """UCX drives InfiniBand itself, and the two get in each other's way. Version 5 has only UCX."""
-        if self._chosen("verbs") or version_tuple(self.version) >= (5,):
+        if self._chosen("verbs") or at_least(self.version, "5"):
             return None
         look = "echo '#include <infiniband/verbs.h>' | $CC -E - >/dev/null"
-        has_verbs = not self.dependency("UCX") and (yield Probe(look, placeholder=None)) is not None
-        return "--with-verbs" if has_verbs else "--without-verbs"
+        return not self.dependency("UCX") and (yield Probe(look, placeholder=None)) is not None
 
     @property
     def has_fortran(self) -> bool:
@@ -84,17 +93,18 @@ class OpenMPI(ConfigureMake):
         files += ["lib/libopen-pal.so", "include/mpi.h", "include/mpi-ext.h", "include/mpi_portable_platform.h"]
         if self.has_fortran:
             files += ["bin/mpif90", "bin/mpifort", "lib/libmpi_mpifh.so", "include/mpif.h", "include/mpif-config.h"]
-        if version_tuple(self.version) < (5,):
+        if not at_least(self.version, "5"):
             files += ["bin/orterun", "lib/libompitrace.so", "lib/libopen-rte.so"]
         elif not (self.dependency("PRRTE") or self._chosen("prrte")):
             files += ["bin/prterun", "lib/libprrte.so", "include/prte.h"]
-        return [*files], []
+        return files, []
 
     def sanity_commands(self) -> list[str]:
-        wrapped = {"mpicc": "gcc", "mpicxx": "g++"}
+        compiler = self.toolchain.compiler
+        wrapped = {"mpicc": compiler.c, "mpicxx": compiler.cxx}
         if self.has_fortran:
-            wrapped |= dict.fromkeys(("mpifort", "mpif90"), "GNU Fortran")
-        return [f"{wrapper} --version | grep -F '{compiler}'" for wrapper, compiler in wrapped.items()]
+            wrapped |= dict.fromkeys(("mpifort", "mpif90"), _FORTRAN_BANNERS.get(compiler.family, compiler.fortran))
+        return [f"{wrapper} --version | grep -F '{name}'" for wrapper, name in wrapped.items()]
 
     def sanity(self) -> Actions:
         """Two ranks must find each other. The sources' examples would do, but an install from a cache has none."""
@@ -103,4 +113,4 @@ class OpenMPI(ConfigureMake):
             source = self.context.scratch_dir / "sanity" / name
             yield Write(source, text, quiet=True)
             command = f"{compiler} {name} -o ranks && {WITH_LIBRARIES} mpirun -n 2 ./ranks"
-            yield self.run(command, cwd=source.parent, env=ONE_MACHINE)
+            yield self.run(command, cwd=source.parent, env=OPEN_MPI.test_environment)

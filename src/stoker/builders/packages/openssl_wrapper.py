@@ -1,13 +1,8 @@
 """A module for the system's OpenSSL, which gets security updates. Its component is built only if there is none."""
 
-from stoker.actions import Actions, Link, MakeDir, Note, Write
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.bundle import Bundle
-from stoker.builders.helpers import exists
+from stoker.builders import Actions, Bundle, Link, MakeDir, Note, Parameter, Part, Recipe, SanityPaths, Write, exists
 from stoker.builders.host.openssl import HostOpenSSL, find_openssl
 from stoker.builders.packages.openssl import engines_folder
-from stoker.builders.shapes import TEXT
-from stoker.recipe.model import Part, Recipe
 from stoker.recipe.templates import expand
 
 _PKG_CONFIG = {
@@ -25,8 +20,8 @@ def _to_wrap(package: Part) -> HostOpenSSL | None:
 
 
 class OpenSSLWrapper(Bundle):
-    parameters = {"minimum_openssl_version": None, "wrap_system_openssl": True}
-    shapes = {"minimum_openssl_version": TEXT}
+    minimum_openssl_version = Parameter[str]("")  # `_to_wrap` reads these two, as the plan asks it too
+    wrap_system_openssl = Parameter[bool](True)
 
     @classmethod
     def spare_parts(cls, recipe: Recipe) -> tuple[Part, ...]:
@@ -64,7 +59,7 @@ class OpenSSLWrapper(Bundle):
             about = f"Name: {name}\nDescription: The system's OpenSSL\nVersion: {host.version}\n"
             yield Write(root / f"lib64/pkgconfig/{name}.pc", f"{places}\n{about}{flags}\n", quiet=True)
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         files = ["bin/openssl", "include/openssl/ssl.h", "lib/libcrypto.so", "lib/libssl.so"]
         return [*files, *(f"lib/pkgconfig/{name}.pc" for name in _PKG_CONFIG)], []
 

@@ -1,14 +1,13 @@
 """pybind11."""
 
-from stoker.actions import Actions, ChangeDir
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.cmake_python_package import CMakePythonPackage
+from stoker.builders import Actions, ChangeDir, CMakeMake, CMakePythonPackage, SanityPaths
 
 
 class Pybind11(CMakePythonPackage):
     """pip installs the Python package, and CMake the headers and its own files."""
 
     parameters = {"runtest": "check"}
+    ignores = [*CMakeMake.ignores, "buildcmd", "testinstall"]
 
     def install(self) -> Actions:
         yield ChangeDir(self.start_dir)
@@ -16,7 +15,7 @@ class Pybind11(CMakePythonPackage):
         yield ChangeDir(self.work_dir)
         yield from super().install()
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         return ["include/pybind11/pybind11.h", "share/cmake/pybind11/pybind11Config.cmake"], []
 
     def sanity_commands(self) -> list[str]:

@@ -3,30 +3,38 @@
 import shlex
 from pathlib import Path
 
-from stoker.actions import Actions, Copy, Link, SetEnv
-from stoker.builders.base import SanityPaths
-from stoker.builders.helpers import exists, version_tuple, words
+from stoker.builders import (
+    Actions,
+    Copy,
+    Link,
+    Options,
+    Parameter,
+    SanityPaths,
+    SetEnv,
+    Step,
+    at_least,
+    exists,
+    leading,
+    words,
+)
 from stoker.builders.language import Language
-from stoker.builders.python.interpreter import SCRIPTS
-from stoker.builders.shapes import TEXT
+from stoker.builders.python.interpreter import SCRIPTS, release_of
 
 
 class Python(Language):
-    parameters = {
-        "ebpythonprefixes": True,
-        "fix_python_shebang_for": ["bin/*"],
-        "install_pip": True,
-        "optimized": True,
-        "patch_ctypes_ld_library_path": None,
-        "ulimit_unlimited": False,
-        "use_lto": None,
-    }
-    shapes = {"patch_ctypes_ld_library_path": TEXT}
+    parameters = {"fix_python_shebang_for": ["bin/*"]}
+    ebpythonprefixes = Parameter[bool](True)
+    install_pip = Parameter[bool](True)
+    optimized = Parameter[bool](True)
+    patch_ctypes_ld_library_path = Parameter[str]("")
+    ulimit_unlimited = Parameter[bool](False)
+    use_lto = Parameter[bool | None](None)
+
     for_extensions = {**Language.for_extensions, "pip_ignore_installed": False}  # they replace ensurepip's copies
 
     @property
     def release(self) -> tuple[int, ...]:
-        return version_tuple(self.version)[:2]
+        return release_of(self.version)[:2]
 
     @property
     def program(self) -> str:
@@ -34,14 +42,14 @@ class Python(Language):
 
     def patch(self) -> Actions:
         yield from super().patch()
-        name = self.option("patch_ctypes_ld_library_path")
-        if name and "LD_LIBRARY_PATH" in self.context.settings.filter_env_vars:
+        name = self.patch_ctypes_ld_library_path
+        if name and "LD_LIBRARY_PATH" in self.settings.filter_env_vars:
             yield from self._patch_ctypes(name)
 
     def _patch_ctypes(self, name: str) -> Actions:
         """It lets ctypes find libraries without LD_LIBRARY_PATH. Other sites need not have the file."""
-        collections = (folder / "p/Python" for folder in self.context.settings.recipes)
-        for folder in (Path(self.context.spec.recipe.path).parent, *collections):
+        collections = (folder / "p/Python" for folder in self.settings.recipes)
+        for folder in (Path(self.recipe.path).parent, *collections):
             if (yield from exists(folder / name, "file", guess=True)):
                 yield self.run("patch -p1 -i", shlex.quote(str(folder / name)), cwd=self.start_dir)
                 return
@@ -52,54 +60,53 @@ class Python(Language):
             yield SetEnv({"TCLTK_CFLAGS": tk[0], "TCLTK_LIBS": tk[1]})
         yield from super().configure()
 
-    def configure_options(self) -> list[str]:
+    def configure_options(self) -> Options:
         tk = self._tk_flags() if self.release < (3, 11) else None
-        options = {
+        return {
             "--enable-shared": True,
-            "--enable-unicode=ucs4": self.release < (3,),
-            "--with-lto": self.release >= (3, 7) and self._wants_lto(),
-            "--enable-optimizations": self.release >= (3, 6) and self.option("optimized"),
-            f"--with-ensurepip={'upgrade' if self.option('install_pip') else 'no'}": True,
+            "--enable-unicode": "ucs4" if self.release < (3,) else None,
+            "--with-lto": (self.release >= (3, 7) and self._wants_lto()) or None,
+            "--enable-optimizations": (self.release >= (3, 6) and self.optimized) or None,
+            "--with-ensurepip": "upgrade" if self.install_pip else "no",
+            "--with-tcltk-includes": tk and tk[0],
+            "--with-tcltk-libs": tk and tk[1],
         }
-        chosen = [option for option, wanted in options.items() if wanted]
-        return chosen + ([f"--with-tcltk-includes='{tk[0]}'", f"--with-tcltk-libs='{tk[1]}'"] if tk else [])
 
     def _wants_lto(self) -> bool:
-        if (wanted := self.option("use_lto")) is not None:
-            return bool(wanted)
-        gcc = self.dependency("GCCcore")
-        return gcc is not None and version_tuple(gcc.version) >= (8,)
+        if self.use_lto is not None:
+            return self.use_lto
+        compiler = self.dependency(self.toolchain.compiler.packages[0])
+        return compiler is not None and at_least(compiler.version, "8")
 
     def _tk_flags(self) -> tuple[str, str] | None:
         tcl, tk = self.dependency("Tcl"), self.dependency("Tk")
         if not (tcl and tk):
             return None
-        version = ".".join(tcl.version.split(".")[:2])
+        version = leading(tcl.version, 2)
         libraries = f"-ltcl{version} -l{'tcl9' if version.startswith('9') else ''}tk{version}"
         return f"-I{tcl.root}/include -I{tk.root}/include", f"-L{tcl.root}/lib -L{tk.root}/lib {libraries}"
 
-    def build(self) -> Actions:
-        before = words(self.option("ulimit_unlimited") and "ulimit -s unlimited &&", self.option("prebuildopts"))
-        yield self.make_in_parallel(before, self.option("build_cmd"), after=self.option("buildopts"))
+    def before_step(self, step: Step) -> str:
+        return words(step == "build" and self.ulimit_unlimited and "ulimit -s unlimited &&", super().before_step(step))
 
     def install(self) -> Actions:
         yield from super().install()
         links = {"python": self.program, "python-config": f"{self.program}-config"}
-        if self.option("install_pip"):
+        if self.install_pip:
             links["pip"] = self.program.replace("python", "pip")
         for name, target in links.items():
             if not (yield from exists(self.install_dir / "bin" / name)):
                 yield Link(self.install_dir / "bin" / name, target)
-        if self.option("ebpythonprefixes"):
+        if self.ebpythonprefixes:
             yield Copy(
                 SCRIPTS / "prefixes.py", self.install_dir / "lib" / self.program / "site-packages/sitecustomize.py"
             )
 
-    def sanity_paths(self) -> SanityPaths | None:
+    def sanity_paths(self) -> SanityPaths:
         abi = "m" if (3,) <= self.release < (3, 8) else ""
         files = [f"bin/{self.program}", "bin/python", "bin/python-config", f"lib/lib{self.program}{abi}.so"]
-        files += ["bin/pip"] if self.option("install_pip") else []
-        return [*files], [f"include/{self.program}{abi}", f"lib/{self.program}/lib-dynload"]
+        files += ["bin/pip"] if self.install_pip else []
+        return files, [f"include/{self.program}{abi}", f"lib/{self.program}/lib-dynload"]
 
     def sanity_commands(self) -> list[str]:
         """make only mentions the modules that it could not build, so each dependency's is tried."""

@@ -1,29 +1,20 @@
 """scipy."""
 
-from typing import Any
-
-from stoker.actions import Actions, Copy, SetEnv
-from stoker.builders.generic.meson_ninja import MesonNinja
-from stoker.builders.helpers import version_tuple, words
+from stoker.builders import Actions, Copy, MesonNinja, Options, Parameter, SetEnv, at_least, words
 from stoker.builders.python.numeric import NumericPackage
 
 
 class Scipy(NumericPackage, MesonNinja):
     """From 1.9 on it is built with Meson, and without pip."""
 
-    parameters = {"enable_slow_tests": False, "ignore_test_result": None}
+    enable_slow_tests = Parameter[bool](False)
 
     @property
     def uses_meson(self) -> bool:
-        return version_tuple(self.version) >= (1, 9)
+        return at_least(self.version, "1.9")
 
-    def option(self, name: str) -> Any:
-        value = super().option(name)
-        if name == "configopts" and self.uses_meson:
-            return " ".join(
-                [*(f"-D{kind}={self.blas}" for kind in ("blas", "lapack") if f"-D{kind}=" not in value), value]
-            )
-        return value
+    def definitions(self) -> Options:
+        return {"blas": self.blas, "lapack": self.blas}
 
     def configure(self) -> Actions:
         if self.uses_meson:
@@ -43,13 +34,10 @@ class Scipy(NumericPackage, MesonNinja):
 
     def selection(self) -> str:
         """The tests of scipy.datasets download their data."""
-        return words(
-            not self.option("enable_slow_tests") and super().selection(), "--ignore-glob='/*/scipy/datasets/*'"
-        )
+        return words(not self.enable_slow_tests and super().selection(), "--ignore-glob='/*/scipy/datasets/*'")
 
     def ignores_failures(self) -> bool:
-        ignore = self.option("ignore_test_result")
-        return not self.uses_meson if ignore is None else bool(ignore)
+        return not self.uses_meson if self.ignore_test_result is None else self.ignore_test_result
 
     def sanity_commands(self) -> list[str]:
         return ["python -c 'import scipy.linalg; scipy.linalg.inv([[1, 2], [3, 4]])'"]

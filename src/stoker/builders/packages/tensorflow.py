@@ -4,46 +4,51 @@ import re
 import shlex
 from pathlib import Path
 
-from stoker.actions import Actions, Copy, Find, MakeDir, Note, SetEnv, Write
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.python_package import PythonPackage
-from stoker.builders.helpers import version_tuple, words
-from stoker.builders.shapes import TEXT, TEXTS, list_of, text
+from stoker.builders import (
+    Actions,
+    Copy,
+    Find,
+    MakeDir,
+    Note,
+    Parameter,
+    Part,
+    PythonPackage,
+    Recipe,
+    SanityPaths,
+    SetEnv,
+    Settings,
+    Source,
+    Write,
+    at_least,
+    words,
+)
+from stoker.builders.python.uses_python import OF_PIP
 from stoker.builders.tensorflow import answers, downloads, early_checks, system_libs
 from stoker.builders.tensorflow.compiler import wrap_compilers
 from stoker.builders.tensorflow.invocation import Invocation, bazelrc, invocation_for
 from stoker.builders.tensorflow.passes import Pass, passes_for
 from stoker.plan.cuda import capabilities_for
-from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.templates import expand
-from stoker.settings import Settings
 
 _PIP_PACKAGE = "tensorflow/tools/pip_package"
 _NO_NETWORK = re.compile(r"URL fetch failure|urlopen error")
 
 
 class TensorFlow(PythonPackage):
-    parameters = {
-        "bazel_startup_opts": [],
-        "jvm_max_memory": 4096,
-        "path_filter": [],
-        "test_max_parallel": None,
-        "test_script": None,
-        "test_tag_filters_cpu": "",
-        "test_tag_filters_gpu": "",
-        "test_targets": [],
-        "testopts_gpu": "",
-        "with_mkl_dnn": None,
-        "with_xla": None,
-    }
-    shapes = {
-        **dict.fromkeys(("test_script", "test_tag_filters_cpu", "test_tag_filters_gpu", "testopts_gpu"), TEXT),
-        **dict.fromkeys(("bazel_startup_opts", "test_targets"), TEXTS),
-        **dict.fromkeys(("jvm_max_memory", "test_max_parallel"), (lambda value: str(value).isdecimal(), "a number")),
-        **dict.fromkeys(("with_mkl_dnn", "with_xla"), (lambda value: value in (True, False), "True or False")),
-        "path_filter": (list_of(text), "a list of texts"),
-    }
+    bazel_startup_opts = Parameter[list[str]]([])
+    jvm_max_memory = Parameter[int](4096)
+    path_filter = Parameter[list[str]]([])
+    test_max_parallel = Parameter[int](0)
+    test_script = Parameter[str]("")
+    test_tag_filters_cpu = Parameter[str]("")
+    test_tag_filters_gpu = Parameter[str]("")
+    test_targets = Parameter[list[str]]([])
+    testopts_gpu = Parameter[str]("")
+    with_mkl_dnn = Parameter[bool](False)
+    with_xla = Parameter[bool | None](None)
 
+    ignores = [*OF_PIP, "buildcmd", "testinstall", "use_pip"]
+    oldest = "2.7"
     takes_long = True
 
     bazel: Invocation
@@ -52,8 +57,6 @@ class TensorFlow(PythonPackage):
 
     @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
-        if version_tuple(part.version) < (2, 7):
-            return "no support for TensorFlow before 2.7"
         if "configure" in part.parameters.get("skipsteps", ()):
             return "no support for skipping the step configure of TensorFlow"
         return super().unsupported(recipe, part)
@@ -80,7 +83,7 @@ class TensorFlow(PythonPackage):
     @property
     def _bazel_makes_wheel(self) -> bool:
         """Earlier, it makes a script that does."""
-        return version_tuple(self.version) >= (2, 17)
+        return at_least(self.version, "2.17")
 
     @property
     def _target(self) -> str:
@@ -102,8 +105,8 @@ class TensorFlow(PythonPackage):
         yield from early_checks.check_cuda(self, tools)
 
         yield SetEnv({**values, "TMPDIR": str(temporary)})
-        yield self.run(self.option("preconfigopts"), "./configure", self.option("configopts"), stdin="")
-        archives = downloads.archive_folder(self.context.spec.recipe, self.context.settings)
+        yield self.run_step("config", "./configure", stdin="")
+        archives = downloads.archive_folder(self.recipe, self.settings)
         options = bazelrc(self, search_paths, answers.for_repositories(self, self.python), archives)
         yield Write(self.start_dir / ".tf_configure.bazelrc", options, append=True)
         self.passes = yield from passes_for(self)
@@ -113,7 +116,7 @@ class TensorFlow(PythonPackage):
         bazel = self.bazel
         yield Note("compiling TensorFlow")
         yield self.run(
-            self.option("prebuildopts"), bazel.program(), "build", bazel.options(), bazel.share(), self._target
+            self.before_step("build"), bazel.program(), "build", bazel.options(), bazel.share(), self._target
         )
         folder = self.start_dir / "bazel-bin" / _PIP_PACKAGE / "wheel_house"
         if not self._bazel_makes_wheel:
@@ -133,7 +136,7 @@ class TensorFlow(PythonPackage):
             yield Note(f"testing TensorFlow on the {each.device}")
             yield self.run(
                 self.limit_stack(),
-                self.option("pretestopts"),
+                self.before_step("test"),
                 words(bazel.program(), "test", bazel.options(), bazel.share()),
                 f"--local_test_jobs={each.jobs} --test_output=errors {each.selection}",
                 tests=True,
@@ -147,8 +150,8 @@ class TensorFlow(PythonPackage):
         options = words(f"--prefix={prefix} --no-deps --no-index --ignore-installed", self.option("installopts"))
         return words(self.python.command, "-m pip install", options, shlex.quote(str(self.wheel)))
 
-    def sanity_paths(self) -> SanityPaths | None:
-        has_tensorboard = any(part.name == "tensorboard" for part in self.context.spec.recipe.extensions)
+    def sanity_paths(self) -> SanityPaths:
+        has_tensorboard = any(part.name == "tensorboard" for part in self.recipe.extensions)
         return ["bin/tensorboard"] if has_tensorboard else [], []
 
     def sanity_commands(self) -> list[str]:
@@ -159,13 +162,13 @@ class TensorFlow(PythonPackage):
 
     def sanity(self) -> Actions:
         yield from super().sanity()
-        for source in self.extra_sources(self.context.spec.recipe, self.part):
+        for source in self.extra_sources(self.recipe, self.part):
             if script := self.context.files.get(source):  # an install from a cache has none, and passed it when built
                 yield from self._run_test_script(script)
 
     def _run_test_script(self, script: Path) -> Actions:
         """The public recipes' script downloads the data that it trains on."""
-        offline = self.context.settings.offline
+        offline = self.settings.offline
         copy = self.context.scratch_dir / "test-script" / script.name  # or Python would import from its folder
         yield Copy(script, copy, keep_links=False)
         done = yield self.run("python", shlex.quote(str(copy)), network=not offline, check=False)

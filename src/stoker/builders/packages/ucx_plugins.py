@@ -1,13 +1,19 @@
 """UCX's plug-ins for GPUs, as a module on top of UCX."""
 
 import re
-from typing import Any
 
-from stoker.actions import Actions, Asking, Probe
-from stoker.builders.base import SanityPaths
-from stoker.builders.generic.configure_make import ConfigureMake
-from stoker.builders.helpers import words
-from stoker.modules.model import Change, SetVariable
+from stoker.builders import (
+    Actions,
+    Asking,
+    Change,
+    ConfigureMake,
+    Options,
+    Probe,
+    SanityPaths,
+    SetVariable,
+    Step,
+    words,
+)
 
 # By dependency: configure's name for it, and the plug-ins that it adds to each of UCX's frameworks.
 _PLUGINS = {
@@ -15,11 +21,13 @@ _PLUGINS = {
     "GDRCopy": ("gdrcopy", {"uct_cuda": "gdrcopy"}),
     "ROCm": ("rocm", {"ucm": "rocm", "uct": "rocm", "ucx_perftest": "rocm"}),
 }
-_RELEASE = "--disable-logging --disable-debug --disable-assertions --disable-params-check"
+_NOT_FOR_RELEASE = ("doxygen-doc", "logging", "debug", "assertions", "params-check")
 
 
 class UCXPlugins(ConfigureMake):
     """The recipes patch UCX so that variables can add to the plug-ins that it loads."""
+
+    ignores = ["build_cmd", "build_cmd_targets", "install_cmd"]
 
     def _plugins(self) -> list[tuple[str, str]]:
         return [pair for name, (_, added) in _PLUGINS.items() if self.dependency(name) for pair in added.items()]
@@ -28,30 +36,32 @@ class UCXPlugins(ConfigureMake):
         kinds = [_PLUGINS[name][0] for name in ("CUDA", "ROCm") if self.dependency(name)]
         return [f"src/{part}/{kind}" for kind in kinds for part in ("uct", "ucm", "tools/perf")]
 
-    def option(self, name: str) -> Any:
-        value = super().option(name)
-        return words(value, "autoreconf -i &&") if name == "preconfigopts" else value
+    def before_step(self, step: Step) -> str:
+        return words(super().before_step(step), step == "config" and "autoreconf -i &&")
 
     def prepare(self) -> Actions:
         if not self._folders():
             raise self.error("there is no plug-in to build", "dependencies", "add CUDA or ROCm to `dependencies`")
         yield from super().prepare()
 
-    def configure_options(self) -> list[str]:
+    def configure_options(self) -> Options:
         found = [(option, self.dependency(name)) for name, (option, _) in _PLUGINS.items()]
-        return [
-            f"--enable-optimizations --without-java --disable-doxygen-doc --libdir={self.install_dir} {_RELEASE}",
-            *(f"--with-{option}={dependency.root}" for option, dependency in found if dependency),
-        ]
+        return {
+            "--enable-optimizations": True,
+            "--with-java": False,
+            "--libdir": self.install_dir,
+            **{f"--enable-{name}": False for name in _NOT_FOR_RELEASE},
+            **{f"--with-{option}": dependency and dependency.root for option, dependency in found},
+        }
 
     def build(self) -> Actions:
         for folder in self._folders():
-            options = words("V=1", self.option("buildopts"))
-            yield self.make_in_parallel(self.option("prebuildopts"), "make", f"-C {folder}", options)
+            options = self.step_options("build", {"V": 1})
+            yield self.make_in_parallel(self.before_step("build"), "make", f"-C {folder}", options)
 
     def install(self) -> Actions:
         for folder in self._folders():
-            yield self.run(self.option("preinstallopts"), f"make -C {folder} install", self.option("installopts"))
+            yield self.run_step("install", f"make -C {folder} install")
 
     def module_changes(self) -> Asking[list[Change]]:
         """A variable replaces the list that UCX was built with, so it starts with that."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stoker.actions import Actions, Asking, Find, Note, Require, Run, RunTogether
 from stoker.builders.base import Builder
+from stoker.builders.helpers import as_list
 from stoker.builders.python.interpreter import Interpreter, interpreter_for
 
 PIP_ENVIRONMENT = {"PYTHONNOUSERSITE": "1", "PIP_REQUIRE_VIRTUALENV": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "true"}
@@ -58,7 +59,7 @@ def installed_versions(python: Interpreter, prefix: Path) -> Asking[dict[str, st
 
 
 def _refuse_unversioned(leader: Builder, parts: Sequence[Builder], installed: dict[str, str]) -> None:
-    allowed = {normal_name(name) for part in (leader, *parts) for name in part.option("unversioned_packages")}
+    allowed = {normal_name(name) for part in (leader, *parts) for name in as_list(part.option("unversioned_packages"))}
     allowed |= {normal_name(part.name) for part in parts if part.version == "0.0.0"}
     if names := sorted(name for name, version in installed.items() if version == "0.0.0" and name not in allowed):
         culprit = next((part for part in parts if normal_name(part.name) in names), leader)

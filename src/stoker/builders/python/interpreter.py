@@ -8,7 +8,7 @@ import msgspec
 
 from stoker.actions import Asking, Probe
 from stoker.builders.base import Builder
-from stoker.builders.helpers import version_tuple
+from stoker.builders.helpers import leading
 
 SCRIPTS = Path(__file__).parent / "scripts"
 """Programs for the package's Python to run, which may be much older than stoker's."""
@@ -41,6 +41,11 @@ class Interpreter(msgspec.Struct, frozen=True):
 _known: WeakKeyDictionary[Builder, Interpreter] = WeakKeyDictionary()
 
 
+def release_of(version: str) -> tuple[int, ...]:
+    """As `sys.version_info` has it."""
+    return tuple(int(number) for number in leading(version, 3).split(".") if number)
+
+
 def known_interpreter(builder: Builder) -> Interpreter | None:
     return _known.get(builder.parent or builder)
 
@@ -54,7 +59,7 @@ def interpreter_for(builder: Builder) -> Asking[Interpreter]:
 
 def ask_interpreter(executable: str, guessed_version: str) -> Asking[Interpreter | None]:
     """None if the program doesn't run. A dry run answers as a plain Python of the guessed version would."""
-    version = version_tuple(guessed_version)
+    version = release_of(guessed_version)
     guess = Interpreter(executable, version, (f"lib/python{'.'.join(map(str, version[:2]))}/site-packages",))
     command = shlex.join([executable, str(SCRIPTS / "facts.py")])
     answer = yield Probe(command, placeholder=msgspec.json.encode(guess).decode())

@@ -5,11 +5,16 @@ import shlex
 from stoker.actions import Actions, Note, Write
 from stoker.builders.context import Loaded
 from stoker.builders.generic.fortran_python_package import FortranPythonPackage
+from stoker.builders.parameters import Parameter
 from stoker.recipe.model import Part, Recipe
+from stoker.toolchains.libraries import BLASES
 
 
 class NumericPackage(FortranPythonPackage):
     """The real install is tested, so that they are compiled once. If the tests fail, it is rolled back."""
+
+    ignore_test_result = Parameter[bool | None](None)
+    ignores = ["testinstall"]
 
     takes_long = True
     installed = False
@@ -26,8 +31,9 @@ class NumericPackage(FortranPythonPackage):
 
     @property
     def blas_package(self) -> Loaded:
-        if found := self.dependency("FlexiBLAS") or self.dependency("OpenBLAS"):
-            return found
+        for blas in BLASES:
+            if found := self.dependency(blas.package):
+                return found
         hint = "use a toolchain such as gfbf or foss, or add FlexiBLAS or OpenBLAS to `dependencies`"
         raise self.error(f"{self.name} needs a BLAS library", "toolchain", hint)
 
@@ -36,7 +42,7 @@ class NumericPackage(FortranPythonPackage):
         return "-m 'not slow'"
 
     def ignores_failures(self) -> bool:
-        return bool(self.option("ignore_test_result"))
+        return bool(self.ignore_test_result)
 
     def put_in_place(self) -> Actions:
         yield from self.install_into(self.install_dir)
@@ -53,7 +59,7 @@ class NumericPackage(FortranPythonPackage):
             command = f"cd {shlex.quote(str(folder))} && {pytest}"
         env = {**self.search_first(self.install_dir), "PYTHONDONTWRITEBYTECODE": "1"}
         strict = not self.ignores_failures()
-        words = (self.limit_stack(), self.option("pretestopts"), "unset LDFLAGS &&", command, self.option("testopts"))
+        words = (self.limit_stack(), self.before_step("test"), "unset LDFLAGS &&", command, self.step_options("test"))
         if (yield self.run(*words, env=env, tests=True, check=strict)).exit_code and not strict:
             yield Note(f"tests of {self.name} failed, which its recipe allows with ignore_test_result", warning=True)
 

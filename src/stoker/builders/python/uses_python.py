@@ -5,58 +5,50 @@ from typing import Any
 from stoker.actions import Actions, Asking, SetEnv
 from stoker.builders.base import Builder, SanityPaths
 from stoker.builders.helpers import exists
+from stoker.builders.parameters import Parameter
 from stoker.builders.python.checks import PIP_ENVIRONMENT
 from stoker.builders.python.interpreter import interpreter_for, known_interpreter
-from stoker.builders.shapes import TEXT, TEXTS, list_of, text, texts
 from stoker.modules.model import AddPath, Change
 from stoker.recipe.model import Part, Recipe
 from stoker.recipe.templates import dependency_templates
 
-_NUMBER = (lambda value: str(value).isdecimal(), "a whole number")
-_OPTIONS = "a dict whose 'modulename' is a name, a list of names or False"
+OF_PIP = [
+    *("install_src", "install_target", "pip_ignore_installed", "pip_no_build_isolation", "pip_no_index"),
+    *("pip_verbose", "use_pip_editable", "use_pip_extras", "zipped_egg"),
+]
+"""What a builder `ignores` if it doesn't install as PythonPackage does."""
 
 
 class UsesPython(Builder):
-    parameters = {
-        "buildcmd": None,
-        "check_ldshared": None,
-        "click_autocomplete_bins": None,
-        "download_dep_fail": None,
-        "dummy_package": None,
-        "fix_python_shebang_for": ["bin/*"],
-        "install_src": None,
-        "install_target": "install",
-        "max_py_majver": None,
-        "max_py_minver": None,
-        "options": {},
-        "pip_ignore_installed": True,
-        "pip_no_build_isolation": True,
-        "pip_no_index": None,
-        "pip_verbose": None,
-        "req_py_majver": None,
-        "req_py_minver": None,
-        "runtest": True,
-        "sanity_check_pip_list": None,
-        "sanity_pip_check": True,
-        "testinstall": False,
-        "ulimit": None,
-        "unpack_sources": None,
-        "unversioned_packages": (),
-        "use_pip": True,
-        "use_pip_editable": False,
-        "use_pip_extras": None,
-        "use_pip_for_deps": False,
-        "use_pip_requirement": False,
-        "zipped_egg": False,
-    }
-    shapes = {
-        **dict.fromkeys(("buildcmd", "install_src", "install_target", "use_pip_extras"), TEXT),
-        **dict.fromkeys(("req_py_majver", "req_py_minver", "max_py_majver", "max_py_minver"), _NUMBER),
-        "click_autocomplete_bins": TEXTS,
-        "modulename": TEXTS,
-        "options": (lambda value: isinstance(value, dict) and texts(value.get("modulename") or ""), _OPTIONS),
-        "unversioned_packages": (list_of(text), "a list of names"),
-    }
+    parameters = {"fix_python_shebang_for": ["bin/*"], "options": {}, "runtest": True}
+
+    buildcmd = Parameter[str]("")
+    check_ldshared = Parameter[bool | None](None)
+    click_autocomplete_bins = Parameter[list[str]]([])
+    download_dep_fail = Parameter[bool | None](None)
+    dummy_package = Parameter[bool](False)
+    install_src = Parameter[str]("")
+    install_target = Parameter[str]("install")
+    max_py_majver = Parameter[int | None](None)
+    max_py_minver = Parameter[int | None](None)
+    pip_ignore_installed = Parameter[bool](True)
+    pip_no_build_isolation = Parameter[bool](True)
+    pip_no_index = Parameter[bool | None](None)
+    pip_verbose = Parameter[bool](False)
+    req_py_majver = Parameter[int](0)
+    req_py_minver = Parameter[int](0)
+    sanity_check_pip_list = Parameter[bool | None](None)
+    sanity_pip_check = Parameter[bool](True)
+    testinstall = Parameter[bool](False)
+    ulimit = Parameter[int | str | None](None)
+    unpack_sources = Parameter[bool | None](None)
+    unversioned_packages = Parameter[list[str]]([])
+    use_pip = Parameter[bool](True)
+    use_pip_editable = Parameter[bool](False)
+    use_pip_extras = Parameter[str]("")
+    use_pip_for_deps = Parameter[bool](False)
+    use_pip_requirement = Parameter[bool](False)
+    zipped_egg = Parameter[bool](False)
 
     @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:

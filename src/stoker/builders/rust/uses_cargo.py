@@ -1,25 +1,23 @@
 """What every build with Rust code in it has in common: its crates, and Cargo's environment."""
 
-import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from stoker.actions import Actions, Find, Run, SetEnv
 from stoker.builders.base import Builder
 from stoker.builders.generic.bundle import Bundle
+from stoker.builders.parameters import Parameter
 from stoker.builders.rust import crates
-from stoker.builders.shapes import Fits
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.settings import Settings
-from stoker.toolchains.compilers import target_flags
-
-_LTO: tuple[Fits, str] = (lambda value: value in ("fat", "thin", "off"), "'fat', 'thin' or 'off'")
 
 
 class UsesCargo(Builder):
-    parameters = {"crates": (), "enable_tests": True, "lto": None, "offline": True}
-    shapes = {"lto": _LTO}
+    parameters = {"crates": ()}  # the reader's
+    enable_tests = Parameter[bool](True)
+    lto = Parameter[Literal["fat", "thin", "off"] | None](None)
+    offline = Parameter[bool](True)
 
     git_crates: dict[str, Path]
 
@@ -34,35 +32,34 @@ class UsesCargo(Builder):
 
     def run(self, *command: object, **details: Any) -> Run:
         """With `offline = False`, Cargo downloads the crates itself."""
-        online = not self.option("offline") and not self.context.settings.offline
+        online = not self.offline and not self.settings.offline
         return super().run(*command, **{"network": online, **details})
 
     def unpack(self) -> Actions:
         yield from super().unpack()
-        self.git_crates = (yield from crates.unpack_crates(self)) if self.option("offline") else {}
-        if self.part.crates and self.option("offline") and not (self.part.sources or isinstance(self, Bundle)):
+        self.git_crates = (yield from crates.unpack_crates(self)) if self.offline else {}
+        if self.part.crates and self.offline and not (self.part.sources or isinstance(self, Bundle)):
             self.start_dir = self.work_dir = crates.first_crate(self, self.git_crates)
             self.source_dirs = [self.start_dir]
 
     def prepare(self) -> Actions:
         yield from super().prepare()
-        options = self.context.spec.recipe.package.parameters.get("toolchainopts") or {}
-        cpu = re.search(
-            r"-m(?:arch|cpu)=([\w.-]+)", target_flags(options, self.context.settings.optarch, os.uname().machine)
-        )
+        options = self.recipe.package.parameters.get("toolchainopts") or {}
+        flags = self.toolchain.compiler.target_flags(options, self.settings.optarch, self.arch)
+        cpu = re.search(r"-m(?:arch|cpu)=([\w.-]+)", flags)
         yield SetEnv(
             {
                 "CARGO_HOME": str(self.build_dir / ".cargo"),
-                "CARGO_NET_OFFLINE": "true" if self.option("offline") else None,
+                "CARGO_NET_OFFLINE": "true" if self.offline else None,
                 "RUSTC": "rustc",
                 "RUSTDOC": "rustdoc",
                 "RUSTFMT": "rustfmt",
                 "RUSTFLAGS": f"-C target-cpu={cpu[1]}" if cpu else None,
                 "RUST_BACKTRACE": "1",
-                **({f"CARGO_PROFILE_{self.profile().upper()}_LTO": self.option("lto")} if self.option("lto") else {}),
+                **({f"CARGO_PROFILE_{self.profile().upper()}_LTO": self.lto} if self.lto else {}),
             }
         )
-        if self.option("offline"):
+        if self.offline:
             yield from self.offer_crates_to(self)
 
     def profile(self) -> str:

@@ -6,14 +6,10 @@ All are fetched before anything is compiled, by commands that get the network on
 import re
 from pathlib import Path
 
-from stoker.actions import Actions, Note
-from stoker.builders.base import Builder
-from stoker.builders.helpers import version_tuple
-from stoker.builders.isolation import is_cut_off
+from stoker.builders import Actions, Builder, Note, Part, Recipe, Settings, at_least
+from stoker.builders.network import is_cut_off
 from stoker.builders.tensorflow.answers import OWN_PYTHON
 from stoker.builders.tensorflow.invocation import Invocation
-from stoker.recipe.model import Part, Recipe
-from stoker.settings import Settings
 
 FOLDER = "t/TensorFlow/bazel"  # below a folder of sources
 _FAILED_DOWNLOAD = re.compile(r"Error downloading \[?(\w+://[^\s,\]]+)|No matching distribution found for (\S+)")
@@ -31,7 +27,7 @@ def archive_folder(recipe: Recipe, settings: Settings) -> Path | None:
 
 
 def caution(recipe: Recipe, part: Part, settings: Settings) -> str | None:
-    needs_pip = version_tuple(part.version) >= OWN_PYTHON
+    needs_pip = at_least(part.version, OWN_PYTHON)
     if are_allowed(recipe, settings) or (archive_folder(recipe, settings) and not needs_pip):
         return None
     what = "third-party archives and Python packages" if needs_pip else "third-party archives"
@@ -40,20 +36,20 @@ def caution(recipe: Recipe, part: Part, settings: Settings) -> str | None:
 
 def _advice(recipe: Recipe, part: Part) -> str:
     allow = f"add --allow-network {recipe.name}:configure"
-    if version_tuple(part.version) >= OWN_PYTHON:
+    if at_least(part.version, OWN_PYTHON):
         return allow
     return f"{allow}, or put the archives in {FOLDER}/ below a folder of --sources"
 
 
 def fetch(builder: Builder, bazel: Invocation, selections: list[str]) -> Actions:
     """Analysing targets fetches all that they need, and finds those that don't exist."""
-    recipe = builder.context.spec.recipe
-    online = are_allowed(recipe, builder.context.settings)
+    recipe = builder.recipe
+    online = are_allowed(recipe, builder.settings)
     yield Note("fetching and analysing Bazel's targets")
     for selection in selections:
         # A server that starts with the network could not be reached by the commands without.
         command = f"{bazel.program(batch=online)} build --nobuild {bazel.options()} {selection}"
-        done = yield builder.run(builder.option("prebuildopts"), command, network=online, check=False)
+        done = yield builder.run(builder.before_step("build"), command, network=online, check=False)
         if not done.exit_code:
             continue
         if failed := _FAILED_DOWNLOAD.search(done.output):

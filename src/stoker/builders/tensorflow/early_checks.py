@@ -6,12 +6,20 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from stoker.actions import Actions, Completed, MakeDir, Note, Run, RunTogether
-from stoker.builders.base import Builder
-from stoker.builders.context import Loaded
-from stoker.builders.packages.cuda import gencode_flags
+from stoker.builders import (
+    Actions,
+    Builder,
+    Completed,
+    Loaded,
+    MakeDir,
+    Note,
+    Run,
+    RunTogether,
+    cuda_capabilities,
+    gencode_flags,
+    words,
+)
 from stoker.builders.python.interpreter import Interpreter
-from stoker.builders.templates import cuda_capabilities
 from stoker.builders.tensorflow.python_packages import declared
 from stoker.builders.tensorflow.system_libs import SystemLib, provider_of
 
@@ -48,7 +56,9 @@ def check_system_libs(builder: Builder, libs: list[SystemLib], tools: Path) -> A
         return
     folder = builder.context.scratch_dir / "early-checks"
     yield MakeDir(folder)
-    results = yield RunTogether(tuple(Run(_trial(lib, tools), folder, check=False) for lib in compiled))
+    results = yield RunTogether(
+        tuple(Run(_trial(lib, tools / builder.toolchain.compiler.c), folder, check=False) for lib in compiled)
+    )
     if builder.context.dry_run:
         return
     faults = [
@@ -62,13 +72,13 @@ def check_system_libs(builder: Builder, libs: list[SystemLib], tools: Path) -> A
         raise builder.error(cause, "dependencies", hint)
 
 
-def _trial(lib: SystemLib, tools: Path) -> str:
+def _trial(lib: SystemLib, compiler: Path) -> str:
     """The compiler is called as Bazel would call it, with no environment."""
-    gcc, steps = f"env -i {tools}/gcc", []
+    cc, steps = f"env -i {compiler}", []
     if lib.header:
-        steps.append(f"echo '#include <{lib.header}>' | {gcc} -x c++ -E -H - 2>&1 >/dev/null | grep -m1 '^\\. '")
+        steps.append(f"echo '#include <{lib.header}>' | {cc} -x c++ -E -H - 2>&1 >/dev/null | grep -m1 '^\\. '")
     if lib.library:
-        link = f"{gcc} -shared -Wl,--trace,--no-as-needed -l{lib.library} -o {lib.name}.so"
+        link = f"{cc} -shared -Wl,--trace,--no-as-needed -l{lib.library} -o {lib.name}.so"
         steps.append(f"{link} 2>&1 | grep -E 'lib{lib.library}\\.(so|a)' && ldd ./{lib.name}.so")
     if lib.program:
         steps.append(f'echo "program $(type -P {lib.program})"')
@@ -107,12 +117,13 @@ def check_cuda(builder: Builder, tools: Path) -> Actions:
         if builder.context.dry_run:
             return
         raise builder.error(NO_CAPABILITIES, "dependencies", NAME_CAPABILITIES)
-    nvcc = (
-        f"{cuda.root}/bin/nvcc -allow-unsupported-compiler -ccbin {tools}/gcc {' '.join(gencode_flags(capabilities))}"
+    host = builder.toolchain.compiler.c
+    nvcc = words(
+        f"{cuda.root}/bin/nvcc -allow-unsupported-compiler -ccbin {tools / host}", *gencode_flags(capabilities)
     )
     done = yield Run(f"{nvcc} -x cu -c /dev/null -o {builder.context.scratch_dir}/empty-kernel.o", check=False)
     if done.exit_code:
-        cause = f"CUDA {cuda.version} can't compile for {','.join(capabilities)} with this gcc: {_last_line(done)}"
+        cause = f"CUDA {cuda.version} can't compile for {','.join(capabilities)} with this {host}: {_last_line(done)}"
         raise builder.error(cause, "dependencies", hint="`nvcc --list-gpu-code` lists the GPUs that it knows")
 
 

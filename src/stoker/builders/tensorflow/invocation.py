@@ -3,19 +3,17 @@
 import shlex
 from pathlib import Path
 
-from stoker.actions import CORES, MEMORY_MB, Asking, Probe, Read
-from stoker.builders.base import Builder
-from stoker.builders.helpers import as_list, version_tuple, words
+from stoker.builders import CORES, MEMORY_MB, Asking, Builder, Probe, Read, as_list, at_least, leading, words
 
 _PASSED_ON = (
     *("PATH", "LD_LIBRARY_PATH", "COMPILER_PATH", "HOME"),
     *("PYTHONPATH", "EBPYTHONPREFIXES", "PYTHONNOUSERSITE", "PIP_DISABLE_PIP_VERSION_CHECK", "PIP_REQUIRE_VIRTUALENV"),
 )
-_CLOUD_STORAGE = {"nogcp": (99,), "noaws": (2, 17), "nohdfs": (2, 17)}  # and the version that no longer has it
+_CLOUD_STORAGE = {"nogcp": "99", "noaws": "2.17", "nohdfs": "2.17"}  # and the version that no longer has it
 
 
 class Invocation:
-    def __init__(self, builder: Builder, version: tuple[int, ...], configs: list[str]) -> None:
+    def __init__(self, builder: Builder, version: str, configs: list[str]) -> None:
         self.builder = builder
         self.version = version  # Bazel's
         self.configs = configs
@@ -26,7 +24,7 @@ class Invocation:
         return words(
             f"bazel --output_user_root={self.builder.build_dir / 'bazel-root'}",
             batch and "--batch",
-            self.version >= (4,) and "--local_startup_timeout_secs=300",  # shared file systems are slow
+            at_least(self.version, "4") and "--local_startup_timeout_secs=300",  # shared file systems are slow
             memory and f"--host_jvm_args=-Xms{min(512, int(memory))}m --host_jvm_args=-Xmx{memory}m",
             *as_list(self.builder.option("bazel_startup_opts")),
         )
@@ -37,13 +35,13 @@ class Invocation:
             "--compilation_mode=opt --config=opt --verbose_failures",
             self.builder.toolchain_option("pic") and "--copt=-fPIC",
             self.builder.toolchain_option("debug") and "--strip=never --copt=-g",
-            self.version < (6,) and "--distinct_host_configuration=false",
+            not at_least(self.version, "6") and "--distinct_host_configuration=false",
             self.builder.option("buildopts"),
         )
 
     def share(self) -> str:
         """Bazel can't join the jobserver, and would take the whole machine for its own."""
-        if self.version >= (7, 1):
+        if at_least(self.version, "7.1"):
             return f"--jobs={CORES} --local_resources=cpu={CORES} --local_resources=memory={MEMORY_MB}"
         return f"--jobs={CORES} --local_cpu_resources={CORES} --local_ram_resources={MEMORY_MB}"
 
@@ -53,14 +51,14 @@ def invocation_for(builder: Builder) -> Asking[Invocation]:
     bazel = loaded.version if loaded else (yield Probe("bazel --version", placeholder="6.5.0"))
     if not bazel:
         raise builder.error("TensorFlow needs Bazel", "builddependencies", hint="add it to `builddependencies`")
-    version = version_tuple(builder.version)
     defined = yield Read(builder.start_dir / ".bazelrc")
-    configs = [name for name, end in _CLOUD_STORAGE.items() if (f":{name} " in defined if defined else version < end)]
+    usual = [name for name, end in _CLOUD_STORAGE.items() if not at_least(builder.version, end)]
+    configs = [name for name in _CLOUD_STORAGE if f":{name} " in defined] if defined else usual
     if builder.option("with_mkl_dnn"):
-        configs.append("mkl_aarch64" if builder.part.templates.get("arch") == "aarch64" else "mkl")
-    if builder.dependency("CUDA") and version >= (2, 18):
+        configs.append("mkl_aarch64" if builder.arch == "aarch64" else "mkl")
+    if builder.dependency("CUDA") and at_least(builder.version, "2.18"):
         configs.append("cuda_wheel")
-    return Invocation(builder, version_tuple(bazel), configs)
+    return Invocation(builder, leading(bazel, 3), configs)
 
 
 def bazelrc(builder: Builder, search_paths: dict[str, str], repositories: dict[str, str], archives: Path | None) -> str:

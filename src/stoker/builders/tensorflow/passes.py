@@ -4,9 +4,7 @@ import shlex
 
 from msgspec import Struct
 
-from stoker.actions import CORES, Asking, Note, Probe
-from stoker.builders.base import Builder
-from stoker.builders.helpers import as_list, words
+from stoker.builders import CORES, Asking, Builder, Note, Probe, as_list, words
 
 
 class Pass(Struct, frozen=True):
@@ -16,7 +14,7 @@ class Pass(Struct, frozen=True):
 
 
 def passes_for(builder: Builder) -> Asking[list[Pass]]:
-    skipped = builder.context.settings.skip_tests or "test" in builder.option("skipsteps")
+    skipped = builder.settings.skip_tests or "test" in builder.option("skipsteps")
     if skipped or not (builder.option("runtest") and builder.option("test_targets")):
         return []
     limit = builder.option("test_max_parallel")

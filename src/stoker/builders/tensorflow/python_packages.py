@@ -5,8 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
-from stoker.actions import Asking, Probe
-from stoker.builders.base import Builder
+from stoker.builders import Asking, Builder, Probe
 from stoker.builders.python.checks import normal_name
 from stoker.builders.python.interpreter import Interpreter
 from stoker.modules.model import variable_suffix
@@ -20,7 +19,7 @@ class Declared(Struct, frozen=True):
 
 def declared(builder: Builder, name: str) -> list[Declared]:
     """The recipe's own extension; failing that, those of its dependencies; failing that, those of theirs."""
-    for part in builder.context.spec.recipe.extensions:
+    for part in builder.recipe.extensions:
         if part is builder.part:
             break
         if normal_name(part.name) == name:

@@ -4,10 +4,7 @@ import re
 
 from msgspec import Struct
 
-from stoker.actions import Asking, Read
-from stoker.builders.base import Builder
-from stoker.builders.context import Loaded
-from stoker.builders.helpers import version_tuple
+from stoker.builders import Asking, Builder, Loaded, Read, as_list, at_least
 from stoker.builders.python.interpreter import Interpreter
 from stoker.builders.tensorflow.python_packages import importable
 
@@ -23,12 +20,12 @@ class SystemLib(Struct, frozen=True):
     module: str = ""  # Python must find it
     package: str = ""  # that holds the module, if it has another name
     provider: str = ""  # that holds the header and the library, if the dependency only loads it
-    since: tuple[int, ...] = ()  # versions of TensorFlow
-    before: tuple[int, ...] = (99,)
+    since: str = "0"  # versions of TensorFlow
+    before: str = "99"
 
 
 TABLE = (
-    SystemLib("com_google_absl", "Abseil", "absl/base/config.h", "absl_base", since=(2, 9)),
+    SystemLib("com_google_absl", "Abseil", "absl/base/config.h", "absl_base", since="2.9"),
     SystemLib("curl", "cURL", "curl/curl.h", "curl"),
     # TensorFlow's own BoringSSL has the same symbols as the OpenSSL that cURL brings along.
     SystemLib("boringssl", "cURL", "openssl/ssl.h", "ssl", provider="OpenSSL"),
@@ -40,7 +37,7 @@ TABLE = (
     SystemLib("jsoncpp_git", "JsonCpp", "json/json.h", "jsoncpp"),
     SystemLib("libjpeg_turbo", "libjpeg-turbo", "jpeglib.h", "jpeg"),
     SystemLib("png", "libpng", "png.h", "png"),
-    SystemLib("lmdb", "LMDB", "lmdb.h", "lmdb", before=(2, 13)),
+    SystemLib("lmdb", "LMDB", "lmdb.h", "lmdb", before="2.13"),
     SystemLib("nasm", "NASM", program="nasm"),
     SystemLib("nsync", "nsync", "nsync.h", "nsync_cpp"),
     SystemLib(
@@ -55,10 +52,10 @@ TABLE = (
     SystemLib("astunparse_archive", module="astunparse"),
     SystemLib("cython", module="cython"),
     SystemLib("dill_archive", module="dill"),
-    SystemLib("enum34_archive", before=(2, 8)),  # part of Python 3
+    SystemLib("enum34_archive", before="2.8"),  # part of Python 3
     SystemLib("functools32_archive"),  # likewise
     SystemLib("gast_archive", module="gast"),
-    SystemLib("opt_einsum_archive", module="opt_einsum", package="opt-einsum", before=(2, 15)),
+    SystemLib("opt_einsum_archive", module="opt_einsum", package="opt-einsum", before="2.15"),
     SystemLib("pasta", module="pasta", package="google-pasta"),
     SystemLib("six_archive", module="six"),
     SystemLib("tblib_archive", module="tblib"),
@@ -72,12 +69,10 @@ def choose(builder: Builder, python: Interpreter) -> Asking[list[SystemLib]]:
     """Only a dependency that the recipe itself names counts: one that another loads may be of a wrong version."""
     known = yield from _known_to_source(builder)
     named = {"", *(package.name for package in builder.context.loaded.values() if package.direct)}
-    version = version_tuple(builder.version)
-    offered = [
-        lib
-        for lib in TABLE
-        if lib.dependency in named and lib.since <= version < lib.before and (known is None or lib.name in known)
+    current = [
+        lib for lib in TABLE if at_least(builder.version, lib.since) and not at_least(builder.version, lib.before)
     ]
+    offered = [lib for lib in current if lib.dependency in named and (known is None or lib.name in known)]
     modules = {lib.module: lib.package or lib.module for lib in offered if lib.module}
     found = yield from importable(builder, python, modules)
     return [lib for lib in offered if not lib.module or lib.module in found]
@@ -96,7 +91,7 @@ def provider_of(builder: Builder, lib: SystemLib) -> Loaded | None:
 def search_paths(builder: Builder, libs: list[SystemLib]) -> dict[str, str]:
     """Those of the chosen alone. Any other protobuf or Abseil on CPATH would shadow TensorFlow's own copy."""
     roots = dict.fromkeys(provider.root for lib in libs if (provider := provider_of(builder, lib)))
-    unwanted = builder.option("path_filter")
+    unwanted = as_list(builder.option("path_filter"))
     paths = {}
     for variable, folders in {"CPATH": ("include",), "LIBRARY_PATH": ("lib", "lib64")}.items():
         entries = (str(root / folder) for root in roots for folder in folders)

@@ -9,6 +9,6 @@ def is_cut_off(name: str, settings: Settings, *phases: str) -> bool:
     return settings.isolate_network and read_exceptions(settings.allow_network).get(name, set()).isdisjoint(phases)
 
 
-def caution(need: str, name: str, settings: Settings, *phases: str) -> tuple[str, ...]:
+def network_caution(need: str, name: str, settings: Settings, *phases: str) -> tuple[str, ...]:
     cut_off = is_cut_off(name, settings, *phases)
     return (f"{need}, and builds have no network: add --allow-network {name}",) if cut_off else ()

@@ -1,0 +1,26 @@
+"""What no reading of the source can rule out: a builder yields something that is no action."""
+
+from typing import Any
+
+from stoker.actions import Action, Actions
+from stoker.errors import StokerError
+
+
+def only_actions(actions: Actions) -> Actions:
+    answer = None
+    while True:
+        try:
+            action = actions.send(answer)
+        except StopIteration:
+            return
+        if not isinstance(action, Action):
+            raise _refusal(action, actions)
+        answer = yield action
+
+
+def _refusal(yielded: object, generator: Any) -> StokerError:
+    while hasattr(generator.gi_yieldfrom, "gi_frame"):
+        generator = generator.gi_yieldfrom
+    hint = "write `yield from` before a generator or a list of actions, and `yield` before one action"
+    file, line = generator.gi_code.co_filename, generator.gi_frame.f_lineno
+    return StokerError(f"the builder yields {yielded!r:.80}, which is no action", file=file, line=line, hint=hint)

@@ -1,0 +1,151 @@
+"""A module of builders as a syntax tree, and what each call in it gives."""
+
+import ast
+import inspect
+import sys
+from collections.abc import Generator, Iterator
+from enum import Enum
+from functools import cache
+from types import ModuleType
+from typing import Any, get_args, get_origin
+
+from stoker import builders
+from stoker.actions import Action
+
+_BUILT_IN_METHODS = frozenset(name for kind in (str, list, dict, set) for name in dir(kind))
+
+
+class Gives(Enum):
+    ACTION = "an action"
+    STEPS = "a generator"
+    QUESTION = "a generator with an answer"
+
+
+class ModuleSource:
+    def __init__(self, module: ModuleType, tree: ast.Module) -> None:
+        self.module = module
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self.functions: list[ast.FunctionDef] = []
+        self._imported: set[str] = set()
+        self._gives: dict[ast.FunctionDef, Gives | None] = {}
+        for node in ast.walk(tree):
+            self.parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
+            if isinstance(node, ast.FunctionDef):
+                self.functions.append(node)
+            elif isinstance(node, ast.alias):
+                self._imported.add(node.asname or node.name)
+
+    def around(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            yield (node := self.parents[node])
+
+    def class_of(self, node: ast.AST) -> type | None:
+        name = next((outer.name for outer in self.around(node) if isinstance(outer, ast.ClassDef)), "")
+        return found if isinstance(found := vars(self.module).get(name), type) else None
+
+    def gives(self, call: ast.Call) -> Gives | None:
+        """None if it is something else, or can't be told."""
+        kinds = set(map(_result_of, self._callees(call.func)))
+        return kinds.pop() if len(kinds) == 1 else None
+
+    def result_of(self, function: ast.FunctionDef) -> Gives | None:
+        if function not in self._gives:
+            self._gives[function] = None  # it may call itself
+            returned = [node.value for node in nodes_of(function) if isinstance(node, ast.Return) and node.value]
+            if is_generator(function):
+                self._gives[function] = Gives.QUESTION if returned else Gives.STEPS
+            elif len(kinds := {self.gives(call) if isinstance(call, ast.Call) else None for call in returned}) == 1:
+                self._gives[function] = kinds.pop()
+        return self._gives[function]
+
+    def _callees(self, node: ast.expr) -> list[Any]:
+        match node:
+            case ast.Name(name):
+                return self._named(name, node)
+            case ast.Attribute(ast.Name("self"), name) if hasattr(owner := self.class_of(node), name):
+                return [getattr(owner, name)]
+            case ast.Attribute(ast.Call(ast.Name("super")), name) if owner := self.class_of(node):
+                return [getattr(super(owner, owner), name, getattr(builders.Builder, name, None))]
+            case ast.Attribute(value, name):
+                holders = [each for each in self._callees(value) if isinstance(each, ModuleType | type)]
+                if holders or (isinstance(value, ast.Name) and value.id in self._imported):
+                    return [getattr(holder, name, None) for holder in holders]
+                return self._methods_named(name)
+        return []
+
+    def _named(self, name: str, place: ast.AST) -> list[Any]:
+        for function in (outer for outer in self.around(place) if isinstance(outer, ast.FunctionDef)):
+            if nested := [each for each in self.functions if each.name == name and function in self.around(each)]:
+                return [self.result_of(each) for each in nested if not each.decorator_list]
+            if name in _variables_of(function):
+                return []
+        if name in vars(self.module):
+            return [vars(self.module)[name]]
+        return [vars(builders).get(name)] if name in self._imported else []  # imported inside a function
+
+    def _methods_named(self, name: str) -> list[Any]:
+        """An object of unknown type, such as a helper's argument, is of one of the classes at hand."""
+        if name in _BUILT_IN_METHODS:
+            return []
+        classes = [builders.Builder, *(each for each in vars(self.module).values() if isinstance(each, type))]
+        return [getattr(kind, name) for kind in classes if hasattr(kind, name)]
+
+
+@cache
+def source_of(module: ModuleType) -> ModuleSource | None:
+    """None for a module that has nothing to do with builders, or comes without its source."""
+    if not any(home_of(each).partition(".")[0] == "stoker" for each in vars(module).values()):
+        return None
+    try:
+        return ModuleSource(module, ast.parse(inspect.getsource(module)))
+    except (OSError, TypeError):
+        return None
+
+
+def home_of(thing: object) -> str:
+    """The name of the module that a class or a function comes from, or of a module."""
+    if isinstance(thing, ModuleType):
+        return thing.__name__
+    return str(thing.__module__) if isinstance(thing, type) or inspect.isfunction(thing) else ""
+
+
+def nodes_of(function: ast.AST) -> Iterator[ast.AST]:
+    """All of its own code, without that of the functions and classes in it."""
+    pending = list(ast.iter_child_nodes(function))
+    while pending:
+        if not isinstance(node := pending.pop(), ast.FunctionDef | ast.ClassDef):
+            yield node
+            pending += ast.iter_child_nodes(node)
+
+
+@cache
+def is_generator(function: ast.FunctionDef) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes_of(function))
+
+
+@cache
+def _variables_of(function: ast.FunctionDef) -> set[str]:
+    nodes = list(nodes_of(function))
+    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return assigned | {node.arg for node in nodes if isinstance(node, ast.arg)}
+
+
+def _result_of(callee: Any) -> Gives | None:
+    if isinstance(callee, Gives):
+        return callee
+    result = callee.__annotations__.get("return") if inspect.isfunction(callee) else callee
+    if isinstance(result, type) and issubclass(result, Action):
+        return Gives.ACTION
+    if not inspect.isfunction(callee) or hasattr(callee, "__wrapped__"):
+        return None
+    if get_origin(result) is Generator and get_args(result)[0] is Action:
+        return Gives.STEPS if get_args(result)[-1] in (None, type(None)) else Gives.QUESTION
+    is_untyped = result is None or isinstance(result, str)
+    if is_untyped and (module := sys.modules.get(callee.__module__)) and (source := source_of(module)):
+        for function in source.functions:
+            if (
+                min([function.lineno, *(node.lineno for node in function.decorator_list)])
+                == callee.__code__.co_firstlineno
+            ):
+                return source.result_of(function)
+    return Gives.STEPS if inspect.isgeneratorfunction(callee) else None
