@@ -9,8 +9,9 @@ from stoker.phases import Phase
 from stoker.plan.keys import key_of_install
 from stoker.plan.model import Spec
 from stoker.plan.settling import settled
+from stoker.recipe.collection import packing
 from stoker.recipe.model import Source
-from stoker.schedule.channel import pack
+from stoker.schedule.channel import pack, unpack
 from stoker.settings import Settings
 from stoker.sources.fetched import Fetched
 from stoker.store.prefix import Store
@@ -25,6 +26,17 @@ class InstallJob(Struct, frozen=True):
     stop_before: Phase | None = None  # a phase; the build is left as if it had failed there
     replaced_too: tuple[str, ...] = ()  # the installed modules that this run builds again
     remarks: tuple[str, ...] = ()  # for the warnings of its outcome
+
+
+def pack_job(job: InstallJob) -> bytes:
+    """The recipe goes along in the index's form, which keeps tuples apart from lists, as a dry run sees them."""
+    return pack((job, packing.pack(job.spec.recipe)))
+
+
+def unpack_job(payload: bytes) -> InstallJob:
+    packed: tuple[InstallJob, bytes] = unpack(payload, tuple[InstallJob, bytes])
+    job, recipe = packed
+    return replace(job, spec=replace(job.spec, recipe=packing.unpack(recipe) or job.spec.recipe))
 
 
 def stamp(store: Store, module: str) -> str:

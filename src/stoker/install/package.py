@@ -16,7 +16,7 @@ from stoker.execute import files
 from stoker.execute.log import Log, compress
 from stoker.install.aftercare import look_after
 from stoker.install.attempt import Attempt, AttemptResult
-from stoker.install.job import InstallJob, stamp, with_final_key
+from stoker.install.job import InstallJob, stamp, unpack_job, with_final_key
 from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
 from stoker.install.replacement import Replacement, ReplacementRefusedError, with_its_group
 from stoker.install.workspace import Workspace
@@ -58,7 +58,7 @@ def warm_up() -> None:
 
 
 def install(payload: bytes, link: SchedulerLink) -> Outcome:
-    job: InstallJob = unpack(payload, InstallJob)
+    job = unpack_job(payload)
     outcome = _install(job, link)
     if outcome.ok and job.settings.backend == "slurm":  # no stoker may be there to do it at the end
         return replace(outcome, warnings=(*outcome.warnings, *look_after([job.spec], job.settings)))

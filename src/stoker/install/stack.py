@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from msgspec.structs import replace
 
 from stoker.install.estimates import build_seconds
-from stoker.install.job import InstallJob, may_be_restored, stamp
+from stoker.install.job import InstallJob, may_be_restored, pack_job, stamp
 from stoker.install.supplies import Supplier, Supplies
 from stoker.lifecycle.registry import files_needed
 from stoker.phases import Phase
@@ -123,7 +123,7 @@ class StackWork:
         files = () if cached else self._supplies[task.name].result().files
         stop_before = self.stop_before if spec.requested else None
         job = InstallJob(spec, settings, files, self._found[task.name], cached, stop_before, self._replaced)
-        return Order("stoker.install.package:install", pack(job))
+        return Order("stoker.install.package:install", pack_job(job))
 
     def finish(self, task: Task, outcome: Outcome) -> None:
         self._supplies.pop(task.name, None)
