@@ -7,7 +7,10 @@ import subprocess
 
 import pytest
 
+from stoker.recipe.collection.index import default_collection
 from tests.helpers import LMOD
+
+needs_eb = pytest.mark.skipif(not (shutil.which("eb") and LMOD.exists()), reason="needs EasyBuild and Lmod")
 
 EASYBLOCK = """
 from easybuild.easyblocks.generic.bundle import Bundle
@@ -54,6 +57,7 @@ def test_without_eb_the_plan_is_whole_and_the_build_refuses_first(site, mixed):
 
 def test_hooks_send_every_package_to_eb_unless_the_site_lists_theirs(site, path_with_an_eb):
     site.script("base")
+    (site.root / "hooks.py").touch()
     words = [site.script("top", needs=["base"]), "--hooks", site.root / "hooks.py"]
     assert builders(site, *words, path=path_with_an_eb) == {"base/1.0": "eb", "top/1.0": "eb"}
     assert builders(site, *words, "--hooks-for", "top", path=path_with_an_eb) == {"base/1.0": "native", "top/1.0": "eb"}
@@ -75,7 +79,7 @@ def test_eb_is_told_the_gpus_that_were_detected(site, path_with_an_eb):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not (shutil.which("eb") and LMOD.exists()), reason="needs EasyBuild and Lmod")
+@needs_eb
 def test_a_mixed_closure_installs_and_loads_and_survives_a_failed_rebuild(site, mixed):
     def loaded():
         script = (
@@ -92,3 +96,72 @@ def test_a_mixed_closure_installs_and_loads_and_survives_a_failed_rebuild(site, 
     assert "missing-dependency" in site.build(broken, *mixed[1:], status=1).stdout
     assert loaded() == "base\nyes1\n"
     assert site.stoker("verify").returncode == 0
+
+
+def files_below(*folders):
+    return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def with_hooks(site):
+    """Writes a hooks file, and gives the words that use it. `eb` gets no network, as it looks for config.guess."""
+    site.wrapper = ["unshare", "--map-root-user", "--net"]
+
+    def write(text=""):
+        (site.root / "hooks.py").write_text(text)
+        return ["--hooks", site.root / "hooks.py", "--hooks-for", "a"]
+
+    return write
+
+
+@pytest.mark.slow
+@needs_eb
+@pytest.mark.parametrize(
+    ("hook", "words"),
+    [
+        ("def parse_hook(ec): ec['versionsuffix'] = '-site'", []),
+        ("def parse_hook(ec): ec['name'] = 'other'", []),
+        ("def parse_hook(ec): ec['name'] = 'other'", ["--module-only"]),
+        ("def pre_ready_hook(self): self.installdir += '-site'", []),
+    ],
+)
+def test_hooks_cannot_turn_eb_on_another_install(site, namespaces, with_hooks, mode, hook, words):
+    site.build(site.script("a", versionsuffix="-site"), site.script("other"))
+    site.build(site.script("a"))
+    installs = [site.prefix / "modules", site.prefix / "software/a", site.prefix / "software/other"]
+    before = files_below(*installs)
+    output = site.build("a-1.0.eb", "--rebuild", *with_hooks(hook), mode, *words, status=1).stdout
+    assert "eb was stopped before it changed anything, since it would install" in output
+    assert files_below(*installs) == before
+
+
+@pytest.mark.slow
+@needs_eb
+def test_eb_runs_the_sites_hooks_and_leaves_no_secret(site, namespaces, with_hooks, mode):
+    words = [*with_hooks("def pre_postproc_hook(self): open(self.installdir + '/hooked', 'w').close()"), mode]
+    words += ["--keep-env", "A_TOKEN", site.script("a", "echo $A_TOKEN", needs=["base"])]
+    site.script("base")
+    env = {**os.environ, "A_TOKEN": "made-up0123456789"}
+    site.build(*words, env=env)
+    assert (site.installed("a") / "hooked").exists()
+    assert os.listdir(site.installed("a") / "easybuild/reprod/hooks") == ["hooks.py"]
+    assert [path for path, data in files_below(site.prefix).items() if b"made-up0123456789" in data] == []
+
+    before = files_below(site.prefix / "software/a")
+    site.build(*words, "--sanity-check-only", env=env)
+    assert files_below(site.prefix / "software/a") == before
+    for amendment in ("--module-only", "--skip"):
+        site.build(*words, "--rebuild", amendment, env=env)
+    assert site.stoker("verify").returncode == 0
+
+
+@pytest.mark.slow
+@needs_eb
+def test_eb_compiles_with_the_hosts_gcc(site, namespaces, with_hooks):
+    files = {"a.c": "int main(void) { return 0; }", "Makefile": "a: a.c"}
+    checked = {"files_to_copy": ["a"], "sanity_check_paths": {"files": ["a"], "dirs": []}}
+    recipe = site.recipe(
+        "a", easyblock="MakeCp", files=files, toolchain={"name": "GCC", "version": "13.2.0"}, **checked
+    )
+    site.build(recipe, *with_hooks(), "--use-host", "GCC", "--recipes", default_collection())
+    assert subprocess.run(site.installed("a", "1.0-GCC-13.2.0") / "a").returncode == 0

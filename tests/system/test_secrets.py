@@ -57,6 +57,10 @@ def test_a_basic_login(user):
     assert len(Secrets({"A_TOKEN": VALUE}).hide(header).replace("[removed]", "")) <= 12
 
 
+def test_a_well_known_token_needs_no_variable():
+    assert Secrets({}).hide(f"oauth: ghp_{'a1' * 18}, glpat-{'a1' * 10}") == "oauth: [removed], [removed]"
+
+
 def test_each_line_of_a_key():
     secrets = Secrets({"SSH_PRIVATE_KEY": f"-----BEGIN KEY-----\n{VALUE}\n}}\n-----END KEY-----"})
     assert secrets.hide(f"> {VALUE}\r\n}}") == "> [removed]\r\n}"
@@ -92,11 +96,12 @@ def test_urls(url, public):
         '["http://host","ann@example.org"]',
         "https://host?mail=ann@example.org",
         "file:///a:b@c",
+        "test_train[hf_BertForMaskedLM_with_a_very_long_name] sk-learn-Example-1234567",
         "error: expected ';' before '}' token=3",
     ],
 )
 def test_text_without_a_login_stays(text):
-    assert hide_logins(text) == text
+    assert Secrets({}).hide(text) == text
 
 
 class Note(Struct, frozen=True):
@@ -113,11 +118,27 @@ def test_nested_data_is_hidden_or_withheld():
     assert Secrets({"A_TOKEN": "renewed1"}).put_back(secrets.withhold(note)).lines == ("xrenewed1",)
 
 
-PARTS = ["abcabd", "abc", "abdabcé!", "abcabdxy", "xy", "é", "\udcff", " ", "\n", ":", "/", "://", "u:p@", "?token="]
+PARTS = [
+    f" ghp_{'a1' * 18} ",
+    "abcabd",
+    "abc",
+    "abdabcé!",
+    "abcabdxy",
+    "xy",
+    "é",
+    "\udcff",
+    " ",
+    "\n",
+    ":",
+    "/",
+    "://",
+    "u:p@",
+    "?token=",
+]
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.lists(st.sampled_from(PARTS), max_size=12), st.sets(st.integers(0, 60)))
+@given(st.lists(st.sampled_from(PARTS), max_size=12), st.sets(st.integers(0, 90)))
 def test_a_stream_gives_the_same_wherever_it_is_cut(parts, cuts):
     secrets = Secrets({"A_TOKEN": "abcabd", "B_TOKEN": "abdabcé!", "C_TOKEN": "abcabdxy"})
     text = "".join(parts)

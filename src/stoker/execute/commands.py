@@ -21,6 +21,7 @@ from stoker.schedule.link import SchedulerLink
 from stoker.settings import Settings
 from stoker.system.launcher import Command, Launcher, Sink, Tail
 from stoker.system.processes import signal_name
+from stoker.system.secrets import Secrets
 from stoker.toolchains.mpi import NO_NETWORK
 
 SHOWN_COMMAND_LENGTH = 160
@@ -33,7 +34,7 @@ OFFLINE_VARIABLES = {
 
 class CommandError(StokerError):
     def __init__(self, command: str, exit_code: int) -> None:
-        shown = " ".join(command.split())
+        shown = " ".join(Secrets().hide(command).split())  # before it is cut short
         if len(shown) > SHOWN_COMMAND_LENGTH:
             shown = shown[: SHOWN_COMMAND_LENGTH - 3] + "..."
         ending = f"was killed by {signal_name(-exit_code)}" if exit_code < 0 else f"exited with {exit_code}"

@@ -1,8 +1,10 @@
 """A task's log: what its commands print, framed by lines that say what ran."""
 
 import os
+import stat
 from pathlib import Path
 
+from stoker.system.atomic import replacing
 from stoker.system.secrets import SecretFilter, Secrets
 
 TAIL_BYTES = 8192
@@ -56,6 +58,15 @@ class Log:
     @property
     def size(self) -> int:
         return os.fstat(self._file.fileno()).st_size
+
+
+def scrub(file: Path, secrets: Secrets) -> None:
+    """Take the secrets out of a log that another tool wrote."""
+    with file.open("rb") as old, replacing(file, stat.S_IMODE(file.stat().st_mode), locked=True) as new:
+        stream = SecretFilter(secrets, new.write)
+        while piece := old.read(2**20):
+            stream.write(piece)
+        stream.flush()
 
 
 def compress(log: Path, target: Path) -> None:

@@ -4,13 +4,15 @@ import os
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from stoker.actions import Action, ApplyPatch, Note, Run, Unpack
+from stoker.actions import Action, ApplyPatch, Note, Run, RunTogether, Unpack
 from stoker.builders.context import BuildContext
 from stoker.errors import StokerError, in_words
 from stoker.execute import files
@@ -20,9 +22,14 @@ from stoker.execute.executor import Executor
 from stoker.execute.log import Log
 from stoker.execute.shell_state import ShellState, drive, title
 from stoker.execute.testing import TestStep
+from stoker.install.easybuild import scrub_records, stopped_by_guard
 from stoker.install.job import InstallJob
 from stoker.install.journal import FinishedPhase, ResumeJournal, inputs_digest
-from stoker.install.procedure import Procedure, procedure_for
+from stoker.install.link_check import Excused, check_links, excused_before
+from stoker.install.obstacles import RefusedWrite, refused_write
+from stoker.install.procedure import procedure_for
+from stoker.install.protection import Protection
+from stoker.install.provenance import Provenance
 from stoker.install.workspace import Scene, Workspace
 from stoker.lifecycle.amendment import Amendment
 from stoker.lifecycle.build import PhaseWork
@@ -41,7 +48,7 @@ class AttemptResult(Struct, frozen=True):
     outcome: Outcome
     module: Module | None = None  # None: there is nothing to commit
     module_text: bytes | None = None  # the file as `eb` wrote it
-    prebuilt: bool = False
+    excused: Excused = Excused()  # by the link audit
     added: tuple[str, ...] = ()  # the extensions that --skip installed
 
 
@@ -59,7 +66,7 @@ class Attempt:
         self.workspace = workspace
         self.log = log
         self.link = link
-        self.isolates_network = isolation.network and job.settings.isolate_network
+        self.isolation = isolation
         catalogue = Catalogue(Store(job.settings))
         self.state = ShellState(job.spec, catalogue, workspace.environment(temporary), workspace.build_dir)
         self.context = BuildContext(
@@ -72,6 +79,8 @@ class Attempt:
             files=private_copies(job.files, workspace.scratch_dir / "sources"),
             env=MappingProxyType(self.state.env),
         )
+        roots = (package.root for package in self.context.loaded.values())
+        self.protection = Protection(workspace, roots, only_looks=job.spec.mode == "sanity-check-only")
         self.warnings: list[str] = []
         self.commands = Commands(self.state, log, link, job.settings, workspace.scratch_dir)
         self.commands.before_each = self._leave_scene  # an interrupted or killed build can say nothing more
@@ -79,31 +88,45 @@ class Attempt:
         self.executor = Executor(self.context, self.commands, self.tests.run)
         self.phase: str = Phase.PREPARE  # with the name of the extension or component
         self._unannounced: str | None = None
+        self._log_at_start = self._log_at_action = log.size
         self._memory_kills = machine.out_of_memory_kills()
 
     def run(self, earlier: list[FinishedPhase], restored: Module | None) -> AttemptResult:
         try:
-            self.log.line(
-                f"== {'resuming' if earlier else 'building'} {self.job.spec.module} from {self.job.spec.recipe.path}"
-            )
-            self.journal = ResumeJournal(self.workspace.journal, inputs_digest(self.job), earlier)
-            if self.job.settings.backend != "local":
-                self._check_the_node()
-            build = procedure_for(self.context, restored)
-            if not self._run_phases(build.phases()):
-                self._leave_scene()
-                return AttemptResult(Outcome("passed", f"only up to {self.phase}", self.phase))
-            self._audit_links(build)
+            result = self._build(earlier, restored)
         except (StokerError, OSError) as error:
-            return AttemptResult(self._failure(error))
+            result = AttemptResult(self._failure(error))
         except Exception as bug:
             with suppress(OSError):
                 self.log.line(traceback.format_exc())
-            return AttemptResult(self._failure(StokerError(f"a bug in stoker, whose traceback is in the log: {bug!r}")))
+            fault = StokerError(f"a bug in stoker, whose traceback is in the log: {bug!r}")
+            result = AttemptResult(self._failure(fault))
+        return replace(result, outcome=self.log.secrets.hide_in(result.outcome))
+
+    def _build(self, earlier: list[FinishedPhase], restored: Module | None) -> AttemptResult:
+        spec = self.job.spec
+        self.log.line(f"== {'resuming' if earlier else 'building'} {spec.module} from {spec.recipe.path}")
+        self.protection.begin(self.isolation)
+        self.journal = ResumeJournal(self.workspace.journal, inputs_digest(self.job), earlier)
+        if self.job.settings.backend != "local":
+            self._check_the_node()
+        before = excused_before(self.context, restored=restored is not None)
+        self.provenance = Provenance(self.workspace, starts_prebuilt=before.everything)
+        build = procedure_for(self.context, restored)
+        if not self._run_phases(build.phases()):
+            self._leave_scene()
+            return AttemptResult(Outcome("passed", f"only up to {self.phase}", self.phase))
+        if refused := self._refused_write(self._log_at_start):
+            self._warn(f"{refused.cause}, and it went on without")
+        self.protection.check()
+        if build.module_text and spec.mode != "sanity-check-only":
+            scrub_records(self.context.install_dir, self.log.secrets)
+        excused = self.provenance.excused(also=(*before.files, *build.plugins))
+        self._audit_links(build.module, excused)
         outcome = Outcome("passed", warnings=tuple(self.warnings), tests=self.tests.examiner.summary())
-        text = build.module_text
+        text = os.fsencode(build.module_text) if build.module_text else None
         added = tuple(build.added) if isinstance(build, Amendment) else ()
-        return AttemptResult(outcome, build.module, os.fsencode(text) if text else None, build.prebuilt, added)
+        return AttemptResult(outcome, build.module, text, excused, added)
 
     def _check_the_node(self) -> None:
         """The plan was made and checked on another machine."""
@@ -117,8 +140,8 @@ class Attempt:
             self.commands.last = None
             if phase.name == self.job.stop_before:
                 return False
-            self.commands.offline = self.isolates_network and not self._may_use_network(phase.name)
-            drive(phase.actions, self._perform)
+            self.commands.offline = self.isolation.network and not self._may_use_network(phase.name)
+            drive(phase.actions, partial(self._perform, phase))
             self._end_phase()
         return True
 
@@ -128,9 +151,11 @@ class Attempt:
 
     def _may_use_network(self, phase: str) -> bool:
         allowed = self.job.spec.network
+        if not self.job.settings.isolate_network:
+            return True
         return phase in allowed or (bool(allowed) and self.job.spec.support.kind == "eb")  # its phases are one here
 
-    def _perform(self, action: Action) -> Any:
+    def _perform(self, phase: PhaseWork, action: Action) -> Any:
         if isinstance(action, Note) and action.warning:
             self.warnings.append(action.text)
         if self.state.is_idle(action):
@@ -142,13 +167,17 @@ class Attempt:
             self.warnings += done.warnings
             tallies += done.tallies
             self._never_repeat(action)
-            return done.answer
+            return self.log.secrets.put_back(done.answer)
         self._announce()
         if was_replaying and files.has_entries(self.context.install_dir):
             self._warn("it was resumed after an edit to steps that had run, whose files may remain in the install")
         warned, tallied = len(self.warnings), len(tallies)
+        self.provenance.before(action, prebuilt=phase.prebuilt, with_sources=phase.name != Phase.EXTENSIONS)
+        self._log_at_action = self.log.size
         answer = self.executor.perform(action)
-        self.journal.record(action, answer, self.warnings[warned:], tallies[tallied:])
+        secrets = self.log.secrets
+        kept = secrets.hide_in(answer) if isinstance(action, Run | RunTogether) else secrets.withhold(answer)
+        self.journal.record(action, kept, *secrets.hide_in((self.warnings[warned:], tallies[tallied:])))
         self._never_repeat(action)
         return answer
 
@@ -167,24 +196,19 @@ class Attempt:
         self.log.line(f"== warning: {text}")
         self.warnings.append(text)
 
-    def _audit_links(self, build: Procedure) -> None:
-        context, module = self.context, build.module
-        if context.settings.link_audit == "off" or module.alias_of or context.spec.host:
+    def _audit_links(self, module: Module, excused: Excused) -> None:
+        if self.job.settings.link_audit == "off" or module.alias_of or self.job.spec.host:
             return
-        from stoker.store.links.audit import audit_links
-
         self.phase = self._unannounced = Phase.AUDIT
         self._announce()
         env = self.state.catalogue.environment(self.state.clean, module.loads, module)
-        providers = {name: package.root for name, package in context.loaded.items() if not package.is_host}
-        errors: list[str] = []
-        new = context.spec.mode != "sanity-check-only"
-        for problem in audit_links(context.install_dir, self.workspace.root, env, providers, build.prebuilt, new=new):
-            fatal = problem.severity == "error" and context.settings.link_audit == "error"
-            self.log.line(f"link audit: {'error' if fatal else 'warning'}: {problem.text}")
-            (errors if fatal else self.warnings).append(problem.text)
-        if errors:
-            raise StokerError(errors[0] + (f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""))
+        self.warnings += check_links(self.context, self.workspace.root, env, excused, self.log)
+
+    def _refused_write(self, since: int) -> RefusedWrite | None:
+        if self.protection.is_enforced:
+            with suppress(OSError, ValueError):  # the log is gone, or empty on a full disk
+                return refused_write(self.workspace.log, since, self.protection.rules)
+        return None
 
     def _leave_scene(self) -> Scene:
         last = self.commands.last
@@ -206,7 +230,15 @@ class Attempt:
             return None
 
     def _failure(self, error: StokerError | OSError) -> Outcome:
+        error = stopped_by_guard(self.log.tail()) or error
         cause = in_words(error)
+        refused = RefusedWrite.of(error) or self._refused_write(self._log_at_action)
+        if refused and self.protection.is_enforced:
+            cause += f": {refused.cause}\n  hint: {refused.hint}"
+        try:
+            self.protection.check()
+        except StokerError as harm:
+            self.warnings += [harm.cause] if harm.cause not in cause else []
         with suppress(OSError):
             self._announce()
             self.log.line(f"== failed in {self.phase}: {cause}")

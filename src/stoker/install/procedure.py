@@ -21,8 +21,8 @@ class Procedure(Protocol):
         """The module's file, if another tool wrote it."""
 
     @property
-    def prebuilt(self) -> bool:
-        """Whether faulty links are only warned about."""
+    def plugins(self) -> tuple[str, ...]:
+        """Files of the install whose libraries users load themselves, so that the link audit only warns of them."""
 
     def phases(self) -> Iterator[PhaseWork]: ...
 
@@ -35,7 +35,7 @@ class Recheck:
     def __init__(self, context: BuildContext, module: Module, *, is_restored: bool = False) -> None:
         self._build = Build(context) if context.spec.support.kind == "native" else None
         self.module = renewed(self._build.package, module) if self._build and is_restored else module
-        self.prebuilt = self._build.prebuilt if self._build else True
+        self.plugins = self._build.plugins if self._build else ()
 
     def phases(self) -> Iterator[PhaseWork]:
         if self._build:

@@ -5,9 +5,11 @@ import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from stoker.execute.environment import inherited
 from stoker.execute.parallel import with_numbers
+from stoker.install.protection import Protection
 from stoker.install.workspace import Scene, Workspace
 from stoker.settings import Settings
 from stoker.store.commit.locks import locked
@@ -26,7 +28,8 @@ def open_shell(
     with ExitStack() as stack:
         stack.enter_context(_ending_in_order())
         stack.enter_context(locked(store, module, lambda owner: say(f"waiting for {owner}")))
-        staged = settings.namespaces and namespaces.available(workspace.root).mount
+        isolation = namespaces.available(workspace.root) if settings.namespaces else Isolation()
+        staged = isolation.mount
         if not staged and store.installed(module):
             say(f"without a mount namespace, the installed {module} is set aside until this shell ends")
         transaction = Transaction(store, module, staged, lambda owner: say(f"waiting for {owner}"))
@@ -39,6 +42,9 @@ def open_shell(
         }
 
         def run() -> bytes:
+            if staged:
+                roots = (Path(value) for name, value in env.items() if name.startswith("EBROOT"))
+                Protection(workspace, roots).begin(isolation)
             cwd = scene.cwd if os.path.isdir(scene.cwd) else workspace.build_dir
             words = ["/bin/bash", "--norc", *(["-c", '"$@"', "bash", *command] if command else [])]
             return b"%d" % subprocess.run(words, cwd=cwd, env=env).returncode

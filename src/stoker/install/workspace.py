@@ -17,6 +17,7 @@ from stoker.settings import Settings
 from stoker.store.prefix import Store
 from stoker.system.atomic import replace_file
 from stoker.system.processes import BUILD_MARK
+from stoker.system.secrets import Secrets
 
 TEMPORARY_PREFIX = "stoker-"
 
@@ -77,14 +78,15 @@ class Workspace:
                 remove(folder)
 
     def save_scene(self, scene: Scene) -> None:
-        replace_file(self._scene, pack(scene), 0o600, locked=True)  # --keep-env may have let secrets in
+        replace_file(self._scene, pack(Secrets().withhold(scene)), 0o600, locked=True)
 
     def scene(self) -> Scene | None:
+        """With the secrets of this process's environment in place of the build's."""
         try:
             scene: Scene = unpack(self._scene.read_bytes(), Scene)
         except (OSError, ValueError, msgspec.DecodeError):
             return None
-        return scene
+        return Secrets().put_back(scene)
 
     def environment(self, temporary: Path) -> dict[str, str]:
         return {

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from stoker import __version__
 from stoker.diagnose.model import Explanation, Finding
 from stoker.report.findings import headline, in_log_order, no_findings, shorten, some
-from stoker.system.secrets import KNOWN_TOKEN, REMOVED, Secrets
+from stoker.system.secrets import REMOVED, Secrets
 
 LINE_WIDTH = 600
 SECRET_WORD = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|license|auth)[_-]?key|[_-]auth|[_-]pass|[_-]pwd|[_-]pat|_key)"  # noqa: E501
@@ -22,7 +22,8 @@ SUSPECTS = (
     r"(?i)([?&](?:sig|signature|key|code|x-amz-signature|x-goog-signature)=)[^\s&'\"]+",
     r"((?<!\S)(?:-u|--user)[ =]['\"]?[^\s:]+:)[^\s'\"]+",
     rf"((?:\bsshpass|\blogin\b[^|;&]{{0,200}}?) -p ?|\blogin \S+ password ){VALUE}",
-    f"(){KNOWN_TOKEN}",
+    r"()\b(?:gh[pousr]_|gl[a-z]{2,4}-|xox[a-z]-|hf_|npm_|pypi-|sk-|sk_live_|AIza|dckr_pat_)(?=[\w-]*[\dA-Z])[\w-]{16,}",
+    r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
     r"(hooks\.slack\.com/services/)\S+",
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----).+|^(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{60,}={0,2}$",
 )

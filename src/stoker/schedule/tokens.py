@@ -12,14 +12,10 @@ class Tokens:
     def __init__(self, offers: str, returns: str, most: int) -> None:
         self.most = most
         self.offers = os.open(offers, os.O_RDWR | os.O_NONBLOCK)
-        self.returns = self.offers if returns == offers else os.open(returns, os.O_RDWR | os.O_NONBLOCK)
+        self.returns = os.open(returns, os.O_RDWR | os.O_NONBLOCK)
         self.lent = 0
         self._offered_at: float | None = None
         self._rests_until = 0.0
-
-    @property
-    def has_own_return_pipe(self) -> bool:
-        return self.returns != self.offers
 
     def room(self, now: float) -> int:
         """How many more tokens are worth offering."""
@@ -30,8 +26,7 @@ class Tokens:
         self._offered_at = now
 
     def collect(self, now: float) -> None:
-        if self.has_own_return_pipe:
-            self._drain(self.returns)
+        self._drain(self.returns)
         if self._offered_at is None or now - self._offered_at >= OFFER_SECONDS:
             self._offered_at = None
             if self._drain(self.offers):
@@ -46,5 +41,5 @@ class Tokens:
         return count
 
     def close(self) -> None:
-        for pipe in {self.offers, self.returns}:
+        for pipe in (self.offers, self.returns):
             os.close(pipe)

@@ -1,6 +1,7 @@
 """Keep secrets out of what stoker prints and stores.
 
-A secret is the value of a variable with a name such as `*_TOKEN`, or the login or signature in a URL.
+A secret is the value of a variable with a name such as `*_TOKEN`, the login or signature in a URL, or a token of a
+well-known form.
 """
 
 import os
@@ -23,10 +24,14 @@ SECRET_NAME = (
     r".*(?:(?:TOKEN|SECRETS?|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|(?:API|ACCESS|PRIVATE|LICEN[CS]E)_?KEY)(?![A-Z])"
     r"|(?:[_-](?:KEY|AUTH|PASS|PWD|PAT|JWT)|SSHPASS|AUTHORIZATION)\d*$)"
 )
-KNOWN_TOKEN = (
-    r"\b(?:gh[pousr]_|github_pat_|gl[a-z]{2,4}-|xox[a-z]-|hf_|npm_|pypi-|sk-|sk_live_|AIza|dckr_pat_)"
-    r"(?=[\w-]*[\dA-Z])[\w-]{16,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
-)
+# The tokens of GitHub, GitLab, Slack, PyPI, npm, Hugging Face and AWS, and JWTs, by how they start and go on.
+_TOKEN_FORMS = {
+    **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "hf_"), r"[A-Za-z0-9]{34,}\b"),
+    **dict.fromkeys(("github_pat_", "glpat-", "glcbt-", "xoxb-", "xoxp-", "pypi-AgE"), r"[\w-]{20,}"),
+    **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
+    "eyJ": r"[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+",
+}
+_UNFINISHED = rb"://.*|:/?$|\b[%s][\w.-]*$" % bytes({ord(start[0]) for start in _TOKEN_FORMS})
 _ORDINARY = r"(?i)(?:en|dis)abled?|default|required|optional|unknown|undefined|v?\d+(?:\.\d+)+"
 # The second form is a password with a slash, which should have been escaped.
 _LOGIN = (
@@ -56,9 +61,16 @@ def public_url(url: str) -> str:
     return _in_urls(url, "")
 
 
+def _hide_forms(text: str) -> str:
+    for start, rest in _TOKEN_FORMS.items():
+        if start in text:
+            text = re.sub(rf"(?a){start}(?<!\w{start}){rest}", REMOVED, text)
+    return hide_logins(text)
+
+
 def _secrets_of(name: str, value: str) -> Iterator[str]:
     named = re.match(SECRET_NAME, name, re.IGNORECASE) and not re.fullmatch(_ORDINARY, value)
-    if (named and not _is_path(value)) or re.fullmatch(KNOWN_TOKEN, value):
+    if (named and not _is_path(value)) or _hide_forms(value) == REMOVED:
         yield value.strip()
     if "://" in value:
         from urllib.parse import unquote
@@ -125,7 +137,7 @@ class Secrets:
         return REMOVED.join([*kept, text[position:]])
 
     def hide(self, text: str) -> str:
-        return hide_logins(self.hide_values(text))
+        return _hide_forms(self.hide_values(text))
 
     def hide_in(self, data: Data) -> Data:
         """A copy of nested lists, tuples, dicts and structs, with all their text hidden."""
@@ -169,23 +181,23 @@ class SecretFilter:
         self._secrets = secrets
         self._sink = sink
         self._unsure = b""  # may be the start of a value
-        self._unfinished_url = b""
+        self._unfinished = b""  # a URL or a token
 
     def write(self, data: bytes) -> None:
         data = self._unsure + data
         cut = self._start_of_doubt(data)
         self._unsure = data[cut:]
-        data = self._unfinished_url + _on_bytes(self._secrets.hide_values, data[:cut])
+        data = self._unfinished + _on_bytes(self._secrets.hide_values, data[:cut])
         last_word = re.split(rb"\s", data[-LONGEST_URL:][::-1], maxsplit=1)[0][::-1]
-        url = re.search(rb"://.*|:/?$", last_word)
-        self._unfinished_url = url[0] if url else b""
-        self._sink(_on_bytes(hide_logins, data.removesuffix(self._unfinished_url)))
+        unfinished = re.search(_UNFINISHED, last_word)
+        self._unfinished = unfinished[0] if unfinished else b""
+        self._sink(_on_bytes(_hide_forms, data.removesuffix(self._unfinished)))
 
     def flush(self) -> None:
         """The stream has ended, or a command's part of it."""
-        data = self._unfinished_url + _on_bytes(self._secrets.hide_values, self._unsure)
-        self._unsure = self._unfinished_url = b""
-        self._sink(_on_bytes(hide_logins, data))
+        data = self._unfinished + _on_bytes(self._secrets.hide_values, self._unsure)
+        self._unsure = self._unfinished = b""
+        self._sink(_on_bytes(_hide_forms, data))
 
     def _start_of_doubt(self, data: bytes) -> int:
         cut = len(data)

@@ -1,0 +1,56 @@
+"""The hooks file that stoker gives to `eb`. It runs in EasyBuild's Python, which may be as old as 3.6.
+
+It passes on the site's hooks, and stops `eb` before any step that would work on another install than the one in
+stoker's transaction: `eb` begins a rebuild by removing the folder that it takes for the package's.
+"""
+
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from typing import Any
+
+REFUSAL = "stoker stopped eb: "
+STEPS = ("fetch", "ready", "extract", "prepare", "install", "extensions", "postproc", "module", "permissions")
+
+_blocks: "list[Any]" = []  # the first is the package's, and the others are its components'
+
+
+def _site_hooks(path: str) -> "dict[str, Any]":
+    name = os.path.splitext(os.path.basename(path))[0]
+    loader = SourceFileLoader(name, path)
+    spec = spec_from_loader(name, loader)
+    assert spec is not None
+    module = module_from_spec(spec)
+    sys.modules.setdefault(name, module)
+    loader.exec_module(module)
+    return {name: value for name, value in vars(module).items() if name.endswith("_hook")}
+
+
+def _check(block: Any) -> None:
+    _blocks.append(block)
+    module = os.environ["STOKER_EB_MODULE"]
+    if block is not _blocks[0]:
+        return
+    if block.full_mod_name != module:
+        sys.exit(f"{REFUSAL}it would install {block.full_mod_name} instead of {module}")
+    folder = os.path.realpath(block.installdir) + "/"
+    allowed = (*os.environ["STOKER_EB_FOLDERS"].split(":"), os.environ["TMPDIR"])
+    if not any(folder.startswith(os.path.realpath(each) + "/") for each in allowed):
+        sys.exit(f"{REFUSAL}it would install {module} in {block.installdir}")
+
+
+def _guarded(site_hook: Any) -> Any:
+    def hook(block: Any, *arguments: Any, **keywords: Any) -> Any:
+        _check(block)
+        result = site_hook(block, *arguments, **keywords) if site_hook else None
+        _check(block)
+        return result
+
+    return hook
+
+
+if "STOKER_EB_MODULE" in os.environ:
+    _hooks = _site_hooks(os.environ["STOKER_EB_HOOKS"]) if os.environ["STOKER_EB_HOOKS"] else {}
+    _hooks.update({f"pre_{step}_hook": _guarded(_hooks.get(f"pre_{step}_hook")) for step in STEPS})
+    globals().update(_hooks)

@@ -1,0 +1,93 @@
+"""Tell from a build's log when the sandbox itself was in its way."""
+
+import errno
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from stoker.system.mounts import WriteRules
+from stoker.system.namespaces import Isolation
+
+# CMake breaks its lines anywhere, and has words of its own for a folder.
+REFUSALS = (rb"Read-only\s+file\s+system", rb"Maybe\s+need\s+administrative\s+privileges")
+ABSOLUTE_PATH = r"(?<![\w.+/-])/[\w.+@%=~/-]*[\w+/]"
+CONTEXT_BYTES = 1024
+MOST_REFUSALS = 200
+FOREIGN_ID = (
+    rb"(?i)(chgrp|chown|setfacl|ownership|owning group|change group|preserving permissions)"
+    rb".*(Invalid argument|Operation not supported)"
+)
+
+
+class SecondTry(Struct, frozen=True):
+    """How to build a package again, in place, that failed for the sandbox's sake."""
+
+    namespaces: bool
+    remark: str
+
+
+def second_try(log_tail: bytes, install_dir: Path, isolation: Isolation, *, staged: bool) -> SecondTry | None:
+    removal = rb"/*['\"\xe2][^/\n]*: (Device or resource busy|Read-only file system)"
+    in_python = rb"(Device or resource busy|Read-only file system): '%s/*'"
+    folder = re.escape(os.fsencode(install_dir))
+    if staged and re.search(folder + removal + b"|" + in_python % folder, log_tail):
+        remark = "it removes its own install folder, which a staged build cannot, so it was built again in place"
+        return SecondTry(True, remark)
+    if isolation.user and re.search(FOREIGN_ID, log_tail):
+        remark = "it sets a group or an ACL, which a user namespace cannot, so it was built again without namespaces"
+        return SecondTry(False, remark)
+    return None
+
+
+class RefusedWrite(Struct, frozen=True):
+    path: Path | None  # None: the log names it only relative to some folder
+
+    @classmethod
+    def of(cls, error: Exception) -> "RefusedWrite | None":
+        """For what stoker does itself at a builder's request."""
+        if isinstance(error, OSError) and error.errno == errno.EROFS and error.filename:
+            return cls(Path(error.filename2 or error.filename))
+        return None
+
+    @property
+    def cause(self) -> str:
+        place = self.path or "a folder outside its install"
+        return f"it tried to write to {place}; the system's folders and other installs are read-only to a build"
+
+    @property
+    def hint(self) -> str:
+        folder = next(filter(os.path.isdir, (self.path, *self.path.parents))) if self.path else "FOLDER"
+        return f"make it install below its own folder, or permit this with --allow-write {folder}"
+
+
+def refused_write(log: Path, start: int, rules: WriteRules) -> RefusedWrite | None:
+    """The first that the log tells of from byte `start` on."""
+    unplaced = None
+    for message in _refusals(log, start):
+        without_program = re.sub(r"^/\S+: (?!Read-only)", "", message)
+        paths = list(map(Path, re.findall(ABSOLUTE_PATH, without_program)))
+        if path := next(filter(rules.forbids, reversed(paths)), None):
+            return RefusedWrite(path)
+        if not paths and re.search(r": Read-only file system$|\[Errno 30\]", message):
+            unplaced = RefusedWrite(None)
+    return unplaced
+
+
+def _refusals(log: Path, start: int) -> Iterator[str]:
+    """Each with its whole line, and those before it that CMake has wrapped."""
+    with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        for pattern in map(re.compile, REFUSALS):
+            position = start
+            for _ in range(MOST_REFUSALS):
+                if not (found := pattern.search(text, position)):
+                    break
+                position = found.end()
+                before = text[max(found.start() - CONTEXT_BYTES, start) : position]
+                rest = text[position : position + CONTEXT_BYTES].partition(b"\n")[0]
+                message = re.split(rb"\n(?!  \S)", before)[-1] + rest
+                if not message.startswith((b"$ ", b"== ", b"# ")):  # stoker's own lines
+                    yield os.fsdecode(message)
