@@ -90,6 +90,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     namespaces: bool = True
     isolate_network: bool = True
     allow_network: tuple[str, ...] = ()  # NAME or NAME:PHASE
+    allow_write: tuple[Path, ...] = ()  # folders of the system or of other installs
     keep_env: tuple[str, ...] = ()
     link_audit: Literal["error", "warn", "off"] = "error"
 

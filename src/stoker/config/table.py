@@ -111,6 +111,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("resume", switch, "", "continue failed packages from the phase that failed"),
         Option("keep-build-dir", switch, "", "keep the build folders of packages that built"),
         Option("namespaces", switch, "", "build in mount, network and PID namespaces where they work (default: yes)"),
+        Option("allow-write", values.paths, "PATH", "folders of the system or other installs that builds may change"),
         Option("keep-env", values.names, "A,B", "variables that reach the builds; patterns such as 'LM_*' work"),
         Option("link-audit", one_of("error", "warn", "off"), "error|warn|off", "what a faulty link does to a build"),
         Option("skip-tests", switch, "", "leave out the test phase"),

@@ -1,7 +1,5 @@
 """The story of one install: lock, stage, build in a sandbox, then commit or roll back."""
 
-import os
-import re
 import shutil
 import time
 from collections.abc import Callable
@@ -18,6 +16,7 @@ from stoker.install.aftercare import look_after
 from stoker.install.attempt import Attempt, AttemptResult
 from stoker.install.job import InstallJob, stamp, unpack_job, with_final_key
 from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
+from stoker.install.obstacles import second_try
 from stoker.install.replacement import Replacement, ReplacementRefusedError, with_its_group
 from stoker.install.workspace import Workspace
 from stoker.modules.model import Module
@@ -47,7 +46,6 @@ STARTED_OVER = (
     "it was built from the start, since the earlier try had not got past patching, or its sources, patches,"
     " dependencies or compiler flags have changed"
 )
-NOT_STAGED = "it removes its own install folder, which a staged build cannot, so it was built again in place"
 
 
 def warm_up() -> None:
@@ -143,16 +141,13 @@ class _Installation:
         # `eb` removes the install folder, so that can't be a mount point.
         staged = self.isolation.mount and self.job.spec.support.kind == "native"
         outcome = self._transact(self._build, staged, self.workspace.partial_install if self.earlier else None)
-        if staged and outcome.state == "failed" and self._tried_to_remove_mount_point():
-            afresh = replace(self.job, settings=replace(self.job.settings, resume=False))
-            again = _Installation(afresh, self.store, self.workspace, self.link)
+        retry = second_try(self.log.tail(), self.workspace.install_dir, self.isolation, staged=staged)
+        if retry and outcome.state == "failed":
+            settings = replace(self.job.settings, resume=False, namespaces=retry.namespaces)
+            again = _Installation(replace(self.job, settings=settings), self.store, self.workspace, self.link)
             outcome = again._transact(again._build, False, None)
-            self.remarks.append(NOT_STAGED)
+            self.remarks.append(retry.remark)
         return replace(outcome, warnings=(*self.remarks, *outcome.warnings))
-
-    def _tried_to_remove_mount_point(self) -> bool:
-        busy = re.escape(os.fsencode(self.workspace.install_dir)) + rb"/*['\xe2].*: Device or resource busy"
-        return bool(re.search(busy, self.log.tail()))
 
     def restore(self) -> Outcome:
         return self._transact(self._restore, self.isolation.mount, None)
@@ -223,7 +218,8 @@ class _Installation:
             seconds=time.monotonic() - self.started,
             tests=result.outcome.tests,
             warnings=result.outcome.warnings,
-            prebuilt=result.prebuilt,
+            prebuilt=result.excused.everything,
+            prebuilt_files=result.excused.files,
         )
         if amends:
             manifest = amended(manifest, earlier, spec, result.added)

@@ -215,9 +215,8 @@ class Scheduler:
 
     def _wait(self) -> None:
         poll = select.poll()
-        gathering = any(holding.wants for holding in self.pool.holdings.values())
         serving = [holding.tokens for holding in self.pool.holdings.values() if holding.tokens]
-        returns = [tokens.returns for tokens in serving if tokens.has_own_return_pipe or gathering]
+        returns = [tokens.returns for tokens in serving]
         for descriptor in (self._alarm.fileno(), *self._workers, *returns):
             poll.register(descriptor, select.POLLIN)
         for descriptor, _ in poll.poll(1000 * (OFFER_SECONDS if serving else IDLE_SECONDS)):
