@@ -56,13 +56,14 @@ class Permissions:
         if folder.is_dir():
             return
         self.make_folder(folder.parent)
+        colleagues = _rights_of_colleagues(self._settings)
         try:
             folder.mkdir()
         except FileExistsError:
             return
         status = folder.stat()
         if self._settings.umask is None:  # a umask of 002 in the shell still lets colleagues install beside this
-            rights = status.st_mode | 0o755 | _rights_of_colleagues(self._settings)
+            rights = status.st_mode | 0o755 | colleagues
         else:
             rights = 0o777 & ~self._umask
         if self._group not in (_NO_GROUP, status.st_gid):
@@ -70,6 +71,15 @@ class Permissions:
         mode = rights & 0o777 | status.st_mode & stat.S_ISGID | self._set_gid
         if mode != stat.S_IMODE(status.st_mode):
             folder.chmod(mode)
+
+    def make_lock_folder(self, folder: Path) -> None:
+        """Whoever may install in the folder above must be able to lock, whatever the umask of its maker."""
+        self.make_folder(folder)
+        status, above = folder.stat(), folder.parent.stat()
+        if status.st_uid == os.geteuid() and above.st_mode & 0o022 & ~status.st_mode:
+            with suppress(PermissionError):
+                os.chown(folder, -1, above.st_gid)
+            folder.chmod(stat.S_IMODE(above.st_mode) | stat.S_IRWXU)
 
 
 def _apply(path: str, status: os.stat_result, denied: int, group: int, set_gid: int) -> None:

@@ -7,11 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from stoker.api.prefix_upkeep import prune, remove
 from stoker.store.commit.locks import easybuild_lock, locked, recover_abandoned
 from stoker.store.commit.transaction import Transaction
 from stoker.store.commit.usage import using
+from stoker.store.layout import state_dir
 from stoker.system.lock import BusyError, refuse_to_wait
-from tests.store.fixtures import install, store_at, tree
+from stoker.system.lock_holder import Holder, Reach
+from tests.store.fixtures import install, store_at, tree, write_files
 
 HOLDER = """
 import subprocess, sys
@@ -102,12 +105,12 @@ def test_remove_waits_for_a_build_that_uses_the_module_and_then_refuses(store):
     install(store, "base/1")
     command = [sys.executable, "-m", "stoker", "remove", "base/1", "--prefix", store.settings.prefix]
     with using(store, ["base/1", "cray-mpich"], refuse_to_wait):
-        remove = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        removal = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         assert re.fullmatch(
-            r"base/1: waiting for another stoker .*, which builds with base/1\n", remove.stderr.readline()
+            r"base/1: waiting for another stoker .*, which builds with base/1\n", removal.stderr.readline()
         )
         install(store, "top/1", needs=["base/1"])
-    assert "top/1 loads base/1" in remove.communicate()[1]
+    assert "top/1 loads base/1" in removal.communicate()[1]
     assert store.installed("base/1")
 
 
@@ -134,3 +137,18 @@ def test_one_holder_at_a_time(store, tmp_path):
 
     with ThreadPoolExecutor(6) as pool:
         assert sum(pool.map(count, range(200))) == 200
+
+
+def test_a_build_on_a_machine_whose_locks_we_cannot_see_is_left_alone(store):
+    install(store, "base/1")
+    write_files(Transaction(store, "pkg/1", staged=False).begin(), {"early": ""})
+    easybuild_lock(store, "pkg/1").mkdir(0o1555)
+    for name, note in {"pkg_1.lock": "", "0.uses": "base/1\n"}.items():
+        with (state_dir(store.settings) / name).open("w") as file:
+            Holder(7, "ann", "node7", "another-boot", Reach.NODE).sign(file.fileno(), note)
+    before = tree(store.settings.prefix)
+    assert prune(store.settings, 0).recovered == []
+    for module in ("pkg/1", "base/1"):
+        with pytest.raises(BusyError, match="on node7"):
+            list(remove(store.settings, [module], lambda _, holder: refuse_to_wait(holder)))
+    assert tree(store.settings.prefix) == before

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from stoker.errors import InputError, StokerError
+from stoker.store.commit import recovery
 from stoker.store.commit.leftovers import leftovers
 from stoker.store.commit.locks import recover_abandoned
 from stoker.store.commit.transaction import Transaction
@@ -197,3 +198,28 @@ def test_versions_that_come_and_go_at_once_lose_no_line_of_the_modulerc(store):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(come_and_maybe_go, range(10, 26)))
     assert store.modules() == [f"pkg/{number}" for number in range(10, 26, 2)]
+
+
+@both_ways
+@pytest.mark.parametrize("count", [2, 200])
+def test_a_first_install_is_on_the_disk_before_its_module_appears(store, monkeypatch, staged, count):
+    before, after = [], []
+
+    def note(status):
+        (after if store.module_file("pkg/1") else before).append(status.st_ino)
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: note(os.fstat(descriptor)))
+    monkeypatch.setattr(
+        files, "_flush_file_system", lambda root: [note(path.stat()) for path in (root, *root.rglob("*"))]
+    )
+    install(store, "pkg/1", staged=staged, fill=lambda root: write_files(root, {f"d/{n}": "x" for n in range(count)}))
+    root, file = store.install_dir("pkg/1"), store.module_file("pkg/1")
+    assert {path.stat().st_ino for path in (root.parent, root, *root.rglob("*"), file)} <= set(before)
+    assert file.parent.stat().st_ino in after
+
+
+def test_on_a_shared_file_system_the_replaced_tree_stays_for_other_machines(store, monkeypatch):
+    monkeypatch.setattr(recovery, "is_on_a_local_disk", lambda _: False)
+    install(store, "pkg/1", "old")
+    install(store, "pkg/1", "new")
+    assert [(old.path / "edition").read_text() for old in leftovers(store)] == ["old"]

@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -7,14 +8,15 @@ from stoker.plan.model import HostProgram
 from stoker.recipe.model import Checksum, Part, Patch, Source
 from stoker.store import layout
 from stoker.store.commit.transaction import Transaction
-from tests.store.fixtures import call, compile_c, install, install_as_easybuild, need, tree, write_files
+from stoker.store.query import reliances
+from tests.store.fixtures import call, compile_c, install, install_as_easybuild, need, store_at, tree, write_files
 
 
 @pytest.fixture
 def run(store, capsys):
     """app loads lib, which loads base and was built with make. EasyBuild made old, which loads lib too."""
     install(store, "base/1", requested=False)
-    install(store, "make/4", requested=False, host=HostProgram("/usr/bin/make", "4.3"))
+    install(store, "make/4", requested=False, host=HostProgram("/bin/sh", "4.3"))
     install(store, "lib/2", needs=["base/1", need("make/4", build_only=True)], requested=False)
     install(store, "app/3", needs=["lib/2"])
     install_as_easybuild(store, "old/0", loads=["lib/2"])
@@ -37,7 +39,7 @@ def test_list(run, store):
         ("old/0", "installed"),
     ]
     _, make, old = run("list", "MAK", "old")[1].splitlines()
-    assert make.split()[:2] == ["make/4", "stoker"] and make.endswith("the host's /usr/bin/make")
+    assert make.split()[:2] == ["make/4", "stoker"] and make.endswith("the host's /bin/sh")
     assert old.split() == ["old/0", "eb"]
 
 
@@ -141,6 +143,40 @@ def test_prune(run, store):
     assert run("prune")[1].startswith("recovered base/1\nkept ")
     assert [tree["module"] for tree in as_json(run("prune", "--json", "--older-than", "0"))["deleted"]] == ["app/3"]
     assert run("verify")[0] == 0
+
+
+@pytest.mark.parametrize("way", ["cwd", "env"])
+def test_prune_spares_a_tree_in_use_whatever_its_age(run, store, way):
+    install(store, "app/3", "second", staged=False)
+    [old] = store.settings.software_dir.glob("app/.3.*")
+    use = {"cwd": old / "bin", "env": {"PATH": f"/usr/bin:{old}/bin:/bin"}}[way]
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **{way: use}) as job:
+        job.stdin.write(b"running\n")
+        job.stdout.readline()
+        assert run("prune", "--older-than", "0")[1].endswith(f"it is in use by process {job.pid}\n")
+    assert run("prune", "--older-than", "0")[1].startswith(f"deleted {old}")
+
+
+def test_verify_and_list_know_the_upstream(run, store, capsys, tmp_path):
+    install(store_at(tmp_path), "top/1", needs=["app/3"])
+    status, text, _ = call(capsys, "verify", "--links", "--prefix", tmp_path, "--upstream", store.tree.root)
+    assert (status, text) == (0, "1 intact, 0 not\n")
+    assert "broken: it needs app/3, which is not installed" in call(capsys, "list", "--prefix", tmp_path)[1]
+
+
+def test_a_stand_in_whose_program_is_gone_is_broken(run, store, tmp_path):
+    install(store, "tool/1", host=HostProgram(f"{tmp_path}/tool", "1"))
+    assert run("verify", "tool")[:2] == (
+        1,
+        f"tool/1\n  it stands for the host's {tmp_path}/tool, which is gone\n0 intact, 1 not\n",
+    )
+
+
+def test_removing_many_reads_each_module_file_once(run, store, monkeypatch):
+    scanned, scan = [], reliances.scan
+    monkeypatch.setattr(reliances, "scan", lambda file: scanned.append(file) or scan(file))
+    assert run("remove", "base/1", "old/0", "make/4", "--dependents")[0] == 0
+    assert len(scanned) == len(set(scanned)) == 5
 
 
 def test_the_sbom_meets_the_cyclonedx_schema(run, store):

@@ -37,7 +37,7 @@ def lock_folders(settings: Settings, key: str) -> list[Path]:
 @contextmanager
 def easybuild_kept_out(settings: Settings, key: str, on_wait: Callable[[str], None]) -> Iterator[None]:
     folders = lock_folders(settings, key)
-    Permissions(settings).make_folder(folders[0].parent)
+    Permissions(settings).make_lock_folder(folders[0].parent)
     with ExitStack() as held:
         for folder in folders:
             _wait_until(_claim, folder, on_wait)

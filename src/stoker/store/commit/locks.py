@@ -70,6 +70,6 @@ def _key(store: Store, module: str) -> str:
 @contextmanager
 def _held(store: Store, key: str, on_wait: Callable[[str], None]) -> Iterator[None]:
     folder = state_dir(store.settings)
-    Permissions(store.settings).make_folder(folder)
+    Permissions(store.settings).make_lock_folder(folder)
     with hold(folder / (key + _INSTALL_SUFFIX), on_wait), easybuild_kept_out(store.settings, key, on_wait):
         yield

@@ -12,5 +12,5 @@ PACKAGE_SUFFIX = ".package"
 
 def package_lock(settings: Settings, name: str) -> AbstractContextManager[None]:
     """It is held only for a moment."""
-    Permissions(settings).make_folder(state_dir(settings))
+    Permissions(settings).make_lock_folder(state_dir(settings))
     return hold(state_dir(settings) / (name + PACKAGE_SUFFIX), brief=True)

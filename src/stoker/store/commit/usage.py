@@ -57,7 +57,7 @@ def _with_all_they_load(store: Store, modules: Iterable[str]) -> list[str]:
 
 def _claim(store: Store, kind: str, modules: Iterable[str]) -> AbstractContextManager[None]:
     folder = state_dir(store.settings)
-    Permissions(store.settings).make_folder(folder)
+    Permissions(store.settings).make_lock_folder(folder)
     return hold(folder / (os.urandom(8).hex() + kind), note="".join(f"{visible_name(name)}\n" for name in modules))
 
 

@@ -1,0 +1,280 @@
+"""A rebuild loses nothing that people added or changed, breaks no dependent, and opens no restricted install."""
+
+import grp
+import json
+import os
+import stat
+import struct
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from stoker.install.job import InstallJob
+from stoker.install.replacement import Replacement, ReplacementRefusedError, with_its_group
+from stoker.modules.model import AddPath
+from stoker.store.commit.module_text import with_edits
+from stoker.store.commit.transaction import Transaction
+from stoker.store.inventory import differences
+from stoker.store.manifest import make_manifest
+from stoker.store.prefix import Store
+from stoker.system.files import remove_tree
+from tests.helpers import Site, wait_until
+from tests.store.fixtures import (
+    call,
+    compile_c,
+    install,
+    install_as_easybuild,
+    module_of,
+    need,
+    spec_of,
+    store_at,
+    write_files,
+)
+
+EDIT = 'setenv("LICENCE_SERVER", "27000@lic")\n'
+USES_F = "int f(void); int main(void) { return f(); }"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return store_at(tmp_path / "prefix")
+
+
+@pytest.fixture(params=[True, False], ids=["staged", "in place"])
+def rebuild(request, store):
+    """Replace lib/1 by these files, or by what a function puts into a folder. Gives the warnings."""
+
+    def run(content, *, asked=False, replaced_too=(), fields=None):
+        spec = spec_of("lib/1", "two")
+        job = InstallJob(spec, replace(store.settings, rebuild=asked), (), "", replaced_too=replaced_too)
+        job = with_its_group(job, store)
+        own = Store(job.settings)
+        transaction, module = Transaction(own, "lib/1", request.param), module_of(own, spec, **(fields or {}))
+        try:
+            folder = transaction.begin()
+            content(folder) if callable(content) else write_files(folder, content)
+            manifest = make_manifest(spec, module, folder, job.settings, seconds=1)
+            return Replacement(job, own, transaction).commit(manifest, module, None)
+        finally:
+            transaction.roll_back()
+
+    return run
+
+
+def first(store, files):
+    install(store, "lib/1", fill=lambda root: write_files(root, files))
+    return store.install_dir("lib/1")
+
+
+def put_aside(store):
+    [folder] = store.settings.software_dir.glob("lib/.*.stoker-saved-*")
+    return {str(file.relative_to(folder)): file.read_text() for file in folder.rglob("*") if file.is_file()}
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def test_added_and_changed_files_are_carried_over_again_and_again(store, rebuild):
+    root = first(store, {"etc/site.conf": "default", "old/file": "", "tool": "1"})
+    write_files(root, {"etc/site.conf": "ours", "keys/licence": "seats", "old/note": "x", "__pycache__/a.pyc": ""})
+    (root / "keys/licence").chmod(0o600)
+    (root / "keys").chmod(0o700)
+    (root / "short").symlink_to("keys/licence")
+    for edition in "23":
+        assert rebuild({"etc/site.conf": "default", "tool": edition}) == []
+        assert [(root / name).read_text() for name in ("etc/site.conf", "short", "tool")] == ["ours", "seats", edition]
+        assert (mode_of(root / "keys"), mode_of(root / "keys/licence")) == (0o700, 0o600)
+    assert {difference.path: difference.change for difference in differences(root)} == {
+        "etc/site.conf": "changed",
+        **dict.fromkeys(("keys", "keys/licence", "old", "old/note", "short"), "added"),
+    }
+
+
+def linked_elsewhere(root):
+    (root / "etc").symlink_to(root.parent.parent)
+
+
+@pytest.mark.parametrize(
+    "new", [{"etc/site.conf": "new default"}, {"other": ""}, {"etc/site.conf/a": ""}, {"etc": ""}, linked_elsewhere]
+)
+def test_a_change_without_a_place_stops_the_rebuild_unless_that_was_asked_for(store, rebuild, new):
+    root = first(store, {"etc/site.conf": "default"})
+    write_files(root, {"etc/site.conf": "ours"})
+    with pytest.raises(ReplacementRefusedError, match=r"changed by hand in etc/site\.conf"):
+        rebuild(new)
+    assert (store.installed("lib/1").key, (root / "etc/site.conf").read_text()) == ("one", "ours")
+    [warning] = rebuild(new, asked=True)
+    assert "etc/site.conf" in warning
+    assert put_aside(store) == {"etc/site.conf": "ours"}
+    assert differences(root) == []
+
+
+def test_a_file_that_the_recipe_now_installs_too_becomes_the_builds(store, rebuild):
+    write_files(first(store, {"tool": ""}), {"licence": "seats"})
+    assert rebuild({"licence": "seats"}) == []
+    assert differences(store.install_dir("lib/1")) == []
+
+
+def test_module_edits_are_carried_over_until_a_fresh_install_is_asked_for(store, rebuild):
+    first(store, {"tool": ""})
+    file = store.module_file("lib/1")
+    file.write_text(file.read_text() + EDIT)
+    for _ in range(2):
+        assert rebuild({"tool": ""}) == []
+        assert [change.value for change in store.module("lib/1").changes[-2:]] == ["two", "27000@lic"]
+    rebuild({"tool": ""}, asked=True)
+    assert EDIT not in file.read_text()
+    assert put_aside(store)["earlier-module-file"].endswith(EDIT)
+
+
+def test_an_edit_of_a_line_that_the_rebuild_changes_stops_it(store, rebuild):
+    first(store, {"tool": ""})
+    file = store.module_file("lib/1")
+    file.write_text(edited := file.read_text().replace('"one"', '"ours"'))
+    with pytest.raises(ReplacementRefusedError, match="its module file"):
+        rebuild({"tool": ""})
+    assert file.read_text() == edited
+
+
+texts = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\n", b"d\n"]), max_size=6).map(b"".join)
+
+
+@given(texts, texts)
+def test_merging_with_an_unchanged_side_gives_the_other(original, changed):
+    assert with_edits(original, changed, original) == changed
+    assert with_edits(original, original, changed) == changed
+    assert with_edits(original, changed, changed) == changed
+
+
+def test_of_easybuilds_install_only_what_was_touched_later_is_put_aside(store, rebuild):
+    install_as_easybuild(store, "lib/1")
+    root, log = store.install_dir("lib/1"), store.install_dir("lib/1") / "easybuild/easybuild-lib-1-20260101.log"
+    log.touch()
+    os.utime(log.parent)
+    licence = root / "licence"
+    wait_until(lambda: licence.write_text("seats") and licence.stat().st_ctime_ns > log.stat().st_mtime_ns)
+    os.utime(licence, (0, 0))  # as `cp -p` leaves it
+    rebuild({"tool": ""}, asked=True)
+    assert put_aside(store) == {"licence": "seats"}
+
+
+def test_a_folder_and_a_module_of_unknown_origin_are_put_aside_whole(store, rebuild):
+    write_files(store.install_dir("lib/1"), {"bin/own": "by hand"})
+    write_files(store.place("lib/1").module_folder, {"1.lua": EDIT})
+    rebuild({"tool": ""})
+    assert put_aside(store) == {"bin/own": "by hand", "earlier-module-file": EDIT}
+
+
+def library(name, source="int f(void) { return 0; }"):
+    return lambda root: (compile_c(root / "lib" / name, source), (root / "lib64").symlink_to("lib"))
+
+
+@pytest.fixture(params=["rpath", "library path"])
+def app(request, store):
+    """app/1 links to lib/1, which it loads through middle/1. Gives the fields of lib's module."""
+    root = store.install_dir("lib/1")
+    by_rpath = request.param == "rpath"
+    fields = {} if by_rpath else {"changes": (AddPath("LD_LIBRARY_PATH", f"{root}/lib"),)}
+    install(store, "lib/1", fill=library("libf.so.1"), fields=fields)
+    install(store, "middle/1", needs=["lib/1"])
+    options = [root / "lib/libf.so.1", *([f"-Wl,-rpath,{root}/lib64"] if by_rpath else [])]
+    install(store, "app/1", needs=["middle/1"], fill=lambda own: compile_c(own / "bin/app", USES_F, *options))
+    return fields
+
+
+def broken(capsys, store):
+    """What `list` says, which must be what `verify` says."""
+    listed, verified = (
+        json.loads(call(capsys, command, "--json", "--prefix", store.settings.prefix)[1])["modules"]
+        for command in ("list", "verify")
+    )
+    found = {row["module"]: row["problems"] for row in listed if row["state"] == "broken"}
+    assert found == {row["module"]: row["problems"] for row in verified if row["state"] == "differs"}
+    return found
+
+
+@pytest.mark.parametrize(
+    ("new", "loss"), [(library("libf.so.2"), "libf.so.1"), (library("libf.so.1", "int g;"), "the symbol f")]
+)
+def test_a_dependent_is_broken_only_when_asked_and_then_shown(store, rebuild, app, capsys, new, loss):
+    with pytest.raises(ReplacementRefusedError, match=rf"would break app/1 \(its bin/app needs {loss}\)"):
+        rebuild(new, fields=app)
+    assert broken(capsys, store) == {}
+    assert "app/1" in rebuild(new, asked=True, fields=app)[0]
+    assert rebuild(new, fields=app) == []
+    assert broken(capsys, store) == {"app/1": [f"its bin/app needs {loss}, which is gone"]}
+
+
+def test_what_no_dependent_will_miss_may_go(store, rebuild, app, capsys):
+    assert rebuild(library("libf.so.1", "int f(void) { return 0; } int g;"), fields=app) == []
+    assert rebuild(library("libf.so.1"), fields=app) == []
+    assert broken(capsys, store) == {}
+    assert rebuild(library("libf.so.2"), replaced_too=("app/1",), fields=app) == []
+
+
+@pytest.mark.parametrize("how", ["link", "script"])
+def test_a_build_dependencys_file_that_is_still_used_stays(store, rebuild, capsys, how):
+    tool = first(store, {"bin/tool": ""}) / "bin/tool"
+
+    def fill(root):
+        (root / "run").symlink_to(tool) if how == "link" else write_files(root, {"bin/run": f"#!{tool} -x\n"})
+
+    install(store, "app/1", needs=[need("lib/1", build_only=True)], fill=fill)
+    with pytest.raises(ReplacementRefusedError, match=f"run needs {tool}"):
+        rebuild(lambda root: ((root / "bin").mkdir(), (root / "bin/tool").symlink_to(tool.with_name("gone"))))
+    rebuild({"other": ""}, asked=True)
+    assert list(broken(capsys, store)) == ["app/1"]
+
+
+def test_a_dependent_that_another_tool_broke_is_shown(store, app, capsys):
+    remove_tree(store.install_dir("lib/1"))
+    install_as_easybuild(store, "lib/1")
+    assert broken(capsys, store) == {"app/1": ["its bin/app needs libf.so.1, which is gone"]}
+
+
+@pytest.mark.parametrize("mode", [0o750, 0o700])
+def test_an_install_that_is_shut_stays_shut_even_while_it_is_built(store, rebuild, mode):
+    root = first(store, {"tool": ""})
+    group = 54400 if os.geteuid() == 0 else os.getegid()
+    os.chown(root, -1, group)
+    root.chmod(mode)
+    seen = []
+    rebuild(lambda folder: (seen.append(mode_of(folder) & 0o007), write_files(folder, {"tool": ""})))
+    assert (seen, mode_of(root), mode_of(root / "tool"), root.stat().st_gid) == ([0], mode, 0o640, group)
+
+
+def test_the_access_list_of_a_shut_install_stays(store, rebuild):
+    root = first(store, {"tool": ""})
+    entries = [(0x01, 7, -1), (0x02, 5, 54321), (0x04, 0, -1), (0x10, 5, -1), (0x20, 0, -1)]  # the owner and one user
+    access_list = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(root, "system.posix_acl_access", access_list)
+    except OSError:
+        pytest.skip("needs access lists")
+    rebuild({"tool": ""})
+    assert os.getxattr(root, "system.posix_acl_access") == access_list
+
+
+def test_changes_outlast_part_of_the_work_a_refresh_and_a_restore(tmp_path):
+    site, other = Site(tmp_path), tmp_path / "others"
+    site.script("lib")
+    app = site.script("app", needs=["lib"])
+    site.build(app, "--group", grp.getgrgid(os.getegid()).gr_name)
+    licence, file = site.installed("lib") / "licence", site.module_file("lib")
+    licence.write_text("seats")
+    licence.chmod(0o600)
+    site.build("lib-1.0.eb", "--module-only")
+    file.write_text(file.read_text() + EDIT)
+    site.build("lib-1.0.eb", "--skip")
+    site.script("lib", "touch second")
+    assert site.states(app, "--refresh") == {"lib/1.0": "passed", "app/1.0": "passed"}
+    site.script("lib", "touch third")
+    site.build("lib-1.0.eb", "--prefix", other)
+    assert site.stoker("cache", "push", "--prefix", other, "--cache", tmp_path / "cache").returncode == 0
+    assert site.states("lib-1.0.eb", "--cache", tmp_path / "cache") == {"lib/1.0": "cached"}
+    assert (site.installed("lib") / "third").exists()
+    assert (licence.read_text(), mode_of(licence), mode_of(licence.parent)) == ("seats", 0o600, 0o750)
+    assert file.read_text().endswith(EDIT)
