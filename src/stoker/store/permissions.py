@@ -62,10 +62,8 @@ class Permissions:
         except FileExistsError:
             return
         status = folder.stat()
-        if self._settings.umask is None:  # a umask of 002 in the shell still lets colleagues install beside this
-            rights = status.st_mode | 0o755 | colleagues
-        else:
-            rights = 0o777 & ~self._umask
+        # Without a setting, a umask of 002 in the shell still lets colleagues install beside this.
+        rights = status.st_mode | 0o755 | colleagues if self._settings.umask is None else 0o777 & ~self._umask
         if self._group not in (_NO_GROUP, status.st_gid):
             os.chown(folder, -1, self._group)
         mode = rights & 0o777 | status.st_mode & stat.S_ISGID | self._set_gid

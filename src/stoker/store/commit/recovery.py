@@ -165,6 +165,7 @@ def _close(settings: Settings, place: Place, journal: Journal) -> None:
         remove_if_empty(place.module_folder)
         remove_if_empty(place.install_dir.parent)
     place.journal.unlink(missing_ok=True)
+    files.flush(place.journal.parent)
 
 
 def _earlier_files(place: Place, journal: Journal) -> list[Path]:

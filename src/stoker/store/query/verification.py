@@ -83,7 +83,8 @@ def with_link_audit(survey: Survey, verdict: Verification) -> Verification:
         if module.name != member.module and module.root and not (manifest and manifest.host):
             providers[module.name] = Path(module.root)
     prebuilt = bool(member.manifest and member.manifest.prebuilt)
-    found = audit_links(root, store.settings.build_dir, session.env, providers, prebuilt)
+    excused = member.manifest.prebuilt_files if member.manifest else ()
+    found = audit_links(root, store.settings.build_dir, session.env, providers, prebuilt, prebuilt_files=excused)
     errors = [problem.text for problem in found if problem.severity == "error"]
     warnings = tuple(problem.text for problem in found if problem.severity == "warning")
     state = "differs" if errors else verdict.state
