@@ -11,8 +11,8 @@ import pytest
 from stoker.errors import InputError, StokerError
 from stoker.recipe.model import Checksum
 from stoker.settings import settings_under
+from stoker.sources.candidates import fallback_candidates
 from stoker.sources.fetch import Fetcher
-from stoker.sources.links import fallback_links
 from stoker.system.http.retry import Patience
 from tests.helpers import wait_until
 from tests.sources.samples import BODY, NAME, PAGE, files_in, put, sha256, source
@@ -148,6 +148,7 @@ def test_a_web_page_is_no_source_whatever_the_name(server, fetch, cache, name, a
     ("name", "body", "content_type"),
     [
         ("manual.html", PAGE, "text/html"),
+        ("README.md", b"<h1>Foo</h1>", "text/plain"),
         ("pom.xml", b'<?xml version="1.0"?><project><title/>', "text/xml"),
         ("tool", b"#!/bin/sh\necho '<html>'", "text/html"),
         ("tool", b"\x7fELF\0", "text/html"),
@@ -182,7 +183,7 @@ def test_a_dead_site_falls_back_only_with_a_good_checksum(serve, fetch):
     ],
 )
 def test_the_other_gnu_host_comes_before_easybuilds_mirror(tmp_path, url, other):
-    urls = [link.url for link in fallback_links(source(url), settings_under(tmp_path))]
+    urls = [candidate.url for candidate in fallback_candidates(source(url), settings_under(tmp_path))]
     assert urls == [other + PATH, f"https://sources.easybuild.io/f/Foo{PATH}"]
 
 

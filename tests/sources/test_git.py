@@ -145,6 +145,26 @@ def test_other_choices_of_submodules_give_other_archives(repositories, fetch):
         has_submodule(config=("a.b='",))
 
 
+def test_a_kept_history_has_no_login(upstream, fetch, tmp_path):
+    upstream.release("one")
+    url = "http://me:secret@127.0.0.1"
+    run(f"git config --global url.{tmp_path.as_uri()}.insteadOf {url}", tmp_path)
+    archive = fetch(source(filename="repo.tar", body=None, git=GitSource(url, "repo", tag="v1", keep_git_dir=True)))
+    assert "url = http://127.0.0.1/repo.git" in text_in(archive, ".git/config")
+    assert b"secret" not in archive.read_bytes()
+
+
+def test_offline_a_submodule_is_not_fetched_from_the_network(upstream, fetch, server, tmp_path):
+    commit = upstream.release("one")
+    link = f"git update-index --add --cacheinfo 160000,{commit},sub && mkdir sub && git config -f .gitmodules"
+    upstream.release(
+        "two", f"{link} submodule.sub.path sub && git config -f .gitmodules submodule.sub.url {server.url}"
+    )
+    with pytest.raises(StokerError, match="not allowed"):
+        fetch(from_git(tmp_path, tag="v1", recursive=True), offline=True)
+    assert server.requests == []
+
+
 @pytest.fixture
 def with_lfs(upstream):
     need("git-lfs")

@@ -66,6 +66,12 @@ def test_offline_another_version_is_refused_and_the_hint_works(versions, fetch, 
     assert contents(fetch(version, offline=True) for version in (one, two)) == [ONE, TWO]
 
 
+def test_a_version_is_found_again_once_it_has_a_checksum(versions, fetch, tmp_path):
+    fetch(versions()[0])
+    assert Shelf(settings_under(tmp_path)).locate(versions((True, True))[1]) is None
+    assert fetch(versions()[1]) == fetch(versions((True, True))[1], offline=True)
+
+
 def test_a_file_put_there_by_hand_serves_one_source_and_not_two(versions, fetch, cache):
     one, two = versions()
     by_hand = put(cache / NAME, ONE)
@@ -102,14 +108,14 @@ def test_a_local_original_that_changed_is_copied_again(fetch, tmp_path, cache):
 def test_a_remembered_digest_ends_with_any_change(tmp_path, monkeypatch):
     monkeypatch.setattr(digests, "WORTH_REMEMBERING", 0)
     monkeypatch.setattr(digests, "SETTLED_SECONDS", -1)
-    file, memory = put(tmp_path / "big", b"one"), tmp_path / "memory"
-    assert digests.remembered_sha256(file, memory) == sha256(b"one")
+    file, settings = put(tmp_path / "big", b"one"), settings_under(tmp_path)
+    assert digests.remembered_sha256(file, settings) == sha256(b"one")
     with monkeypatch.context() as patch:
         patch.delattr(digests, "digest")
-        assert digests.remembered_sha256(file, memory) == sha256(b"one")
+        assert digests.remembered_sha256(file, settings) == sha256(b"one")
     os.utime(put(tmp_path / "new", b"two"), ns=(0, file.stat().st_mtime_ns))
     (tmp_path / "new").replace(file)
-    assert digests.remembered_sha256(file, memory) == sha256(b"two")
+    assert digests.remembered_sha256(file, settings) == sha256(b"two")
 
 
 def test_a_build_gets_copies_of_the_verified_bytes(versions, fetch, tmp_path):

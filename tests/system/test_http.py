@@ -197,6 +197,12 @@ def test_through_a_socks_proxy(server, client, monkeypatch):
     assert b"upstream.invalid" in asked[0]
 
 
+def test_a_silent_socks_proxy_is_given_up(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as listener, pytest.raises(TransferError, match="proxy"):
+        monkeypatch.setenv("http_proxy", f"socks5://127.0.0.1:{listener.getsockname()[1]}")
+        HttpClient(Patience(timeout=0.05)).page("http://upstream.invalid/f")
+
+
 def test_a_proxy_that_cannot_be_used_is_named_without_its_password(client, monkeypatch):
     with refusing_url() as dead, pytest.raises(TransferError, match="proxy") as failure:
         monkeypatch.setenv("http_proxy", dead.replace("http://", "socks4://me:secret@"))

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from stoker.settings import Settings
 from stoker.sources.verify import digest
 from stoker.system.atomic import replace_file
 
@@ -13,9 +14,8 @@ WORTH_REMEMBERING = 4 << 20
 SETTLED_SECONDS = 3  # within one tick of a file system's clock, a file can change and keep its times
 
 
-def remembered_sha256(file: Path, memory: Path) -> str:
-    """`memory` is a disposable folder."""
-    status = file.stat()
+def remembered_sha256(file: Path, settings: Settings) -> str:
+    status, memory = file.stat(), settings.index_dir / "digests"
     if status.st_size < WORTH_REMEMBERING or time.time() - status.st_ctime < SETTLED_SECONDS:
         return digest(file, "sha256")
     memo, stamp = memory / hashlib.sha256(os.fsencode(file)).hexdigest(), _stamp(status)

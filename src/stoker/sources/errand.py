@@ -130,7 +130,8 @@ class Errand:
 
     def _hint(self, lines: list[str]) -> str:
         source, folders = self._source, self._settings.sources
-        place = layout.variant(source) if self._objections else layout.places(source)[0]
+        is_taken = self._objections or any(self._wanted.is_anothers(read_note(path)) for path in self._faults)
+        place = layout.variant(source) if is_taken else layout.places(source)[0]
         hint = f"put it in {(folders[0] / place).parent}" if folders else "name a folder with --sources"
         if source.instructions:
             return f"{hint}. The recipe says how to get it:\n{source.instructions.strip(chr(10))}"

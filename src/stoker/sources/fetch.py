@@ -93,11 +93,12 @@ class Fetcher:
     def _work(self, source: Source, env: Mapping[str, str] | None) -> None:
         outcome: Fetched | BaseException
         try:
-            git, namesakes = Git(env, self._cancelled), self._expected[source.filename]
-            wanted = Wanted(self.with_urls(source), git, offline=self._settings.offline, namesakes=namesakes)
+            git = Git(env, self._cancelled, offline=self._settings.offline)
+            wanted = Wanted(self.with_urls(source), self._settings, git, self._expected[source.filename])
             errand = Errand(wanted, self._shelf, self._settings, self._warn)
             outcome = errand.from_disk() or errand.from_elsewhere(self._origins(), self._cancelled)
-            self.downloaded |= {outcome.path} if errand.has_downloaded else set()
+            if errand.has_downloaded:
+                self.downloaded.add(outcome.path)
         except OSError as error:
             outcome = StokerError(f"can't get {source.filename}: {in_words(error)}")
         except BaseException as error:

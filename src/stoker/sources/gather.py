@@ -16,7 +16,7 @@ from stoker.settings import Settings
 from stoker.sources import layout, slot, verify
 from stoker.sources.fetch import Fetcher
 from stoker.sources.fetched import Fetched, copy_verified
-from stoker.sources.origin import origin_for, read_note
+from stoker.sources.origin import Origin, origin_for, read_note
 
 AT_ONCE = 8
 
@@ -64,11 +64,7 @@ def _copy_into(mirror: Path, source: Source, completed: Source, file: Fetched) -
     home, variant = mirror / layout.home(filed), mirror / layout.variant(filed)
     origin = origin_for(filed, file.sha256, read_note(file.path))
     with slot.claimed(home, threading.Event()) as partial:
-        at_home = read_note(home) if home.is_file() else None
-        is_same_source = at_home is not None and at_home == replace(origin, sha256=at_home.sha256)
-        if verify.is_pinned(filed):  # then the checksum alone says whose a file is
-            is_same_source = home.is_file() and verify.digest(home, "sha256") == file.sha256
-        target = home if not variant.exists() and (is_same_source or not os.path.lexists(home)) else variant
+        target = variant if variant.exists() or _holds_another(home, filed, origin) else home
         if target.is_file() and verify.digest(target, "sha256") == file.sha256:
             return Gathered(source, "present", target)
         slot.discard(partial)
@@ -77,6 +73,15 @@ def _copy_into(mirror: Path, source: Source, completed: Source, file: Fetched) -
             slot.set_aside(target, ".old")
         slot.publish(partial, target, origin)
     return Gathered(source, "fetched", target)
+
+
+def _holds_another(home: Path, source: Source, ours: Origin) -> bool:
+    if not home.is_file():
+        return False
+    note = read_note(home)
+    if note is None or verify.is_pinned(source):
+        return verify.digest(home, "sha256") != ours.sha256
+    return (note.address, note.revision) != (ours.address, ours.revision)
 
 
 def _as_filed(source: Source) -> Source:

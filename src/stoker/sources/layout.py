@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from stoker.errors import InputError
 from stoker.recipe.model import Source
-from stoker.sources.origin import variant_of
+from stoker.sources.origin import variants_of
 from stoker.sources.verify import is_pinned
 
 
@@ -32,8 +32,12 @@ def stays_inside(source: Source) -> bool:
 
 def variant(source: Source) -> str:
     """Where it goes if another source with the same file name lies at its home."""
+    return _variants(source)[0]
+
+
+def _variants(source: Source) -> list[str]:
     folder = f"{package_folder(source)}/{'extensions/' * source.is_extension}"
-    return f"{folder}variants/{variant_of(source)}/{source.filename}"
+    return [f"{folder}variants/{name}/{source.filename}" for name in variants_of(source)]
 
 
 def places(source: Source) -> list[str]:
@@ -44,13 +48,13 @@ def places(source: Source) -> list[str]:
 
 
 def all_places(source: Source) -> list[str]:
-    return [variant(source), *places(source)]
+    return [*_variants(source), *places(source)]
 
 
 def web_places(source: Source) -> list[str]:
     """Fewer places, since each costs a request. Where a checksum tells the files apart, the rare variant goes last."""
     usual = list(dict.fromkeys([places(source)[0], f"{package_folder(source)}/{source.filename}", source.filename]))
-    return [*usual, variant(source)] if is_pinned(source) else [variant(source), *usual]
+    return [*usual, *_variants(source)] if is_pinned(source) else [variant(source), *usual]
 
 
 def beside_recipe(source: Source) -> list[Path]:

@@ -44,10 +44,11 @@ def revision_of(source: Source) -> str | None:
     return (source.git.commit or f"refs/tags/{source.git.tag}") if source.git else None
 
 
-def variant_of(source: Source) -> str:
-    """A name that differs between any two sources which may share a file name."""
+def variants_of(source: Source) -> list[str]:
+    """Names that differ between sources with one file name. The last also holds once a recipe gains its checksum."""
     checksums = [sorted(checksum.value.lower() for checksum in group) for group in source.checksums if group]
-    return _digest(checksums if is_pinned(source) else [checksums, address_of(source), revision_of(source)])
+    by_address = _digest([address_of(source), revision_of(source)])
+    return [_digest(checksums), by_address] if is_pinned(source) else [by_address]
 
 
 def note_name(filename: str) -> str:
@@ -65,7 +66,7 @@ def read_note(file: Path) -> Origin | None:
     try:
         with file.with_name(note_name(file.name)).open("rb") as note:
             return parse_note(note.read(_MAX_NOTE_BYTES))
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return None
 
 

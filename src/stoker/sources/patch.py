@@ -13,6 +13,7 @@ from stoker.errors import InputError, StokerError
 from stoker.recipe.model import Patch
 from stoker.sources import diff
 from stoker.sources.archives.compression import DamagedArchiveError, decompressed
+from stoker.sources.layout import beside_recipe
 from stoker.sources.verify import head_of
 from stoker.sources.web_pages import is_a_page
 from stoker.system.text import decode
@@ -22,6 +23,14 @@ MAX_BYTES = 256 << 20
 
 def apply_patch(patch: Patch, file: Path, folder: Path, run: Callable[[str, Path], None]) -> None:
     """`folder` is where the sources lie; the patch's own subfolder starts there."""
+    try:
+        _apply(patch, file, folder, run)
+    except StokerError as error:  # `file` is the build's copy, which nobody should mend
+        error.file = str(next(filter(os.path.isfile, beside_recipe(patch.file)), file))
+        raise
+
+
+def _apply(patch: Patch, file: Path, folder: Path, run: Callable[[str, Path], None]) -> None:
     if patch.copy_to is not None:
         _copy(file, folder, patch.copy_to)
         return

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from stoker.settings import Settings
-from stoker.sources import layout, links, verify
+from stoker.sources import candidates, layout, verify
+from stoker.sources.candidates import Candidate
 from stoker.sources.git.repository import repository_url
-from stoker.sources.links import Link
 from stoker.sources.origin import Origin, note_name, origin_for, parse_note, read_note
 from stoker.sources.slot import discard
 from stoker.sources.wanted import Wanted
@@ -41,31 +41,31 @@ class Remote:
     def obtain(self, wanted: Wanted, partial: Path, failures: list[str]) -> Origin | None:
         """Fill `partial` with the verified file, and add to `failures` what did not work."""
         source, settings = wanted.source, self._settings
-        mirrors = () if wanted.original_sha256 else links.mirror_links(source, settings, failures)
-        own = links.recipe_links(source, settings, self._page, failures)
+        mirrors = () if wanted.original_sha256 else candidates.mirror_candidates(source, settings, failures)
+        own = candidates.recipe_candidates(source, settings, self._page, failures)
         return (
             self._first_of(chain(mirrors, own), wanted, partial, failures)
             or self._clone(wanted, partial, failures)
-            or self._first_of(links.fallback_links(source, settings), wanted, partial, failures)
+            or self._first_of(candidates.fallback_candidates(source, settings), wanted, partial, failures)
         )
 
     def _first_of(
-        self, candidates: Iterable[Link], wanted: Wanted, partial: Path, failures: list[str]
+        self, tried: Iterable[Candidate], wanted: Wanted, partial: Path, failures: list[str]
     ) -> Origin | None:
-        for link in candidates:
-            if self._settings.offline and layout.local_folder(link.url) is None:
+        for candidate in tried:
+            if self._settings.offline and layout.local_folder(candidate.url) is None:
                 continue
             try:
-                sha256 = self._transfer(wanted, link, partial)
-                return self._origin(wanted, link, sha256, partial)
+                sha256 = self._transfer(wanted, candidate, partial)
+                return self._origin(wanted, candidate, sha256, partial)
             except TransferError as error:
-                failures.append(f"{link.url}: {error}")
+                failures.append(f"{candidate.url}: {error}")
         return None
 
-    def _transfer(self, wanted: Wanted, link: Link, partial: Path, *, first: bool = True) -> str:
+    def _transfer(self, wanted: Wanted, candidate: Candidate, partial: Path, *, first: bool = True) -> str:
         """Returns the file's SHA-256."""
         content_type, is_joined = "", False
-        if path := layout.local_folder(link.url):
+        if path := layout.local_folder(candidate.url):
             if not os.path.isfile(path) or not os.access(path, os.R_OK):
                 raise TransferError("there is no such file, or it can't be read")
             discard(partial)
@@ -73,27 +73,27 @@ class Remote:
         else:
             from stoker.sources.download import download, remove_transport_gzip
 
-            checked = wanted.is_pinned or bool(link.sha256)
-            received = download(self._http(), link.url, partial, link.route, checked=checked)
+            checked = wanted.is_pinned or bool(candidate.sha256)
+            received = download(self._http(), candidate.url, partial, candidate.route, checked=checked)
             if received.is_gzipped:
                 remove_transport_gzip(partial, wanted.source)
             content_type, is_joined = received.content_type, received.is_joined
         examined = verify.examine(partial, wanted.source)
         fault = examined.fault
         if not (fault or wanted.is_pinned):
-            fault = _fault_without_checksum(partial, wanted.source.filename, link, examined.sha256, content_type)
+            fault = _fault_without_checksum(partial, wanted.source.filename, candidate, examined.sha256, content_type)
         if fault is None:
             return examined.sha256
         discard(partial)
         if is_joined and first:  # an earlier piece may be to blame
-            return self._transfer(wanted, link, partial, first=False)
+            return self._transfer(wanted, candidate, partial, first=False)
         raise TransferError(fault)
 
-    def _origin(self, wanted: Wanted, link: Link, sha256: str, partial: Path) -> Origin:
-        if link.mirror_place is None or (wanted.is_pinned and not wanted.source.git):
+    def _origin(self, wanted: Wanted, candidate: Candidate, sha256: str, partial: Path) -> Origin:
+        if candidate.mirror_place is None or (wanted.is_pinned and not wanted.source.git):
             return origin_for(wanted.source, sha256)
-        note = self._note_beside(link.url)
-        if objection := wanted.objection(Path(link.mirror_place), sha256, note):
+        note = self._note_beside(candidate.url)
+        if objection := wanted.objection(Path(candidate.mirror_place), sha256, note):
             discard(partial)
             raise TransferError(objection)
         return origin_for(wanted.source, sha256, note)
@@ -136,9 +136,9 @@ class Remote:
             return self._client
 
 
-def _fault_without_checksum(file: Path, name: str, link: Link, sha256: str, content_type: str) -> str | None:
-    if link.sha256 and sha256 != link.sha256.lower():
-        return f"wrong sha256 checksum: the index says {link.sha256}, got {sha256}"
+def _fault_without_checksum(file: Path, name: str, candidate: Candidate, sha256: str, content_type: str) -> str | None:
+    if candidate.sha256 and sha256 != candidate.sha256.lower():
+        return f"wrong sha256 checksum: the index says {candidate.sha256}, got {sha256}"
     if is_served_as_a_page(verify.head_of(file), name, content_type):
         return A_WEB_PAGE
     return verify.damage(file, name)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from stoker.recipe.model import Source
@@ -34,21 +35,22 @@ class Shelf:
 
     def locate(self, source: Source) -> Path | None:
         """The copy that a build would use. For a source with a good checksum, the first that it would check."""
-        wanted = Wanted(source, Git(), offline=True)
+        wanted = Wanted(source, self._settings, Git(offline=True))
         if wanted.is_pinned:
-            return next(self.copies(wanted.source), None) or next(self.mirrored(wanted.source), None)
+            paths = chain(self.copies(wanted.source), self.mirrored(wanted.source))
+            return next((path for path in paths if not wanted.is_anothers(read_note(path))), None)
         return next((path for path, _ in self._believed(wanted)), None)
 
     def identify(self, source: Source) -> str | None:
         """What a source without a checksum counts by: `sha256:HEX` or `commit:HEX`. None until it is fetched."""
-        wanted = Wanted(source, Git(), offline=True)
+        wanted = Wanted(source, self._settings, Git(offline=True))
         return next((origin.identity for _, origin in self._believed(wanted)), None) or wanted.expected_identity()
 
     def _believed(self, wanted: Wanted) -> Iterator[tuple[Path, Origin]]:
         source = wanted.source
         for path in [*self.copies(source), *(() if wanted.original_sha256 else self.mirrored(source))]:
             with suppress(OSError):
-                sha256, note = remembered_sha256(path, self._settings.index_dir / "digests"), read_note(path)
+                sha256, note = remembered_sha256(path, self._settings), read_note(path)
                 if not (_quick_fault(path, source) or wanted.objection(path, sha256, note)):
                     yield path, origin_for(source, sha256, note)
 

@@ -7,8 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from stoker.recipe.model import Source
+from stoker.settings import Settings
 from stoker.sources import layout, verify
 from stoker.sources.archives.kinds import kind_of
+from stoker.sources.digests import remembered_sha256
 from stoker.sources.git.repository import Answer, Git, is_local
 from stoker.sources.origin import Origin, address_of, revision_of
 
@@ -21,11 +23,12 @@ class Wanted:
     `namesakes` are the sources with the same file name that the same run needs.
     """
 
-    def __init__(self, source: Source, git: Git, *, offline: bool, namesakes: Sequence[Source] = ()) -> None:
+    def __init__(self, source: Source, settings: Settings, git: Git, namesakes: Sequence[Source] = ()) -> None:
         self.source = layout.with_plain_name(source)
         self.is_pinned = verify.is_pinned(source)
         self.git = git
-        self.may_clone = source.git is not None and (not offline or is_local(source.git))
+        self.may_clone = source.git is not None and (not git.offline or is_local(source.git))
+        self._settings = settings
         self._address, self._revision = address_of(self.source), revision_of(source)
         self._namesakes = namesakes
 
@@ -46,6 +49,10 @@ class Wanted:
     def was_fetched_for_it(self, note: Origin | None) -> bool:
         return note is not None and (note.address, note.revision) == (self._address, self._revision)
 
+    def is_anothers(self, note: Origin | None) -> bool:
+        """Whether the note alone shows that a file is a namesake."""
+        return note is not None and not self.was_fetched_for_it(note) and _rules_out(self.source, note.sha256)
+
     def expected_identity(self) -> str | None:
         """What a fetch would give, if that is known beforehand."""
         if self.source.git is None:
@@ -59,7 +66,7 @@ class Wanted:
         urls = [] if self.is_pinned or self.source.git else self.source.download_urls()
         original = layout.local_folder(urls[0]) if urls else None
         is_there = original and os.path.isfile(original) and os.access(original, os.R_OK)
-        return verify.digest(original, "sha256") if original and is_there else None
+        return remembered_sha256(original, self._settings) if original and is_there else None
 
     def _against_commit(self, revision: str | None, commit: str) -> str | None:
         if revision == self._revision and (self.is_pinned or self._written_hash):
@@ -72,8 +79,7 @@ class Wanted:
     def _against_unknown(self, place: Path, sha256: str) -> str | None:
         """A person or another tool put a file without a note there. It is believed, unless we can know better."""
         is_beside = place in layout.beside_recipe(self.source)
-        names_commit = self._written_hash and self._written_hash[:7] in self.source.filename
-        if self.may_clone and not (is_beside or names_commit) and self._answer.is_reachable:
+        if self.may_clone and not is_beside and self._answer.is_reachable:
             return "nothing says which commit it holds"
         if any(self._is_rival(other, place, sha256, is_beside) for other in self._namesakes):
             return "another source of this run has the same name, and nothing says whose this file is"
@@ -86,8 +92,7 @@ class Wanted:
             return False
         if (address_of(other), revision_of(other)) == (self._address, self._revision):
             return False
-        others = [each.value.lower() for group in other.checksums for each in group if each.algorithm == "sha256"]
-        if others and sha256 not in others:
+        if _rules_out(other, sha256):
             return False
         if is_beside:
             return place in layout.beside_recipe(other)
@@ -106,3 +111,8 @@ class Wanted:
     def _answer(self) -> Answer:
         repository = self.source.git
         return self.git.ask(repository, self._revision or "") if repository and self.may_clone else Answer()
+
+
+def _rules_out(source: Source, sha256: str) -> bool:
+    allowed = [each.value.lower() for group in source.checksums for each in group if each.algorithm == "sha256"]
+    return bool(allowed) and sha256 not in allowed

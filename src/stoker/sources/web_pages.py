@@ -9,20 +9,22 @@ HEAD_BYTES = 8192
 A_WEB_PAGE = "it is a web page"
 
 _MEANT_AS_A_PAGE = re.compile(r"\.([sx]?html?|php|jsp|vue)(\.in)?$", re.IGNORECASE)
-_MARKUP = re.compile(r"\s*<[a-z!?]", re.IGNORECASE)
-_HTML = re.compile(
-    r"(?>\s|<\?xml[^>]*>|<!--.*?-->)*+"
-    r"<(!doctype\s+html|html|head|body|title|script|meta|link|style|h[1-6]|div|p|a|br|form|center|table|iframe"
-    r"|error>\s*<code)\b",  # the last is the answer of S3 and its likes
-    re.IGNORECASE | re.DOTALL,
-)
+_MAY_HOLD_TAGS = re.compile(r"\.(md|markdown|xml|xsl|svg|tmpl)(\.in)?$", re.IGNORECASE)
+_PROLOGUE = r"(?is)(?>\s|<\?xml[^>]*>|<!--.*?-->)*+"
+_ANY_MARKUP = r"(?i)\s*<[a-z!?]"
+_WHOLE_PAGE = rf"{_PROLOGUE}<(!doctype\s+html|html|error>\s*<code)\b"  # the last is the answer of S3 and its likes
+_PIECE_OF_A_PAGE = rf"{_PROLOGUE}<(head|body|title|script|meta|link|style|h[1-6]|div|p|a|br|form|center|table|iframe)\b"
 
 
 def is_a_page(head: bytes, name: str) -> bool:
     """By its first bytes. An archive or a patch starts with no markup at all; another file may well be XML."""
     if _MEANT_AS_A_PAGE.search(name):
         return False
-    return bool((_MARKUP if kind_of(name) or is_patch(name) else _HTML).match(decode(head)))
+    if kind_of(name) or is_patch(name):
+        signs = [_ANY_MARKUP]
+    else:
+        signs = [_WHOLE_PAGE] if _MAY_HOLD_TAGS.search(name) else [_WHOLE_PAGE, _PIECE_OF_A_PAGE]
+    return any(re.match(sign, decode(head)) for sign in signs)
 
 
 def is_served_as_a_page(head: bytes, name: str, content_type: str) -> bool:

@@ -4,10 +4,10 @@ import tarfile
 from typing import IO, cast
 
 from stoker.sources.archives.compression import CHUNK, DamagedArchiveError, drain
-from stoker.sources.archives.tree import Member, MemberKind, Tree
+from stoker.sources.archives.tree import ArchiveEntry, EntryKind, Tree
 
 _NAMES = ("utf-8", "surrogateescape")  # gives back the bytes of any name
-_KINDS: dict[bytes, MemberKind] = {tarfile.LNKTYPE: "hardlink", tarfile.SYMTYPE: "symlink", tarfile.DIRTYPE: "dir"}
+_KINDS: dict[bytes, EntryKind] = {tarfile.LNKTYPE: "hardlink", tarfile.SYMTYPE: "symlink", tarfile.DIRTYPE: "dir"}
 _KINDS |= {b"D": "dir", b"V": "other", tarfile.CHRTYPE: "other", tarfile.BLKTYPE: "other", tarfile.FIFOTYPE: "other"}
 _NO_HEADER = "it has no valid tar header"
 
@@ -21,7 +21,7 @@ def unpack_tar(stream: IO[bytes], tree: Tree) -> bool:
             while header := archive.next():
                 if header.issparse():
                     return False
-                tree.add(_member(header), content)
+                tree.add(_entry(header), content)
                 archive.members.clear()  # type: ignore[attr-defined]  # or else it keeps millions of them
     except (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError):
         raise reader.damage() from None
@@ -41,12 +41,14 @@ def check_start(head: bytes) -> None:
         raise DamagedArchiveError(_NO_HEADER) from None
 
 
-def _member(header: tarfile.TarInfo) -> Member:
+def _entry(header: tarfile.TarInfo) -> ArchiveEntry:
     if header.size < 0:
         raise ValueError
     kind = _KINDS.get(header.type) or ("dir" if header.name.endswith("/") else "file")
     size = header.size if header.isreg() or header.type not in tarfile.SUPPORTED_TYPES else 0
-    return Member(kind, header.name.encode(*_NAMES), header.mode, header.mtime, size, header.linkname.encode(*_NAMES))
+    return ArchiveEntry(
+        kind, header.name.encode(*_NAMES), header.mode, header.mtime, size, header.linkname.encode(*_NAMES)
+    )
 
 
 class _ForwardReader:
@@ -67,7 +69,7 @@ class _ForwardReader:
         return data
 
     def seek(self, position: int) -> None:
-        """Only past the padding of a member."""
+        """Only past the padding of a entry."""
         self.read(position - self._position)
 
     def tell(self) -> int:

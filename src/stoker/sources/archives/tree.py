@@ -18,13 +18,13 @@ MIN_ENTRIES, BYTES_PER_ENTRY = 50_000, 100
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_CLOEXEC
 _PARKED = "/dev/null/stoker-parked-link-"
 
-MemberKind = Literal["file", "dir", "symlink", "hardlink", "other"]
+EntryKind = Literal["file", "dir", "symlink", "hardlink", "other"]
 
 
-class Member(NamedTuple):
+class ArchiveEntry(NamedTuple):
     """An entry of an archive, whatever its format."""
 
-    kind: MemberKind
+    kind: EntryKind
     name: bytes
     mode: int
     mtime: float
@@ -67,7 +67,7 @@ class Tree:
         self._real_folders = {self._root}
         self._folder_times: dict[bytes, float] = {}
 
-    def add(self, entry: Member, content: IO[bytes]) -> None:
+    def add(self, entry: ArchiveEntry, content: IO[bytes]) -> None:
         """Reads the entry's `size` bytes from `content`."""
         self._budget.spend(entry.size)
         path = None if entry.kind == "other" else self._place(entry.name)
@@ -131,7 +131,7 @@ class Tree:
             self._real_folders.discard(path)
             self._folder_times.pop(path, None)
 
-    def _write(self, path: bytes, entry: Member, content: IO[bytes]) -> None:
+    def _write(self, path: bytes, entry: ArchiveEntry, content: IO[bytes]) -> None:
         mode = entry.mode & 0o777 | stat.S_IRUSR
         try:
             file = os.open(path, _CREATE, mode)
@@ -144,14 +144,14 @@ class Tree:
         finally:
             os.close(file)
 
-    def _make_folder(self, path: bytes, entry: Member) -> None:
+    def _make_folder(self, path: bytes, entry: ArchiveEntry) -> None:
         if path not in self._real_folders and (os.path.islink(path) or not os.path.isdir(path)):
             self._clear(path)
             os.mkdir(path, entry.mode & 0o777 | stat.S_IRWXU)
         self._real_folders.add(path)
         self._folder_times[path] = entry.mtime
 
-    def _hard_link(self, path: bytes, entry: Member) -> None:
+    def _hard_link(self, path: bytes, entry: ArchiveEntry) -> None:
         original = self._place(entry.link)
         if original is None or not (os.path.islink(original) or os.path.isfile(original)):
             name, link = os.fsdecode(entry.name), os.fsdecode(entry.link)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stoker.sources.archives.compression import DamagedArchiveError
-from stoker.sources.archives.tree import Member, Tree, UnpackBudget
+from stoker.sources.archives.tree import ArchiveEntry, Tree, UnpackBudget
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, struct.error)
 _UNIX = 3
@@ -29,11 +29,11 @@ def unpack_zip(archive: Path, tree: Tree) -> bool:
             if any(header.compress_type not in _METHODS for header in headers):
                 return False
             for header in headers:
-                member = _member(header)
+                entry = _entry(header)
                 with file.open(header) as content:
-                    if member.kind == "symlink":
-                        member = member._replace(size=0, link=content.read(4096))
-                    tree.add(member, content)
+                    if entry.kind == "symlink":
+                        entry = entry._replace(size=0, link=content.read(4096))
+                    tree.add(entry, content)
     except _DAMAGE as error:
         raise DamagedArchiveError(str(error)) from None
     return True
@@ -52,14 +52,14 @@ def only_file_in(archive: Path, limit: int) -> bytes:
         raise DamagedArchiveError(str(error)) from None
 
 
-def _member(header: zipfile.ZipInfo) -> Member:
+def _entry(header: zipfile.ZipInfo) -> ArchiveEntry:
     name, mtime = _name(header), _mtime(header)
     mode = header.external_attr >> 16 if header.create_system == _UNIX else 0
     if header.create_system != _UNIX:
         name = name.replace(b"\\", b"/")
     if name.endswith(b"/"):
-        return Member("dir", name, mode or 0o777, mtime)
-    return Member("symlink" if stat.S_ISLNK(mode) else "file", name, mode or 0o666, mtime, header.file_size)
+        return ArchiveEntry("dir", name, mode or 0o777, mtime)
+    return ArchiveEntry("symlink" if stat.S_ISLNK(mode) else "file", name, mode or 0o666, mtime, header.file_size)
 
 
 def _name(header: zipfile.ZipInfo) -> bytes:

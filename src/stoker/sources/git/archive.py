@@ -33,12 +33,15 @@ def archive_repository(source: Source, git: Git, partial: Path) -> str:
         checkout = Checkout(repository, git, Path(scratch, name))
         commit = checkout.make(revision)
         with_pointers = checkout.folders_with_lfs_pointers()
-        if with_pointers and any(source.checksums):  # whoever made the checksum may have had no git-lfs
+        if (
+            with_pointers and any(source.checksums) and not repository.keep_git_dir
+        ):  # whoever made the checksum may have had no git-lfs
             _pack(checkout.folder, partial, mode, repository.keep_git_dir, git.cancelled)
             if not verify.fault(partial, source):
                 return commit
         for folder in with_pointers:
             checkout.pull_lfs_files(folder)
+        checkout.forget_logins()
         _pack(checkout.folder, partial, mode, repository.keep_git_dir, git.cancelled)
     return commit
 

@@ -1,5 +1,6 @@
 """The files of one revision, with its submodules and with what it keeps in LFS."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from stoker.recipe.model import GitSource
 from stoker.sources.git.repository import Git, repository_url
 from stoker.system.http.retry import TransferError
+from stoker.system.secrets import public_url
 
 _LFS_FILTER = {"process": "git-lfs filter-process", "smudge": "git-lfs smudge -- %f", "clean": "git-lfs clean -- %f"}
 # Whatever the user's own configuration says, a checkout has pointers until `pull_lfs_files`.
@@ -50,6 +52,11 @@ class Checkout:
             needs = "install git-lfs, or name it in the recipe's source_deps and build that first"
             raise TransferError(f"it keeps files in Git LFS: {needs}") from None
         self._run("lfs", "pull", folder=folder, settings=_WITH_LFS)
+
+    def forget_logins(self) -> None:
+        """A `.git` that is kept has the URLs that it was cloned from."""
+        for config in filter(Path.is_file, (self.folder / ".git").rglob("config")):
+            config.write_bytes(os.fsencode(public_url(os.fsdecode(config.read_bytes()))))
 
     def _has_pointers(self, folder: Path) -> bool:
         names = self._run("ls-files", "-z", "--", ":(attr:filter=lfs)", folder=folder).split("\0")

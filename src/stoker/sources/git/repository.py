@@ -18,6 +18,7 @@ from stoker.system.text import decode
 
 _SECONDS_TO_ANSWER = 30.0
 _SETTINGS = ("core.autocrlf=false", "advice.detachedHead=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=300")
+_OFFLINE = tuple(f"protocol.{name}.allow=never" for name in ("http", "https", "ssh", "git"))  # for submodules
 # Those of a surrounding repository, as in a hook, would send the checkout there.
 _NOT_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
@@ -38,17 +39,16 @@ def is_local(repository: GitSource) -> bool:
 class Git:
     """The program, with the environment to run it in."""
 
-    def __init__(self, env: Mapping[str, str] | None = None, cancelled: threading.Event | None = None) -> None:
+    def __init__(
+        self, env: Mapping[str, str] | None = None, cancelled: threading.Event | None = None, *, offline: bool
+    ) -> None:
         self._env = env or os.environ
         self.cancelled = cancelled or threading.Event()
+        self.offline = offline
 
     def ask(self, repository: GitSource, revision: str) -> Answer:
         """Which commit a tag or a branch stands for now."""
-        names = (
-            [revision]
-            if revision.startswith("refs/")
-            else [revision, f"refs/tags/{revision}", f"refs/heads/{revision}"]
-        )
+        names = [revision, f"refs/tags/{revision}", f"refs/heads/{revision}"]  # in git's own order
         names = [spelling for name in names for spelling in (f"{name}^{{}}", name)]  # an annotated tag is no commit
         try:
             words = ["ls-remote", "--", repository_url(repository), *names]
@@ -60,7 +60,7 @@ class Git:
 
     def run(self, repository: GitSource, folder: Path, *words: str, limit: float = float("inf")) -> str:
         """Returns what it printed. Raises TransferError."""
-        settings = [*_SETTINGS, *map(_unquoted, repository.extra_config_params)]
+        settings = [*_SETTINGS, *map(_unquoted, repository.extra_config_params), *_OFFLINE * self.offline]
         command = ["git", *(word for setting in settings for word in ("-c", setting)), *words]
         env = {name: value for name, value in self._env.items() if name not in _NOT_INHERITED}
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:

@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from socksio import SOCKSError
 
 from stoker import __version__
-from stoker.system.http.proxies import proxy_for
+from stoker.system.http.proxies import SocksDeadline, proxy_for
 from stoker.system.http.retry import StalledError, TransferError, TransientError, UnreachableError
 from stoker.system.http.route import Route
 from stoker.system.http.trust import login_for, tls_context
+from stoker.system.secrets import public_url
 
 MAX_REDIRECTS = 20
 _TIME_TO_STORE = 300.0  # a server may answer an upload only once it has passed all of it on
@@ -60,14 +61,21 @@ class Connections:
     ) -> httpx.Response:
         url = first
         for _ in range(MAX_REDIRECTS):
-            client = self._client(url, route if url.host == first.host else replace(route, trusted=False))
+            way = _with_proxy(route if url.host == first.host else replace(route, trusted=False), url)
+            client = self._client(way, url.scheme == "https")
             timeout = httpx.Timeout(self._timeout, read=_TIME_TO_STORE if content else self._timeout, pool=None)
-            bare = url.copy_with(userinfo=b"")
-            request = client.build_request(method, bare, headers=headers, content=content, timeout=timeout)
+            request = client.build_request(
+                method,
+                url.copy_with(userinfo=b""),
+                headers=headers,
+                content=content,
+                timeout=timeout,
+                extensions={"trace": SocksDeadline(self._timeout)},
+            )
             try:
                 response = client.send(request, stream=True, auth=login_for(url, first))
             except (httpx.ConnectError, httpx.TimeoutException) as error:
-                raise _no_answer(error, None if url.netloc == first.netloc else url.host) from None
+                raise _no_answer(error, way, None if url.netloc == first.netloc else url.host) from None
             # Followed, a redirect to a sign-in page would make an upload look like a success.
             if response.next_request is None or method not in ("GET", "HEAD"):
                 return response
@@ -75,10 +83,8 @@ class Connections:
             url = response.next_request.url
         raise TransferError(f"more than {MAX_REDIRECTS} redirects")
 
-    def _client(self, url: httpx.URL, route: Route) -> httpx.Client:
-        port = url.port or (443 if url.scheme == "https" else 80)
-        route = replace(route, proxy=route.proxy or proxy_for(url.scheme, url.host, port, os.environ))
-        key = (route, url.scheme == "https")
+    def _client(self, route: Route, for_https: bool) -> httpx.Client:
+        key = (route, for_https)
         with self._lock:
             if key not in self._clients:
                 try:
@@ -102,10 +108,17 @@ class Connections:
         )
 
 
-def _no_answer(error: httpx.TransportError, redirected_to: str | None) -> TransferError:
+def _with_proxy(route: Route, url: httpx.URL) -> Route:
+    port = url.port or (443 if url.scheme == "https" else 80)
+    return replace(route, proxy=route.proxy or proxy_for(url.scheme, url.host, port, os.environ))
+
+
+def _no_answer(error: httpx.TransportError, route: Route, redirected_to: str | None) -> TransferError:
     cause = f"can't connect: {error}" if isinstance(error, httpx.ConnectError) else "no answer: timed out"
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         return TransferError(f"{error}; name your site's certificates in $SSL_CERT_FILE")
+    if route.proxy:
+        cause += f", through the proxy {public_url(route.proxy)}"
     if redirected_to:
         return StalledError(f"{cause}, after a redirect to {redirected_to}")
     return (TransientError if "reset" in cause or "EOF" in cause else UnreachableError)(cause)

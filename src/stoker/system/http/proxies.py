@@ -1,9 +1,12 @@
 """Which proxy the environment names for a URL. httpx's own reading fails on IPv6 addresses and ignores networks."""
 
 import re
+import socket
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
+from typing import Any
 
 _HOST_AND_PORT = re.compile(r"(?:\[(.*)\]|([^:]*))(?::(\d+))?(/\d+)?")
 
@@ -19,6 +22,27 @@ def proxy_for(scheme: str, host: str, port: int, env: Mapping[str, str]) -> str 
 def as_proxy_url(proxy: str) -> str:
     """Desktops write socks://, and people leave the scheme out."""
     return re.sub("(?i)^socks://", "socks5://", proxy) if "://" in proxy else f"http://{proxy}"
+
+
+class SocksDeadline:
+    """A hook for httpcore's `trace`, to hang up on a silent SOCKS proxy, for which it would wait forever."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._timer: threading.Timer | None = None
+
+    def __call__(self, event: str, facts: Mapping[str, Any]) -> None:
+        if event.endswith("setup_socks5_connection.started"):
+            self._timer = threading.Timer(self._seconds, _hang_up, [facts["stream"].get_extra_info("socket")])
+            self._timer.daemon = True
+            self._timer.start()
+        elif self._timer:
+            self._timer.cancel()
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 def _variable(env: Mapping[str, str], name: str) -> str:

@@ -22,24 +22,24 @@ _OTHER_GNU_HOST = {
 }
 
 
-class Link(Struct, frozen=True):
+class Candidate(Struct, frozen=True):
     url: str
     route: Route = USUAL_ROUTE
     sha256: str | None = None  # what a package index says of the file
     mirror_place: str | None = None  # in a mirror, the file is found by its name alone, and may be a namesake
 
 
-def mirror_links(source: Source, settings: Settings, failures: list[str]) -> Iterator[Link]:
+def mirror_candidates(source: Source, settings: Settings, failures: list[str]) -> Iterator[Candidate]:
     for mirror in settings.mirrors:
         if folder := layout.local_folder(mirror):
             places = [place for place in layout.all_places(source) if os.path.isfile(folder / place)]
-            yield from (Link((folder / place).as_uri(), mirror_place=place) for place in places)
+            yield from (Candidate((folder / place).as_uri(), mirror_place=place) for place in places)
             failures += [] if places else [f"{mirror}: the mirror does not have it"]
         else:
-            yield from (Link(_below(mirror, place), mirror_place=place) for place in layout.web_places(source))
+            yield from (Candidate(_below(mirror, place), mirror_place=place) for place in layout.web_places(source))
 
 
-def recipe_links(source: Source, settings: Settings, read: PageReader, failures: list[str]) -> Iterator[Link]:
+def recipe_candidates(source: Source, settings: Settings, read: PageReader, failures: list[str]) -> Iterator[Candidate]:
     urls = list(dict.fromkeys(source.download_urls() if source.git is None else ()))
     if any(source.checksums):  # then any copy is as good, and a site's index is the nearest
         urls.sort(key=lambda url: not is_on_pypi(url))
@@ -47,12 +47,12 @@ def recipe_links(source: Source, settings: Settings, read: PageReader, failures:
         if is_on_pypi(url) and not settings.offline:
             config = read_pip_config(os.environ)
             for file in find_on_index(url, SimpleIndex(config, read), failures):
-                yield Link(file.url, config.route(file.url), file.hashes.get("sha256"))
+                yield Candidate(file.url, config.route(file.url), file.hashes.get("sha256"))
         if not _is_left_to_the_index(url):
-            yield Link(url)
+            yield Candidate(url)
 
 
-def fallback_links(source: Source, settings: Settings) -> Iterator[Link]:
+def fallback_candidates(source: Source, settings: Settings) -> Iterator[Candidate]:
     """Where EasyBuild turns when a site on the internet fails. Strangers serve these, so it takes a good checksum."""
     urls = [url for url in source.download_urls() if not (layout.local_folder(url) or _is_left_to_the_index(url))]
     if not verify.is_pinned(source) or (is_local(source.git) if source.git else not urls):
@@ -60,11 +60,11 @@ def fallback_links(source: Source, settings: Settings) -> Iterator[Link]:
     for url in urls:
         for start, other in _OTHER_GNU_HOST.items():
             if (match := re.match(start, url)) and (twin := other + url[match.end() :]) not in urls:
-                yield Link(twin)
+                yield Candidate(twin)
     folder = layout.package_folder(source)
     names = [f"{folder}/{name}" for name in (source.download_filename, source.filename) if name]
     for mirror in settings.fallback_mirrors:
-        yield from (Link(_below(mirror, place)) for place in dict.fromkeys([*names, layout.places(source)[0]]))
+        yield from (Candidate(_below(mirror, place)) for place in dict.fromkeys([*names, layout.places(source)[0]]))
 
 
 def _is_left_to_the_index(url: str) -> bool:
