@@ -157,6 +157,21 @@ def test_eb_runs_the_sites_hooks_and_leaves_no_secret(site, namespaces, with_hoo
 
 @pytest.mark.slow
 @needs_eb
+def test_eb_takes_no_namesake_that_lies_beside_the_recipe(site, namespaces, with_hooks):
+    site.sources = site.recipes
+    for version in ("1.0", "2.0"):
+        (site.root / version).mkdir()
+        (site.root / version / "data").write_text(version)
+        source = {"sources": ["data"], "source_urls": [(site.root / version).as_uri()]}
+        paths = {"files": ["data"], "dirs": []}
+        site.build(
+            site.recipe("a", version=version, easyblock="Binary", sanity_check_paths=paths, **source), *with_hooks()
+        )
+        assert (site.prefix / "software/a" / version / "data").read_text() == version
+
+
+@pytest.mark.slow
+@needs_eb
 def test_eb_compiles_with_the_hosts_gcc(site, namespaces, with_hooks):
     files = {"a.c": "int main(void) { return 0; }", "Makefile": "a: a.c"}
     checked = {"files_to_copy": ["a"], "sanity_check_paths": {"files": ["a"], "dirs": []}}

@@ -83,7 +83,8 @@ def install(store, module, key="one", *, staged=True, fill=None, fields=None, **
                 fill(folder)
             else:
                 write_files(folder, {"bin/tool": f"#!/bin/sh\necho {key}\n", "edition": key})
-            transaction.commit(make_manifest(spec, data, folder, store.settings, seconds=1), data)
+            patches = [(p.file, Path(p.file.recipe_dir, p.file.filename)) for p in spec.recipe.package.patches]
+            transaction.commit(make_manifest(spec, data, folder, store.settings, seconds=1, fetched=patches), data)
         except BaseException:
             transaction.roll_back()
             raise

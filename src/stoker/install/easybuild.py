@@ -116,12 +116,14 @@ class HandOver:
     def _eb(self, *words: str, network: bool = False) -> Actions:
         context, settings = self.context, self.settings
         recipe = Path(context.spec.recipe.path)
-        # `eb` looks for sources among the recipes first, so that is where the verified copies go.
+        # `eb` looks for sources beside the recipe and then among the recipes. It must find the verified copies first.
+        alone = context.scratch_dir / "recipe" / recipe.name
+        yield Link(alone, str(recipe.absolute()))
         verified = tuple(dict.fromkeys(path.parent for path in context.files.values()))
         program = shutil.which("eb") or "eb"
         command = [
             program,
-            str(recipe),
+            str(alone),
             *words,
             "--rebuild",
             "--ignore-locks",  # stoker holds it

@@ -220,6 +220,7 @@ class _Installation:
             warnings=result.outcome.warnings,
             prebuilt=result.excused.everything,
             prebuilt_files=result.excused.files,
+            fetched=[(source, file.path) for source, file in self.job.files],
         )
         if amends:
             manifest = amended(manifest, earlier, spec, result.added)

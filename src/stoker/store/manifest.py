@@ -105,13 +105,14 @@ def make_manifest(
     warnings: Iterable[str] = (),
     prebuilt: bool = False,
     prebuilt_files: Iterable[str] = (),
+    fetched: Iterable[tuple[Source, Path]] = (),
 ) -> Manifest:
     """Describe a finished build. Copies of its recipe and patches, and the list of its files, go into `files_dir`."""
     from stoker.store.cache.leaks import kept_secrets, secrets_in
     from stoker.store.inventory import take_inventory, write_inventory
 
     recipe = spec.recipe
-    _keep_copies(recipe, files_dir / layout.RECORDS, settings)
+    _keep_copies(recipe, files_dir / layout.RECORDS, dict(fetched))
     items = take_inventory(files_dir)
     write_inventory(files_dir, items)
     secrets = kept_secrets(settings.keep_env)
@@ -184,11 +185,11 @@ def _input(source: Source) -> Input:
     return Input(public_url(source.filename), sure[0] if sure else "", public_url(url))
 
 
-def _keep_copies(recipe: Recipe, records: Path, settings: Settings) -> None:
+def _keep_copies(recipe: Recipe, records: Path, fetched: dict[Source, Path]) -> None:
     if records.parent.is_dir() and not os.access(records.parent, os.W_OK):
         records.parent.chmod(0o700)
     records.mkdir(exist_ok=True)
-    patches = filter(None, (_locate(patch.file, settings) for patch in patches_of(recipe)))
+    patches = filter(None, (fetched.get(patch.file) for patch in patches_of(recipe)))
     copies = {patch.name: read_if_there(patch) for patch in patches}
     if (text := read_if_there(recipe.path)) is not None:
         copies[os.path.basename(recipe.path)] = os.fsencode(public_url(os.fsdecode(text)))
@@ -196,10 +197,3 @@ def _keep_copies(recipe: Recipe, records: Path, settings: Settings) -> None:
         if content is not None:
             (records / name).unlink(missing_ok=True)
             (records / name).write_bytes(content)
-
-
-def _locate(patch: Source, settings: Settings) -> Path | None:
-    below = (f"{patch.owner[:1].lower()}/{patch.owner}", patch.owner, "")
-    folders = [Path(patch.recipe_dir), *(top / sub for top in (*settings.recipes, *settings.sources) for sub in below)]
-    files = (folder / extra / patch.filename for folder in folders for extra in ("", "extensions"))
-    return next((file for file in files if file.is_file()), None)
