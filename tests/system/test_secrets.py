@@ -30,6 +30,8 @@ def test_names_of_secrets(name):
         *[(name, VALUE) for name in ("PWD", "OLDPWD", "TOKENIZERS_PARALLELISM", "KEYBOARD", "MONKEY", "TOKEN_FILE")],
         *[(name, VALUE) for name in ("GIT_AUTHOR_NAME", "SSH_AUTH_SOCK", "EBROOTTIKTOKEN", "LM_LICENSE_FILE")],
         *[("MY_TOKEN", value) for value in ("", "1", "false", "disabled", "0.10.0", "/etc/passwd", "/etc/absent.key")],
+        ("SSH_KEY", "~/.ssh/id_ed25519"),
+        ("CACHE_KEY", "linux-release"),
         ("REMOTE", "ssh://git@example.org/x"),
         ("https_proxy", "http://proxy.example:3128"),
     ],

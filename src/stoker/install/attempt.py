@@ -172,7 +172,7 @@ class Attempt:
         if was_replaying and files.has_entries(self.context.install_dir):
             self._warn("it was resumed after an edit to steps that had run, whose files may remain in the install")
         warned, tallied = len(self.warnings), len(tallies)
-        self.provenance.before(action, prebuilt=phase.prebuilt, with_sources=phase.name != Phase.EXTENSIONS)
+        self.provenance.before(action, phase)
         self._log_at_action = self.log.size
         answer = self.executor.perform(action)
         secrets = self.log.secrets

@@ -12,6 +12,8 @@ from msgspec import Struct
 from stoker.actions import Action, Run
 from stoker.install.link_check import Excused
 from stoker.install.workspace import Workspace
+from stoker.lifecycle.build import PhaseWork
+from stoker.phases import Phase
 from stoker.store.links.elf import fingerprint
 from stoker.system.atomic import replace_file
 from stoker.system.files import read_if_there
@@ -36,15 +38,18 @@ class Provenance:
         self._workspace = workspace
         self._file = workspace.scratch_dir / "origins.json"  # for a resumed build
         self._fingerprints: dict[tuple[str, int, int], str | None] = {}
+        # A step may install from the build folder what one of the other kind left there. Extensions never do, and
+        # there may be hundreds of them.
+        self._watches_sources = True
         saved = read_if_there(self._file)
         self._origins = msgspec.json.decode(saved, type=Origins) if saved else Origins(starts_prebuilt)
 
-    def before(self, action: Action, *, prebuilt: bool, with_sources: bool) -> None:
-        """`with_sources` also notes the programs in the build folder, which a step of the other kind may install."""
-        prebuilt = prebuilt and not (isinstance(action, Run) and re.search(COMPILER_CALL, action.command))
+    def before(self, action: Action, phase: PhaseWork) -> None:
+        prebuilt = phase.prebuilt and not (isinstance(action, Run) and re.search(COMPILER_CALL, action.command))
+        self._watches_sources &= phase.name != Phase.EXTENSIONS
         if prebuilt != self._origins.installing_prebuilt:
             self._note(self._workspace.install_dir)
-            if with_sources:
+            if self._watches_sources:
                 self._note(self._workspace.build_dir)
             self._origins.installing_prebuilt = prebuilt
             replace_file(self._file, msgspec.json.encode(self._origins), locked=True)

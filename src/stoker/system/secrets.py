@@ -20,7 +20,8 @@ SHORTEST_FRAGMENT = 16  # of a line of a secret, or of its Base64
 LONGEST_URL = 8192
 
 SECRET_NAME = (
-    r"(?!EB(?:ROOT|VERSION|DEVEL|EXTSLIST))(?!.*_(?:FILE|PATH|DIR|NAME|TYPE|USER|USERNAME|URL|URI|ID|VERSION)$)"
+    r"(?!EB(?:ROOT|VERSION|DEVEL|EXTSLIST)|STOKER_SIGNING_KEY|(?:.*_)?(?:PUB|PUBLIC|CACHE|SORT|PRIMARY)_KEY$)"
+    r"(?!.*_(?:FILE|PATH|DIR|NAME|TYPE|USER|USERNAME|URL|URI|ID|VERSION)$)"
     r".*(?:(?:TOKEN|SECRETS?|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|(?:API|ACCESS|PRIVATE|LICEN[CS]E)_?KEY)(?![A-Z])"
     r"|(?:[_-](?:KEY|AUTH|PASS|PWD|PAT|JWT)|SSHPASS|AUTHORIZATION)\d*$)"
 )
@@ -84,7 +85,7 @@ def _secrets_of(name: str, value: str) -> Iterator[str]:
 def _is_path(value: str) -> bool:
     """Such a variable says where a key lies. A Base64 key may start with a slash too."""
     folder = os.path.dirname(value)
-    return os.path.isabs(value) and (os.path.exists(value) or (folder != "/" and os.path.isdir(folder)))
+    return value.startswith("~/") or os.path.isfile(value) or (folder not in ("", "/") and os.path.isdir(folder))
 
 
 def is_secret(name: str, value: str) -> bool:
