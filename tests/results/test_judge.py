@@ -6,6 +6,7 @@ import pytest
 from stoker.results.judge import Terms, judge_tests
 from stoker.results.model import Report, Result
 from stoker.results.policy import Acceptance, Policy
+from stoker.results.reading import read_report
 from stoker.results.rerun import rerun_command
 from tests.results.suites import AUTOMAKE_SUITE, CTEST_SUITE, MESON_SUITE, ONCE, PYTEST, counts, need, write
 
@@ -344,3 +345,20 @@ def test_what_a_recipe_may_let_pass_fails_a_job(shell, gtest, command, reason):
     assert judge(shell, command.format(gtest)).passed
     found = judge(shell, command.format(gtest), strict=True)
     assert (found.passed, reason in found.summary) == (False, True)
+
+
+@pytest.mark.parametrize(("body", "passed"), [(FLAKY, True), ("assert not MODE", False)])
+def test_a_jobs_own_retry_proves_no_more(shell, body, passed):
+    script = f"#!/bin/sh\n{UNITTEST} || {UNITTEST} -v -k test_b"
+    write(shell.folder, unittests(a="MODE.append(1)", b=body) | {"retrying": script})
+    found = judge(shell, "./retrying", strict=True)
+    assert (found.passed, len(found.flaky), "passes alone" in found.summary) == (passed, passed, not passed)
+
+
+@pytest.mark.parametrize("command", [UNITTEST, f"{UNITTEST} -v", f"{PYTEST} -q"])
+@pytest.mark.parametrize("body", [FLAKY, "assert not MODE"])
+def test_the_log_of_all_runs_reads_as_they_were_judged(shell, command, body):
+    write(shell.folder, unittests(a="MODE.append(1)", b=body))
+    found = judge(shell, command)
+    report = read_report(shell(f"cat output-[1-{len(shell.commands)}].log")[1])
+    assert (report.green, counts(report)) == (found.passed, counts(found.report))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 from stoker.errors import InputError, did_you_mean
 from stoker.results.exchange import export_runs, read_runs
 from stoker.results.history import History, open_history, record_report
+from stoker.results.joining import combine
 from stoker.results.model import Report
 from stoker.results.redaction import without_secrets
 from stoker.settings import Settings
@@ -91,7 +92,7 @@ class HistoryFile:
 
 def read_results(files: Sequence[str]) -> tuple[Report, str]:
     """One report for all the files, and a digest of their content."""
-    from stoker.results.reading import combine, read_report
+    from stoker.results.reading import read_report
 
     reports: dict[str, Report] = {}
     for file in files:

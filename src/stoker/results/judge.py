@@ -13,8 +13,9 @@ import msgspec
 from msgspec.structs import replace
 
 from stoker.results.checkers import complaining_checker
+from stoker.results.joining import merge_rerun, merge_whole_rerun, without_passes_alone
 from stoker.results.judgement import Accepted, Judgement
-from stoker.results.model import Report, Result, merge_rerun, merge_whole_rerun
+from stoker.results.model import Report, Result
 from stoker.results.objections import SuiteRun, faults, gaps, only_seems_cut_short
 from stoker.results.policy import Acceptance, Policy
 from stoker.results.reading import read_log
@@ -64,14 +65,16 @@ def _on_its_word(run: SuiteRun) -> Judgement:
 class _Hearing:
     def __init__(self, command: str, shell: Shell, terms: Terms, read: Callable[[Path], Report]) -> None:
         self.shell, self.terms, self.read = shell, terms, read
+        self.passed_alone: set[str] = set()
         self.latest = self._run_whole(command)
         self.report = self.latest.report  # of all runs
         self.faults: list[str] = []
-        self.passed_alone: set[str] = set()
 
     def _run_whole(self, command: str) -> SuiteRun:
         status, output = self.shell(command)
-        run = SuiteRun(command, status, output, self.read(output))
+        report = self.read(output)
+        self.passed_alone.update(report.passed_alone)  # by the command's own retry, which proves no more than ours
+        run = SuiteRun(command, status, output, without_passes_alone(report) if self.terms.strict else report)
         if self.terms.strict and not (status or run.report.complete) and only_seems_cut_short(run):
             return replace(run, report=replace(run.report, complete=True, problems=()))
         return run
@@ -107,8 +110,10 @@ class _Hearing:
     def rerun(self) -> None:
         hopeful: set[str] = set()
         for rounds_left in reversed(range(self.terms.reruns)):
-            suspects = self._unaccepted(self.latest.report)
-            if self.faults or not is_worth_repeating(self.latest.command, self.latest.report, suspects):
+            command, report = self.latest.command, self.latest.report
+            suspects = self._unaccepted(report)
+            hopeful.update(report.passed_alone)
+            if self.faults or not is_worth_repeating(command, report, suspects):
                 return
             failing = self._failing_alone([test for test in suspects if test.id not in hopeful])
             hopeful = {test.id for test in suspects} - failing

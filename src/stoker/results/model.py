@@ -58,6 +58,7 @@ class Report(msgspec.Struct, frozen=True):
     unnamed: dict[Outcome, int] = {}  # tests that the runner counted and did not name, such as pytest's dots
     problems: tuple[str, ...] = ()  # why the run is incomplete, and failures that belong to no test
     directory: str | None = None  # the build folder, where CTest or Meson names it
+    passed_alone: tuple[str, ...] = ()  # flaky tests that have passed only in a rerun without the others
 
     @property
     def counts(self) -> dict[Outcome, int]:
@@ -113,31 +114,3 @@ def add_attempt(earlier: Result | None, later: Result) -> Result:
     return msgspec.structs.replace(
         shown, outcome=outcome, attempts=attempts, failed_attempts=failures, time=time, cached=False
     )
-
-
-def merge_rerun(first: Report, rerun: Report) -> Report:
-    """Add a rerun's attempts to the tests that had failed. A test that the rerun does not name stays failed."""
-    again = {test.id: test for test in rerun.tests}
-    tests = tuple(
-        add_attempt(test, again[test.id]) if test.outcome == "failed" and test.id in again else test
-        for test in first.tests
-    )
-    return msgspec.structs.replace(first, tests=tests)
-
-
-def merge_whole_rerun(first: Report, rerun: Report) -> Report:
-    """The results of a second run of the whole suite, with the first run's attempts at the tests that ever failed."""
-    earlier = {test.id: test for test in first.tests if test.outcome not in UNTRIED}
-
-    def joined(test: Result) -> Result:
-        before = earlier.pop(test.id, None)
-        return before if before and not (before.failed_attempts or test.failed_attempts) else add_attempt(before, test)
-
-    tests = [joined(test) for test in rerun.tests]
-    unmentioned = [test for test in earlier.values() if test.failed_attempts]
-    unnamed = Counter(rerun.unnamed)
-    # A runner that names only its failures has passed these, unless it skipped more than before.
-    if not unnamed["failed"] and rerun.tried >= first.tried and unnamed["passed"] >= len(unmentioned):
-        unmentioned = [add_attempt(test, Result(test.id, "passed")) for test in unmentioned]
-        unnamed["passed"] -= len(unmentioned)
-    return msgspec.structs.replace(rerun, tests=(*tests, *unmentioned), unnamed=dict(+unnamed))

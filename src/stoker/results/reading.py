@@ -1,15 +1,15 @@
 """Read a test report from a log or from JUnit XML. The runner is detected by content."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from os import PathLike
 
 from msgspec.structs import replace
 
-from stoker.results.model import Outcome, Report, Result, merge_rerun
+from stoker.results.joining import of_one_log, with_distinct_names
+from stoker.results.model import Report
 from stoker.results.readers.automake import AutomakeReader
 from stoker.results.readers.base import Line, Reader
 from stoker.results.readers.bazel import BazelReader
@@ -51,7 +51,7 @@ def read_report(path: str | PathLike[str], tap: Callable[[bytes], object] | None
     pieces = source.pieces()
     head = next(pieces, "")
     if _XML.match(head):
-        report = _distinct(read_junit(chain([head.lstrip()], pieces), source.name))
+        report = with_distinct_names(read_junit(chain([head.lstrip()], pieces), source.name))
     else:
         report = read_lines(lines_in(chain([head], pieces), BLOCK_SIZE))
     if source.damage:
@@ -109,85 +109,4 @@ def _read(lines: Iterable[Line], nesting: int) -> Report:
         if reader:
             reader.feed(number, line)
     runs.append(reader.finish() if reader else None)
-    return combine(_with_reruns_merged(_without_quotations([run for run in runs if run])))
-
-
-def _with_reruns_merged(runs: list[Report]) -> list[Report]:
-    kept: list[Report] = []
-    for run in runs:
-        if kept and _is_rerun(kept[-1], run):
-            kept[-1] = merge_rerun(kept[-1], run)
-        else:
-            kept.append(run)
-    return kept
-
-
-def combine(runs: Sequence[Report]) -> Report:
-    """One report for all the runs in a log, or in several files. A pass in one excuses no failure in another."""
-    if not runs:
-        return Report("unknown", False, problems=("no test run was found",))
-    unnamed: Counter[Outcome] = Counter()
-    for run in runs:
-        unnamed.update(run.unnamed)
-    directories = {run.directory for run in runs}
-    whole = Report(
-        "+".join(dict.fromkeys(run.runner for run in runs)),
-        all(run.complete for run in runs),
-        tuple(test for run in runs for test in run.tests),
-        dict(unnamed),
-        tuple(dict.fromkeys(problem for run in runs for problem in run.problems)),
-        directories.pop() if len(directories) == 1 else None,
-    )
-    return _distinct(whole)
-
-
-def with_report_files(console: Report, files: Sequence[Report]) -> Report:
-    """The files name every test, which the console may not. But only the console shows that a runner stopped."""
-    if not files:
-        return console
-    # If the script has retried its failures, a later file holds their second attempts.
-    whole = combine(_with_reruns_merged(list(files)) if console.flaky else files)
-    if console.runner == "unknown" or (console.runner == "automake" and not console.complete):
-        return whole
-    problems = [*whole.problems, *console.problems]
-    if console.counts["failed"] > whole.counts["failed"]:
-        problems.append("the output shows failed tests that the reports lack")
-    complete = whole.complete and console.complete
-    return replace(whole, complete=complete, problems=tuple(dict.fromkeys(problems)), directory=console.directory)
-
-
-def _without_quotations(runs: list[Report]) -> list[Report]:
-    """EasyBuild quotes a failed command's output a second time: a run that failed, and those around it."""
-    prints = [(run.runner, *((t.id, t.outcome, t.time) for t in run.tests), *run.unnamed.items()) for run in runs]
-    latest: dict[object, int] = {}
-    quoted: set[int] = set()
-    for index, run in enumerate(runs):
-        distance = index - latest.get(prints[index], index)
-        latest[prints[index]] = index
-        if distance and run.failed and run.runner != "automake" and index not in quoted:
-            for around in (range(index, len(runs)), range(index - 1, max(index - distance, distance - 1), -1)):
-                for at in around:
-                    if prints[at] != prints[at - distance]:
-                        break
-                    quoted.add(at)
-    return [run for index, run in enumerate(runs) if index not in quoted]
-
-
-def _is_rerun(first: Report, second: Report) -> bool:
-    """A run of nothing but what has just failed, as by `ctest || ctest --rerun-failed`."""
-    same_place = first.runner == second.runner != "automake" and first.directory == second.directory
-    if not (same_place and second.complete and second.tests) or second.unnamed or second.problems:
-        return False
-    return {test.id for test in second.tests} <= {test.id for test in first.failed}
-
-
-def _distinct(report: Report) -> Report:
-    """Number the tests that share a name, so that one's pass never hides another's failure."""
-    if len({test.id for test in report.tests}) == len(report.tests):
-        return report
-    seen: Counter[str] = Counter()
-    tests: list[Result] = []
-    for test in report.tests:
-        seen[test.id] += 1
-        tests.append(test if seen[test.id] == 1 else replace(test, id=f"{test.id} #{seen[test.id]}"))
-    return replace(report, tests=tuple(tests))
+    return of_one_log([run for run in runs if run])

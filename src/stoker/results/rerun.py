@@ -25,9 +25,11 @@ _SCRIPT = re.compile(r"(?:ba|da|z)?sh|python[\d.]*|perl|g?make|ninja|cmake|tox|.
 
 def is_worth_repeating(command: str, report: Report, failed: Sequence[Result]) -> bool:
     """Where the failed tests can't run alone first, each real failure would cost the time of the suite again."""
-    parsed = parse_command(command)
-    if parsed is None or not 0 < len(failed) <= MAX_RERUN:
+    if not 0 < len(failed) <= MAX_RERUN:
         return False
+    parsed = parse_command(command)
+    if parsed is None or report.passed_alone:
+        return {test.id for test in failed} <= set(report.passed_alone)
     # In `./test_a && ./test_b` the programs are known, but not which of them holds a test.
     has_several = len(parsed.testing_steps) > 1 and not _FAILED_FIRST.search(command)
     return has_several or rerun_command(command, report, failed) is not None

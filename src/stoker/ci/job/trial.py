@@ -13,8 +13,9 @@ from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
 from stoker.execute.judging import Examiner, TestsFailedError
 from stoker.execute.log import Log
+from stoker.results.joining import with_report_files
 from stoker.results.model import Report
-from stoker.results.reading import read_log, read_report, with_report_files
+from stoker.results.reading import read_log, read_report
 from stoker.schedule.events import Outcome
 
 
