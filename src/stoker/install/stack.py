@@ -1,32 +1,27 @@
 """A plan as work for the scheduler: a task per package, with its downloads running ahead."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, Self
+from concurrent.futures import Future
+from typing import Self
 
 from msgspec.structs import replace
 
 from stoker.install.estimates import build_seconds
-from stoker.install.job import InstallJob, may_be_restored, pack_job, stamp
+from stoker.install.final_keys import CacheSearch
+from stoker.install.job import InstallJob, pack_job, stamp
 from stoker.install.supplies import Supplier, Supplies
 from stoker.lifecycle.registry import files_needed
 from stoker.phases import Phase
-from stoker.plan.circumstances import is_for_this_cpu
 from stoker.plan.model import Plan, Spec
-from stoker.plan.settling import files_in_doubt, settled
 from stoker.schedule.backends import backend_of
-from stoker.schedule.channel import Order, pack
+from stoker.schedule.channel import Order
 from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
 from stoker.schedule.pool import Holding
 from stoker.settings import Settings
 from stoker.store.prefix import Store
 
-if TYPE_CHECKING:
-    from stoker.store.cache.restore import BinaryCache
-
 RESTORE_SECONDS = 0.3
-PARALLEL_LOOK_UPS = 6
 BATCH_CORES = 8  # a login node has more cores than are quick to get from the queue
 
 
@@ -47,8 +42,7 @@ class StackWork:
         self._replaced = tuple(
             module for module, spec in self.specs.items() if self._found[module] and spec.mode == "build"
         )
-        self._warn = warn
-        self._cache = _binary_cache(settings)
+        self._search = CacheSearch(settings, warn) if settings.caches else None
         self._cached: dict[str, bytes] = {}  # packed entries, by module
         self._first_failure: str | None = None
         self._supplier = Supplier(settings, warn)
@@ -57,33 +51,10 @@ class StackWork:
     def __enter__(self) -> Self:
         self._supplier.__enter__()
         self._supplier.fetcher.expect(file for spec in self.specs.values() for file in files_needed(spec))
-        if self._cache:
-            self._settle_keys()
-            self._look_up(self._cache)
+        for spec, entry in self._search.ahead(list(self.specs.values()), self._supplier) if self._search else ():
+            self.specs[spec.module] = spec
+            self._cached |= {spec.module: entry} if entry else {}
         return self
-
-    def _settle_keys(self) -> None:
-        """A file without a checksum must be fetched before its package, or any above it, can be looked up."""
-        fetchable = (spec for spec in self.specs.values() if spec.mode == "build" and not spec.source_needs)
-        downloads = {file: self._supplier.fetch(file) for spec in fetchable for file in files_in_doubt(spec)}
-        identities = {file: done.result().identity for file, done in downloads.items() if not done.exception()}
-        keys: dict[str, str] = {}
-        for module, spec in self.specs.items() if identities else ():
-            self.specs[module] = settled(spec, self.settings, identities.get, keys.get)
-            keys[module] = self.specs[module].key
-
-    def _look_up(self, cache: "BinaryCache") -> None:
-        """All at the start, since what is only restored should wait for what must be built."""
-
-        def find(spec: Spec) -> None:
-            if entry := cache.find(spec, lambda refusal: self._warn(f"{spec.module} is built: {refusal}")):
-                self._cached[spec.module] = pack(entry)
-
-        with ThreadPoolExecutor(PARALLEL_LOOK_UPS) as threads:
-            list(threads.map(find, (spec for spec in self.specs.values() if may_be_restored(spec, self.settings))))
-        if backend_of(self.settings).is_remote:  # a node with another CPU must build them, and may have no network
-            specs = (self.specs[module] for module in self._cached)
-            wait([self._supplier.order(spec) for spec in specs if is_for_this_cpu(spec.recipe, self.settings)])
 
     def __exit__(self, *_: object) -> None:
         self._supplier.close()
@@ -129,11 +100,3 @@ class StackWork:
         self._supplies.pop(task.name, None)
         if outcome.state == "failed":
             self._first_failure = self._first_failure or task.name
-
-
-def _binary_cache(settings: Settings) -> "BinaryCache | None":
-    if not settings.caches:
-        return None
-    from stoker.store.cache.restore import BinaryCache
-
-    return BinaryCache(settings)

@@ -22,8 +22,9 @@ _WORDS = {
     Kind.OPTION: "--{}",
     Kind.CPU: "CPU",
     Kind.BUILDER: "builder",
-    Kind.HOOKS: "the site's code in hooks",
-    Kind.SITE_EASYBLOCKS: "the site's code in easyblocks",
+    Kind.HOOKS: "the code of the site's hooks",
+    Kind.SITE_EASYBLOCKS: "the code of the site's easyblocks",
+    Kind.EB_OPTIONS: "--ignore-easybuild",
     Kind.VARIABLE: "the kept variable {}",
     Kind.SECRET: "the kept variable {}",
     Kind.HOST_PROGRAM: "host program",
@@ -35,7 +36,7 @@ ASKED_FOR = frozenset({Kind.HOOKS, Kind.SITE_EASYBLOCKS, Kind.VARIABLE})
 """A run that leaves one of these out asks for no rebuild, and one that adds it asks only of what it names."""
 
 # Who built it, stoker or eb, is no change; and a source that comes or goes is told of once, not again for its contents.
-_ONLY_IF_IN_BOTH = ASKED_FOR | {Kind.BUILDER, Kind.CONTENTS}
+_ONLY_IF_IN_BOTH = ASKED_FOR | {Kind.BUILDER, Kind.EB_OPTIONS, Kind.CONTENTS}
 
 
 def describe_changes(

@@ -15,14 +15,15 @@ from stoker.toolchains.table import compiler_of
 
 FILTER_ENV_VARS = "filter-env-vars"
 
-# These lead to a network or a screen. They differ between two logins, and are not built into anything.
+# These tell of a login, or lead to a network or a screen. They differ from day to day, and are built into nothing.
 _OF_THE_SESSION = frozenset({
     "ALL_PROXY", "FTP_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_DIR", "SSL_CERT_FILE",
     "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSH_AUTH_SOCK", "KRB5CCNAME", "DISPLAY", "XAUTHORITY", "TERM",
+    "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "PWD", "OLDPWD", "SHLVL", "_",
 })  # fmt: skip
 _ROUNDS_FOR_A_SECRET = 100_000
 
-CIRCUMSTANCES = frozenset({Kind.CPU, Kind.VARIABLE, Kind.SECRET, Kind.HOOKS, Kind.SITE_EASYBLOCKS})
+CIRCUMSTANCES = frozenset({Kind.CPU, Kind.VARIABLE, Kind.SECRET, Kind.HOOKS, Kind.SITE_EASYBLOCKS, Kind.EB_OPTIONS})
 """The kinds that may be otherwise when a build starts than when it was planned."""
 
 
@@ -38,6 +39,8 @@ def circumstances(recipe: Recipe, support: Support, settings: Settings) -> Itera
     yield Ingredient(Kind.CPU, "", cpu_target() if is_for_this_cpu(recipe, settings) else os.uname().machine)
     if settings.keep_env:
         yield from _kept_variables(settings.keep_env)
+    if support.kind != "native" and settings.ignore_easybuild:  # `eb` itself still reads those options
+        yield Ingredient(Kind.EB_OPTIONS, "", ",".join(sorted(settings.ignore_easybuild)))
     if support.kind != "native" and (settings.hooks or settings.include_easyblocks):
         from stoker.plan.site_code import site_ingredients
 

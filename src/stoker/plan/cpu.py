@@ -17,7 +17,7 @@ _LANDMARKS = ("amx_tile", "avx512f", "avx2", "avx", "sve2", "sve", "asimd")
 @cache
 def cpu_target() -> str:
     try:
-        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as lines:
+        with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as lines:
             first_core = "".join(takewhile(str.strip, lines))
     except OSError:
         first_core = ""

@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import lru_cache
 from hashlib import sha256
 
-from msgspec import Struct, json
+from msgspec import Raw, Struct, json
 
 UNKNOWN = "unknown"  # as a value, it makes no install stale and matches no entry of a cache
 
@@ -34,6 +34,7 @@ class Kind(StrEnum):
     BUILDER = "builder"
     HOOKS = "hooks"
     SITE_EASYBLOCKS = "site easyblocks"
+    EB_OPTIONS = "eb options"
     VARIABLE = "variable "
     SECRET = "secret "
     HOST_PROGRAM = "host program"
@@ -75,8 +76,8 @@ def digest_of(value: object) -> str:
 
 def brief(value: object) -> str:
     """A short value stands for itself, so that a change can be quoted."""
-    text = _encode(value).decode()
-    return text if len(text) <= _LONGEST_QUOTED and not _holds_a_login(text) else f"#{digest_of(value)}"
+    text = (content := _encode(value)).decode()
+    return text if len(text) <= _LONGEST_QUOTED and not _holds_a_login(text) else f"#{digest_of(Raw(content))}"
 
 
 def _holds_a_login(text: str) -> bool:

@@ -16,12 +16,10 @@ class Installs:
         self, installed: Callable[[str], Installed | None], named: Collection[str], hide_deps: Collection[str]
     ) -> None:
         self.under = cache(installed)
+        self.of = cache(lambda module: self.under(module) or self.under(hidden_name(module)))
         self._named = named
         self._hide_deps = hide_deps
         self._to_hide: set[str] = set()
-
-    def of(self, module: str) -> Installed | None:
-        return self.under(module) or self.under(hidden_name(module))
 
     def bind(self, edges: Iterable[Edge]) -> tuple[Edge, ...]:
         """Lead each edge that has no recipe to the best candidate that is installed, and note what is to be hidden."""

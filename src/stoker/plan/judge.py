@@ -50,6 +50,7 @@ class _Judge:
         self._use_host = with_implied(settings.use_host)
         self._metadata = read_metadata(settings.external_modules_metadata)
         self._network = network.read_exceptions(settings.allow_network)
+        self._hosts: dict[str, HostProgram | None] = {}
         self._specs: dict[str, Spec] = {}
 
     def steps(self) -> tuple[Spec, ...]:
@@ -59,16 +60,18 @@ class _Judge:
         return concerned(self._specs, nodes, self._installs, refresh=self._settings.refresh)
 
     def _edges(self, recipe: Recipe) -> tuple[Edge, ...]:
-        return () if self._host(recipe) else self._installs.bind(self._resolution.edges_from(recipe.module))
+        module = recipe.module
+        self._hosts[module] = self._host(module, recipe)
+        return () if self._hosts[module] else self._installs.bind(self._resolution.edges_from(module))
 
-    def _host(self, recipe: Recipe) -> HostProgram | None:
+    def _host(self, module: str, recipe: Recipe) -> HostProgram | None:
         """What stands in for a recipe. A real install is never given up for a stand-in."""
-        install = self._installs.of(recipe.module)
+        install = self._installs.of(module)
         if (install and not install.host) or recipe.package.easyblock == "ModuleRC":
             return None
         if recipe.name in self._use_host:
             return self._find_on_host(recipe.name)
-        return install.host if install and not self._may_replace(recipe.module) else None
+        return install.host if install and not self._may_replace(module) else None
 
     def _may_replace(self, module: str) -> bool:
         return module in self._named or self._settings.refresh
@@ -77,7 +80,7 @@ class _Judge:
         recipe, requested = node.recipe, module in self._named
         hidden = bool(recipe.package.parameters.get("hidden")) or (requested and self._settings.hidden)
         name = self._installs.name_of(module, hidden)
-        install, host = self._installs.under(name), self._host(recipe)
+        install, host = self._installs.under(name), self._hosts[module]
         support = self._surroundings.support(recipe, host)
         capabilities = () if host else cuda.capabilities_for(recipe, self._settings, install)
         ingredients = (*self._ingredients(node, host, support), *cuda.ingredients(capabilities))

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
-from pathlib import Path
+
+from msgspec import json
 
 from stoker.naming import PackageId, visible_name
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, brief, digest_of, to_stored
@@ -32,7 +33,7 @@ _SAME_ON_EVERY_MACHINE = frozenset({Kind.PARAMETER, Kind.SOURCE, Kind.PATCH, Kin
 
 
 def recipe_ingredients(recipe: Recipe, identify: Identify) -> list[Ingredient]:
-    package = recipe.package
+    package, parameters = recipe.package, _parameters(recipe.package)
     listed = [Ingredient(Kind.SOURCE, source.filename, _source(source)) for source in package.sources]
     if package.crates:
         listed.append(Ingredient(Kind.CRATES, "", f"#{digest_of(list(map(_source, package.crates)))}"))
@@ -43,7 +44,7 @@ def recipe_ingredients(recipe: Recipe, identify: Identify) -> list[Ingredient]:
     return [
         Ingredient(Kind.MODULE, "", recipe.module),
         Ingredient(Kind.EASYBLOCK, "", package.easyblock),
-        *[Ingredient(Kind.PARAMETER, name, brief(value)) for name, value in _parameters(package)],
+        *[Ingredient(Kind.PARAMETER, name, brief(_expanded(value, package))) for name, value in parameters.items()],
         *_merged([*listed, *_contents(recipe, identify)]),
         Ingredient(Kind.ORDER, "", order),
     ]
@@ -85,22 +86,25 @@ def _merged(ingredients: Iterable[Ingredient]) -> Iterable[Ingredient]:
     """Two files or two extensions may have one name."""
     merged: dict[tuple[Kind, str], Ingredient] = {}
     for new in ingredients:
-        if (first := merged.setdefault(new.subject, new)) is not new:
+        if (first := merged.setdefault((new.kind, new.name), new)) is not new:
             value = UNKNOWN if UNKNOWN in (first.value, new.value) else f"{first.value}, {new.value}"
             merged[new.subject] = Ingredient(new.kind, new.name, value)
     return merged.values()
 
 
-def _parameters(part: Part) -> Iterator[tuple[str, object]]:
-    for name, value in part.parameters.items():
-        if name not in _LEFT_OUT:
-            yield name, expand(value, part.templates)
+def _parameters(part: Part) -> dict[str, object]:
+    return {name: value for name, value in part.parameters.items() if name not in _LEFT_OUT}
+
+
+def _expanded(value: object, part: Part) -> object:
+    """Most values hold no template, and to search their JSON is much quicker than to walk them."""
+    return expand(value, part.templates) if b"%(" in json.encode(value) else value
 
 
 def _part(part: Part) -> str:
     sources = [(source.filename, _source(source)) for source in (*part.sources, *part.crates)]
     patches = [patch.file.filename for patch in part.patches]
-    return f"{part.version} #{digest_of([part.easyblock, dict(_parameters(part)), sources, patches])}"
+    return f"{part.version} #{digest_of([part.easyblock, _expanded(_parameters(part), part), sources, patches])}"
 
 
 def _source(source: Source) -> str:
@@ -111,7 +115,10 @@ def _source(source: Source) -> str:
 
 def _is_pinned(source: Source) -> bool:
     """A size says too little."""
-    return any(group[0].algorithm != "size" for group in source.checksums if group)
+    for group in source.checksums:  # noqa: SIM110 (asked of thousands of crates)
+        if group and group[0].algorithm != "size":
+            return True
+    return False
 
 
 def _contents(recipe: Recipe, identify: Identify) -> Iterator[Ingredient]:
@@ -146,6 +153,9 @@ def _patch_digest(file: Source, identify: Identify) -> str | None:
 
 def _file_digest(path: str) -> str | None:
     try:
-        return sha256(Path(path).read_bytes()).hexdigest() if os.path.isfile(path) else None
+        if not os.path.isfile(path):
+            return None
+        with open(path, "rb", buffering=0) as file:
+            return sha256(file.read()).hexdigest()
     except OSError:
         return None

@@ -19,6 +19,8 @@ def read_exceptions(entries: Iterable[str]) -> dict[str, set[str]]:
 
 
 def in_order(phases: Iterable[str]) -> tuple[str, ...]:
-    return tuple(
-        sorted(set(phases), key=lambda phase: (BUILDER_PHASES.index(phase) if phase in BUILDER_PHASES else -1, phase))
-    )
+    return tuple(sorted(set(phases), key=_rank))
+
+
+def _rank(phase: str) -> tuple[int, str]:
+    return BUILDER_PHASES.index(phase) if phase in BUILDER_PHASES else -1, phase

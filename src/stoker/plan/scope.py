@@ -48,6 +48,8 @@ def _within(spec: Spec, modules: set[str]) -> Spec:
     def kept(needs: tuple[Need, ...]) -> tuple[Need, ...]:
         return tuple(need for need in needs if need.external or need.module in modules)
 
+    if all(need.module in modules for need in spec.all_needs):
+        return spec
     return replace(spec, needs=kept(spec.needs), source_needs=kept(spec.source_needs))
 
 

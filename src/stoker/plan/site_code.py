@@ -10,9 +10,8 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from stoker.errors import InputError
 from stoker.plan.hooks import is_inert, sliced
-from stoker.plan.ingredients import Ingredient, Kind, digest_of
+from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, digest_of
 from stoker.recipe.easyblocks import class_name, lineage
 from stoker.recipe.model import Recipe
 from stoker.settings import Settings
@@ -22,14 +21,25 @@ _ANY_OTHER_NAME = "/"
 
 
 def site_ingredients(recipe: Recipe, settings: Settings) -> Iterator[Ingredient]:
-    if settings.hooks:
-        # Most packages are not mentioned, and so share one answer.
-        mentioned = _texts_in_file(settings.hooks)
-        names = frozenset(part.name if part.name in mentioned else _ANY_OTHER_NAME for part in recipe.parts)
-        if digest := _hooks_digest(settings.hooks, names):
-            yield Ingredient(Kind.HOOKS, "", f"#{digest}")
-    if settings.include_easyblocks and (files := _easyblock_files(recipe, settings.include_easyblocks)):
-        yield Ingredient(Kind.SITE_EASYBLOCKS, "", f"#{_easyblocks_digest(files, settings.include_easyblocks)}")
+    for kind, digest_for in ((Kind.HOOKS, _of_hooks), (Kind.SITE_EASYBLOCKS, _of_easyblocks)):
+        try:
+            if digest := digest_for(recipe, settings):
+                yield Ingredient(kind, "", f"#{digest}")
+        except OSError:  # `eb` will say which file it can't read
+            yield Ingredient(kind, "", UNKNOWN)
+
+
+def _of_hooks(recipe: Recipe, settings: Settings) -> str | None:
+    if settings.hooks is None:
+        return None
+    mentioned = _texts_in_file(settings.hooks)  # most packages are not, and so share one answer
+    names = frozenset(part.name if part.name in mentioned else _ANY_OTHER_NAME for part in recipe.parts)
+    return _hooks_digest(settings.hooks, names)
+
+
+def _of_easyblocks(recipe: Recipe, settings: Settings) -> str | None:
+    files = _easyblock_files(recipe, settings.include_easyblocks)
+    return _easyblocks_digest(files, settings.include_easyblocks) if files else None
 
 
 @cache
@@ -64,7 +74,7 @@ def _included(patterns: tuple[str, ...]) -> list[Path]:
 @cache
 def _classes_in(file: Path) -> dict[str, list[str]]:
     """Each with the names of its bases."""
-    classes = re.findall(rb"(?m)^class (\w+)\(([^)]*)", _read(file))
+    classes = re.findall(rb"(?m)^class (\w+)\(([^)]*)", file.read_bytes())
     return {name.decode(): [base.decode() for base in re.findall(rb"\w+", bases)] for name, bases in classes}
 
 
@@ -114,7 +124,7 @@ def _texts_in_file(file: Path) -> set[str]:
 
 def _file_digest(file: Path) -> str:
     tree = _tree(file) if file.suffix == ".py" else None
-    return digest_of(_meaning(tree)) if tree else sha256(_read(file)).hexdigest()
+    return digest_of(_meaning(tree)) if tree else sha256(file.read_bytes()).hexdigest()
 
 
 def _meaning(node: object) -> object:
@@ -133,13 +143,6 @@ def _tree(file: Path) -> ast.Module | None:
     """None for what this Python can't parse; the one that runs `eb` may be another."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(_read(file))
+            return ast.parse(file.read_bytes())
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-
-
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise InputError(f"this file of the site's code can't be read: {error.strerror}", file=file) from None

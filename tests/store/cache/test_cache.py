@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from stoker.errors import InputError
-from stoker.store import formats, layout, manifest
+from stoker.store import formats, layout, manifest, recording
 from stoker.store.cache import keys
 from stoker.store.cache.archive import Packed, unpack
 from stoker.store.cache.contents import holdings
@@ -178,7 +178,7 @@ def test_what_runs_a_binary_from_a_zen3(store, optarch, cpu, fits):
 def test_a_binary_from_a_newer_machine_is_never_restored(store, cache, tmp_path, monkeypatch, facts, reasons):
     newer = replace(manifest.this_machine(), **facts)
     with monkeypatch.context() as patch:
-        patch.setattr(manifest, "this_machine", lambda: newer)
+        patch.setattr(recording, "this_machine", lambda: newer)
         spec = install(store, "pkg/1")
     push_all(store, cache)
     assert all(wanted in given for wanted, given in zip(reasons, restore(spec, tmp_path, cache), strict=True))
@@ -188,7 +188,7 @@ def test_each_kind_of_cpu_gets_an_entry_and_older_machines_replace_newer(cache, 
     real = manifest.this_machine()
 
     def push_from(cpu, libc="glibc 2.17"):
-        monkeypatch.setattr(manifest, "this_machine", lambda: replace(real, cpu=cpu, libc=libc))
+        monkeypatch.setattr(recording, "this_machine", lambda: replace(real, cpu=cpu, libc=libc))
         store = store_at(tmp_path / cpu / libc[-2:])
         install(store, "pkg/1")
         return push_all(store, cache)[0].state

@@ -1,7 +1,6 @@
 """An install as a zstd-compressed tar file, and back."""
 
 import os
-import shutil
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import IO, NamedTuple
 import zstandard
 
 from stoker.store.cache.entry import DamagedEntryError
+from stoker.system.tar import LONGEST_READ, DamagedTarError, tar_members
 
 _LEVEL = 6
-_CHUNK = 1 << 20
-_TAR_OVERHEAD = 16384  # per member: its header, two long paths and padding
 
 
 class Packed(NamedTuple):
@@ -48,32 +46,17 @@ def unpack(archive: IO[bytes], into: Path, limits: Packed) -> bool:
     extractor = _Extractor(into)
     members = size = 0
     try:
-        stream = _Bounded(zstandard.ZstdDecompressor().stream_reader(archive, closefd=False), limits)
-        with tarfile.open(fileobj=stream, mode="r|", bufsize=65536) as tar:  # type: ignore[call-overload]
-            for member in tar:
+        with tar_members(zstandard.ZstdDecompressor().stream_reader(archive, closefd=False)) as found:
+            for member, content in found:
                 members, size = members + 1, size + member.size
                 if members > limits.members or size > limits.size:
                     raise _damaged("it holds more than its record says")
-                extractor.extract(tar, member)
-    except (tarfile.TarError, zstandard.ZstdError, ValueError, OverflowError, RecursionError) as error:
+                extractor.extract(member, content)
+    except (DamagedTarError, zstandard.ZstdError) as error:
         raise _damaged(str(error)) from None
     if (members, size) != limits:
         raise _damaged("it holds less than its record says")
     return extractor.was_open
-
-
-class _Bounded:
-    """tarfile reads a header of any announced length into memory, so the stream itself has an end."""
-
-    def __init__(self, stream: IO[bytes], limits: Packed) -> None:
-        self._stream = stream
-        self._left = limits.size + limits.members * _TAR_OVERHEAD + _CHUNK
-
-    def read(self, size: int) -> bytes:
-        self._left -= len(chunk := self._stream.read(size))
-        if self._left < 0:
-            raise _damaged("it holds more than its record says")
-        return chunk
 
 
 class _Extractor:
@@ -85,17 +68,17 @@ class _Extractor:
         self._folders = {""}
         self._files: set[str] = set()
 
-    def extract(self, tar: tarfile.TarFile, member: tarfile.TarInfo) -> None:
+    def extract(self, member: tarfile.TarInfo, content: IO[bytes]) -> None:
         folder, _, name = member.name.rpartition("/")
         if member.name.startswith("/") or folder not in self._folders or name in ("", ".", ".."):
             raise _damaged(f"{member.name!r} would lie outside the install")
         self.was_open |= bool(member.mode & 0o007) and not member.issym()
         try:
-            self._make(tar, member, os.path.join(self._into, member.name))
+            self._make(member, content, os.path.join(self._into, member.name))
         except FileExistsError:
             raise _damaged(f"it holds {member.name!r} twice") from None
 
-    def _make(self, tar: tarfile.TarFile, member: tarfile.TarInfo, target: str) -> None:
+    def _make(self, member: tarfile.TarInfo, content: IO[bytes], target: str) -> None:
         if member.isdir():
             os.mkdir(target)
             self._folders.add(member.name)
@@ -103,9 +86,12 @@ class _Extractor:
             os.symlink(member.linkname, target)
         elif member.islnk() and member.linkname in self._files:
             os.link(self._into / member.linkname, target)
-        elif member.isreg() and (content := tar.extractfile(member)):
+        elif member.isreg() and not member.issparse():
             with open(target, "xb") as file:
-                shutil.copyfileobj(content, file, _CHUNK)
+                for start in range(0, member.size, LONGEST_READ):
+                    file.write(content.read(min(LONGEST_READ, member.size - start)))
+                if file.tell() < member.size:
+                    raise _damaged("it is cut short")
                 os.fchmod(file.fileno(), 0o755 if member.mode & 0o100 else 0o644)  # never set-uid
             os.utime(target, (member.mtime, member.mtime))
             self._files.add(member.name)

@@ -22,7 +22,7 @@ from stoker.store.cache.reading import Signed, read_archive, read_record
 _LONGEST_PUSH = 6 * 60 * 60  # an archive without a record may be that of a push under way
 # Whatever else lies in these folders is somebody else's, or a later stoker's.
 _OURS = re.compile(
-    rf"(?:{INSTALLS}/(?:[^/]+/){{3}}[\w-]*|{JOBS}/(?:[0-9a-f]{{64}})?)(?:\.json|\.[0-9a-f]{{16}}\.(?:tar\.zst|part))"
+    rf"(?:{INSTALLS}/(?:[^/]+/){{3}}[\w-]*|{JOBS}/(?:[0-9a-f]{{64}})?)(?:\.json|\.[0-9a-f]{{16}}\.(?:tar\.zst|part|draft~))"
 )
 
 
@@ -106,8 +106,11 @@ def _job(place: CachePlace, file: Stored, archives: list[Stored], check_hashes: 
     """Its record is the pipeline's business. An archive's name holds the start of its hash."""
     for archive in archives if check_hashes else ():
         digest = hashlib.sha256()
-        for chunk in place.read(archive.path):
-            digest.update(chunk)
+        try:
+            for chunk in place.read(archive.path):
+                digest.update(chunk)
+        except (PermissionError, FileNotFoundError) as error:
+            return StoredEntry((file, *archives), problem=f"its archive can't be read: {error.strerror}")
         if not archive.path.endswith(digest.hexdigest()[:16] + ARCHIVE_SUFFIX):
             return StoredEntry((file, *archives), problem="its archive does not match its SHA-256", is_waste=True)
     return StoredEntry((file, *archives))

@@ -22,7 +22,7 @@ from stoker.store.cache.places import CachePlace, CacheUnreachableError
 from stoker.store.cache.provenance import secret_in, shortcuts_of
 from stoker.store.cache.reading import Signed, read_archive, read_record, write_signed
 from stoker.store.cache.relocation import first_baked, folders_of
-from stoker.store.cache.restriction import group_name, restricted_to
+from stoker.store.cache.restriction import restricted_to
 from stoker.store.manifest import Manifest
 from stoker.store.prefix import Store
 
@@ -71,8 +71,8 @@ class _Offer:
     def reason_to_skip(self) -> str | None:
         if not is_certain(from_stored(self._manifest.ingredients)):
             return "its key does not hold all that went into it, so no build could be given it"
-        if self._group is not None and self._place.is_remote:
-            return f"only the group {group_name(self._group)} may read it, and only a folder can keep it so"
+        if self._group and self._place.is_remote:
+            return f"only the group {self._group} may read it, and only a folder can keep it so"
         if secret := secret_in(self._manifest, self._root):
             return f"it holds {secret}"
         return None
@@ -84,7 +84,7 @@ class _Offer:
         with tempfile.TemporaryFile() as archive:
             record = self._packed(archive, variant)
             archive.seek(0)
-            self._place.write(record.archive_path, archive, self._group)
+            self._place.write(record.archive_path, archive, self._root.stat().st_gid if self._group else None)
         write_signed(self._place, record.path, record, self._key)
         if earlier and earlier.record.archive_path != record.archive_path:
             with suppress(CacheError, OSError):  # pruning gets it otherwise
@@ -110,7 +110,7 @@ class _Offer:
     def _serves_as_well(self, earlier: Signed[Record]) -> bool:
         """An entry gives way to one that is restricted, has our signature, was checked more, or fits more places."""
         record, manifest = earlier.record, self._manifest
-        if self._group is not None and record.group is None:
+        if self._group and record.group is None:
             return False
         if earlier.signer != (self._key.public if self._key else None):
             return self._key is None
@@ -153,7 +153,7 @@ class _Offer:
             variant=variant,
             folders=self._folders,
             baked=baked,
-            group=None if self._group is None else group_name(self._group),
+            group=self._group,
             shortcuts=shortcuts_of(manifest) if manifest.has_full_key else None,
             sha256=hashlib.file_digest(archive, "sha256").hexdigest(),  # type: ignore[call-overload]
             size=archive.tell(),

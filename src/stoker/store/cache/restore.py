@@ -24,7 +24,7 @@ from stoker.store.cache.places import CachePlace, CacheUnreachableError, place_f
 from stoker.store.cache.provenance import check_shortcuts, check_unpacked
 from stoker.store.cache.reading import Signed, read_archive, read_record
 from stoker.store.cache.relocation import Relocation, folders_of
-from stoker.store.cache.restriction import check_membership, group_name, umask_shuts
+from stoker.store.cache.restriction import check_membership, group_after_restore
 from stoker.store.manifest import Machine, Manifest, read_manifest, this_machine
 from stoker.system.files import read_if_there
 
@@ -97,10 +97,7 @@ class BinaryCache:
             raise DamagedEntryError(f"the cache entry can't be used: {error.cause}", file=place.shown) from None
         if manifest is None or (manifest.key, manifest.module.name) != (record.key, record.module):
             raise DamagedEntryError("the cache entry is damaged: its archive holds another install", file=place.shown)
-        group = self._settings.group or record.group
-        if not (group or was_open or manifest.has_full_key or umask_shuts(self._settings)):
-            group = group_name(os.getegid())  # it was shut, and nothing says to which group
-        return replace(manifest, group=group), items
+        return replace(manifest, group=group_after_restore(record.group, manifest, was_open, self._settings)), items
 
     def _record(self, place: CachePlace, spec: Spec) -> Signed[Record] | None:
         """One key serves all CPUs if the host's compiler builds it. Later kinds of CPU have entries of their own."""

@@ -1,39 +1,33 @@
 """An install that only a group may read stays so in a cache, and after it is restored."""
 
-import grp
 import os
 from pathlib import Path
 
+from stoker.errors import InputError
 from stoker.settings import Settings
 from stoker.store.cache.entry import CacheError
 from stoker.store.manifest import Manifest
+from stoker.store.permissions import group_id, restricting_group
 
 
-def restricted_to(root: Path, manifest: Manifest, settings: Settings) -> int | None:
+def restricted_to(root: Path, manifest: Manifest, settings: Settings) -> str | None:
     """The folder has the last word, as an administrator may have shut it. A site's umask is no restriction."""
-    status = root.stat()
-    if status.st_mode & 0o007 or (umask_shuts(settings) and not (manifest.group or settings.group)):
-        return None
-    return status.st_gid
+    return None if _umask_shuts(settings) and not (manifest.group or settings.group) else restricting_group(root)
 
 
-def umask_shuts(settings: Settings) -> bool:
-    return settings.umask is not None and settings.umask & 0o007 == 0o007
-
-
-def group_name(number: int) -> str:
-    """By name, as another machine may give it another number."""
-    try:
-        return grp.getgrgid(number).gr_name
-    except KeyError:
-        return str(number)
+def group_after_restore(recorded: str | None, manifest: Manifest, was_open: bool, settings: Settings) -> str | None:
+    """An entry from before records named a group may have been shut too. Then it stays so, to the user's own."""
+    is_shut_to_an_unknown_group = not (was_open or manifest.has_full_key or _umask_shuts(settings))
+    return settings.group or recorded or (str(os.getegid()) if is_shut_to_an_unknown_group else None)
 
 
 def check_membership(group: str) -> None:
     """One must be in a group to give it the restored files."""
     try:
-        number = int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid
-    except (KeyError, ValueError):
-        raise CacheError(f"the cache entry is only for the group {group}, which this machine lacks") from None
-    if os.geteuid() != 0 and number not in (os.getegid(), *os.getgroups()):
-        raise CacheError(f"the cache entry is only for the group {group}, which you are not in")
+        group_id(group)
+    except InputError:
+        raise CacheError(f"the cache entry is only for the group {group}, which you are not in") from None
+
+
+def _umask_shuts(settings: Settings) -> bool:
+    return settings.umask is not None and settings.umask & 0o007 == 0o007
