@@ -1,6 +1,7 @@
 """Which package an install is, and what its folder and its module are called."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import NamedTuple, Self
 
 from stoker.errors import InputError
@@ -40,10 +41,12 @@ class PackageId(NamedTuple):
         return f"{self.name}/{self.dotted_version}" if self.version else self.name
 
 
+@cache  # a plan asks thousands of times
 def visible_name(module: str) -> str:
     return str(PackageId.of(module)._replace(hidden=False))
 
 
+@cache
 def hidden_name(module: str) -> str:
     return str(PackageId.of(module)._replace(hidden=True))
 

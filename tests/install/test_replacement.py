@@ -17,8 +17,8 @@ from stoker.modules.model import AddPath
 from stoker.store.commit.module_text import with_edits
 from stoker.store.commit.transaction import Transaction
 from stoker.store.inventory import differences
-from stoker.store.manifest import make_manifest
 from stoker.store.prefix import Store
+from stoker.store.recording import make_manifest
 from stoker.system.files import remove_tree
 from tests.helpers import Site, wait_until
 from tests.store.fixtures import (

@@ -14,8 +14,8 @@ from stoker.recipe.model import SYSTEM, Part, Recipe
 from stoker.settings import settings_under
 from stoker.store.commit.locks import locked
 from stoker.store.commit.transaction import Transaction
-from stoker.store.manifest import make_manifest
 from stoker.store.prefix import Store
+from stoker.store.recording import make_manifest
 from stoker.system.lock import refuse_to_wait
 
 LUA_BY_EASYBUILD = """\

@@ -14,7 +14,8 @@ from stoker.execute import files
 from stoker.execute.log import Log, compress
 from stoker.install.aftercare import look_after
 from stoker.install.attempt import Attempt, AttemptResult
-from stoker.install.job import InstallJob, stamp, unpack_job, with_final_key
+from stoker.install.final_keys import with_final_key
+from stoker.install.job import InstallJob, stamp, unpack_job
 from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
 from stoker.install.obstacles import second_try
 from stoker.install.replacement import Replacement, ReplacementRefusedError, with_its_group
@@ -28,9 +29,10 @@ from stoker.store import layout
 from stoker.store.commit.amending import amended, copy_earlier_install
 from stoker.store.commit.locks import locked_for_build
 from stoker.store.commit.transaction import Transaction
-from stoker.store.manifest import make_manifest, this_machine
+from stoker.store.manifest import this_machine
 from stoker.store.permissions import Permissions, site_umask
 from stoker.store.prefix import Store
+from stoker.store.recording import make_manifest
 from stoker.system import namespaces
 from stoker.system.namespaces import Isolation
 from stoker.system.sandbox import Stopped, confine, last_step, undisturbed

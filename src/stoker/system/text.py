@@ -4,8 +4,6 @@ import codecs
 from collections.abc import Iterable, Iterator
 from os import PathLike
 
-import webencodings
-
 from stoker.errors import InputError
 
 _FIRST_READ = 32 * 1024  # nearly all files fit, and a large buffer is slow to get
@@ -22,6 +20,8 @@ codecs.register_error(_STRAY_BYTES, _as_latin_1)
 
 def decode_pieces(pieces: Iterable[bytes]) -> Iterator[str]:
     """UTF-8, or what a byte order mark says. Any other byte is Latin-1. Line ends stay as they are."""
+    import webencodings  # a command with a warm index and no configuration file reads no text
+
     texts: Iterator[str] = webencodings.iter_decode(pieces, webencodings.UTF8, _STRAY_BYTES)[0]
     return texts
 

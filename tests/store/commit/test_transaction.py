@@ -12,7 +12,7 @@ from stoker.store.commit.leftovers import leftovers
 from stoker.store.commit.locks import recover_abandoned
 from stoker.store.commit.transaction import Transaction
 from stoker.store.commit.uninstall import remove_install
-from stoker.store.manifest import make_manifest
+from stoker.store.recording import make_manifest
 from stoker.system import files
 from tests.helpers import LMOD
 from tests.store.fixtures import (

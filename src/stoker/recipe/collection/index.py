@@ -38,6 +38,7 @@ class RecipeIndex:
         self.index_dir = index_dir
         self._cache = Cache(index_dir, "recipes")
         self._recipes: dict[str, Recipe] = {}
+        self._paths: dict[str, str | None] = {}
         self._loose: dict[int, dict[str, str]] = {}
         self._shelved: dict[tuple[int, str], dict[str, str]] = {}
 
@@ -95,11 +96,17 @@ class RecipeIndex:
         self._cache.save()
 
     def _path_of(self, module: str) -> str | None:
-        module = visible_name(module)
+        if (module := visible_name(module)) not in self._paths:
+            self._paths[module] = self._search(module)
+        return self._paths[module]
+
+    def _search(self, module: str) -> str | None:
         name = PackageId.of(module).name
         for at in range(len(self.layouts)):
             loose = self._loose_modules(at)
             if path := loose.get(module) or loose.get(file_name_of(module)):
+                return path
+            if path := self.layouts[at].usual_path(name, file_name_of(module)):
                 return path
             if path := self._shelved_modules(at, name).get(module):
                 return path

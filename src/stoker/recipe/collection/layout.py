@@ -69,6 +69,11 @@ class Layout:
     def package_folders(self) -> Iterator[str]:
         return (f"{letter}/{name}" for name, letter in self.shelved.items())
 
+    def usual_path(self, name: str, filename: str) -> str | None:
+        """Most recipes are found without listing their package's folder."""
+        path = f"{self.shelved[name]}/{name}/{filename}" if name in self.shelved else ""
+        return path if path and os.path.isfile(path) else None
+
     def shelved_recipes(self, name: str) -> list[str]:
         return recipes_in(f"{self.shelved[name]}/{name}") if name in self.shelved else []
 
