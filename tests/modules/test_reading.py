@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from stoker.errors import InputError, StokerError
 from stoker.modules import lmod
 from stoker.modules.calls import CodeError
-from stoker.modules.environment import apply
 from stoker.modules.model import AddPath, Module, SetVariable
 from stoker.modules.parse import parse, read_module_file
 from stoker.modules.render import render
+from stoker.modules.session import Session
 from tests.modules.texts import one_line_texts, texts
 from tests.modules.tools import install, needs_lmod
 
@@ -168,10 +168,17 @@ def test_lmod_is_asked_about_code(tmp_path):
     )
     written = Module(name="a/1", root="/r", loads=("dep/1",), changes=changes, aliases={"x": "y z"}, lua_footer=footer)
     module = read_module_file(install(tmp_path, written), "a/1")
-    env = {"PATH": "/mine", "CPATH": "/mine", "LIST": "mine", "EBROOTA": "mine"}
-    apply(module, env)
-    assert (module.root, module.loads, module.aliases) == ("/r", ("dep/1",), {"x": "y z"})
-    assert env == {"PATH": "/r/bin:/mine", "CPATH": "/r/2:/r/1:/mine", "LIST": "mine;/d/p;/d/q", "EBROOTA": "/r"}
+    session = Session({"PATH": "/mine", "CPATH": "/mine", "LIST": "mine", "EBROOTDEP": "/other"}, {}.__getitem__)
+    session.loaded["dep/1"] = Module(name="dep/1", root="/other")
+    session.add(module)
+    assert (module.root, module.loads, session.aliases) == ("/r", ("dep/1",), {"x": "y z"})
+    assert session.env == {
+        "PATH": "/r/bin:/mine",
+        "CPATH": "/r/2:/r/1:/mine",
+        "LIST": "mine;/other/p;/other/q",
+        "EBROOTA": "/r",
+        "EBROOTDEP": "/other",
+    }
 
 
 @needs_lmod

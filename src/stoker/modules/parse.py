@@ -1,5 +1,6 @@
 """Read a module file that another tool wrote, or that someone edited. Lmod is asked only about unusual code."""
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,23 +8,31 @@ from msgspec.structs import replace
 from stoker.errors import InputError
 from stoker.modules.calls import LOADS, Call, CodeError, PathKind, change_of, is_among
 from stoker.modules.code import run_code
-from stoker.modules.model import Change, Module, SetVariable, Syntax, root_of
+from stoker.modules.model import AddPath, Change, Module, SetVariable, Syntax, root_of
 
 MAX_BYTES = 4 << 20
 
+_OWN_PLACE = re.compile(r"myFileName|hierarchyA|inherit|ModulesCurrentModulefile|info\s+script")
 _ONLY_WHEN_LOADING = ("execute", "unsetenv", "remove_path", "unset_alias", "try_load", "LmodError", "conflict")
 
 
 def read_module_file(path: Path, name: str) -> Module:
+    text = _text_of(path)
+    syntax: Syntax = "Lua" if path.suffix == ".lua" else "Tcl"
     try:
-        return parse(_text_of(path), name, "Lua" if path.suffix == ".lua" else "Tcl")
+        return parse(text, name, syntax)
     except CodeError as error:
         from stoker.modules.lmod import NO_TOOL_HINT, find_tool, module_from_file
 
         if find_tool() is None:
             cause = "reading this needs a module tool, and there is none"
             raise InputError(cause, file=path, line=error.line, hint=NO_TOOL_HINT) from None
-        return module_from_file(path, name)
+        module = module_from_file(path, name)
+    if _OWN_PLACE.search(text):  # it can't run from anywhere else
+        return module
+    # The rest may come out differently in the environment that it is loaded into.
+    kept = (change for change in module.changes if _names_the_install(change) or _leads_into(module.root, change))
+    return _with_footer(replace(module, changes=tuple(kept), aliases={}), text, syntax)
 
 
 def parse(text: str, name: str, syntax: Syntax) -> Module:
@@ -31,12 +40,11 @@ def parse(text: str, name: str, syntax: Syntax) -> Module:
     reading = _Reading(name)
     run_code(text, syntax, reading, {})
     facts = {label: value.strip() for label, _, value in (line.partition(":") for line in reading.whatis)}
-    footer = text if reading.depends_on_surroundings() else ""
     module = Module(
         name=name,
         root="",
         loads=tuple(reading.loads),
-        reloads=bool(reading.unloads),
+        reloads=reading.reloads,
         changes=tuple(reading.changes),
         aliases=reading.aliases,
         conflict=reading.conflict,
@@ -44,10 +52,13 @@ def parse(text: str, name: str, syntax: Syntax) -> Module:
         homepage=facts.get("Homepage", ""),
         whatis=tuple(reading.whatis),
         extensions=tuple(reading.extensions),
-        lua_footer=footer if syntax == "Lua" else "",
-        tcl_footer=footer if syntax == "Tcl" else "",
     )
-    return replace(module, root=root_of(module))
+    module = replace(module, root=root_of(module))
+    return _with_footer(module, text, syntax) if reading.depends_on_surroundings() else module
+
+
+def _with_footer(module: Module, text: str, syntax: Syntax) -> Module:
+    return replace(module, lua_footer=text, tcl_footer=text).written_in(syntax)
 
 
 class _Reading:
@@ -56,26 +67,25 @@ class _Reading:
     def __init__(self, name: str) -> None:
         self.name = name
         self.loads: dict[str, None] = {}
-        self.unloads: list[str] = []
+        self.reloads = False
         self.changes: list[Change] = []
         self.aliases: dict[str, str] = {}
         self.conflict: str | None = None
         self.whatis: list[str] = []
         self.extensions: list[tuple[str, str]] = []
         self._is_certain = True
-        self._asked_about: list[str] = []
+        self._strangers: set[str] = set()  # modules that it asked about or unloaded, and has not loaded since
 
     def depends_on_surroundings(self) -> bool:
-        """Files ask whether a dependency is loaded only to load it once."""
-        known = [self.name, *self.loads]
-        return not self._is_certain or not all(is_among(name, known) for name in (*self._asked_about, *self.unloads))
+        return not self._is_certain or bool(self._strangers)
 
     def getenv(self, variable: str) -> str | None:
         self._is_certain = False
         return ""
 
     def is_loaded(self, module: str) -> bool:
-        self._asked_about.append(module)
+        if not is_among(module, [self.name, *self.loads]):
+            self._strangers.add(module)
         return is_among(module, self.loads)
 
     def exists(self, path: str, kind: PathKind) -> bool:
@@ -98,9 +108,11 @@ class _Reading:
                 labels = (label.strip().rpartition("/") for text in texts for label in text.split(","))
                 self.extensions += ((name, version) for name, _, version in labels if name)
             case "unload", names:
-                self.unloads += names
+                self.reloads = True
+                self._strangers.update(name for name in names if not is_among(name, [self.name]))
             case function, names if function in LOADS:
                 self.loads.update(dict.fromkeys(names))
+                self._strangers = {other for other in self._strangers if not is_among(other, names)}
             case function, _ if function in _ONLY_WHEN_LOADING:
                 self._is_certain = False
             case _:
@@ -109,6 +121,10 @@ class _Reading:
 
 def _names_the_install(change: Change) -> bool:
     return isinstance(change, SetVariable) and change.name.startswith(("EBROOT", "EBVERSION"))
+
+
+def _leads_into(root: str, change: Change) -> bool:
+    return bool(root) and isinstance(change, AddPath) and Path(change.path).is_relative_to(root)
 
 
 def _text_of(path: Path) -> str:

@@ -43,6 +43,11 @@ class Compiler(Struct, frozen=True, kw_only=True):
         """Every command by which it links."""
         return (self.c, self.cxx, self.fortran, *self.other_commands)
 
+    @property
+    def switches(self) -> tuple[str, ...]:
+        """The entries of `toolchainopts` that it has flags for."""
+        return (*self.levels, *self.precisions, *self.flags, *self.fortran_flags)
+
     def commands(self, options: ToolchainOptions) -> dict[str, str]:
         """By the variable that names each."""
         return by_variable(self.c, self.cxx, self.fortran, options)
@@ -92,6 +97,8 @@ GCC = Compiler(
     flags={
         "debug": "-g",
         "ieee": "-mieee-fp -fno-trapping-math",
+        "loop": "",  # EasyBuild takes these two, and sets no flag
+        "lto": "",
         "pic": "-fPIC",
         "shared": "-shared",
         "static": "-static",
@@ -112,5 +119,3 @@ GCC = Compiler(
     },
     x86_only=("-mieee-fp", "-mno-ieee-fp", "-mno-recip", "-mrecip", "-mrecip=all"),
 )
-
-target_flags = GCC.target_flags

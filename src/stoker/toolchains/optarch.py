@@ -6,7 +6,7 @@ GENERIC = "GENERIC"  # any CPU of this kind
 NO_FLAGS = "none"  # of a compiler that --optarch names with nothing after the colon
 
 
-def optarch_for(setting: str, family: str = "GCC") -> str:
+def optarch_for(setting: str, family: str) -> str:
     """The part that concerns one family: GENERIC, flags, NO_FLAGS, or nothing for this CPU."""
     if ":" not in setting:
         return setting.strip()

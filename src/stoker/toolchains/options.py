@@ -4,14 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stoker.errors import did_you_mean
-from stoker.toolchains.optarch import optarch_for as optarch_for
 from stoker.toolchains.table import NATIVE
 
-_SWITCHES = (
-    "cciscxx", "debug", "defaultopt", "defaultprec", "f2c", "i8", "ieee", "loop", "loose", "lowopt", "lto", "noopt",
-    "openmp", "opt", "packed-linker-options", "pic", "precise", "r8", "rpath", "shared", "static", "strict", "unroll",
-    "vectorize", "verbose", "veryloose",
-)  # fmt: skip
+_SWITCHES = ("cciscxx", "openmp", "packed-linker-options", "rpath", "vectorize")  # besides those of the compiler
 _TEXTS = ("cstd", "extra_cflags", "extra_cxxflags", "extra_fflags", "extra_f90flags", "extra_fcflags")
 _CHOICES = {
     "search-path-cpp-headers": ("flags", "cpath", "include_paths"),
@@ -22,7 +17,9 @@ _CHOICES = {
 def known_options(toolchain: str) -> tuple[str, ...]:
     if toolchain == "system":
         return ("rpath",)
-    return (*_SWITCHES, *_TEXTS, *_CHOICES, "optarch", *(("usempi",) if NATIVE[toolchain].mpi else ()))
+    toolset = NATIVE[toolchain]
+    of_mpi = ("usempi",) if toolset.mpi else ()
+    return (*toolset.compiler.switches, *_SWITCHES, *_TEXTS, *_CHOICES, "optarch", *of_mpi)
 
 
 def option_faults(toolchain: str, options: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:

@@ -30,13 +30,6 @@ def read_toolchain(place: ScriptPlace) -> ToolchainName:
     return ToolchainName(name.name("a toolchain's name"), version.name("a toolchain's version"))
 
 
-def is_hidden(toolchain: ScriptPlace) -> bool:
-    match toolchain.value:
-        case {"hidden": hidden} | (_, _, hidden):
-            return bool(hidden)
-    return False
-
-
 def version_here(place: ScriptPlace, what: str) -> str | None:
     """A version may differ by architecture. None: the dependency is not needed on this one."""
     if isinstance(place.value, dict):

@@ -15,7 +15,6 @@ from stoker.recipe.model import Dependency, Recipe, ToolchainName, full_version
 from stoker.recipe.parameters import MANDATORY, TEXT
 from stoker.recipe.reading.checks import Written, check_recipe, check_type, written_in
 from stoker.recipe.reading.dependencies import (
-    is_hidden,
     read_dependencies,
     read_list,
     read_toolchain,
@@ -72,7 +71,7 @@ def _recipe(script: Script, warnings: list[str]) -> Recipe:
         path=script.path,
         package=parts.package(),
         toolchain=ToolchainName(scope["toolchain_name"], scope["toolchain_version"]),
-        toolchain_is_hidden=is_hidden(written["toolchain"]),
+        toolchain_is_hidden=bool(written["toolchain"].value.get("hidden")),
         versionprefix=scope["versionprefix"],
         versionsuffix=scope["versionsuffix"],
         dependencies=tuple([resolved(dependency, scope) for dependency in dependencies]),
