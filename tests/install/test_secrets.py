@@ -8,7 +8,8 @@ IN_TWO_WRITES = 'printf %s "${A_TOKEN:0:7}"; sleep 0.05; echo "${A_TOKEN:7}"'
 
 def files_with_secret(folder):
     def content(path):
-        return zstandard.open(path).read() if path.suffix == ".zst" else path.read_bytes()
+        data = path.read_bytes()
+        return zstandard.ZstdDecompressor().decompressobj().decompress(data) if path.suffix == ".zst" else data
 
     return [path for path in folder.rglob("*") if path.is_file() and SECRET.encode() in content(path)]
 
