@@ -22,11 +22,10 @@ from stoker.execute.executor import Executor
 from stoker.execute.log import Log
 from stoker.execute.shell_state import ShellState, drive, title
 from stoker.execute.testing import TestStep
-from stoker.install.easybuild import scrub_records, stopped_by_guard
+from stoker.install.eb.records import scrub_records, stopped_by_guard
 from stoker.install.job import InstallJob
 from stoker.install.journal import FinishedPhase, ResumeJournal, inputs_digest
 from stoker.install.link_check import Excused, check_links, excused_before
-from stoker.install.obstacles import RefusedWrite, refused_write
 from stoker.install.procedure import procedure_for
 from stoker.install.protection import Protection
 from stoker.install.provenance import Provenance
@@ -88,7 +87,7 @@ class Attempt:
         self.executor = Executor(self.context, self.commands, self.tests.run)
         self.phase: str = Phase.PREPARE  # with the name of the extension or component
         self._unannounced: str | None = None
-        self._log_at_start = self._log_at_action = log.size
+        self._log_at_action = log.size
         self._memory_kills = machine.out_of_memory_kills()
 
     def run(self, earlier: list[FinishedPhase], restored: Module | None) -> AttemptResult:
@@ -116,9 +115,10 @@ class Attempt:
         if not self._run_phases(build.phases()):
             self._leave_scene()
             return AttemptResult(Outcome("passed", f"only up to {self.phase}", self.phase))
-        if refused := self._refused_write(self._log_at_start):
+        if refused := self.protection.refused_write():
             self._warn(f"{refused.cause}, and it went on without")
-        self.protection.check()
+        if harm := self.protection.harm():
+            raise harm
         if build.module_text and spec.mode != "sanity-check-only":
             scrub_records(self.context.install_dir, self.log.secrets)
         excused = self.provenance.excused(also=(*before.files, *build.plugins))
@@ -204,12 +204,6 @@ class Attempt:
         env = self.state.catalogue.environment(self.state.clean, module.loads, module)
         self.warnings += check_links(self.context, self.workspace.root, env, excused, self.log)
 
-    def _refused_write(self, since: int) -> RefusedWrite | None:
-        if self.protection.is_enforced:
-            with suppress(OSError, ValueError):  # the log is gone, or empty on a full disk
-                return refused_write(self.workspace.log, since, self.protection.rules)
-        return None
-
     def _leave_scene(self) -> Scene:
         last = self.commands.last
         scene = Scene(
@@ -230,15 +224,13 @@ class Attempt:
             return None
 
     def _failure(self, error: StokerError | OSError) -> Outcome:
-        error = stopped_by_guard(self.log.tail()) or error
-        cause = in_words(error)
-        refused = RefusedWrite.of(error) or self._refused_write(self._log_at_action)
-        if refused and self.protection.is_enforced:
+        cause = in_words(stopped_by_guard(self.log.tail()) or error)
+        if refused := self.protection.refused_write(self._log_at_action, error):
             cause += f": {refused.cause}\n  hint: {refused.hint}"
-        try:
-            self.protection.check()
-        except StokerError as harm:
-            self.warnings += [harm.cause] if harm.cause not in cause else []
+        elif refused := self.protection.refused_write():
+            self.warnings.append(f"earlier on, {refused.cause}")
+        if (harm := self.protection.harm()) and harm.cause not in cause:
+            self.warnings.append(harm.cause)
         with suppress(OSError):
             self._announce()
             self.log.line(f"== failed in {self.phase}: {cause}")

@@ -1,6 +1,5 @@
 """Tell from a build's log when the sandbox itself was in its way."""
 
-import errno
 import mmap
 import os
 import re
@@ -45,13 +44,6 @@ def second_try(log_tail: bytes, install_dir: Path, isolation: Isolation, *, stag
 
 class RefusedWrite(Struct, frozen=True):
     path: Path | None  # None: the log names it only relative to some folder
-
-    @classmethod
-    def of(cls, error: Exception) -> "RefusedWrite | None":
-        """For what stoker does itself at a builder's request."""
-        if isinstance(error, OSError) and error.errno == errno.EROFS and error.filename:
-            return cls(Path(error.filename2 or error.filename))
-        return None
 
     @property
     def cause(self) -> str:

@@ -47,7 +47,7 @@ def procedure_for(context: BuildContext, restored: Module | None = None) -> Proc
         return Recheck(context, restored, is_restored=True)
     spec = context.spec
     if spec.support.kind != "native":
-        from stoker.install.easybuild import HandOver
+        from stoker.install.eb.hand_over import HandOver
 
         return HandOver(context)
     if spec.mode == "sanity-check-only":

@@ -1,5 +1,6 @@
 """Keep a build from changing the system and other installs: by read-only mounts, or else by looking afterwards."""
 
+import errno
 import os
 import re
 import tempfile
@@ -9,7 +10,9 @@ from pathlib import Path
 
 from stoker.errors import StokerError
 from stoker.execute.environment import inherited
+from stoker.install.obstacles import RefusedWrite, refused_write
 from stoker.install.workspace import Workspace
+from stoker.store.layout import RECORDS
 from stoker.system.files import names_in
 from stoker.system.foreign_ids import tolerate_foreign_ids
 from stoker.system.mounts import WriteRules, mounts
@@ -29,9 +32,11 @@ class Protection:
         self.workspace = workspace
         self.settings = workspace.settings
         self.only_looks = only_looks
-        self.installs = [root for root in dependencies if root.is_absolute()] + [workspace.install_dir] * only_looks
+        self.installs = [root for root in dependencies if root.is_absolute() and root != root.parent]
+        if only_looks:
+            self.installs.append(workspace.install_dir)
         self.rules = self._rules()
-        self.is_enforced = False
+        self._is_enforced = False
         self._before: dict[Path, tuple[int, Listing]] = {}
 
     def begin(self, isolation: Isolation) -> None:
@@ -42,25 +47,37 @@ class Protection:
                 tolerate_foreign_ids([*own, *self.settings.sources, *self.installs])
         if isolation.read_only:
             self.rules.enforce()
-            self.is_enforced = True
+            self._is_enforced = True
         else:
             self._before = {root: (root.stat().st_ino, _listing(root)) for root in self.installs if self._watches(root)}
 
-    def check(self) -> None:
+    def refused_write(self, since: int = 0, error: Exception | None = None) -> RefusedWrite | None:
+        """The one that this error is about, or else the first in the log from byte `since` on."""
+        if not self._is_enforced:
+            return None
+        if isinstance(error, OSError) and error.errno == errno.EROFS and error.filename:
+            return RefusedWrite(Path(error.filename2 or error.filename))
+        try:
+            return refused_write(self.workspace.log, since, self.rules)
+        except (OSError, ValueError):  # the log is gone, or empty on a full disk
+            return None
+
+    def harm(self) -> StokerError | None:
         """Without read-only mounts the harm is done by now, but it must not go unnoticed."""
         for root, (inode, before) in self._before.items():
             if not root.is_dir() or root.stat().st_ino == inode:  # or else another run has replaced it as a whole
                 after = _listing(root)
                 changed = (path for path in sorted(before | after) if before.get(path) != after.get(path))
                 if path := next((path for path in changed if self.rules.forbids(Path(path))), None):
-                    raise StokerError(
+                    return StokerError(
                         f"{path} was changed during the build, but belongs to a finished install",
                         hint=f"`stoker verify` shows the damage; mend the recipe, or permit it: --allow-write {root}",
                     )
+        return None
 
     def _watches(self, root: Path) -> bool:
         """A vendor's module may name /usr as its root."""
-        return (root / "easybuild").is_dir() and self.rules.forbids(root)
+        return (root / RECORDS).is_dir() and self.rules.forbids(root)
 
     def _rules(self) -> WriteRules:
         settings, install_dir = self.settings, self.workspace.install_dir
@@ -107,10 +124,10 @@ def _is_own_folder(folder: str) -> bool:
 
 
 def _listing(root: Path) -> Listing:
-    """Python's byte code is left out, as merely using a package writes that."""
+    """Less the records, which other runs keep up, and Python's byte code, which merely using a package writes."""
     found = {}
     for folder, subfolders, files in os.walk(root):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        subfolders[:] = [name for name in subfolders if name not in ("__pycache__", RECORDS)]
         found[folder] = (0, 0, 0)
         links = [name for name in subfolders if os.path.islink(f"{folder}/{name}")]
         for path in (f"{folder}/{name}" for name in files + links if not name.endswith(".pyc")):

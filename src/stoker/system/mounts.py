@@ -70,10 +70,12 @@ class WriteRules:
             if path == path.parent or writable != self._allows(path.parent)
         ]
         for path in borders:
+            if self._writable[path] and path not in before:
+                with suppress(OSError):
+                    path.mkdir(parents=True, exist_ok=True)  # later it could not be made
+        for path in borders:
             if path not in before:
                 with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # then it can't be written to
-                    if self._writable[path] and not path.exists():
-                        path.mkdir(parents=True)  # later it could not be made
                     linux.mount(path, path, linux.MS_BIND | linux.MS_REC)
         for point, mount in mounts().items():
             if not self._allows(point) and "ro" not in mount.options and mount.kind != "autofs":

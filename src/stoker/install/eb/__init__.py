@@ -1,0 +1,1 @@
+"""Packages that go to an installed EasyBuild."""

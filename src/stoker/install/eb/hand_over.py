@@ -1,0 +1,77 @@
+"""Hand one package to an installed `eb`, as phases of actions like any builder's."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stoker.actions import CORES, Actions, Link, Read, Run
+from stoker.builders.context import BuildContext
+from stoker.errors import StokerError
+from stoker.install.eb.module_view import make_view
+from stoker.install.eb.options import options_for
+from stoker.install.eb.records import record_site_hooks
+from stoker.lifecycle.build import PhaseWork
+from stoker.modules.model import Module
+from stoker.modules.render import file_suffix
+from stoker.phases import Phase
+
+
+class HandOver:
+    module: Module
+    module_text: str | None = None
+    plugins = ()
+
+    def __init__(self, context: BuildContext) -> None:
+        self.context = context
+        self.settings = context.settings
+        self.modules_dir = context.scratch_dir / "modules"
+
+    def phases(self) -> Iterator[PhaseWork]:
+        yield PhaseWork(Phase.PREPARE, make_view(self.context, self.modules_dir / "all"))
+        mode = self.context.spec.mode
+        if not self.settings.offline and mode in ("build", "skip"):
+            yield PhaseWork(Phase.FETCH, self._eb("--fetch", network=True))
+        words = [f"--parallel={CORES}", "--logtostdout", *([] if mode == "build" else [f"--{mode}"])]
+        phase = Phase.SANITY if mode == "sanity-check-only" else Phase.BUILD
+        # `eb` checks links by its own rules, so the audit only warns.
+        yield PhaseWork(phase, self._eb(*words), "with eb", prebuilt=True)
+        yield PhaseWork(Phase.MODULE, self._read_module())
+
+    def _eb(self, *words: str, network: bool = False) -> Actions:
+        context, settings = self.context, self.settings
+        recipe = Path(context.spec.recipe.path)
+        alone = context.scratch_dir / "recipe" / recipe.name  # or `eb` would take unverified sources from beside it
+        yield Link(alone, str(recipe.absolute()))
+        program = shutil.which("eb") or "eb"
+        command = [program, str(alone), *words, *options_for(context, self.modules_dir)]
+        env = {  # for the guard
+            "STOKER_EB_MODULE": context.spec.module,
+            "STOKER_EB_FOLDERS": f"{context.install_dir}:{context.build_dir}",
+            "STOKER_EB_HOOKS": str(settings.hooks or ""),
+        }
+        # `eb` looks for its Python on PATH, where that of a virtual environment which is not active is missing.
+        python = Path(os.path.realpath(program)).with_name("python")
+        if "EB_PYTHON" not in context.env and python.exists():
+            env["EB_PYTHON"] = str(python)
+        yield Run(shlex.join(command), env=env, network=network)
+
+    def _read_module(self) -> Actions:
+        from stoker.modules.parse import read_module_file
+
+        yield from record_site_hooks(self.context.install_dir, self.settings.hooks)
+        spec = self.context.spec
+        file = self.modules_dir / "all" / f"{spec.module}{file_suffix(self.settings.module_syntax)}"
+        self.module_text = yield Read(file, placeholder="")
+        if self.context.dry_run:
+            loads = tuple(need.module for need in spec.needs if not need.build_only)
+            self.module = Module(name=spec.module, root=str(self.context.install_dir), loads=loads)
+        elif self.module_text is None:
+            hint = "stoker takes only EasyBuild's default module naming scheme"
+            raise StokerError(f"eb wrote no module {spec.module}", hint=hint)
+        else:
+            module_class = spec.recipe.package.parameters.get("moduleclass", "base")
+            self.module = replace(read_module_file(file, spec.module), module_class=module_class)
