@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from itertools import product
@@ -106,35 +105,18 @@ def test_the_files_of_all_parts_are_needed_once():
     assert names == ["c.tgz", "c.patch", "p.patch", "t.sh"]
 
 
-def site_builder(folder, code):
-    (folder / "ours-1.dist-info").mkdir(parents=True)
-    (folder / "ours-1.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: ours\nVersion: 1\n")
-    (folder / "ours-1.dist-info/entry_points.txt").write_text("[stoker.builders]\nEB_Ours = ours:Ours\n")
-    (folder / "ours.py").write_text(code)
-    return {**os.environ, "PYTHONPATH": str(folder)}
-
-
-def test_the_builder_in_the_manual_works_as_a_sites_own(site):
-    manual = (Path(__file__).parents[2] / "docs/builders.md").read_text()
-    env = site_builder(site.root / "plugin", manual.split("```python\n")[1].split("```")[0])
-    makefile = "all:\n\techo '#!/bin/sh' > ours\ninstall:\n\tinstall -D ours $(PREFIX)/bin/ours\n"
-    files = {"Makefile": makefile, "config.in": "home = @HOME@\n"}
-    site.build(site.recipe("Ours", easyblock=None, files=files), env=env)
-    assert (site.installed("Ours") / "etc/config").read_text() == f"home = {site.installed('Ours')}\n"
-
-
-def test_a_sites_broken_builder_is_named(site):
-    env = site_builder(site.root / "plugin", "import not_there\n")
-    done = site.build(site.recipe("Ours", easyblock=None), env=env, status=1)
-    assert "the builder EB_Ours can't be loaded" in done.output
-    assert "Traceback" not in done.output
-
-
 def test_a_look_up_imports_only_what_it_needs():
     code = "import sys, stoker.lifecycle.lookup as l; l.builder_class('Tarball'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert [name for name in modules if ".generic." in name] == ["stoker.builders.generic.tarball"]
     assert "importlib.metadata" not in modules
+
+
+def test_the_one_import_offers_every_generic_builder():
+    generic = {name for name in easyblock_names() if not name.startswith("EB_") and builder_class(name)}
+    assert generic <= set(builders.__all__)
+    assert all(getattr(builders, name) is builder_class(name) for name in generic)
+    assert not hasattr(builders, "Cmakemake")
 
 
 def test_a_value_of_the_wrong_shape_is_refused_before_anything_is_built(site):

@@ -103,6 +103,9 @@ def check(tmp_path, monkeypatch):
         ("if (yield exists(a)): pass", "yield from"),
         ("if found := matches('*', a): print(len(found))", "yield from"),
         ("if any(exists(path) for path in a): pass", "yield from"),
+        ("if any(map(exists, a)): pass", "yield from"),
+        ("print(*filter(exists, a))", "yield from"),
+        ("print(*filter(lambda name: exists(b / name), a))", "yield from"),
         ("if self.has_docs(): pass", "yield from"),
         ("found = exists(a); print(1 if found else 2)", "yield from"),
         ("self.found = exists(a)", "yield from"),
@@ -135,9 +138,27 @@ def test_a_phase_that_lost_its_only_yield(check, body):
         check(body)
 
 
-def test_helpers_in_another_module_and_inside_a_phase_are_checked(check):
+def test_helpers_in_another_module_are_checked(check):
     with pytest.raises(StokerError, match=r"_helpers.py:6: .*builder.run"):
         check("yield from linked(self)", HELPERS + "    builder.run('make')\n")
+
+
+def test_options_cannot_ask(check):
+    code = (
+        "from stoker.builders import CMakeMake\nclass A(CMakeMake):\n def definitions(self):\n  return {'A': (yield)}\n"
+    )
+    with pytest.raises(StokerError, match="`definitions` is a generator"):
+        check("yield from ()", HELPERS + code)
+
+
+def test_a_builder_that_only_imports_another_of_the_sites(check, tmp_path):
+    check("yield from ()")
+    (base,) = tmp_path.glob("ours_*[0-9].py")
+    code = f"import {base.stem}\nclass Next({base.stem}.Ours):\n def build(self): self.docs(); yield from ()"
+    (tmp_path / f"{base.stem}_next.py").write_text(code)
+    importlib.invalidate_caches()
+    with pytest.raises(StokerError, match=r"_next.py:3: .*self.docs"):
+        refuse_forgotten_yields(importlib.import_module(f"{base.stem}_next").Next)
 
 
 def test_a_generator_inside_a_phase(check):
@@ -151,6 +172,7 @@ def test_a_generator_inside_a_phase(check):
         "return super().install()",
         "return [self.run('make'), Copy(a, b)]",
         "return iter(())",
+        "yield from map(self.make, a)",
         "raise self.error('not this way')",
         "yield RunTogether(tuple(self.run(command) for command in a))",
         "runs = []\nruns.append(self.run('make'))\nif runs:\n    yield RunTogether(tuple(runs))",

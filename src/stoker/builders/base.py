@@ -66,7 +66,8 @@ class Builder:
     eula: ClassVar[str | None] = None
     """The name of the licence agreement that the user must accept."""
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
         adopt_parameters(cls)
 
     def __init__(self, context: BuildContext, part: Part, parent: "Builder | None" = None) -> None:
@@ -75,9 +76,6 @@ class Builder:
         self.parent = parent  # for an extension or a component, the builder of the package
         self.name = part.name
         self.version = part.version
-        self.recipe = context.spec.recipe
-        self.settings = context.settings
-        self.arch = part.templates.get("arch", "")  # as `uname -m` says it
         self.env = context.env
         self.install_dir = context.install_dir
         self.build_dir: Path = parent.build_dir if parent else context.build_dir
@@ -90,7 +88,7 @@ class Builder:
         self.variant = 0  # and each of those once per variant
         self.extensions: list[Builder] = []
         self.components: list[Builder] = []
-        self.is_extension = any(part is other for other in self.recipe.extensions)
+        self.is_extension = any(part is other for other in context.spec.recipe.extensions)
         self.is_component = parent is not None and not self.is_extension
 
     # What the planner asks before anything is built.
@@ -121,6 +119,19 @@ class Builder:
         return ()
 
     # What a builder works with.
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.context.spec.recipe
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.context.settings
+
+    @cached_property
+    def arch(self) -> str:
+        """As `uname -m` says it."""
+        return self.part.templates.get("arch", "")
 
     def option(self, name: str) -> Any:
         """A parameter's value for this part and iteration, with its templates resolved."""

@@ -16,7 +16,6 @@ class Amendment(Build):
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)
         self.added: list[str] = []  # the extensions that were installed
-        self.prebuilt = self.prebuilt or context.spec.mode == "module-only"  # no link is this run's doing
 
     def phases(self) -> Iterator[PhaseWork]:
         package = self.package

@@ -1,6 +1,6 @@
 """The story of one build: its phases, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +14,6 @@ from stoker.lifecycle import post_install, preparation, sanity
 from stoker.lifecycle.new_module import make_module
 from stoker.lifecycle.registry import builder_for
 from stoker.lifecycle.toolchain_env import prepare_toolchain
-from stoker.lifecycle.yields.check import refuse_forgotten_yields
 from stoker.lifecycle.yields.guard import only_actions
 from stoker.modules.model import Module
 from stoker.phases import SKIPPED_BY, Phase
@@ -40,9 +39,7 @@ class Build:
         self.context = context
         self.package = builder_for(context)
         parts = (self.package, *self.package.components, *self.package.extensions)
-        self.prebuilt = any(part.prebuilt for part in parts)
-        for kind in dict.fromkeys(map(type, parts)):
-            refuse_forgotten_yields(kind)
+        _check_builders(dict.fromkeys(map(type, parts)), context.dry_run)
         self.plugins = tuple(path for part in parts for path in part.optional_plugins())
 
     def phases(self) -> Iterator[PhaseWork]:
@@ -139,6 +136,15 @@ class Build:
         if (phase == Phase.TEST and settings.skip_tests) or (phase == Phase.SANITY and settings.skip_sanity_check):
             return True
         return any(SKIPPED_BY.get(step) == phase for step in builder.option("skipsteps"))
+
+
+def _check_builders(kinds: Iterable[type[Builder]], is_dry_run: bool) -> None:
+    """A real build trusts the generic builders: reading them again would take as long as a small package does."""
+    for kind in kinds:
+        if is_dry_run or not kind.__module__.startswith("stoker.builders.generic."):
+            from stoker.lifecycle.yields.check import refuse_forgotten_yields
+
+            refuse_forgotten_yields(kind)
 
 
 def _iterate(builder: Builder, label: str = "") -> Iterator[str]:

@@ -38,6 +38,7 @@ class Trace:
         env: Mapping[str, str] | None = None,
         also_loaded: Iterable[Loaded] = (),
         host: HostProgram | None = None,
+        install_dir: Path = Path("/install"),
         **settings: object,
     ) -> None:
         self.answer = answer
@@ -50,7 +51,7 @@ class Trace:
         context = BuildContext(
             spec=spec,
             settings=chosen,
-            install_dir=Path("/install"),
+            install_dir=install_dir,
             build_dir=Path("/build"),
             scratch_dir=Path("/scratch"),
             loaded={loaded.name: loaded for loaded in (*direct, *also_loaded)},

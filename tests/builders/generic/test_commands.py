@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from stoker.actions import CORES, Completed, Copy, Link, Note, Probe, Require, Run, Substitute
-from stoker.builders.context import Loaded
+from stoker.builders import CMakeMake, Loaded
 from stoker.errors import InputError, StokerError
 from stoker.modules.model import SetVariable
 from tests.builders.dry import trace
@@ -232,3 +232,17 @@ def test_templates_follow_the_real_version_of_a_stand_in():
 def test_bzip2_leaves_the_flags_to_a_recipe_that_sets_them():
     assert trace("EB_bzip2", buildopts="CFLAGS='-O3 -fPIC'").commands()[0] == "make CFLAGS='-O3 -fPIC'"
     assert "-fPIC" in trace("EB_bzip2").commands()[0]
+
+
+def test_a_packages_definitions_stand_between_the_usual_ones_and_the_recipes(monkeypatch):
+    own = {"CMAKE_BUILD_TYPE": "Ours", "PARALLEL": False, "ROOT": None, "FLAGS": "-a -b", "OPEN": "ours"}
+    monkeypatch.setattr(CMakeMake, "definitions", lambda builder: own)
+    (command,) = trace("CMakeMake", configopts="-D OPEN:STRING=theirs").commands("configure")
+    assert command.endswith(
+        "-DCMAKE_BUILD_TYPE=Ours -DPARALLEL=OFF -DFLAGS='-a -b' -D OPEN:STRING=theirs /build/demo-1.0"
+    )
+    assert "Release" not in command
+
+
+def test_java_runs_a_recipes_installer():
+    assert trace("EB_Java", install_cmd="./put %(installdir)s").commands("install") == ["./put /install"]

@@ -43,9 +43,11 @@ class ModuleSource:
         name = next((outer.name for outer in self.around(node) if isinstance(outer, ast.ClassDef)), "")
         return found if isinstance(found := vars(self.module).get(name), type) else None
 
-    def gives(self, call: ast.Call) -> Gives | None:
-        """None if it is something else, or can't be told."""
-        kinds = set(map(_result_of, self._callees(call.func)))
+    def gives(self, callee: ast.expr) -> Gives | None:
+        """What calling it gives. None if that is something else, or can't be told."""
+        if isinstance(callee, ast.Lambda):
+            return self._value_of(callee.body)
+        kinds = set(map(_result_of, self._callees(callee)))
         return kinds.pop() if len(kinds) == 1 else None
 
     def result_of(self, function: ast.FunctionDef) -> Gives | None:
@@ -54,9 +56,12 @@ class ModuleSource:
             returned = [node.value for node in nodes_of(function) if isinstance(node, ast.Return) and node.value]
             if is_generator(function):
                 self._gives[function] = Gives.QUESTION if returned else Gives.STEPS
-            elif len(kinds := {self.gives(call) if isinstance(call, ast.Call) else None for call in returned}) == 1:
+            elif len(kinds := set(map(self._value_of, returned))) == 1:
                 self._gives[function] = kinds.pop()
         return self._gives[function]
+
+    def _value_of(self, node: ast.expr) -> Gives | None:
+        return self.gives(node.func) if isinstance(node, ast.Call) else None
 
     def _callees(self, node: ast.expr) -> list[Any]:
         match node:
@@ -94,12 +99,17 @@ class ModuleSource:
 @cache
 def source_of(module: ModuleType) -> ModuleSource | None:
     """None for a module that has nothing to do with builders, or comes without its source."""
-    if not any(home_of(each).partition(".")[0] == "stoker" for each in vars(module).values()):
+    if not any(map(_comes_from_stoker, vars(module).values())):
         return None
     try:
         return ModuleSource(module, ast.parse(inspect.getsource(module)))
     except (OSError, TypeError):
         return None
+
+
+def _comes_from_stoker(thing: object) -> bool:
+    lineage = thing.__mro__ if isinstance(thing, type) else (thing,)
+    return any(home_of(each).partition(".")[0] == "stoker" for each in lineage)
 
 
 def home_of(thing: object) -> str:

@@ -12,7 +12,21 @@ _TAKE_TRUTH = ("any", "all", "bool")
 _TAKE_VALUES = (*_TAKE_TRUTH, "len", "list", "set", "sorted", "str", "tuple", "int", "min", "max", "sum")
 
 
-class Followed(Struct, frozen=True):
+def lost_by(
+    call: ast.Call, source: ModuleSource, function: ast.FunctionDef, *, in_phase: bool
+) -> tuple[ast.expr, Gives] | None:
+    """What is called here in vain, and what it gives."""
+    match call:
+        case ast.Call(ast.Name("filter" | "map" as applier), [callee, *_]) if gives := source.gives(callee):
+            is_lost = applier == "filter" or _Followed(source, function, in_phase, gives, True).is_lost(call)
+        case ast.Call(callee) if gives := source.gives(callee):
+            is_lost = _Followed(source, function, in_phase, gives).is_lost(call)
+        case _:
+            return None
+    return (callee, gives) if is_lost else None
+
+
+class _Followed(Struct, frozen=True):
     """What one call gave, on its way through a function."""
 
     source: ModuleSource
