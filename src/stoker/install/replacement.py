@@ -78,7 +78,7 @@ class Replacement:
         edited_text, displaced_module = self._sort_out_module(text)
         if not self._is_asked_for and changes and changes.are_certain and (displaced or displaced_module):
             names = _some_of([*displaced, *(["its module file"] if displaced_module else [])])
-            self._refuse(f"that would undo what was changed by hand in {names}", "keeps a copy of those")
+            self._refuse(f"that would undo what was changed by hand in {names}", "which keeps a copy of those")
         manifest = replace(manifest, serves_since=self._spare_dependents(kept))
         if changes and self._began_as_copy:
             changes.keep_off_the_list(kept, new)
@@ -122,8 +122,8 @@ class Replacement:
         casualties = succession.casualties(Survey(self._store), self._job.spec.module, self._job.replaced_too)
         if broken := [f"{user} ({loss})" for user, loss in casualties]:
             if not self._is_asked_for:
-                self._refuse(f"that would break {_some_of(broken)}", "breaks them; name them too to build them again")
-            self._warnings.append(f"it broke {_some_of(broken)}; build those again")
+                self._refuse(f"that would break {_some_of(broken)}", "or name their recipes too")
+            self._warnings.append(f"it broke {_some_of(broken)}; rebuild those")
         return None
 
     def _put_aside(self, changes: LocalChanges | None, paths: list[str], module_file: Path | None) -> None:
@@ -140,9 +140,9 @@ class Replacement:
         sure = "was" if changes and changes.are_certain else "may have been"
         self._warnings.append(f"what {sure} added or changed by hand is now in {aside}: {names}")
 
-    def _refuse(self, harm: str, what_rebuild_does: str) -> None:
+    def _refuse(self, harm: str, advice: str) -> None:
         recipe = os.path.basename(self._job.spec.recipe.path)
-        hint = f"naming {recipe} with --rebuild replaces it and {what_rebuild_does}"
+        hint = f"to replace it all the same, name {recipe} with --rebuild, {advice}"
         raise ReplacementRefusedError(f"{self._job.spec.module} stays as it was, since {harm}", hint=hint)
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from stoker.plan.model import Need
 from stoker.store.layout import RECORDS
 from stoker.store.links.audit import is_gpu_driver
 from stoker.store.links.elf import read_elf
@@ -25,7 +26,8 @@ class Breakage:
         """`thorough`: also where a module that only built it is gone, which is common and mostly harmless."""
         self._survey = survey
         self._thorough = thorough
-        self._since = cache(self._serves_since)
+        self._loaded = cache(self._find_loaded)
+        self._losses: dict[str, float] = {}
         self._symbols = cache(read_symbols)
 
     def problems(self, module: str) -> list[str]:
@@ -38,17 +40,47 @@ class Breakage:
 
     def _absent(self, module: str) -> Iterator[str]:
         """Only for its own installs does stoker know that a dependency is no module from elsewhere."""
-        survey, manifest = self._survey, self._survey.member(module).manifest
-        ours = {need.module for need in manifest.needs if need.site_module is None} if manifest else set()
-        for name in (link.used for link in survey.uses(module) if link.is_loaded and link.used in ours):
+        survey = self._survey
+        for name in (need.module for need in self._needs(module) if not need.build_only):
             is_there = name in survey and survey.member(name).state not in ("no install", "no module")
-            if not is_there and survey.layers.installed(name) is None:
+            if is_there or survey.layers.installed(name):
+                continue
+            if any(link.used == name and link.is_loaded for link in survey.uses(module)):  # unless it was edited out
                 yield f"it needs {name}, which is not installed"
 
+    def _needs(self, module: str) -> list[Need]:
+        manifest = self._survey.member(module).manifest if module in self._survey else None
+        return [need for need in manifest.needs if need.site_module is None] if manifest else []
+
     def _is_in_doubt(self, module: str) -> bool:
-        survey = self._survey
-        below = {link.used for link in survey.uses(module)}.union(survey.closure([module])) - {module}
-        return bool(below) and max(map(self._since, below)) >= installed_at(survey.store.install_dir(module))
+        below = [*self._loaded(module), *(need.module for need in self._needs(module))]
+        installed = installed_at(self._survey.store.install_dir(module)) if below else math.inf
+        return any(self._last_loss(name) >= installed for name in below)
+
+    def _find_loaded(self, module: str) -> list[str]:
+        if module not in self._survey:
+            return []
+        member = self._survey.member(module)
+        if member.alias_of:
+            return [member.alias_of]
+        if member.manifest:
+            return [need.module for need in self._needs(module) if not need.build_only]
+        return self._survey.named_in_file_of(module)
+
+    def _last_loss(self, module: str) -> float:
+        """When a module, or anything that it loads, last lost something that a dependent may use."""
+        pending, entered = [module], set()
+        while pending:
+            name = pending[-1]
+            if name in entered or name in self._losses:
+                below = (self._losses.get(loaded, 0) for loaded in self._loaded(name))
+                if name not in self._losses:
+                    self._losses[name] = max(self._serves_since(name), 0, *below)
+                pending.pop()
+            else:
+                entered.add(name)
+                pending += [loaded for loaded in self._loaded(name) if loaded not in entered]
+        return self._losses[module]
 
     def _unmet(self, module: str) -> Iterator[str]:
         survey, root = self._survey, self._survey.store.install_dir(module)
@@ -92,9 +124,8 @@ class Breakage:
         return [f"the symbol {min(missed).decode(errors='replace')}"] if missed else []
 
     def _serves_since(self, module: str) -> float:
-        """When an install last lost something that its dependents may use."""
         survey = self._survey
-        if module in survey and not survey.member(module).alias_of:
+        if module in survey:
             manifest = survey.member(module).manifest
             return (manifest and manifest.serves_since) or installed_at(survey.store.install_dir(module))
         if upstream := survey.layers.upstream_file(module):

@@ -1,7 +1,9 @@
 """Every module of a prefix, and which of them need which."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
@@ -23,6 +25,7 @@ from stoker.system.files import read_if_there
 
 State = Literal["installed", "changing", "no install", "no module", "damaged"]
 Maker = Literal["stoker", "eb", "other"]
+_FULL_NAME = re.compile(r"""["' ]([^\s"'/]++/[^\s"'/]++)""")
 
 
 class Member(Struct, frozen=True, kw_only=True):
@@ -96,6 +99,14 @@ class Survey:
                     links.setdefault(used, Reliance(module, reason, used))
             self._uses[module] = list(links.values())
         return self._uses[module]
+
+    def named_in_file_of(self, module: str) -> list[str]:
+        """The other modules whose full names its file holds. That is far quicker to find than `uses`, and rougher."""
+        with suppress(OSError):
+            text = os.fsdecode(read_if_there(self.store.tree.file(module) or "") or b"")
+            names = (name for word in set(_FULL_NAME.findall(text)) for name in self._meanings.of_full_name(word))
+            return [name for name in names if name != module]
+        return []
 
     def unreadable_files(self) -> list[str]:
         """Module files of the prefix whose needs are not known."""
