@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from stoker.install.job import InstallJob
-from stoker.install.replacement import Replacement, ReplacementRefusedError, with_its_group
+from stoker.install.replacement import Replacement, ReplacementRefusedError
+from stoker.install.restriction import with_its_group
 from stoker.modules.model import AddPath
 from stoker.store.commit.module_text import with_edits
 from stoker.store.commit.transaction import Transaction

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stoker.errors import InputError, StokerError
 from stoker.execute.environment import Catalogue
-from stoker.install.replacement import chosen_group
+from stoker.install.restriction import chosen_group
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
 from stoker.settings import Settings

@@ -12,18 +12,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stoker.errors import InputError, StokerError
+from stoker.errors import StokerError
 from stoker.install.job import InstallJob
 from stoker.modules.model import Module
-from stoker.plan.model import Spec
-from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.commit.local_changes import LocalChanges
 from stoker.store.commit.module_text import module_text, with_edits
 from stoker.store.commit.transaction import Transaction
 from stoker.store.formats import DamagedError
 from stoker.store.manifest import Manifest, read_manifest
-from stoker.store.permissions import group_id, restricting_group
 from stoker.store.prefix import Store, is_by_easybuild
 from stoker.store.query.breakage import installed_at
 from stoker.store.query.dependents import Succession
@@ -35,28 +32,6 @@ _NAMED = 5
 
 class ReplacementRefusedError(StokerError):
     """The new install is sound, but would do harm in the earlier one's place."""
-
-
-def with_its_group(job: InstallJob, store: Store) -> InstallJob:
-    """The group to which the install is restricted: the recipe's, the settings', or else the earlier install's."""
-    group = chosen_group(job.spec, job.settings, store)
-    return job if group == job.settings.group else replace(job, settings=replace(job.settings, group=group))
-
-
-def chosen_group(spec: Spec, settings: Settings, store: Store) -> str | None:
-    """Raises InputError if this user can't give files to it."""
-    written = spec.recipe.package.parameters.get("group")  # a name, perhaps with a message for outsiders
-    if group := (written[0] if isinstance(written, list | tuple) and written else written) or settings.group:
-        group_id(str(group))
-        return str(group)
-    if group := restricting_group(store.install_dir(spec.module)):
-        try:
-            group_id(group)
-        except InputError:
-            hint = "have one of the group build it, or name another with --group"
-            cause = f"{spec.module} is restricted to the group {group!r}, which you are not in"
-            raise InputError(cause, hint=hint) from None
-    return group
 
 
 class Replacement:

@@ -45,11 +45,11 @@ class Permissions:
         """As with `eb`, a group shuts nobody out of a module file."""
         _apply(str(path), path.lstat(), self._umask, self._group, 0)
 
-    def shut_to_others(self, folder: Path) -> None:
-        """For a folder in which the files of a restricted install lie before they are committed."""
+    def shut_to_others(self, path: Path) -> None:
+        """For what holds the makings of a restricted install: its staging folder, build folder and log."""
         if self._group != _NO_GROUP:
-            os.chown(folder, -1, self._group)
-            folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~0o007)
+            os.chown(path, -1, self._group)
+            path.chmod(stat.S_IMODE(path.stat().st_mode) & ~0o007)
 
     def make_folder(self, folder: Path) -> None:
         """Make a folder that several installs share. One that exists is the site's, and stays as it is."""
