@@ -47,8 +47,9 @@ def store(tmp_path):
 def rebuild(request, store):
     """Replace lib/1 by these files, or by what a function puts into a folder. Gives the warnings."""
 
-    def run(content, *, asked=False, replaced_too=(), fields=None):
+    def run(content, *, asked=False, replaced_too=(), fields=None, **parameters):
         spec = spec_of("lib/1", "two")
+        spec.recipe.package.parameters.update(parameters)
         job = InstallJob(spec, replace(store.settings, rebuild=asked), (), "", replaced_too=replaced_too)
         job = with_its_group(job, store)
         own = Store(job.settings)
@@ -169,6 +170,17 @@ def test_a_folder_and_a_module_of_unknown_origin_are_put_aside_whole(store, rebu
     assert put_aside(store) == {"bin/own": "by hand", "earlier-module-file": EDIT}
 
 
+def test_a_recipe_can_ask_for_the_earlier_install_to_be_kept(store, rebuild):
+    first(store, {"bin/tool": "old"})
+    rebuild({"bin/tool": "new"}, cleanupoldinstall=False)
+    assert put_aside(store)["bin/tool"] == "old"
+
+
+def test_the_recipes_group_shuts_the_install(store, rebuild):
+    rebuild({"tool": ""}, group=(grp.getgrgid(os.getegid()).gr_name, "ask for a licence"))
+    assert mode_of(store.install_dir("lib/1")) == 0o750
+
+
 def library(name, source="int f(void) { return 0; }"):
     return lambda root: (compile_c(root / "lib" / name, source), (root / "lib64").symlink_to("lib"))
 
@@ -279,3 +291,10 @@ def test_changes_outlast_part_of_the_work_a_refresh_and_a_restore(tmp_path):
     assert (site.installed("lib") / "third").exists()
     assert (licence.read_text(), mode_of(licence), mode_of(licence.parent)) == ("seats", 0o600, 0o750)
     assert file.read_text().endswith(EDIT)
+
+
+def test_a_recipe_can_ask_to_be_built_over_the_earlier_install(site):
+    recipe = site.script("lib", "echo run >> runs", keeppreviousinstall=True)
+    site.build(recipe)
+    site.build(recipe, "--rebuild")
+    assert (site.installed("lib") / "runs").read_text() == "run\nrun\n"

@@ -22,7 +22,7 @@ class ListedModule(Struct, frozen=True):
     broken: tuple[str, ...]  # the reasons, in words
 
 
-class Provenance(Struct, frozen=True):
+class WhyInstalled(Struct, frozen=True):
     member: Member
     root: Path
     needed_by: tuple[tuple[int, Reliance], ...]  # a tree from the top down, with each one's depth
@@ -46,10 +46,10 @@ def list_modules(settings: Settings, words: Sequence[str]) -> list[ListedModule]
     ]
 
 
-def why(settings: Settings, word: str) -> list[Provenance]:
+def why(settings: Settings, word: str) -> list[WhyInstalled]:
     survey = survey_with_the_sites_modules(open_prefix(settings))
     return [
-        Provenance(
+        WhyInstalled(
             survey.member(module),
             survey.store.install_dir(module),
             tuple(survey.all_users(module)),

@@ -10,6 +10,7 @@ from stoker.execute.environment import Catalogue
 from stoker.install.restriction import chosen_group
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
+from stoker.schedule.backends import backend_of
 from stoker.settings import Settings
 from stoker.store.layout import MANIFEST, RECORDS, state_dir
 from stoker.store.permissions import Permissions
@@ -33,7 +34,7 @@ def obstacles(plan: Plan, settings: Settings) -> Iterator[InputError]:
         )
     for spec in steps:
         yield from () if spec.host or settings.ignore_osdeps else absent_os_packages(spec.recipe)
-    if settings.backend == "local":  # a node may have other modules
+    if not backend_of(settings).is_remote:  # a node may have other modules
         yield from _absent_site_modules(steps, Store(settings))
     licensed = dict.fromkeys(spec.support.eula for spec in steps if spec.support.eula)
     if refused := [name for name in licensed if not _is_accepted(name, settings)]:
@@ -114,7 +115,7 @@ def _unwritable_folders(plan: Plan, settings: Settings) -> Iterator[InputError]:
             place = store.place(spec.module)
             folders += [(place.install_dir.parent, "--prefix"), (place.module_folder, "--prefix")]
     folders.append((settings.log_dir, "--log-dir"))
-    if settings.backend == "local":  # a node has disks of its own
+    if not backend_of(settings).is_remote:  # a node has disks of its own
         folders += [(settings.build_dir, "--build-dir"), (settings.tmpdir, "--tmpdir")]
     for folder, option in folders:
         if folder and (fault := _why_unwritable(folder)):

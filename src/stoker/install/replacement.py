@@ -41,6 +41,7 @@ class Replacement:
         self._transaction = transaction
         self._began_as_copy = began_as_copy
         self._earlier = earlier if (earlier := transaction.earlier_dir) and earlier.is_dir() else None
+        self._earlier_manifest = _manifest_unless_damaged(self._earlier) if self._earlier else None
         self._is_asked_for = job.settings.rebuild and job.spec.requested
         self._place = store.place(job.spec.module)
         self._warnings: list[str] = []
@@ -79,7 +80,8 @@ class Replacement:
         original = self._earlier and read_if_there(self._earlier / layout.MODULE_COPY)
         if not (file and current) or current in (original, text):
             return None, None
-        if not original:
+        is_twins = self._earlier_manifest and self._earlier_manifest.module.name != self._job.spec.module
+        if is_twins or not original:  # what the file held at first is not known
             is_untouched = self._earlier and file.stat().st_mtime <= installed_at(self._earlier)
             return None, None if is_untouched and is_by_easybuild(current) else file
         is_afresh = self._is_asked_for and self._job.spec.mode != "skip"
@@ -93,7 +95,7 @@ class Replacement:
             return None
         succession = Succession(self._place.install_dir, self._earlier, self._transaction.files_dir, kept)
         if succession.takes_nothing_away():
-            return _serves_since(self._earlier)
+            return (self._earlier_manifest and self._earlier_manifest.serves_since) or installed_at(self._earlier)
         casualties = succession.casualties(Survey(self._store), self._job.spec.module, self._job.replaced_too)
         if broken := [f"{user} ({loss})" for user, loss in casualties]:
             if not self._is_asked_for:
@@ -102,18 +104,23 @@ class Replacement:
         return None
 
     def _put_aside(self, changes: LocalChanges | None, paths: list[str], module_file: Path | None) -> None:
-        if not (paths or module_file):
+        parameters = self._job.spec.recipe.package.parameters
+        keeps_all = changes and not self._began_as_copy and not parameters.get("cleanupoldinstall", True)
+        if not (paths or module_file or keeps_all):
             return
         aside = self._place.saved_changes(f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
         if changes:
-            changes.copy(paths, aside)
+            changes.copy(changes.all_paths() if keeps_all else paths, aside)
+        aside.mkdir(exist_ok=True)
         if module_file:
-            aside.mkdir(exist_ok=True)
             shutil.copy(module_file, aside / "earlier-module-file")
         flush_tree(aside)
-        names = _some_of([*paths, *(["the module file"] if module_file else [])])
-        sure = "was" if changes and changes.are_certain else "may have been"
-        self._warnings.append(f"what {sure} added or changed by hand is now in {aside}: {names}")
+        if keeps_all:
+            self._warnings.append(f"the earlier install is now in {aside}, as the recipe asks")
+        else:
+            names = _some_of([*paths, *(["the module file"] if module_file else [])])
+            sure = "was" if changes and changes.are_certain else "may have been"
+            self._warnings.append(f"what {sure} added or changed by hand is now in {aside}: {names}")
 
     def _refuse(self, harm: str, advice: str) -> None:
         recipe = os.path.basename(self._job.spec.recipe.path)
@@ -121,12 +128,11 @@ class Replacement:
         raise ReplacementRefusedError(f"{self._job.spec.module} stays as it was, since {harm}", hint=hint)
 
 
-def _serves_since(install_dir: Path) -> float:
+def _manifest_unless_damaged(install_dir: Path) -> Manifest | None:
     try:
-        manifest = read_manifest(install_dir)
+        return read_manifest(install_dir)
     except DamagedError:
-        manifest = None
-    return (manifest and manifest.serves_since) or installed_at(install_dir)
+        return None
 
 
 def _some_of(names: Sequence[str]) -> str:

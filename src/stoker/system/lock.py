@@ -23,6 +23,7 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 _GONE = (errno.ENOENT, errno.ESTALE)  # its last holder has just removed it, here or on another NFS client
 _TRIES_WHEN_GONE = 100
 _A_MOMENT = 120  # seconds, with room for a slow server and for clocks that disagree
+_TIME_TO_OPEN_UP = 2
 _LONGEST_PAUSE = 0.5
 
 
@@ -118,12 +119,9 @@ def _take(path: Path, brief: bool, note: str) -> int | None:
 
 
 def _take_once(path: Path, brief: bool, note: str) -> int | None:
-    try:
-        descriptor, is_new = _open(path)
-    except PermissionError:
-        if os.access(path.parent, os.W_OK) and time.time() - path.lstat().st_mtime < 2:
-            return None  # a colleague has made it, and is about to open it to us
-        raise
+    is_new = (descriptor := _make(path)) is not None
+    if descriptor is None and (descriptor := _open(path)) is None:
+        return None
     with ExitStack() as unless_taken:
         unless_taken.callback(_let_go, descriptor)
         reach = reach_of(descriptor)
@@ -140,17 +138,27 @@ def _take_once(path: Path, brief: bool, note: str) -> int | None:
     return descriptor
 
 
-def _open(path: Path) -> tuple[int, bool]:
-    """The file, and whether we made it. Only one can make it, on any file system."""
+def _make(path: Path) -> int | None:
+    """None if the file is there. Only one can make it, on any file system."""
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
     except FileExistsError:
-        return os.open(path, os.O_RDWR | os.O_NOFOLLOW), False
+        return None
     with suppress(OSError):
         folder = path.parent.stat()
         os.fchmod(descriptor, (folder.st_mode | os.fstat(descriptor).st_mode) & 0o666)
         os.fchown(descriptor, -1, folder.st_gid)
-    return descriptor, True
+    return descriptor
+
+
+def _open(path: Path) -> int | None:
+    """None if a colleague has just made the file, and is about to open it to us."""
+    try:
+        return os.open(path, os.O_RDWR | os.O_NOFOLLOW)
+    except PermissionError:
+        if time.time() - path.lstat().st_mtime < _TIME_TO_OPEN_UP:
+            return None
+        raise
 
 
 def _lock(descriptor: int, reach: Reach, path: Path, is_new: bool) -> bool:

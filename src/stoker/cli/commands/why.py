@@ -8,7 +8,7 @@ examples:
 import argparse
 from collections.abc import Iterator
 
-from stoker.api.prefix import Provenance, why
+from stoker.api.prefix import WhyInstalled, why
 from stoker.cli.options import add_settings, read_settings
 from stoker.cli.prefix_output import print_table, say, size_text
 from stoker.report.console import print_json
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _facts(answer: Provenance) -> Iterator[tuple[str, str]]:
+def _facts(answer: WhyInstalled) -> Iterator[tuple[str, str]]:
     member, root = answer.member, answer.root
     yield "folder", str(root) if member.state == "installed" else f"{root} ({member.problem or member.state})"
     if (manifest := member.manifest) is None:
@@ -69,7 +69,7 @@ def _facts(answer: Provenance) -> Iterator[tuple[str, str]]:
     yield from (("warning", warning) for warning in manifest.warnings)
 
 
-def _as_json(answer: Provenance) -> dict[str, object]:
+def _as_json(answer: WhyInstalled) -> dict[str, object]:
     member = answer.member
     return {
         "module": member.module,

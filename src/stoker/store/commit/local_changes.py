@@ -36,6 +36,10 @@ class LocalChanges:
         """Without a list of the files as they were built, `paths` holds all that may be a change."""
         return self._as_built is not None
 
+    def all_paths(self) -> list[str]:
+        """Changed or not."""
+        return [path for path, _ in walk(self._root)]
+
     def missing_from(self, new: Path) -> list[str]:
         """Those that a new tree does not have as they are."""
         return [path for path in self.paths if _item(new, path) != _item(self._root, path)]

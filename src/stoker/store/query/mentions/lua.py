@@ -28,7 +28,7 @@ _OPEN, _CLOSE, _COMMA, _JOIN, _ASSIGN, _UNKNOWN = map(_Token, ("(", ")", ",", ".
 
 def scan_lua(text: str, answers: Mapping[str, str]) -> Mentions:
     """`answers` holds what functions such as myModuleVersion return."""
-    return _Scanner(answers).scan(_tokens(text))
+    return _Folding(answers).scan(_tokens(text))
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -36,7 +36,7 @@ def _tokens(text: str) -> list[_Token]:
     return [_Token(match[match.lastgroup or 0], match.lastgroup != "code") for match in found]
 
 
-class _Scanner:
+class _Folding:
     def __init__(self, answers: Mapping[str, str]) -> None:
         self._answers = answers
         self._found = Mentions()
