@@ -12,7 +12,7 @@ def _names(*lines: str) -> frozenset[str]:
 
 
 LEFT_TO_EB = _names(
-    "banned_linked_shared_libs block dontcreateinstalldir exts_formatter group keeppreviousinstall modaltsoftname",
+    "banned_linked_shared_libs block dontcreateinstalldir exts_formatter group modaltsoftname",
     "module_only multi_deps required_linked_shared_libs skip stop",
 )
 
@@ -23,7 +23,7 @@ WITHOUT_OBJECT = {
         "key license_file license_server license_server_port": "only the builders of licensed software read it",
         "check_readelf_rpath cuda_sanity_ignore_files skip_mod_files_sanity_check": "it turns off a check not made",
         "bin_lib_subdirs": "the link audit reads every folder",
-        "cleanupoldbuild cleanupoldinstall": "no build folder or install is cleared to make room for a new one",
+        "cleanupoldbuild": "no build folder is cleared to make room for a new one",
         "include_modpath_extensions": "a flat tree of modules adds nothing to MODULEPATH",
         "module_depends_on recursive_module_unload": "EasyBuild writes `depends_on` whatever it says",
         "multi_deps_load_default": "it goes with multi_deps",
@@ -48,6 +48,7 @@ OF_PACKAGES = (
     | OF_COMPONENTS
     | _names(
         "name version versionprefix versionsuffix toolchain toolchainopts onlytcmod easybuild_version deprecated",
+        "keeppreviousinstall cleanupoldinstall",
         "dependencies builddependencies hiddendependencies source_deps osdependencies allow_system_deps",
         "exts_list exts_classmap exts_defaultclass exts_default_options",
         "accept_eula amdgcn_capabilities cuda_compute_capabilities build_info_msg buildininstalldir tests",
