@@ -91,9 +91,10 @@ def test_pieces_of_two_versions_are_never_joined(server, fetch, etag, checksum):
         (PAGE, BODY, "it is a web page"),
         (PAGE, None, "it is a web page"),
         (b"", None, "it is empty"),
+        (b"Too many requests", None, "no valid tar header"),
         (reply(200, BODY, cut=7000, Content_Length=None), None, "it is damaged"),
     ],
-    ids=["other bytes", "page", "page, no checksum", "empty", "cut unannounced"],
+    ids=["other bytes", "page", "page, no checksum", "empty", "words", "cut unannounced"],
 )
 def test_a_bad_download_never_enters_the_cache(server, fetch, cache, answer, body, message):
     server.answers[PATH] = answer

@@ -1,9 +1,14 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stoker.errors import InputError, StokerError
 from stoker.sources.pypi.config import read_pip_config
+from stoker.sources.pypi.simple import SimpleIndex
+from stoker.system.http.client import Page
+from stoker.system.http.retry import TransferError
 from tests.sources.samples import BODY, need, put, sha256, source
 from tests.sources.servers import reply, self_signed
 
@@ -111,3 +116,27 @@ def test_a_broken_configuration_is_named(tmp_path):
     file = put(tmp_path / "pip.conf", b"[global]\nsecret\n")
     with pytest.raises(InputError, match=r"pip\.conf:2: pip's configuration is not a valid INI file$"):
         read_pip_config({"PIP_CONFIG_FILE": str(file)})
+
+
+PIECES = [
+    b"<a href=",
+    b"<base href=",
+    b"<![",
+    b'"',
+    b">",
+    b"//[",
+    b"file:///x",
+    b"#",
+    b"\xff",
+    b'{"files":[{"url":',
+    b"}]}",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map(b"".join))
+def test_any_page_gives_links_on_the_web_or_a_plain_error(body):
+    index = SimpleIndex(read_pip_config({"PIP_CONFIG_FILE": "/dev/null"}), lambda url, *_: Page(url, body))
+    try:
+        assert all(file.url.startswith("http://") for file in index.files("http://index.invalid/foo/"))
+    except TransferError as error:
+        assert "not a page of a package index" in str(error)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from stoker.system.http import retry, trust
 from stoker.system.http.client import HttpClient
+from stoker.system.http.netrc import parse_netrc
 from stoker.system.http.proxies import proxy_for
 from stoker.system.http.retry import Attempts, Patience, StalledError, TransferError, TransientError, seconds_to_wait
 from tests.sources.samples import BODY, need
@@ -121,6 +122,28 @@ def test_a_login_stays_with_its_server(serve, client, private_home, written_in):
     (private_home / ".netrc").write_text(f"{entry}default login anyone password everywhere\n")
     page = client.page(first.url.replace("://", "://me:secret@" if written_in == "URL" else "://") + "/a")
     assert (logins(first), logins(other), "secret" in page.url) == ([LOGIN] * 2, [None] * 2, False)
+
+
+def test_netrc_as_people_write_it():
+    text = """
+        machine a login me password #1
+
+        # machine b login old password old
+        machine B
+          password "two \\"words" account x login machine
+        macdef init
+          machine c login no
+
+        machine a login later
+        default login anyone password everywhere
+    """
+    assert parse_netrc(text) == {"a": ("me", "#1"), "b": ("machine", 'two "words')}
+
+
+@given(st.lists(st.sampled_from(["machine", "login", "password", "macdef", "#", '"', '""', "\\", "h", "\n\n"])))
+def test_no_netrc_gives_away_the_default_password(words):
+    logins = parse_netrc(" ".join(words) + "\n\nend\ndefault login anyone password everywhere")
+    assert all(password != "everywhere" for _, password in logins.values())
 
 
 def test_a_redirect_gets_the_login_of_its_own_host_and_cookies(server, client, private_home):

@@ -28,6 +28,10 @@ class Candidate(Struct, frozen=True):
     sha256: str | None = None  # what a package index says of the file
     mirror_place: str | None = None  # in a mirror, the file is found by its name alone, and may be a namesake
 
+    def fault(self, sha256: str) -> str | None:
+        is_wrong = self.sha256 and sha256 != self.sha256.lower()
+        return f"wrong sha256 checksum: the index says {self.sha256}, got {sha256}" if is_wrong else None
+
 
 def mirror_candidates(source: Source, settings: Settings, failures: list[str]) -> Iterator[Candidate]:
     for mirror in settings.mirrors:

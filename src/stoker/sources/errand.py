@@ -103,7 +103,7 @@ class Errand:
         is_ours = self._wanted.was_fetched_for_it(note)
         if path in self._objections:
             return is_ours and is_untouched
-        return not is_untouched and (is_ours or verify.damage(path, path.name) is not None)
+        return not is_untouched and (is_ours or verify.damage(path, self._source) is not None)
 
     def _announce_wait(self, holder: str) -> None:
         if f"process {os.getpid()} " not in holder:

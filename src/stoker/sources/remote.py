@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from stoker.recipe.model import Source
 from stoker.settings import Settings
 from stoker.sources import candidates, layout, verify
 from stoker.sources.candidates import Candidate
@@ -81,7 +82,7 @@ class Remote:
         examined = verify.examine(partial, wanted.source)
         fault = examined.fault
         if not (fault or wanted.is_pinned):
-            fault = _fault_without_checksum(partial, wanted.source.filename, candidate, examined.sha256, content_type)
+            fault = candidate.fault(examined.sha256) or _fault_without_checksum(partial, wanted.source, content_type)
         if fault is None:
             return examined.sha256
         discard(partial)
@@ -136,9 +137,7 @@ class Remote:
             return self._client
 
 
-def _fault_without_checksum(file: Path, name: str, candidate: Candidate, sha256: str, content_type: str) -> str | None:
-    if candidate.sha256 and sha256 != candidate.sha256.lower():
-        return f"wrong sha256 checksum: the index says {candidate.sha256}, got {sha256}"
-    if is_served_as_a_page(verify.head_of(file), name, content_type):
+def _fault_without_checksum(file: Path, source: Source, content_type: str) -> str | None:
+    if is_served_as_a_page(verify.head_of(file), source.filename, content_type):
         return A_WEB_PAGE
-    return verify.damage(file, name)
+    return verify.damage(file, source)

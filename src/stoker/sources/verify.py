@@ -64,7 +64,7 @@ def head_of(path: Path) -> bytes:
         return file.read(HEAD_BYTES)
 
 
-def damage(path: Path, name: str) -> str | None:
+def damage(path: Path, source: Source) -> str | None:
     """What shows that a file is broken, whichever file it was meant to be. Reads all of an archive."""
     import zipfile
 
@@ -72,7 +72,7 @@ def damage(path: Path, name: str) -> str | None:
     from stoker.sources.archives.tar import check_start
     from stoker.sources.archives.tree import UnpackBudget
 
-    kind = kind_of(name)
+    name, kind = source.filename, kind_of(source.filename)
     if plain := plain_fault(head_of(path), name):
         return plain
     if kind == "zip" and not zipfile.is_zipfile(path):
@@ -83,7 +83,7 @@ def damage(path: Path, name: str) -> str | None:
                 head = stream.read(HEAD_BYTES)
                 if is_a_page(head, name if kind == "tar" else os.path.splitext(name)[0]):
                     return A_WEB_PAGE
-                if kind == "tar":
+                if kind == "tar" and not source.extract_cmd:  # with a command of its own, its name may lie
                     check_start(head)
                 drain(stream, UnpackBudget(path.stat().st_size).max_bytes)
         except DamagedArchiveError as error:

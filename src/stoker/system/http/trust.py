@@ -1,19 +1,16 @@
 """Whose certificates we believe, and who gets to see a password."""
 
-import netrc
 import os
 import ssl
-from contextlib import suppress
 
 import httpx
 
+from stoker.system.http.netrc import Login, login_in_netrc
 from stoker.system.http.route import Route
 
 # A Python from conda or uv looks only in a bundle of its own, which lacks the site's authorities.
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-
-Login = tuple[str, str]
 
 
 def tls_context(route: Route) -> ssl.SSLContext:
@@ -47,9 +44,9 @@ def _usual_context() -> ssl.SSLContext:
 def login_for(url: httpx.URL, first: httpx.URL) -> Login | None:
     """`first` is the URL that was asked for, and `url` where redirects have led. A login stays with its server."""
     if _is_same_server(url, first):
-        return _written_in(first) or _in_netrc(url.host)
+        return _written_in(first) or login_in_netrc(url.host)
     is_exposed = first.scheme == "https" and url.scheme != "https"
-    return _written_in(url) or (None if is_exposed or url.host == first.host else _in_netrc(url.host))
+    return _written_in(url) or (None if is_exposed or url.host == first.host else login_in_netrc(url.host))
 
 
 def _is_same_server(url: httpx.URL, first: httpx.URL) -> bool:
@@ -59,13 +56,3 @@ def _is_same_server(url: httpx.URL, first: httpx.URL) -> bool:
 
 def _written_in(url: httpx.URL) -> Login | None:
     return (url.username, url.password) if url.userinfo else None
-
-
-def _in_netrc(host: str) -> Login | None:
-    """A `default` entry is left out: recipes name hosts that should never see it."""
-    with suppress(OSError, netrc.NetrcParseError, UnicodeError):
-        entries = netrc.netrc(os.environ.get("NETRC") or os.path.expanduser("~/.netrc")).hosts
-        for machine, (user, _, password) in entries.items():
-            if machine.lower() == host != "default":
-                return user, password or ""
-    return None
