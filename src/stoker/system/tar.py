@@ -30,7 +30,9 @@ def _members(reader: "_ForwardReader") -> Iterator[tuple[tarfile.TarInfo, IO[byt
         while header := archive.next():
             if header.size < 0:
                 raise reader.damage()
+            reader.allow(header.size)
             yield header, content
+            reader.allow(LONGEST_READ)
             archive.members.clear()  # type: ignore[attr-defined]  # or else it keeps millions of them
     if reader.last_read.strip(b"\0"):  # tarfile takes a damaged header for the end
         raise reader.damage()
@@ -43,10 +45,15 @@ class _ForwardReader:
         self.last_read = b""
         self._stream = stream
         self._position = 0
+        self._limit = LONGEST_READ
         self._is_at_end = False
 
+    def allow(self, size: int) -> None:
+        """Only so much may be read from here on, or tarfile would take a name of any announced length into memory."""
+        self._limit = self._position + size
+
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= LONGEST_READ:  # tarfile would read a name of any announced length into memory
+        if not 0 <= size <= self._limit - self._position:
             raise DamagedTarError(NO_HEADER)
         self.last_read = data = self._stream.read(size)
         self._position += len(data)
