@@ -24,6 +24,7 @@ def test_a_failed_build_and_its_resumption(site, monkeypatch):
     assert "\n[removed]\n" in site.log("a")
     assert SECRET not in done.output
     assert files_with_secret(site.prefix) == []
+    assert [folder.stat().st_mode & 0o077 for folder in (site.prefix / "build").iterdir()] == [0]
 
     assert site.stoker("shell", *words, "--", "printenv", "A_TOKEN").stdout.endswith(f"{SECRET}\n")
     gate.touch()

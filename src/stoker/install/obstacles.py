@@ -36,7 +36,9 @@ def second_try(log_tail: bytes, install_dir: Path, isolation: Isolation, *, stag
     if staged and re.search(folder + removal + b"|" + in_python % folder, log_tail):
         remark = "it removes its own install folder, which a staged build cannot, so it was built again in place"
         return SecondTry(True, remark)
-    if isolation.user and re.search(FOREIGN_ID, log_tail):
+    last_command = log_tail.rpartition(b"\n$ ")[2]
+    would_do_harm = any(re.search(refusal, log_tail) for refusal in REFUSALS)
+    if isolation.user and re.search(FOREIGN_ID, last_command) and not would_do_harm:
         remark = "it sets a group or an ACL, which a user namespace cannot, so it was built again without namespaces"
         return SecondTry(False, remark)
     return None

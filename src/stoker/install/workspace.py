@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from stoker.execute.environment import clean_environment
+from stoker.execute.environment import clean_environment, inherited
 from stoker.execute.files import link, remove
 from stoker.schedule.channel import pack, unpack
 from stoker.settings import Settings
@@ -53,6 +53,8 @@ class Workspace:
         remove(self.root)
         for folder in (self.build_dir, self.scratch_dir, self.home):
             folder.mkdir(parents=True)
+        if Secrets(inherited(self.settings.keep_env)).variables:  # files such as config.log may come to hold them
+            self.root.chmod(self.root.stat().st_mode & ~0o077)
 
     @contextmanager
     def temporary_dir(self) -> Iterator[Path]:

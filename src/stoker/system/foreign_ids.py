@@ -29,15 +29,16 @@ Instruction = tuple[int, int, int, int]
 
 class SystemCalls(Struct, frozen=True):
     architecture: int
+    seccomp: int
     xattr: range
     chown: dict[int, int]  # each with the position of its group argument
 
 
 CALLS = {
-    "x86_64": SystemCalls(0xC000003E, range(188, 200), {92: 2, 93: 2, 94: 2, 260: 3}),
-    "aarch64": SystemCalls(0xC00000B7, range(5, 17), {54: 3, 55: 2}),
-    "riscv64": SystemCalls(0xC00000F3, range(5, 17), {54: 3, 55: 2}),
-    "ppc64le": SystemCalls(0xC0000015, range(209, 221), {16: 2, 95: 2, 181: 2, 289: 3}),
+    "x86_64": SystemCalls(0xC000003E, 317, range(188, 200), {92: 2, 93: 2, 94: 2, 260: 3}),
+    "aarch64": SystemCalls(0xC00000B7, 277, range(5, 17), {54: 3, 55: 2}),
+    "riscv64": SystemCalls(0xC00000F3, 277, range(5, 17), {54: 3, 55: 2}),
+    "ppc64le": SystemCalls(0xC0000015, 358, range(209, 221), {16: 2, 95: 2, 181: 2, 289: 3}),
 }
 
 
@@ -57,7 +58,7 @@ def tolerate_foreign_ids(folders: Iterable[Path]) -> None:
             checks += _if_equal(number, [group, *_if_equal(nobody, [_give(FAIL_WITH | 0)]), _give(ALLOW)])
     if checks:
         program = [_load(ARCHITECTURE), *_if_equal(calls.architecture, [_load(CALL_NUMBER), *checks]), _give(ALLOW)]
-        linux.filter_system_calls(b"".join(struct.pack("HBBI", *instruction) for instruction in program))
+        linux.filter_system_calls(calls.seccomp, b"".join(struct.pack("HBBI", *step) for step in program))
 
 
 def _has_acl(folder: Path) -> bool:

@@ -17,9 +17,9 @@ MS_BIND = 0x1000
 MS_REC = 0x4000
 MS_SLAVE = 0x80000
 PR_SET_PDEATHSIG = 1
-PR_SET_SECCOMP = 22
 PR_SET_CHILD_SUBREAPER = 36
-SECCOMP_MODE_FILTER = 2
+SECCOMP_SET_MODE_FILTER = 1
+SECCOMP_FILTER_FLAG_SPEC_ALLOW = 4  # or else kernels before 5.16 slow the process down, against speculation
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -39,12 +39,13 @@ def mount(source: str | os.PathLike[str], target: str | os.PathLike[str], flags:
     _checked(_libc.mount(*arguments), "mount", os.fspath(target))
 
 
-def prctl(option: int, value: int, address: int = 0) -> None:
-    _checked(_libc.prctl(option, *map(ctypes.c_ulong, (value, address, 0, 0))), "prctl")
+def prctl(option: int, value: int) -> None:
+    _checked(_libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))), "prctl")
 
 
-def filter_system_calls(program: bytes) -> None:
+def filter_system_calls(seccomp_call: int, program: bytes) -> None:
     """`program` is classic BPF, at eight bytes an instruction."""
     code = ctypes.create_string_buffer(program)
     header = ctypes.create_string_buffer(struct.pack("HP", len(program) // 8, ctypes.addressof(code)))
-    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(header))
+    arguments = (seccomp_call, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW)
+    _checked(_libc.syscall(*map(ctypes.c_long, arguments), header), "seccomp")

@@ -30,14 +30,12 @@ def _site_hooks(path: str) -> "dict[str, Any]":
 def _check(block: Any) -> None:
     _blocks.append(block)
     module = os.environ["STOKER_EB_MODULE"]
-    if block is not _blocks[0]:
-        return
-    if block.full_mod_name != module:
+    if block is _blocks[0] and block.full_mod_name != module:
         sys.exit(f"{REFUSAL}it would install {block.full_mod_name} instead of {module}")
     folder = os.path.realpath(block.installdir) + "/"
     allowed = (*os.environ["STOKER_EB_FOLDERS"].split(":"), os.environ["TMPDIR"])
     if not any(folder.startswith(os.path.realpath(each) + "/") for each in allowed):
-        sys.exit(f"{REFUSAL}it would install {module} in {block.installdir}")
+        sys.exit(f"{REFUSAL}it would install {block.full_mod_name} in {block.installdir}")
 
 
 def _guarded(site_hook: Any) -> Any:
