@@ -10,8 +10,8 @@ from stoker.errors import InputError, did_you_mean
 from stoker.modules.environment import load_order
 from stoker.modules.model import Module
 from stoker.modules.modulerc import DEFAULT
-from stoker.modules.render import check
 from stoker.modules.session import Session
+from stoker.modules.validity import check
 from stoker.naming import PackageId, hidden_name
 from stoker.settings import Settings
 from stoker.store.upstream import Layers

@@ -54,11 +54,9 @@ def _exactly(command: str, name: str, text: str, shell_commands: dict[str, str])
     return f"{command}\t{quoted(name)}\t\t{quoted(flattened(text))}" + _in_shell(shell_commands)
 
 
-def _in_shell(commands: dict[str, str]) -> str:
-    return "".join(
-        f"\nif {{ [module-info mode load] && [module-info shelltype] eq {{{shell}}} }} {{ puts stdout {quoted(line)} }}"
-        for shell, line in commands.items()
-    )
+def _in_shell(commands: dict[str, str], only_if: str = "") -> str:
+    tests = {shell: f"[module-info mode load] && [module-info shelltype] eq {{{shell}}}{only_if}" for shell in commands}
+    return "".join(f"\nif {{ {tests[shell]} }} {{ puts stdout {quoted(line)} }}" for shell, line in commands.items())
 
 
 class TclWriter:
@@ -105,9 +103,10 @@ class TclWriter:
     def set_variable(self, change: SetVariable) -> str:
         command = "pushenv" if change.push else "setenv"
         if change.reads:
+            word = "".join(change.pieces(lambda text: _escaped(on_one_line(text)), _FROM_ENVIRONMENT.format))
             # Lmod has run all of the file before it loads a dependency, so only the shell knows what that sets.
-            pieces = change.pieces(lambda text: _escaped(on_one_line(text)), _FROM_ENVIRONMENT.format)
-            return f'{command}\t{change.name}\t\t"{"".join(pieces)}"' + _in_shell(exact_export(change))
+            only_if = f" && {_IS_LMOD}" if _is_tame("".join(change.pieces(str, str))) else ""
+            return f'{command}\t{change.name}\t\t"{word}"' + _in_shell(exact_export(change), only_if)
         if not _is_tame(change.value):
             return _exactly(command, change.name, change.value, exact_export(change))
         return f"{command}\t{change.name}\t\t{self._value(change.value)}"
