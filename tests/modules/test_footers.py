@@ -103,10 +103,15 @@ def test_usual_footers_need_no_module_tool(tmp_path, no_tool, syntax):
 
 @pytest.mark.parametrize("syntax", FOLLOWED)
 def test_a_file_with_a_footer_is_followed_when_it_loads(tmp_path, no_tool, syntax):
-    module = with_footer(FOLLOWED[syntax].replace('try_load("nowhere/1")', ""), syntax)
+    module = with_footer(FOLLOWED[syntax], syntax)
     read = read_module_file(install(tmp_path, module, syntax), "a/1")
-    assert (read.root, read.loads) == ("/r", ("dep/1", "extra/1"))
+    assert (read.root, read.loads) == ("/r", ("dep/1",))
     assert session_with(read).env == session_with(module).env
+
+
+def test_a_file_loads_a_module_only_where_its_condition_holds(tmp_path):
+    module = with_footer('if os.getenv("ABSENT") then load("none/1") elseif os.getenv("SITE") then load("extra/1") end')
+    assert list(session_with(read_module_file(install(tmp_path, module), "a/1")).loaded) == ["dep/1", "a/1", "extra/1"]
 
 
 @needs_lmod

@@ -1,6 +1,6 @@
 """What the code in a module file can ask and do, in either syntax."""
 
-import posixpath
+import os
 import re
 from collections.abc import Iterable
 from typing import Literal, Protocol
@@ -20,6 +20,7 @@ WITHOUT_EFFECT = (
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 PathKind = Literal["any", "file", "dir"]
+PATH_TESTS = {"any": os.path.exists, "file": os.path.isfile, "dir": os.path.isdir}
 
 
 class CodeError(Exception):
@@ -75,4 +76,4 @@ def joined(texts: Iterable[str], separator: str = "") -> str:
 
 
 def tidy(path: str) -> str:
-    return posixpath.normpath(re.sub("//+", "/", path)) if path else ""
+    return os.path.normpath(re.sub("//+", "/", path)) if path else ""

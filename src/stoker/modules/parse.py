@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stoker.errors import InputError
-from stoker.modules.calls import LOADS, Call, CodeError, PathKind, change_of, is_among
+from stoker.modules.calls import LOADS, PATH_TESTS, Call, CodeError, PathKind, change_of, is_among
 from stoker.modules.code import run_code
 from stoker.modules.model import AddPath, Change, Module, SetVariable, Syntax, root_of
 
@@ -62,7 +62,7 @@ def _with_footer(module: Module, text: str, syntax: Syntax) -> Module:
 
 
 class _Reading:
-    """Notes what a file does on a first load. After a guessed answer, it notes only what names the install."""
+    """Notes what a file does on a first load. What may differ from load to load is left to the footer."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -73,14 +73,15 @@ class _Reading:
         self.conflict: str | None = None
         self.whatis: list[str] = []
         self.extensions: list[tuple[str, str]] = []
-        self._is_certain = True
+        self._is_certain = True  # every load would have done the same so far
+        self._has_guessed = False  # at a variable, so that it may be in a branch that no load takes
         self._strangers: set[str] = set()  # modules that it asked about or unloaded, and has not loaded since
 
     def depends_on_surroundings(self) -> bool:
         return not self._is_certain or bool(self._strangers)
 
     def getenv(self, variable: str) -> str | None:
-        self._is_certain = False
+        self._is_certain, self._has_guessed = False, True
         return ""
 
     def is_loaded(self, module: str) -> bool:
@@ -90,7 +91,7 @@ class _Reading:
 
     def exists(self, path: str, kind: PathKind) -> bool:
         self._is_certain = False
-        return True
+        return PATH_TESTS[kind](path)
 
     def perform(self, call: Call) -> None:
         match call.function, call.arguments:
@@ -111,7 +112,7 @@ class _Reading:
                 self.reloads = True
                 self._strangers.update(name for name in names if not is_among(name, [self.name]))
             case function, names if function in LOADS:
-                self.loads.update(dict.fromkeys(names))
+                self.loads.update(dict.fromkeys(() if self._has_guessed else names))
                 self._strangers = {other for other in self._strangers if not is_among(other, names)}
             case function, _ if function in _ONLY_WHEN_LOADING:
                 self._is_certain = False

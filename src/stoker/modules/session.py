@@ -1,20 +1,17 @@
 """A shell into which modules are loaded, with the code in their footers, and without a module tool where possible."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stoker.errors import InputError, StokerError
-from stoker.modules.calls import LOADS, Call, CodeError, PathKind, change_of, is_among
+from stoker.modules.calls import LOADS, PATH_TESTS, Call, CodeError, PathKind, change_of, is_among
 from stoker.modules.code import run_code
 from stoker.modules.environment import apply, load_order, make_change
 from stoker.modules.model import Module
 
 if TYPE_CHECKING:
     from stoker.modules.bash import ShellEffect
-
-_PATH_TESTS = {"any": os.path.exists, "file": os.path.isfile, "dir": os.path.isdir}
 
 
 class Session:
@@ -87,7 +84,7 @@ class _Footer:
         return is_among(module, (other for other in (*self._session.loaded, *by_a_tool) if other != self.name))
 
     def exists(self, path: str, kind: PathKind) -> bool:
-        return _PATH_TESTS[kind](path)
+        return PATH_TESTS[kind](path)
 
     def perform(self, call: Call) -> None:
         env = self._session.env
