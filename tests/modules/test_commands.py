@@ -119,3 +119,11 @@ def test_footers_and_resolved_variables_reach_checks_dependents_and_commands(sit
 def test_a_version_without_conflict_takes_the_place_of_another(site):
     site.build(*(site.script("a", version=version, moduleloadnoconflict=True) for version in ("1", "2")))
     assert json.loads(site.stoker("env", "--json", "a/1", "a/2").stdout)["modules"] == ["a/2"]
+
+
+def test_text_arrives_in_a_locale_that_knows_only_ascii(stoker, prefix, monkeypatch):
+    install(prefix / "modules/all", Module(name="odd/1", root="/o", changes=(SetVariable("ODD", "é"),)))
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert stoker("run", "--prefix", prefix, "odd", "--", "printenv", "ODD").stdout == "é\n"
+    assert stoker("env", "--prefix", prefix, "odd").stdout == "export ODD='é';\n"

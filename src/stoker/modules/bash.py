@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from stoker.errors import StokerError
+from stoker.modules.shells import environment_for_system, for_system
 
 TIMEOUT = 120
 
@@ -29,7 +30,7 @@ class ShellEffect(Struct, frozen=True):
 
 def evaluate(code: str, env: Mapping[str, str], module: str) -> ShellEffect:
     """As in a user's shell, a command that fails stops nothing."""
-    done = run([shutil.which("bash") or "/bin/bash", "--norc", "-c", _SCRIPT], env, module, os.fsencode(code))
+    done = run([shutil.which("bash") or "/bin/bash", "--norc", "-c", _SCRIPT], env, module, for_system(code))
     lists = (b"\0" + done.stdout).split(f"\0{_END}".encode())
     if len(lists) != 3:
         raise StokerError(f"loading the module {module} ends the shell")
@@ -41,8 +42,9 @@ def evaluate(code: str, env: Mapping[str, str], module: str) -> ShellEffect:
 def run(
     command: Sequence[str], env: Mapping[str, str], module: str, typed: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
+    variables = environment_for_system(env)
     try:
-        return subprocess.run(command, env=env, input=typed, capture_output=True, timeout=TIMEOUT, check=False)
+        return subprocess.run(command, env=variables, input=typed, capture_output=True, timeout=TIMEOUT, check=False)
     except subprocess.TimeoutExpired:
         raise StokerError(f"loading the module {module} took more than {TIMEOUT} s") from None
 

@@ -64,7 +64,7 @@ def effect_of_footer(
         for name, text in texts.items():
             file = Path(folder, name + file_suffix(module.footer_syntax))
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(os.fsencode(writer.file(text)))
+            file.write_text(writer.file(text), "utf-8", "surrogateescape")
         search_path = ":".join([folder, *map(str, folders), os.environ.get("MODULEPATH", "")]).rstrip(":")
         given = {name: value for name, value in env.items() if not _BOOKKEEPING.match(name)}
         effect = _effect(list(texts), _clean(search_path) | given | {"MODULEPATH": search_path})

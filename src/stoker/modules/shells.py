@@ -1,6 +1,8 @@
 """Commands that hand any text to a shell unchanged."""
 
+import os
 import shlex
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
@@ -24,6 +26,15 @@ def script(shell: Shell, variables: Mapping[str, str], aliases: Mapping[str, str
         lines += [f"alias {_fish_word(name)} {_fish_word(command)};" for name, command in aliases.items()]
     lines += [f"{_UNSET[shell]} {name};" for name in unset]
     return "".join(f"{line}\n" for line in lines)
+
+
+def for_system(text: str) -> bytes:
+    """As `os.fsencode`, but a locale that knows only ASCII gets a module's text in UTF-8, as its file has it."""
+    return _bytes(text) if sys.getfilesystemencoding() == "ascii" else os.fsencode(text)
+
+
+def environment_for_system(env: Mapping[str, str]) -> dict[bytes, bytes]:
+    return {for_system(name): for_system(value) for name, value in env.items()}
 
 
 def exact_export(change: SetVariable) -> dict[str, str]:

@@ -10,12 +10,11 @@ examples:
 """
 
 import argparse
-import os
 import sys
 
 from stoker.api.loading import load_modules
 from stoker.cli.options import add_settings, read_settings
-from stoker.modules.shells import Shell, script
+from stoker.modules.shells import Shell, for_system, script
 from stoker.report.console import print_json
 
 SHELLS: dict[str, Shell] = {"sh": "sh", "bash": "sh", "zsh": "sh", "csh": "csh", "tcsh": "csh", "fish": "fish"}
@@ -35,5 +34,5 @@ def run(arguments: argparse.Namespace) -> int:
         print_json({key: getattr(loaded, key) for key in ("modules", "variables", "unset", "aliases")})
     else:
         commands = script(SHELLS[arguments.shell], loaded.variables, loaded.aliases, loaded.unset)
-        sys.stdout.buffer.write(os.fsencode(commands))
+        sys.stdout.buffer.write(for_system(commands))
     return 0

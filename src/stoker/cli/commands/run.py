@@ -16,6 +16,7 @@ import sys
 from stoker.api.loading import load_modules
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
+from stoker.modules.shells import environment_for_system
 
 TAKES_COMMAND = True
 
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "no command to run", hint=f"put it after --, as in `stoker run {arguments.modules[0]} -- bash`"
         )
-    env = load_modules(arguments.modules, read_settings(arguments)).env
+    env = environment_for_system(load_modules(arguments.modules, read_settings(arguments)).env)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the command would inherit that
         signal.signal(number, signal.SIG_DFL)
     try:
