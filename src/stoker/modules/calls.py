@@ -38,7 +38,7 @@ class Call(Struct, frozen=True):
     arguments: tuple[str, ...]
 
 
-class Surroundings(Protocol):
+class ModuleHost(Protocol):
     """What stands in for the module tool while a module loads."""
 
     name: str  # of that module

@@ -1,6 +1,6 @@
 """Lmod's functions, as a module that is being loaded into bash sees them."""
 
-from stoker.modules.calls import WITHOUT_EFFECT, Call, CodeError, Surroundings, joined, tidy
+from stoker.modules.calls import WITHOUT_EFFECT, Call, CodeError, ModuleHost, joined, tidy
 
 NEW_ENOUGH = object()
 """The version of Lmod."""
@@ -12,14 +12,14 @@ def text_of(value: object) -> str:
     raise CodeError("uses nil as text, as from a variable that is not set") if value is None else CodeError()
 
 
-def answer(function: str, arguments: list[object], surroundings: Surroundings) -> object:
+def answer(function: str, arguments: list[object], host: ModuleHost) -> object:
     """Of a function whose value is used."""
-    package, _, version = surroundings.name.rpartition("/")
+    package, _, version = host.name.rpartition("/")
     facts = {
         "mode": "load",
         "myShellType": "sh",
         "myShellName": "bash",
-        "myModuleFullName": surroundings.name,
+        "myModuleFullName": host.name,
         "myModuleName": package,
         "myModuleVersion": version,
         "LmodVersion": NEW_ENOUGH,
@@ -30,23 +30,23 @@ def answer(function: str, arguments: list[object], surroundings: Surroundings) -
         case "convertToCanonical", [number]:
             return number
         case "os.getenv", [str() as variable]:
-            return surroundings.getenv(variable)
+            return host.getenv(variable)
         case "isloaded", [str() as module]:
-            return surroundings.is_loaded(module)
+            return host.is_loaded(module)
         case "isDir" | "isFile", [str() as path]:
-            return surroundings.exists(path, "dir" if function == "isDir" else "file")
+            return host.exists(path, "dir" if function == "isDir" else "file")
         case "pathJoin", _:
             return tidy(joined((text_of(part) for part in arguments if part not in (None, "")), "/"))
     raise CodeError
 
 
-def perform(function: str, arguments: list[object], surroundings: Surroundings) -> None:
+def perform(function: str, arguments: list[object], host: ModuleHost) -> None:
     """Of a function that is called for its effect."""
     match function, arguments:
         case "execute", [{"cmd": str() as command, "modeA": dict() as modes}]:
             if any(mode in ("load", "all") for mode in modes.values()):
-                surroundings.perform(Call("execute", (command,)))
+                host.perform(Call("execute", (command,)))
         case "prepend_path" | "append_path", [{1: name, 2: path, **more}] if more.keys() <= {"delim"}:
-            perform(function, [name, path, *more.values()], surroundings)
+            perform(function, [name, path, *more.values()], host)
         case _ if function not in WITHOUT_EFFECT:
-            surroundings.perform(Call(function, tuple(map(text_of, arguments))))
+            host.perform(Call(function, tuple(map(text_of, arguments))))

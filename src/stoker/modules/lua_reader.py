@@ -8,7 +8,7 @@ from collections import ChainMap
 from collections.abc import Callable, Mapping
 
 from stoker.modules import lua_functions
-from stoker.modules.calls import MAX_DEPTH, CodeError, Surroundings, joined
+from stoker.modules.calls import MAX_DEPTH, CodeError, ModuleHost, joined
 from stoker.modules.lua_functions import NEW_ENOUGH, text_of
 
 Scope = ChainMap[str, object]
@@ -26,8 +26,8 @@ _CONSTANTS = {"true": True, "false": False, "nil": None}
 _STRING = '"'
 
 
-def run_lua(text: str, surroundings: Surroundings, variables: Mapping[str, str]) -> None:
-    parser = _Parser(re.sub("\r\n?", "\n", text), surroundings)
+def run_lua(text: str, host: ModuleHost, variables: Mapping[str, str]) -> None:
+    parser = _Parser(re.sub("\r\n?", "\n", text), host)
     try:
         parser.advance()
         program = parser.block()
@@ -86,9 +86,9 @@ class _Tokens:
 
 
 class _Parser(_Tokens):
-    def __init__(self, text: str, surroundings: Surroundings) -> None:
+    def __init__(self, text: str, host: ModuleHost) -> None:
         super().__init__(text)
-        self._surroundings = surroundings
+        self._host = host
         self._depth = 0
 
     def block(self) -> Code:
@@ -116,7 +116,7 @@ class _Parser(_Tokens):
         if is_local:
             raise CodeError
         arguments = self._arguments()
-        return lambda scope: lua_functions.perform(name, [each(scope) for each in arguments], self._surroundings)
+        return lambda scope: lua_functions.perform(name, [each(scope) for each in arguments], self._host)
 
     def _branches(self) -> Code:
         branches: list[tuple[Code, Code]] = []
@@ -174,7 +174,7 @@ class _Parser(_Tokens):
             return self._table()
         if self.word in ("(", _STRING):
             arguments = self._arguments()
-            return lambda scope: lua_functions.answer(word, [each(scope) for each in arguments], self._surroundings)
+            return lambda scope: lua_functions.answer(word, [each(scope) for each in arguments], self._host)
         return lambda scope: _variable(scope, word)
 
     def _table(self) -> Code:

@@ -68,7 +68,7 @@ class Session:
 
 
 class _Footer:
-    """The surroundings of one module's code."""
+    """Carries out what one module's code asks for."""
 
     def __init__(self, session: Session, module: Module) -> None:
         self.name = module.name

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from stoker.modules.calls import MAX_DEPTH, WITHOUT_EFFECT, Call, CodeError, PathKind, Surroundings, joined
-from stoker.modules.tcl_words import Command, Substitution, Variable, Word, commands_in, terms_in
+from stoker.modules.calls import MAX_DEPTH, WITHOUT_EFFECT, Call, CodeError, ModuleHost, PathKind, joined
+from stoker.modules.tcl_words import Substitution, TclCommand, Variable, Word, commands_in, terms_in
 
 Value = str | tuple[str, ...]  # a list is only known where `list` made it
 
@@ -16,17 +16,17 @@ _BY_PRECEDENCE = (("||",), ("&&",), ("eq", "ne", "==", "!="))
 _DELIMITER_OPTIONS = ("-d", "-delim", "--delim")
 
 
-def run_tcl(text: str, surroundings: Surroundings, variables: Mapping[str, str]) -> None:
-    _Interpreter(surroundings, variables).run(commands_in(re.sub("\r\n?", "\n", text), 1))
+def run_tcl(text: str, host: ModuleHost, variables: Mapping[str, str]) -> None:
+    _Interpreter(host, variables).run(commands_in(re.sub("\r\n?", "\n", text), 1))
 
 
 class _Interpreter:
-    def __init__(self, surroundings: Surroundings, variables: Mapping[str, str]) -> None:
-        self._surroundings = surroundings
+    def __init__(self, host: ModuleHost, variables: Mapping[str, str]) -> None:
+        self._host = host
         self._variables: dict[str, Value] = dict(variables)
         self._line = self._depth = 0
 
-    def run(self, commands: list[Command]) -> Value:
+    def run(self, commands: list[TclCommand]) -> Value:
         result: Value = ""
         with self._nested():
             for words, self._line in commands:
@@ -60,7 +60,7 @@ class _Interpreter:
 
     def _variable(self, name: str) -> Value | None:
         of_environment = _ENVIRONMENT.fullmatch(name)
-        return self._surroundings.getenv(of_environment[1]) if of_environment else self._variables.get(name)
+        return self._host.getenv(of_environment[1]) if of_environment else self._variables.get(name)
 
     def _command(self, words: list[Value]) -> Value:
         match words:
@@ -88,15 +88,15 @@ class _Interpreter:
             case ["info", "commands", "depends-on" | "extensions" as name]:
                 return (name,)
             case ["array", "get", "::env" | "env", name] if name.isidentifier():
-                return () if (value := self._surroundings.getenv(name)) is None else (name, value)
+                return () if (value := self._host.getenv(name)) is None else (name, value)
             case ["file", "join", first, *rest]:
                 return re.sub("(?<=.)/+$|/(?=/)", "", posixpath.join(first, *rest))
             case ["file", test, path] if test in _KINDS:
-                return self._surroundings.exists(path, _KINDS[test])
+                return self._host.exists(path, _KINDS[test])
             case ["is-loaded", module]:
-                return self._surroundings.is_loaded(module)
+                return self._host.is_loaded(module)
             case ["module-info", "mode" | "shelltype" | "name" as what, *asked]:
-                fact = {"mode": "load", "shelltype": "sh", "name": self._surroundings.name}[what]
+                fact = {"mode": "load", "shelltype": "sh", "name": self._host.name}[what]
                 return asked == [fact] if asked else fact
         return None
 
@@ -108,7 +108,7 @@ class _Interpreter:
             case ["proc", "ModulesHelp", _, _] | ["puts", "stderr", _] | ["puts", "-nonewline", "stderr", _]:
                 pass
             case _ if (call := _call(words)).function not in WITHOUT_EFFECT:
-                self._surroundings.perform(call)
+                self._host.perform(call)
 
     def _chosen(self, words: list[str]) -> str:
         while True:

@@ -20,19 +20,19 @@ class Variable(NamedTuple):
     name: str
 
 
-class Command(NamedTuple):
+class TclCommand(NamedTuple):
     words: list["Word"]
     line: int
 
 
 class Substitution(NamedTuple):
-    commands: list[Command]
+    commands: list[TclCommand]
 
 
 Word = list[str | Variable | Substitution]
 
 
-def commands_in(script: str, line: int) -> list[Command]:
+def commands_in(script: str, line: int) -> list[TclCommand]:
     scanner = _Scanner(script, line)
     try:
         return scanner.commands("")
@@ -52,12 +52,12 @@ class _Scanner:
         self._text = text
         self._at = self._counted = self._depth = 0
 
-    def commands(self, end: str) -> list[Command]:
+    def commands(self, end: str) -> list[TclCommand]:
         commands = []
         while self._after(_BETWEEN_COMMANDS) not in ("", end):
             self.line += self._text.count("\n", self._counted, self._at)
             self._counted = self._at
-            command = Command([], self.line)
+            command = TclCommand([], self.line)
             while self._after(_GAP) not in ("", "\n", ";", end):
                 command.words.append(self._word(" \t\n;" + end))
                 if self._next not in " \t\n;" + end and not self._text.startswith("\\\n", self._at):
