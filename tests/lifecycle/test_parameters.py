@@ -59,9 +59,9 @@ BESIDES = {
     "amdgcn_capabilities": {"postinstallmsgs": ["%(amdgcn_capabilities)s"]},
     "cuda_compute_capabilities": {"postinstallmsgs": ["%(cuda_cc_cmake)s"]},
 }
-# These act on the reader, the plan, the manifest or a builder's judgement of output, and the tests of those show it.
+# These act on the reader, the plan, the commit or a builder's judgement of output, and the tests of those show it.
 ELSEWHERE = {"accept_eula", "deprecated", "exts_download_dep_fail", "hidden", "osdependencies", "software_license"}
-ELSEWHERE |= {"easybuild_version"}
+ELSEWHERE |= {"easybuild_version", "cleanupoldinstall", "keeppreviousinstall"}
 
 
 def value_for(name):

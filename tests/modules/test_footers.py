@@ -158,3 +158,9 @@ def test_a_mangled_footer_is_followed_or_refused(syntax, data):
     mangled = text[:start] + data.draw(texts) + text[start + data.draw(st.integers(0, 30)) :]
     with contextlib.suppress(StokerError):
         assert "a/1" in session_with(with_footer(mangled, syntax), runs_code=False).loaded
+
+
+@needs_lmod
+def test_a_faulty_footer_is_refused_in_lmods_words():
+    with pytest.raises(StokerError, match=r"(?s)can't load the module a/1.*no_such_function.*line 2 of its footer"):
+        session_with(with_footer('setenv("A", "1")\nno_such_function()'))

@@ -190,3 +190,12 @@ def test_an_external_module_includes_what_it_loads(tmp_path, monkeypatch):
     assert lmod.external_module("mpi").changes == (SetVariable("MPI_DIR", "/m"), AddPath("PATH", "/b/bin"))
     with pytest.raises(StokerError, match=r"can't load the module mpi/9.*unknown"):
         lmod.external_module("mpi/9")
+
+
+@needs_lmod
+def test_an_external_module_can_unset_a_variable(tmp_path, monkeypatch):
+    install(tmp_path, Module(name="mpi/8", root="/m", lua_footer='unsetenv("OLD_MPI") setenv("NEW_MPI", "8")'))
+    monkeypatch.setenv("MODULEPATH", str(tmp_path))
+    session = Session({"OLD_MPI": "7"}, lmod.external_module)
+    session.load(["mpi/8"])
+    assert session.env == {"NEW_MPI": "8"}

@@ -28,6 +28,7 @@ _USUAL_PLACES = (
 )
 _BOOKKEEPING = re.compile(r"_ModuleTable|__LMOD|__MODULES|LMOD_|MODULES_|(_LMFILES_|LOADEDMODULES)$")
 _FAILED = re.compile(rb"^test 0 = 1;?\s*\Z", re.MULTILINE)  # how Environment Modules ends its commands then
+_UNSET = re.compile(r"(?:^|; *)unset (\w+)(?=;)", re.MULTILINE | re.ASCII)
 _BASE_PATH = "/usr/bin:/bin"
 _MARK = "/stoker-earlier-value"
 
@@ -67,7 +68,10 @@ def effect_of_footer(
             file.write_text(writer.file(text), "utf-8", "surrogateescape")
         search_path = ":".join([folder, *map(str, folders), os.environ.get("MODULEPATH", "")]).rstrip(":")
         given = {name: value for name, value in env.items() if not _BOOKKEEPING.match(name)}
-        effect = _effect(list(texts), _clean(search_path) | given | {"MODULEPATH": search_path})
+        try:
+            effect = _effect(list(texts), _clean(search_path) | given | {"MODULEPATH": search_path})
+        except StokerError as failure:
+            raise StokerError(failure.cause, hint=f"look at line {error.line} of its footer, and below") from None
     variables = {name: value for name, value in effect.variables.items() if not _BOOKKEEPING.match(name)}
     if added := variables.pop("MODULEPATH", None):
         variables["MODULEPATH"] = added.replace(search_path, env.get("MODULEPATH", "")).strip(":")
@@ -92,6 +96,8 @@ def _from_file(folder: Path, name: str, search_path: str, _version: int) -> Modu
 def _module(name: str, before: Environment, after: Environment, loads: tuple[str, ...]) -> Module:
     changed = [key for key, value in after.items() if before.get(key) != value and not _BOOKKEEPING.match(key)]
     aliases = {key.removeprefix("alias "): after[key] for key in changed if key.startswith("alias ")}
+    unset = (key.removeprefix("unset ") for key in changed if key.startswith("unset "))
+    footer = "\n".join(f'unsetenv("{key}")' for key in unset if not _BOOKKEEPING.match(key))
     changed = [key for key in changed if key.isidentifier()]
     # Only a variable that had a value shows whether the module sets it, prepends or appends.
     seeded = before | {key: _MARK for key in changed if key not in before}
@@ -102,7 +108,7 @@ def _module(name: str, before: Environment, after: Environment, loads: tuple[str
     changes = (
         change for key in sorted(changed) for change in _changes(key, seeded[key], marked.get(key, ""), after[key])
     )
-    module = Module(name=name, root="", loads=loads, changes=tuple(changes), aliases=aliases)
+    module = Module(name=name, root="", loads=loads, changes=tuple(changes), aliases=aliases, lua_footer=footer)
     return replace(module, root=root_of(module))
 
 
@@ -130,9 +136,10 @@ def _clean(search_path: str) -> Environment:
 
 
 def _load(names: list[str], env: Environment) -> Environment:
-    """The environment afterwards, in which `alias NAME` stands for each alias."""
+    """The environment afterwards, with `alias NAME` for each alias and `unset NAME` for each variable removed."""
     effect = _effect(names, env)
     after = {name: value for name, value in {**env, **effect.variables}.items() if value is not None}
+    after |= {f"unset {name}": "" for name, value in effect.variables.items() if value is None}
     return after | {f"alias {name}": command for name, command in effect.aliases.items()}
 
 
@@ -149,4 +156,5 @@ def _effect(names: list[str], env: Environment) -> bash.ShellEffect:
         said = " ".join(decode(done.stderr).strip().split("\n\n")[0].split())[:400]
         hint = f"it was looked for in $MODULEPATH: {env['MODULEPATH'] or '(empty)'}"
         raise StokerError(f"can't load the module {name}: {said or 'the module tool failed'}", hint=hint)
-    return effect
+    absent = (name for name in _UNSET.findall(os.fsdecode(done.stdout)) if name not in env)
+    return replace(effect, variables=dict.fromkeys(absent) | effect.variables)
