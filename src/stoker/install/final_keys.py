@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -32,19 +33,20 @@ class CacheSearch:
         self._cache = BinaryCache(settings)
         self._warn = warn
 
-    def entry_for(self, spec: Spec) -> bytes | None:
+    def entry_for(self, spec: Spec, *, quietly: bool = False) -> bytes | None:
         """Packed, as a job carries it."""
         if spec.mode != "build" or (self._settings.rebuild and spec.requested):
             return None
-        entry = self._cache.find(spec, lambda refusal: self._warn(f"{spec.module} is built: {refusal}"))
+        entry = self._cache.find(spec, lambda why: None if quietly else self._warn(f"{spec.module} is built: {why}"))
         return pack(entry) if entry else None
 
     def ahead(self, specs: Sequence[Spec], supplier: "Supplier") -> list[tuple[Spec, bytes | None]]:
         """For a whole run, since what is only restored should wait for what must be built."""
         specs = list(self._with_files_known(specs, supplier))
+        is_remote = backend_of(self._settings).is_remote  # then each node looks again, and has the last word
         with ThreadPoolExecutor(PARALLEL_LOOK_UPS) as threads:
-            found = list(zip(specs, threads.map(self.entry_for, specs), strict=True))
-        if backend_of(self._settings).is_remote:  # a node with another CPU must build them, and may have no network
+            found = list(zip(specs, threads.map(partial(self.entry_for, quietly=is_remote), specs), strict=True))
+        if is_remote:  # a node with another CPU must build them, and may have no network
             restored = (spec for spec, entry in found if entry)
             wait([supplier.order(spec) for spec in restored if is_for_this_cpu(spec.recipe, self._settings)])
         return found
@@ -74,7 +76,7 @@ def _keyed_again(job: InstallJob, store: Store) -> InstallJob:
 
     identities = {source: fetched.identity for source, fetched in job.files}
     spec, remarks = settled(job.spec, job.settings, identities.get, key_of_module), list(job.remarks)
-    if spec.key == job.spec.key:
+    if spec.key == job.spec.key and not backend_of(job.settings).is_remote:  # or else it is another machine too
         return job
     cached = CacheSearch(job.settings, remarks.append).entry_for(spec) if job.settings.caches else None
     return replace(job, spec=spec, cached=cached, remarks=tuple(dict.fromkeys(remarks)))

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct, json
 UNKNOWN = "unknown"  # as a value, it makes no install stale and matches no entry of a cache
 
 _LONGEST_QUOTED = 60
-_encode = json.Encoder(order="deterministic").encode
+_ENCODER = json.Encoder(order="deterministic")
 
 
 class Kind(StrEnum):
@@ -59,7 +59,7 @@ Ingredients = tuple[Ingredient, ...]
 
 
 def key_of(ingredients: Iterable[Ingredient]) -> str:
-    return sha256(_encode(to_stored(ingredients))).hexdigest()
+    return sha256(encoded(to_stored(ingredients))).hexdigest()
 
 
 def is_certain(ingredients: Iterable[Ingredient]) -> bool:
@@ -70,13 +70,29 @@ def value_of(ingredients: Iterable[Ingredient], kind: Kind, name: str = "") -> s
     return next((each.value for each in ingredients if each.kind is kind and each.name == name), None)
 
 
+def encoded(value: object) -> bytes:
+    try:
+        return _ENCODER.encode(value)
+    except (TypeError, UnicodeEncodeError):
+        return _ENCODER.encode(_fit_for_json(value))
+
+
+def _fit_for_json(value: object) -> object:
+    """A recipe may have keys that are no text, and a path may not be UTF-8."""
+    if isinstance(value, dict):
+        return {ascii(key): _fit_for_json(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(ascii, value))
+    return list(map(_fit_for_json, value)) if isinstance(value, list | tuple) else ascii(value)
+
+
 def digest_of(value: object) -> str:
-    return sha256(_encode(value)).hexdigest()[:24]
+    return sha256(encoded(value)).hexdigest()[:24]
 
 
 def brief(value: object) -> str:
     """A short value stands for itself, so that a change can be quoted."""
-    text = (content := _encode(value)).decode()
+    text = (content := encoded(value)).decode()
     return text if len(text) <= _LONGEST_QUOTED and not _holds_a_login(text) else f"#{digest_of(Raw(content))}"
 
 

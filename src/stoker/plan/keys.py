@@ -4,10 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 
-from msgspec import json
-
 from stoker.naming import PackageId, visible_name
-from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, brief, digest_of, to_stored
+from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, brief, digest_of, encoded, to_stored
 from stoker.plan.model import Edge, Installed, Need, Spec
 from stoker.recipe.model import GitSource, Part, Patch, Recipe, Source
 from stoker.recipe.templates import expand
@@ -98,7 +96,7 @@ def _parameters(part: Part) -> dict[str, object]:
 
 def _expanded(value: object, part: Part) -> object:
     """Most values hold no template, and to search their JSON is much quicker than to walk them."""
-    return expand(value, part.templates) if b"%(" in json.encode(value) else value
+    return expand(value, part.templates) if b"%(" in encoded(value) else value
 
 
 def _part(part: Part) -> str:

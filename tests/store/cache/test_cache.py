@@ -22,6 +22,7 @@ from stoker.store.cache.places import place_for
 from stoker.store.cache.restore import BinaryCache
 from stoker.store.inventory import differences
 from stoker.store.manifest import Machine
+from stoker.system.atomic import DRAFT_SUFFIX
 from tests.store.cache.caching import push_all, restore
 from tests.store.fixtures import call, install, install_as_easybuild, need, spec_of, store_at, tree, write_files
 
@@ -237,7 +238,7 @@ def test_prune_drops_what_is_damaged_and_then_the_least_recently_used(store, cac
         os.utime(only(cache, f"{name}/1/*.json"), (0, time.time() - age * 86400))
     restore(specs[0], tmp_path / "other", cache)
     only(cache, "d/1/*.zst").write_bytes(b"")
-    old, under_way = (f"installs/system/e/1/.{digit * 16}.part" for digit in "01")
+    old, under_way = (f"installs/system/e/1/.{digit * 16}{DRAFT_SUFFIX}" for digit in "01")
     theirs = ["installs/theirs.json", "jobs/theirs.json", "jobs/theirs.tar.zst", "other/theirs.json"]
     write_files(cache, dict.fromkeys([old, under_way, *theirs], ""))
     for path in (old, *theirs):
