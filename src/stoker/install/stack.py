@@ -51,9 +51,10 @@ class StackWork:
     def __enter__(self) -> Self:
         self._supplier.__enter__()
         self._supplier.fetcher.expect(file for spec in self.specs.values() for file in files_needed(spec))
-        for spec, entry in self._search.ahead(list(self.specs.values()), self._supplier) if self._search else ():
-            self.specs[spec.module] = spec
-            self._cached |= {spec.module: entry} if entry else {}
+        if self._search:
+            found = self._search.ahead(list(self.specs.values()), self._supplier)
+            self.specs = {spec.module: spec for spec, _ in found}
+            self._cached = {spec.module: entry for spec, entry in found if entry}
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -54,7 +54,8 @@ def describe_changes(
             successor = ingredient.name if ingredient.kind is earlier.kind else _title(ingredient)
             changes.append(f"{_title(earlier)} became {successor}")
         elif _may_go(ingredient) or (asked_for and ingredient.kind in ASKED_FOR):
-            changes.append(f"{_title(ingredient)} was added" + (f": {ingredient.value}" * _is_quotable(ingredient)))
+            quoted = f": {ingredient.value}" if _is_quotable(ingredient) else ""
+            changes.append(f"{_title(ingredient)} was added{quoted}")
     changes += [f"{_title(ingredient)} was removed" for ingredient in removed.values()]
     if not changes and before.get((Kind.ORDER, "")) != after.get((Kind.ORDER, "")):
         changes.append(f"{_WORDS[Kind.ORDER]} changed")

@@ -123,14 +123,17 @@ class _Judge:
     ) -> tuple[str, ...]:
         if install.host and not host:
             return (f"it replaces the stand-in for {install.host.path}",)
-        changes = [f"it was built in {install.moved_from}, and its module still leads there"] * bool(install.moved_from)
+        changes: list[str] = []
+        if install.moved_from:
+            changes.append(f"it was built in {install.moved_from}, and its module still leads there")
         if install.key == "":
             changes.append("its manifest is damaged")
         elif install.key not in (None, key):
             asked_for = install.has_full_key and node.recipe.module in self._named
             ignored = self._beyond_judging(node)
             changes += describe_changes(install.ingredients, ingredients, ignored=ignored, asked_for=asked_for)
-            changes += () if host or install.has_full_key else self._newer_sources(node.recipe, install)
+            if not (host or install.has_full_key):
+                changes += self._newer_sources(node.recipe, install)
         return tuple(changes)
 
     def _beyond_judging(self, node: Node) -> set[tuple[Kind, str]]:

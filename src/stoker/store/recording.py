@@ -13,8 +13,8 @@ from stoker.plan.model import Spec
 from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
 from stoker.store import layout
-from stoker.store.cache.leaks import kept_secrets, secrets_in
 from stoker.store.inventory import take_inventory, write_inventory
+from stoker.store.leaks import kept_secrets, secrets_in
 from stoker.store.manifest import KEY_VERSION, SHORTCUTS, Input, Manifest, Package, this_machine
 from stoker.system.files import read_if_there
 from stoker.system.machine import user_name

@@ -10,7 +10,7 @@ from stoker.plan.model import Spec
 from stoker.settings import Settings
 from stoker.store import formats, layout
 from stoker.store.cache.entry import CacheError
-from stoker.store.cache.leaks import names_in
+from stoker.store.leaks import names_in
 from stoker.store.manifest import SHORTCUTS, Manifest
 from stoker.system.secrets import Secrets, hide_logins
 
