@@ -1,0 +1,1 @@
+"""See which files a process and its descendants run, read and write."""

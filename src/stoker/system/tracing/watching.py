@@ -1,0 +1,104 @@
+"""Run a function in a child process, and watch what the commands that it starts do to files."""
+
+import os
+import select
+import signal
+import socket
+import stat
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from glob import iglob
+from typing import NoReturn
+
+from stoker.errors import StokerError
+from stoker.system import linux
+from stoker.system.tracing import seccomp
+from stoker.system.tracing.trace import Trace, Tracer
+
+
+class NeedsPrivilegesError(Exception):
+    """A program such as sudo was about to start, to which the kernel gives no privileges while it is watched."""
+
+
+def watch(work: Callable[[], bytes], on_write: Callable[[bytes], None], *, listen: bool) -> tuple[bytes, Trace]:
+    """The result of `work`, with its trace. Without `listen`, that tells only what is unfinished.
+
+    Call it where nothing else has children, and end those that are left: unanswered, they can open no file.
+    """
+    linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # some kernels let only an ancestor read a process's memory
+    ours, theirs = socket.socketpair()
+    if (child := os.fork()) == 0:
+        ours.close()
+        _work_and_exit(work, theirs, listen)
+    theirs.close()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no orphan stays a zombie
+    tracer = Tracer(on_write)
+    with ours, ours.makefile("rb") as answer:
+        if descriptors := socket.recv_fds(ours, 1, 1)[1]:
+            _serve(seccomp.Listener(descriptors[0]), tracer, child, ours)
+        else:
+            tracer.trace.is_complete = False
+        result = answer.read()
+    if not result:
+        raise StokerError("the process that ran it was killed or crashed")
+    if _has_orphans(child):
+        alive = {path for path, process in tracer.writers.items() if os.path.exists(f"/proc/{process}")}
+        tracer.trace.unfinished = alive.union(_open_for_writing())
+    return result, tracer.trace
+
+
+def _work_and_exit(work: Callable[[], bytes], parent: socket.socket, listen: bool) -> NoReturn:
+    try:
+        listener = seccomp.listen() if listen else None
+        if listener is None:
+            parent.send(b"-")
+        else:
+            socket.send_fds(parent, [b"+"], [listener])
+            os.close(listener)
+        parent.sendall(work())
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def _serve(listener: seccomp.Listener, tracer: Tracer, child: int, answer: socket.socket) -> None:
+    """Until the child has its answer."""
+    poll = select.poll()
+    poll.register(listener.descriptor, select.POLLIN)
+    poll.register(answer, select.POLLIN)
+    is_root = os.geteuid() == 0
+    while poll.poll() == [(listener.descriptor, select.POLLIN)]:
+        try:
+            if call := listener.receive(ignored=child):
+                if call.effect == "run" and not is_root and _grants_privileges(call.path):
+                    raise NeedsPrivilegesError(os.fsdecode(call.path))
+                tracer.take(call)
+        except seccomp.UnreadableCallError:
+            tracer.trace.is_complete = False
+        listener.release()
+
+
+def _grants_privileges(program: bytes) -> bool:
+    with suppress(OSError):
+        return bool(
+            os.stat(program).st_mode & (stat.S_ISUID | stat.S_ISGID) or os.getxattr(program, "security.capability")
+        )
+    return False
+
+
+def _has_orphans(child: int) -> bool:
+    with suppress(ChildProcessError):
+        os.waitpid(child, 0)
+    with suppress(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+        return True
+    return False
+
+
+def _open_for_writing() -> Iterator[bytes]:
+    for link in iglob(b"/proc/[0-9]*/fd/*"):
+        with suppress(OSError):
+            if os.lstat(link).st_mode & stat.S_IWUSR:
+                yield os.readlink(link)
