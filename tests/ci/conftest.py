@@ -9,6 +9,12 @@ import pytest
 from tests.helpers import STOKER
 
 
+def program(file, script):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+
+
 class Checkout:
     """A git repository with a pipeline. Commands can note that they ran with `ran`, which writes outside it."""
 
@@ -18,9 +24,7 @@ class Checkout:
         self.cache = folder / "cache"
         self.wrapper = []
         self.root.mkdir()
-        (folder / "bin").mkdir()
-        (folder / "bin/ran").write_text(f'#!/bin/sh\necho "$JOB_NAME" >> {folder}/ran\n')
-        (folder / "bin/ran").chmod(0o755)
+        program(folder / "bin/ran", f'echo "$JOB_NAME" >> {folder}/ran')
         self.env = {**os.environ, "PATH": f"{folder}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"}
         self.git("init", "--initial-branch=main")
 
@@ -31,6 +35,11 @@ class Checkout:
     def commit(self):
         self.git("add", "--all")
         self.git("commit", "--message=change")
+
+    def clone(self, name="clone"):
+        """Go on in a second checkout of the last commit."""
+        self.git("clone", ".", self.folder / name)
+        self.root = self.folder / name
 
     def write(self, pipeline=None, files=None):
         for name, text in ({"stoker.toml": pipeline} if pipeline else {}).items() | (files or {}).items():

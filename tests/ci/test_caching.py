@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from tests.ci.conftest import program
+
 CHAIN = """
 [jobs.build]
 run = "ran; mkdir -p out; grep -v '#' src/main > out/program; chmod +x out/program; ln -sf program out/link"
@@ -27,7 +29,9 @@ def first_run(tmp_path_factory):
 @pytest.fixture
 def chain(checkout, first_run):
     """After one run, which the first test makes and the others copy."""
+    checkout.env["PATH"] = f"{first_run}/bin:{checkout.env['PATH']}"  # a program of each test's own would count
     if not any(first_run.iterdir()):
+        program(first_run / "bin/ran", 'echo "$JOB_NAME" >> "$PIPELINE_DIR/../ran"')
         checkout.write(CHAIN, {"src/main": "code\n", "tests/a": "ok", "tests/b": "ok"})
         assert checkout.ran() == EVERYTHING
         for name in ("project", "cache"):
@@ -133,14 +137,15 @@ def test_named_variables_tools_and_ignored_files_count(checkout):
 
 
 def test_the_hardware_is_in_the_key(tmp_path, monkeypatch):
+    from stoker.ci.ingredients import key_of
     from stoker.ci.inputs import keys
     from stoker.ci.model import Job
 
     job = Job(name="a", group="a", gpus=1)
-    seen = {keys.key_of(keys.of_machine(job, tmp_path))}
+    seen = {key_of(keys.of_machine(job, tmp_path))}
     for function in ("cpu_target", "gpu_models"):
         monkeypatch.setattr(keys, function, lambda: "another")
-        seen.add(keys.key_of(keys.of_machine(job, tmp_path)))
+        seen.add(key_of(keys.of_machine(job, tmp_path)))
     assert len(seen) == 3
 
 
@@ -163,6 +168,7 @@ def test_the_stack_is_built_loaded_and_part_of_the_key(checkout, site):
     assert checkout.ran(*words, "--refresh") == ["a"]
     assert (checkout.root / "out").read_text() == "2\n"
     shutil.rmtree(site.prefix)
+    shutil.rmtree(checkout.root / ".stoker/prefix")
     assert checkout.ran(*words) == []
     assert not (site.prefix / "software").exists()  # nothing is built for a job that is cached
 
@@ -179,7 +185,8 @@ REPORT = '<testsuite tests="1"><testcase name="t">{}</testcase></testsuite>'
 
 
 def test_a_pass_by_an_accepted_failure_lasts_only_as_long_as_the_acceptance(checkout):
-    pipeline = '[jobs.a]\nrun = "ran; cp report out.xml; exit 1"\nreports = "out.xml"'
+    pipeline = '[jobs.a]\nrun = "sh suite"\nreports = "out.xml"'
+    checkout.write(files={"suite": "ran; cp report out.xml; exit 1"})
     policy = 'version = 1\n[[accept]]\ntest = "t"\nreason = "known"\nexpires = {}-01-01'
     checkout.write(pipeline, {"report": REPORT.format("<failure/>"), "../policy": policy.format(2999)})
     assert checkout.ran("--test-policy", "../policy") == ["a"]

@@ -170,7 +170,7 @@ def test_test_jobs_get_reruns_history_and_verdicts(checkout, stoker, failures, s
 def test_a_report_left_by_an_earlier_run_is_not_believed(checkout):
     report = '<testsuite tests="1"><testcase name="t"/></testsuite>'
     checkout.write('[jobs.test]\nrun = "true"\nreports = "out.xml"', {"out.xml": report})
-    assert "did not make 'out.xml'" in checkout.jobs(status=1)["test"]["cause"]
+    assert "no test results" in checkout.jobs(status=1)["test"]["cause"]
 
 
 def test_a_failure_in_a_report_counts_though_the_command_exits_with_0(checkout):

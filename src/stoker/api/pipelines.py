@@ -1,24 +1,27 @@
 """Run a pipeline, or say what would run."""
 
 import os
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from msgspec.structs import replace
 
-from stoker.api.building import build
+from stoker.api.building import build, recover
 from stoker.api.goal import Goal
 from stoker.api.selecting import select
-from stoker.ci.cache import JobCache
+from stoker.ci.assignment import assign
+from stoker.ci.cache.lookup import JobLookup
+from stoker.ci.choice import JobChoice
 from stoker.ci.file.reader import read_pipeline
-from stoker.ci.forecast import Forecast, Forecaster, assign
-from stoker.ci.inputs.keys import printable
-from stoker.ci.inputs.project import Project, only_run
-from stoker.ci.model import Job, Pipeline
-from stoker.ci.stack import Stack, recipes_of
-from stoker.errors import InputError, did_you_mean
+from stoker.ci.forecast import Forecast, Forecaster
+from stoker.ci.ingredients import printable
+from stoker.ci.inputs.own_prefix import sparing
+from stoker.ci.inputs.project import Project
+from stoker.ci.inputs.stack import Stack, recipes_of
+from stoker.ci.model import Pipeline
+from stoker.ci.state.folder import only_run
+from stoker.errors import InputError
 from stoker.plan.model import Plan
 from stoker.report.console import warn
 from stoker.schedule.backends import backend_of
@@ -29,6 +32,8 @@ from stoker.system import machine
 if TYPE_CHECKING:
     from stoker.install.stack import StackWork
     from stoker.schedule.scheduler import Workload
+
+__all__ = ["JobChoice", "find_pipeline", "plan_pipeline", "run_pipeline"]
 
 FILE_NAME = "stoker.toml"
 
@@ -45,29 +50,6 @@ def find_pipeline(named: str | None) -> Pipeline:
     raise InputError(f"there is no {FILE_NAME} here", hint='write one with a table [jobs.NAME] and run = "COMMAND"')
 
 
-def _named(pipeline: Pipeline, words: Sequence[str]) -> set[str]:
-    known = {*pipeline.jobs, *(job.group for job in pipeline.jobs.values())}
-    for word in words:
-        if word not in known:
-            raise InputError(f"there is no job {word!r}", file=pipeline.file, hint=did_you_mean(word, known))
-    return {job.name for job in pipeline.jobs.values() if job.name in words or job.group in words}
-
-
-def _chosen(pipeline: Pipeline, only: set[str], left_out: set[str]) -> list[Job]:
-    left_out = set(left_out)
-    for job in pipeline.jobs.values():
-        if left_out.intersection(job.needs):
-            left_out.add(job.name)
-    return pipeline.with_needs((only or set(pipeline.jobs)) - left_out)
-
-
-class JobChoice(NamedTuple):
-    only: Sequence[str] = ()  # jobs or groups; none: all
-    left_out: Sequence[str] = ()
-    base: str | None = None  # what `changed` compares with
-    afresh: bool = False
-
-
 class PipelineRun(Goal):
     """A build whose goal is a pipeline's jobs."""
 
@@ -76,21 +58,17 @@ class PipelineRun(Goal):
     def __init__(self, pipeline: Pipeline, choice: JobChoice, settings: Settings) -> None:
         super().__init__()
         self.pipeline = pipeline
-        self.settings = settings
-        only = _named(pipeline, choice.only)
-        self.jobs = _chosen(pipeline, only, _named(pipeline, choice.left_out))
-        self.afresh = (only or set(pipeline.jobs)) if choice.afresh else set()
-        self.project = Project(pipeline, settings, choice.base or os.environ.get("GITHUB_BASE_REF") or None)
-        self.cache = JobCache(settings, cache(warn))
+        self.jobs = choice.jobs(pipeline)
+        self.afresh = choice.jobs_afresh(pipeline)
+        self._warn = cache(warn)
+        self.project = Project(pipeline, settings, choice.base, self._warn)
         self.selection = select(recipes_of(pipeline, self.jobs), settings)
+        self.settings = sparing(self.selection.plan(settings), settings, pipeline.root, self._warn)
 
     def needs(self, plan: Plan) -> Plan:
         """Settles each job's key. No software is built for a job that the cache has."""
         stack = Stack(self.pipeline, self.jobs, self.settings, plan, self.selection.recipes)
         self.assignments = assign(self.jobs, self.project, stack, self.afresh)
-        for job in self.jobs:
-            for pattern in self.project.unmatched_inputs(job):
-                warn(f"{self.pipeline.file}:{job.line}: the input {pattern!r} of {job.name} matches no file")
         if not any(spec.to_build for spec in plan.steps):
             return Plan(())
         here = not backend_of(self.settings).is_remote  # other hardware has other keys
@@ -104,16 +82,22 @@ class PipelineRun(Goal):
     def work(self, builds: "StackWork | None") -> "Workload":
         from stoker.ci.work import PipelineWork
 
+        state, built = self.project.state, builds.specs if builds else {}
         assignments = {
-            name: replace(each, revision=self.project.revision) if each.job.tests else each
+            name: replace(
+                each,
+                revision=self.project.revision if each.job.tests else "",
+                stack={module: "" if module in built else key for module, key in each.stack.items()},
+            )
             for name, each in self.assignments.items()
         }
-        self.project.listings.save()
-        self.project.digests.save()  # for the workers
-        return PipelineWork(self.project, assignments, self.cache, builds, machine.usable_gpus())
+        state.listings.save()
+        state.digests.save()  # for the workers
+        return PipelineWork(assignments, JobLookup(state, self.settings, self._warn), builds, machine.usable_gpus())
 
     def forecasts(self) -> list[Forecast]:
-        return list(map(Forecaster(self.project, self.cache).of, self.assignments.values()))
+        forecaster = Forecaster(JobLookup(self.project.state.for_suppositions(), self.settings, self._warn))
+        return list(map(forecaster.of, self.assignments.values()))
 
     def warn_of_undeclared_files(self) -> None:
         """After a run in which something ran."""
@@ -132,11 +116,13 @@ def run_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings, stre
     for error in faulty_files(settings):
         raise error
     with only_run(pipeline.root, warn):
+        if any(job.recipes for job in pipeline.jobs.values()):
+            recover(settings)  # an install that a kill left aside must not look absent
         run = PipelineRun(pipeline, choice, settings)
         try:
-            _, record, status = build(run.selection, settings, stream, run)
+            _, record, status = build(run.selection, run.settings, stream, run)
         finally:
-            run.project.digests.save()
+            run.project.state.digests.save()
         assert record
         if any(outcome.log for outcome in record.outcomes.values()):
             run.warn_of_undeclared_files()
@@ -146,7 +132,7 @@ def run_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings, stre
 def plan_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings) -> tuple[list[Forecast], list[str]]:
     """What would become of each job, and the modules that would be built."""
     run = PipelineRun(pipeline, choice, settings)
-    plan = run.selection.plan(settings)
+    plan = run.selection.plan(run.settings)
     for warning in plan.warnings:
         warn(warning)
     builds = [spec.module for spec in run.needs(plan).steps if spec.to_build]

@@ -1,14 +1,17 @@
 """A job with all that was fixed for it as the run began; enough for a worker on any node."""
 
+import os
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
+from stoker.ci.ingredients import Ingredients
 from stoker.ci.inputs import keys
-from stoker.ci.inputs.project import file_name, state_dir
+from stoker.ci.inputs.project import InputListings, Project
+from stoker.ci.inputs.stack import Stack
 from stoker.ci.model import Job
-from stoker.ci.notes import read_note
-from stoker.errors import StokerError
+from stoker.ci.state.folder import file_name, state_dir
 from stoker.settings import Settings
 
 
@@ -17,14 +20,22 @@ class Assignment(Struct, frozen=True, kw_only=True):
     pipeline_file: Path
     project: str
     settings: Settings
-    ingredients: dict[str, str]  # all but those of the machine and of other jobs' outputs
-    changed: tuple[bytes, ...]  # a path may be in any encoding
-    feeders: tuple[tuple[str, bool], ...]
-    modules: tuple[str, ...]
     use_cache: bool
-    neighbours: tuple[str, ...] = ()  # jobs whose outputs or reports may lie among its own
-    turn: str | None = None  # it does not run beside a job with the same
-    shared_feeders: tuple[str, ...] = ()  # those whose outputs a job beside them may overwrite
+
+    ingredients: Ingredients  # those of the project
+    inputs: InputListings
+    awaited: tuple[str, ...]  # patterns of inputs that the jobs above it are to fill
+    not_sources: str  # see `Project.not_sources`
+    changed: tuple[bytes, ...]  # a path may be in any encoding
+
+    feeders: tuple[str, ...]  # the nearest jobs with outputs above it
+    farther: tuple[str, ...]  # those above the feeders whose outputs may be among its inputs or its own
+    shared_feeders: tuple[str, ...]  # the feeders whose outputs a job beside them may overwrite
+    turn: str | None  # it does not run beside a job with the same
+
+    modules: tuple[str, ...]  # to load
+    stack: dict[str, str]  # see `Stack.closure_of`
+
     revision: str = ""
     gpus: tuple[str, ...] | None = None  # None: the batch system has set them
 
@@ -44,16 +55,33 @@ class Assignment(Struct, frozen=True, kw_only=True):
     def has_no_work(self) -> bool:
         return self.job.changed is not None and not self.changed
 
-    def all_ingredients(self, outputs: dict[str, dict[str, str]] | None = None) -> dict[str, str]:
-        """`outputs` are by job. Without them, the needs must have run, and their notes are read."""
-        outputs = self.fed() if outputs is None else outputs
-        fed = {feeder: outputs[feeder[0]] for feeder in self.feeders}
-        return {**self.ingredients, **keys.of_machine(self.job, self.root), **keys.of_needs(self.job, fed)}
 
-    def fed(self) -> dict[str, dict[str, str]]:
-        return {name: self._outputs_of(name) for name, _ in self.feeders}
-
-    def _outputs_of(self, job: str) -> dict[str, str]:
-        if (note := read_note(self.root, job)) is None:
-            raise StokerError(f"the record of what {job} made is gone from {state_dir(self.root)}")
-        return note.outputs
+def assign(jobs: Sequence[Job], project: Project, stack: Stack, afresh: Container[str]) -> dict[str, Assignment]:
+    """The inputs of all jobs are hashed now, before any job can touch them. The jobs `afresh` pass the cache by."""
+    graph, turns = project.graph, project.graph.turns()
+    assignments = {}
+    for job in jobs:
+        project.refuse_ways_out(job)
+        changed = project.changed_files(job)
+        inputs = project.inputs_of(job) if job.cache else InputListings("", "")
+        feeders = graph.names(graph.feeders[job.name])
+        farther = graph.makers_above[job.name] & ~graph.feeders[job.name]
+        assignments[job.name] = Assignment(
+            job=job,
+            pipeline_file=project.pipeline.file,
+            project=project.pipeline.name,
+            settings=stack.store.settings,
+            use_cache=job.cache and job.name not in afresh,
+            ingredients=tuple(keys.of_project(job, inputs.early, changed)),
+            inputs=inputs,
+            awaited=project.awaited_inputs(job),
+            not_sources=project.not_sources,
+            changed=tuple(map(os.fsencode, changed)),
+            feeders=feeders,
+            farther=graph.names(farther & (graph.may_make(job.inputs or ()) | graph.may_make(job.products))),
+            shared_feeders=tuple(name for name in feeders if name in turns),
+            turn=turns.get(job.name),
+            modules=stack.modules_of(job),
+            stack=stack.closure_of(job),
+        )
+    return assignments

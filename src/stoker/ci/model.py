@@ -21,6 +21,7 @@ class Job(Struct, frozen=True, kw_only=True):
     key_env: tuple[str, ...] = ()
     key_commands: tuple[str, ...] = ()
     cache: bool = True
+    watch: bool = True  # see which programs and files it uses; or else suppose that it uses all
 
     recipes: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()

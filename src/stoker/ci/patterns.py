@@ -1,31 +1,81 @@
-"""Patterns of files: `*`, `?` and `[a-z]` within a folder, `**` across folders, and `!` in front to leave out.
+"""Patterns of files: `*`, `?` and `[a-z]` within a folder, `**` across folders, `{a,b}` for either.
 
-A pattern that matches a folder matches all that is in it.
+`!` in front leaves out. A pattern that matches a folder matches all that is in it.
 """
 
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from fnmatch import translate
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 MAX_DOUBLE_STARS = 4
+MAX_ALTERNATIVES = 256
 WILDCARD = re.compile(r"[*?[]")
 _ANY_WITH_SUFFIX = re.compile(r"\*\*/\*([^*?[/]+)")  # as in **/*.c
+_SIGN_OF_BRACES = re.compile(r"\[!?\]?[^]/]*\]|[{},]")  # within brackets, it is a plain character
 BYPRODUCTS = (".git", ".stoker", "__pycache__", ".pytest_cache")  # folders that are never inputs or outputs
 
 
 def normalised(pattern: str) -> str:
     """Raises ValueError for a pattern that leaves the project."""
     sign, path = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
-    parts = [part for part in path.split("/") if part not in ("", ".")]
-    if path.startswith(("/", "~/")) or ".." in parts:
-        raise ValueError(f"{pattern!r} lies outside the project; paths start at the folder of the pipeline file")
-    if not path or "\0" in path or parts.count("**") > MAX_DOUBLE_STARS:
-        raise ValueError(f"{pattern!r} is no pattern of files, or has more than {MAX_DOUBLE_STARS} times **")
-    return sign + ("/".join(parts) or "**")
+    for plain in _without_braces(path):
+        if plain.startswith(("/", "~/")) or ".." in plain.split("/"):
+            raise ValueError(f"{pattern!r} lies outside the project; paths start at the folder of the pipeline file")
+        if not plain or "\0" in plain or plain.split("/").count("**") > MAX_DOUBLE_STARS:
+            raise ValueError(f"{pattern!r} is no pattern of files, or has more than {MAX_DOUBLE_STARS} times **")
+    return sign + (path if _first_braces(path) else _tidied(path))
+
+
+def escaped(text: str) -> str:
+    """A pattern for just this path."""
+    return re.sub(r"[*?[{},]", r"[\g<0>]", text)
+
+
+@cache
+def alternatives(pattern: str) -> tuple[str, ...]:
+    """The patterns without braces, and without `!`, that a normalised one stands for."""
+    return tuple(dict.fromkeys(map(_tidied, _without_braces(pattern.removeprefix("!")))))
+
+
+def wanted(patterns: Sequence[str]) -> list[str]:
+    """Those that do not leave out."""
+    return [pattern for pattern in patterns if not pattern.startswith("!")]
+
+
+def _tidied(path: str) -> str:
+    return "/".join(part for part in path.split("/") if part not in ("", ".")) or "**"
+
+
+def _without_braces(pattern: str) -> list[str]:
+    done, pending = [], [pattern]
+    while pending:
+        text = pending.pop()
+        if cuts := _first_braces(text):
+            choices = [text[start + 1 : end] for start, end in pairwise(cuts)]
+            pending += (text[: cuts[0]] + choice + text[cuts[-1] + 1 :] for choice in reversed(choices))
+        else:
+            done.append(text)
+        if len(done) + len(pending) > MAX_ALTERNATIVES:
+            raise ValueError(f"the braces in {pattern!r} give more than {MAX_ALTERNATIVES} patterns")
+    return done
+
+
+def _first_braces(pattern: str) -> list[int]:
+    """The positions of a pair of braces and of its commas. As in a shell, braces with no comma are plain text."""
+    unclosed: list[list[int]] = []
+    for sign in _SIGN_OF_BRACES.finditer(pattern):
+        if sign[0] == "{":
+            unclosed.append([sign.start()])
+        elif sign[0] == "," and unclosed:
+            unclosed[-1].append(sign.start())
+        elif sign[0] == "}" and unclosed and len(cuts := unclosed.pop()) > 1:
+            return [*cuts, sign.start()]
+    return []
 
 
 @cache
@@ -46,12 +96,13 @@ def matches(patterns: Sequence[str], path: str) -> bool:
     """The last pattern that concerns the path decides."""
     names = path.split("/")
     for pattern in reversed(patterns):
-        if _matches(_segments(pattern.removeprefix("!")), names):
+        if any(_matches(_segments(plain), names) for plain in alternatives(pattern)):
             return not pattern.startswith("!")
     return False
 
 
 def fixed_start(pattern: str) -> str:
+    """Of a pattern without braces."""
     return WILDCARD.split(pattern)[0]
 
 
@@ -66,15 +117,23 @@ class FileSet:
         found: set[str] = set()
         for pattern in patterns:
             if pattern.startswith("!"):
-                found.difference_update(self.of(pattern[1:]))
+                found.difference_update(self.of(pattern))
             else:
                 found.update(self.of(pattern))
         return found
 
     def of(self, pattern: str) -> list[str]:
+        """The paths that a pattern concerns, with or without `!`."""
         if pattern not in self._found:
-            self._found[pattern] = self._search(pattern)
+            self._found[pattern] = [path for plain in alternatives(pattern) for path in self._search(plain)]
         return self._found[pattern]
+
+    def at(self, path: str) -> list[str]:
+        """The file itself, or all in the folder."""
+        return [*(first for first in self._starting(path)[:1] if first == path), *self._starting(f"{path}/")]
+
+    def without(self, gone: Container[str]) -> "FileSet":
+        return FileSet([path for path in self.paths if path not in gone]) if gone else self
 
     def _starting(self, start: str) -> list[str]:
         return self.paths[bisect_left(self.paths, start) : bisect_left(self.paths, start + chr(0x10FFFF))]
@@ -82,7 +141,7 @@ class FileSet:
     def _search(self, pattern: str) -> list[str]:
         start = fixed_start(pattern)
         if pattern == start:
-            return [*(path for path in self._starting(start)[:1] if path == start), *self._starting(f"{start}/")]
+            return self.at(start)
         if pattern == f"{start}**" and start[-1:] in ("", "/"):
             return self._starting(start)
         if (common := _ANY_WITH_SUFFIX.fullmatch(pattern, len(start))) and start[-1:] in ("", "/"):
@@ -121,10 +180,10 @@ def inside(root: Path, folder: str) -> Iterator[str]:
 def on_disk(root: Path, patterns: Sequence[str]) -> list[str]:
     """The files and links that match, whether or not git ignores them."""
     found: set[str] = set()
-    for pattern in patterns:
-        if not pattern.startswith("!"):
-            found.update(path for path in _candidates(root, "", pattern.split("/")) if matches(patterns, path))
-    return sorted(found)
+    for pattern in wanted(patterns):
+        for plain in alternatives(pattern):
+            found.update(_candidates(root, "", plain.split("/")))
+    return sorted(FileSet(sorted(found)).matching(patterns))
 
 
 def _candidates(root: Path, relative: str, parts: Sequence[str]) -> Iterator[str]:
@@ -132,9 +191,9 @@ def _candidates(root: Path, relative: str, parts: Sequence[str]) -> Iterator[str
         yield from walk(root, relative)
     elif parts[0] == "**":
         yield from inside(root, relative)
-    elif (root / relative).is_dir():
+    elif os.path.isdir(folder := os.path.join(root, relative)):
         segment = _segments(parts[0])[0]
         assert segment is not None
-        for name in filter(segment.match, os.listdir(root / relative)) if WILDCARD.search(parts[0]) else parts[:1]:
+        for name in filter(segment.match, os.listdir(folder)) if WILDCARD.search(parts[0]) else parts[:1]:
             if name not in BYPRODUCTS:
                 yield from _candidates(root, f"{relative}/{name}".lstrip("/"), parts[1:])

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
-from stoker.ci.cache import JobCache
-from stoker.ci.inputs.project import Project
-from stoker.ci.job.execute import from_cache, without_work
-from stoker.ci.notes import read_note
+from stoker.ci.cache.lookup import JobLookup
+from stoker.ci.job.reuse import from_cache, out_of_place, without_work
+from stoker.errors import StokerError
 from stoker.schedule.channel import Order, pack
 from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
@@ -19,27 +20,29 @@ from stoker.schedule.pool import Holding
 if TYPE_CHECKING:
     from stoker.install.stack import StackWork
 
+QUICK_RESTORE_BYTES = 2**20  # up to which unpacking takes less time than starting a worker
+
 
 class PipelineWork:
     def __init__(
         self,
-        project: Project,
         assignments: dict[str, Assignment],
-        cache: JobCache,
+        lookup: JobLookup,
         builds: "StackWork | None",
         machine_gpus: Sequence[str],
     ) -> None:
-        self.project = project
         self.assignments = assignments
-        self.cache = cache
+        self.lookup = lookup
+        self.state = lookup.state
         self.builds = builds
         self.machine_gpus = machine_gpus
+        self._ended_here: set[str] = set()
 
     def tasks(self) -> list[Task]:
         return [*(self.builds.tasks() if self.builds else ()), *map(self._task, self.assignments.values())]
 
     def _task(self, assignment: Assignment) -> Task:
-        job, note = assignment.job, read_note(assignment.root, assignment.job.name)
+        job, note = assignment.job, self.state.notes.of(assignment.job.name)
         builds = (
             [name for module in assignment.modules for name in self.builds.waits_for(module)] if self.builds else []
         )
@@ -72,6 +75,7 @@ class PipelineWork:
             return builds.start(task, holding)
         assignment = self.assignments[task.name]
         if outcome := self._without_a_worker(assignment):
+            self._ended_here.add(task.name)
             return outcome
         if len(holding.gpus) < task.gpus:
             cause = f"it asks for {task.gpus} GPU(s), and this machine has {len(self.machine_gpus)}"
@@ -82,17 +86,29 @@ class PipelineWork:
     def _without_a_worker(self, assignment: Assignment) -> Outcome | None:
         """Starting a process would take longer than seeing that nothing is to be done."""
         if assignment.has_no_work:
-            return without_work(assignment)
-        if not assignment.use_cache:
+            return without_work(assignment, self.state)
+        if not assignment.use_cache or not all(
+            patterns.on_disk(assignment.root, [each]) for each in assignment.awaited
+        ):
             return None
-        ingredients = assignment.all_ingredients()
-        hit = self.cache.find(assignment, ingredients, self.project.digests)
-        in_place = hit and self.cache.is_in_place(hit, self.project.digests)
-        return from_cache(assignment, ingredients, hit) if hit and in_place else None
+        ingredients = self.lookup.ingredients(assignment)
+        if (hit := self.lookup.find(assignment, ingredients).hit) is None:
+            return None
+        archive = hit.passed.archive
+        is_slow = archive and (self.lookup.cache.is_remote(hit) or archive.unpacked_size > QUICK_RESTORE_BYTES)
+        if is_slow and out_of_place(hit.passed, self.state):
+            return None
+        with suppress(StokerError, OSError):  # the worker will say what is wrong, and run the job
+            return from_cache(assignment, ingredients, hit, self.lookup)
+        return None
 
     def finish(self, task: Task, outcome: Outcome) -> None:
         if builds := self._builder_of(task):
             builds.finish(task, outcome)
+        if task.name not in self._ended_here:
+            self.state.notes.forget(task.name)
+            self.state.claims.forget(task.name)
+            self.lookup.look_again()
 
 
 def _order(assignment: Assignment) -> Order:

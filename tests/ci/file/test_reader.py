@@ -49,6 +49,23 @@ def test_a_matrix_with_include_and_exclude(read):
     assert (len(jobs["last"].needs), jobs["last"].fail_fast, jobs["test (x[1])"].fail_fast) == (4, False, True)
 
 
+@pytest.mark.parametrize(
+    "written", ["3.10", "1e3", "1_000", "0x1F", "+5", "-0", "1.0", "inf", "2024-01-02", "07:32:00"]
+)
+def test_values_keep_their_spelling(read, written):
+    jobs = read(f"""
+        env = {{ TOP = {written} }}
+        [jobs.a]
+        run = '''echo = 1.50, "'''  # 2.50
+        memory = 4_000_000_000
+        env.OWN = {written}
+        matrix = {{ x = [3.1, {written}], exclude = [{{ x = 3.1 }}], include = [{{ x = {written}, y = {written} }}] }}
+    """)
+    (job,) = jobs.values()
+    assert (job.name, job.run, job.memory) == (f"a ({written})", 'echo = 1.50, "', 4 * 10**9)
+    assert job.env == dict.fromkeys(["TOP", "OWN", "MATRIX_X", "MATRIX_Y"], written)
+
+
 JOB = '[jobs.a]\nrun = """\n[jobs.b]\nneeds = 1\n"""\n'
 
 
@@ -60,6 +77,9 @@ JOB = '[jobs.a]\nrun = """\n[jobs.b]\nneeds = 1\n"""\n'
         (JOB + "needs = ['biuld']\n[jobs.build]\nrun = 'x'", r":6: .*no such job\n  hint: did you mean 'build'"),
         (JOB + "outputs = ['../x']", r":6: outputs of the job 'a': '../x' lies outside the project"),
         (JOB + "inputs = ['/etc/passwd']", r":6: .*lies outside the project"),
+        (JOB + "inputs = ['{a,..}/x']", r":6: .*lies outside the project"),
+        (JOB + "inputs = ['!docs']", r":6: .*only leave out"),
+        (JOB + f"inputs = ['{'{a,b}' * 9}']", r":6: .*more than 256 patterns"),
         (JOB + "cores = 0", r":6: cores of the job 'a': expected a whole number from 1 up"),
         (JOB + "timeout = 'soon'", r":6: timeout .*expected seconds"),
         (JOB + "memory = 4", r":6: 4 bytes is too little memory"),
@@ -90,7 +110,23 @@ def test_a_file_saved_on_windows_reads_the_same(read, encoding):
 
 
 values = st.recursive(
-    st.sampled_from(["1", "-1", "true", "0.5", "inf", '"a"', '""', '"$MATRIX_X"', '"**"', '"\\u0000"', "2020-01-01"]),
+    st.sampled_from(
+        [
+            "1",
+            "-1",
+            "true",
+            "0.5",
+            "inf",
+            '"a"',
+            '""',
+            '"$MATRIX_X"',
+            '"**"',
+            '"\\u0000"',
+            "2020-01-01",
+            "1_0",
+            "1979-05-27 07:32:00Z",
+        ]
+    ),
     lambda inner: st.one_of(
         st.lists(inner, max_size=3).map(lambda items: f"[{', '.join(items)}]"),
         st.dictionaries(st.sampled_from(["x", "include", "exclude"]), inner).map(

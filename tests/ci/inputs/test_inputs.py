@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 
 from stoker.ci import patterns
 from stoker.ci.file.reader import read_pipeline
+from stoker.ci.ingredients import key_of
 from stoker.ci.inputs import keys
 from stoker.ci.inputs.project import Project
 from stoker.ci.model import Job
+from stoker.ci.state.notes import LastPass, Notes
 from stoker.config.choices import settings_from
 from stoker.errors import StokerError
 from tests.ci.conftest import Checkout
@@ -20,7 +22,7 @@ def project(root, base=None):
 
 def listing(checkout):
     found = project(checkout.root)
-    return found.listing_of(found.pipeline.jobs["a"])
+    return found.inputs_of(found.pipeline.jobs["a"])
 
 
 @pytest.mark.parametrize("pattern", ["lib/shared", "lib/shared/**", "lib/**", "lib/shared/*.h"])
@@ -71,15 +73,18 @@ def test_a_project_inside_a_bigger_repository(checkout, ignored):
 
 
 @pytest.mark.parametrize(("inputs", "counts"), [(None, True), (("gen",), True), (("tests",), False)])
-def test_the_outputs_of_a_farther_need_count_if_they_are_inputs(inputs, counts):
-    job = Job(name="a", group="a", inputs=inputs)
-    one, two = (keys.of_needs(job, {("far", False): {"gen/x": content}}) for content in "12")
-    assert (one != two) == counts
+def test_the_outputs_of_a_farther_need_count_if_they_are_inputs(tmp_path, inputs, counts):
+    job, notes, seen = Job(name="a", group="a", inputs=inputs, needs=("near",)), Notes(tmp_path), set()
+    for content in "12":
+        notes.suppose("far", LastPass(outputs={"gen/x": content}))
+        notes.suppose("near", LastPass(outputs={"y": ""}, above=notes.above(Job(name="", group="", needs=("far",)))))
+        seen.add(key_of(keys.of_needs(job, ["near"], ["far"], notes)))
+    assert len(seen) == 1 + counts
 
 
 def test_a_key_command_that_fails_is_an_error(tmp_path):
     with pytest.raises(StokerError, match=r"`no-such-cc -v` exited with 127.*not found"):
-        keys.of_machine(Job(name="a", group="a", key_commands=("no-such-cc -v",)), tmp_path)
+        list(keys.of_machine(Job(name="a", group="a", key_commands=("no-such-cc -v",)), tmp_path))
 
 
 def _paths(names):
@@ -97,3 +102,20 @@ def test_searching_sorted_files_agrees_with_matching_each(signed, paths):
     assert patterns.FileSet(sorted(paths)).matching(wanted) == {
         path for path in paths if patterns.matches(wanted, path)
     }
+
+
+def test_an_input_that_matches_nothing_is_an_error(checkout):
+    pipeline = (
+        '[jobs.b]\nrun = "mkdir out; touch out/x"\noutputs = "out"\n[jobs.a]\nneeds = "b"\nrun = "true"\ninputs = '
+    )
+    checkout.write(pipeline + '["test/*.{sh,py}"]', {"tests/a.sh": ""})
+    assert "the input 'test/*.{sh,py}' of the job 'a' matches no file" in checkout.ci("plan", status=2).stderr
+    checkout.write(pipeline + '["tests/*.{sh,py}", "out/y"]')
+    assert "the input 'out/y'" in checkout.jobs(status=1)["a"]["cause"]
+
+
+def test_where_git_refuses_the_checkout_a_tracked_file_counts_though_it_is_ignored(checkout):
+    checkout.write('[jobs.a]\nrun = "x"', {".gitignore": "*.gen", "a.gen": "1", ".git/config": "[damaged"})
+    before = listing(checkout)
+    checkout.write(files={"a.gen": "2"})
+    assert listing(checkout) != before

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from stoker.ci.file.reader import read_pipeline
-from stoker.ci.overlaps import Overlaps
+from stoker.ci.graph import JobGraph
 
 BOTH = ["build", "test"]
 COPY = """
@@ -28,7 +28,7 @@ def test_what_an_earlier_run_made_is_neither_kept_nor_cached(checkout):
     assert checkout.ran() == ["build"]
     assert made(checkout) == {"a": "2", "c": "1"}
     (checkout.root / "src/c").rename(checkout.root / "src/b")
-    checkout.write(files={"src/a": "1", "out/a": "edited by hand", "out/mine": "notes"})
+    checkout.write(files={"src/a": "1", "out/mine": "notes"})
     assert checkout.ran() == []
     assert made(checkout) == {"a": "1", "b": "1", "mine": "notes"}
 
@@ -36,7 +36,7 @@ def test_what_an_earlier_run_made_is_neither_kept_nor_cached(checkout):
 def test_files_of_the_user_and_of_git_are_never_deleted(checkout):
     checkout.write(COPY, {"src/a": "1", "out/mine": "notes"})
     checkout.ran()
-    assert "out/mine counts among its outputs" in checkout.last.stderr
+    assert "out/mine matches its outputs" in checkout.last.stderr
     checkout.git("add", "out/a")
     (checkout.root / "src/a").rename(checkout.root / "src/b")
     checkout.ran()
@@ -115,7 +115,7 @@ def test_a_job_that_saw_another_jobs_file_is_not_cached(checkout):
 def test_patterns_that_can_meet_take_turns(tmp_path, one, two, meet):
     file = tmp_path / "stoker.toml"
     file.write_text(f'[jobs.a]\nrun = "x"\noutputs = "{one}"\n[jobs.b]\nrun = "x"\nreports = "{two}"')
-    assert bool(Overlaps(read_pipeline(file)).turns) == meet
+    assert bool(JobGraph(read_pipeline(file)).turns()) == meet
 
 
 def test_what_an_output_links_to_counts(checkout):

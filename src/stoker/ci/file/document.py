@@ -12,9 +12,15 @@ from stoker.system.text import read_unix_text
 MAX_BYTES = 2**20
 _KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
 _DOTTED = rf"{_KEY}(?:[ \t]*\.[ \t]*{_KEY})*"
+_TEXT_OR_COMMENT = r"""\"\"\"(?:\\.|.)*?\"{3,5} | '''.*?'{3,5} | "(?:\\.|[^"\\\n])*" | '[^'\n]*' | \#[^\n]*"""
+_NUMBER_OR_DATE = re.compile(
+    rf"""{_TEXT_OR_COMMENT}
+    | (?<=[=\[,\s]) (?P<value>[+-]?(?:\d[\w.:+-]*(?:[ ]\d[\w.:+-]*)?|inf|nan)) (?=[ \t]*(?:[],}}\#\n]|\Z))""",
+    re.DOTALL | re.VERBOSE,
+)
 _PIECE = re.compile(
     rf"""^[ \t]*\[+[ \t]*(?P<table>{_DOTTED})[ \t]*\]+[ \t]*(?:\#[^\n]*)?$ | ^[ \t]*(?P<key>{_DOTTED})[ \t]*=
-    | \"\"\"(?:\\.|.)*?\"\"\" | '''.*?''' | "(?:\\.|[^"\\\n])*" | '[^'\n]*' | \#[^\n]*""",
+    | {_TEXT_OR_COMMENT}""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
 
@@ -33,6 +39,17 @@ class Document:
             line = int(place[1]) if place else line
             hint = "the line has a non-breaking space" if "\xa0" in self.text.split("\n")[line - 1] else None
             raise InputError(f"this is not TOML: {cause}", file=file, line=line, hint=hint) from None
+
+    @cached_property
+    def as_written(self) -> dict[str, Any]:
+        """The table with each number and date as the text that was written: the version 3.10 is not 3.1."""
+
+        def quoted(piece: re.Match[str]) -> str:
+            is_safe = piece["value"] is None or re.fullmatch(r"0|-?[1-9]\d*", piece["value"])
+            return piece[0] if is_safe else f'"{piece[0]}"'
+
+        text = _NUMBER_OR_DATE.sub(quoted, self.text)
+        return self.table if text == self.text else tomllib.loads(text)
 
     @cached_property
     def _lines(self) -> dict[tuple[str, ...], int]:

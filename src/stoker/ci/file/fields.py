@@ -1,13 +1,12 @@
 """The keys of a job, and how each one's value is read. A reader raises ValueError."""
 
-import glob
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from stoker import quantities
 from stoker.ci.file.matrix import scalar
-from stoker.ci.patterns import normalised
+from stoker.ci.patterns import escaped, normalised
 from stoker.errors import did_you_mean
 
 Variables = Mapping[str, str]
@@ -45,7 +44,7 @@ def _names(value: object, variables: Variables) -> tuple[str, ...]:
 
 
 def _patterns(value: object, variables: Variables) -> tuple[str, ...]:
-    return tuple(normalised(filled(pattern, variables, glob.escape)) for pattern in _texts(value))
+    return tuple(normalised(filled(pattern, variables, escaped)) for pattern in _texts(value))
 
 
 def environment(value: object, variables: Variables) -> dict[str, str]:
@@ -74,6 +73,7 @@ READERS: dict[str, Reader] = {
     "key-env": _names,
     "key-commands": _commands,
     "cache": _one(quantities.switch),
+    "watch": _one(quantities.switch),
     "recipes": _names,
     "modules": _names,
     "reports": _patterns,

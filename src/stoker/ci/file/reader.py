@@ -12,23 +12,25 @@ from stoker.ci.file import matrix
 from stoker.ci.file.document import Document
 from stoker.ci.file.fields import READERS, environment
 from stoker.ci.model import Job, Pipeline
+from stoker.ci.patterns import wanted
 from stoker.errors import did_you_mean
 
 FORMAT = 1
 MAX_JOBS = 10_000
+KEPT_AS_WRITTEN = ("matrix", "env")
 TOP_KEYS = ("version", "name", "env", "jobs")
 
 
 def read_pipeline(file: Path) -> Pipeline:
     document = Document(file)
-    table = document.table
+    table = document.as_written
     _check_top(document)
     try:
         shared_env = environment(table.get("env", {}), {})
     except ValueError as error:
         raise document.error(("env",), f"env: {error}") from None
     jobs: dict[str, Job] = {}
-    for group, values in table["jobs"].items():
+    for group, values in document.table["jobs"].items():
         jobs |= {job.name: job for job in _jobs_of(document, group, values, shared_env)}
         if len(jobs) > MAX_JOBS:
             raise document.error(("jobs", group), f"a pipeline may have {MAX_JOBS} jobs at most")
@@ -58,6 +60,8 @@ def _jobs_of(document: Document, group: str, values: Any, shared_env: dict[str, 
         if key not in READERS and key != "matrix":
             hint = did_you_mean(key, [*READERS, "matrix"]) or f"a job takes matrix, {', '.join(READERS)}"
             raise document.error((*path, key), f"unknown key {key!r} in the job {group!r}", hint)
+    written = document.as_written["jobs"][group]
+    values = values | {key: written[key] for key in KEPT_AS_WRITTEN if key in written}
     try:
         combinations = matrix.expand(values["matrix"]) if "matrix" in values else [("", {})]
     except ValueError as error:
@@ -86,6 +90,8 @@ def _checked(document: Document, job: Job) -> Job:
     path = ("jobs", job.group)
     if not (job.run or job.recipes):
         raise document.error(path, f"the job {job.group!r} has nothing to run", 'give it run = "COMMAND"')
+    if job.inputs and not wanted(job.inputs):
+        raise document.error((*path, "inputs"), f"the inputs of {job.group!r} only leave out", 'put "**" first')
     if 0 < job.memory < 2**20:
         raise document.error(
             (*path, "memory"), f"{job.memory} bytes is too little memory", 'write it as "500M" or "4G"'

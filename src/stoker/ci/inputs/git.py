@@ -2,21 +2,27 @@
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from stoker.ci.patterns import BYPRODUCTS, on_disk
-from stoker.errors import InputError
+from stoker.system.machine import is_installed
 
 _BYPRODUCT = re.compile(f"/(?:{'|'.join(map(re.escape, BYPRODUCTS))})/")
+_LIST_VISIBLE = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+
+def _run(root: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+    if not is_installed("git"):
+        return subprocess.CompletedProcess(words, 127, b"", b"git is not installed")
+    env = {**os.environ, "LC_ALL": "C"}
+    return subprocess.run(["git", *words], cwd=root, env=env, capture_output=True, stdin=subprocess.DEVNULL)
 
 
 def _ask(root: Path, *words: str) -> str | None:
-    if not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", *words], cwd=root, capture_output=True, stdin=subprocess.DEVNULL)
+    done = _run(root, *words)
     return None if done.returncode else os.fsdecode(done.stdout)
 
 
@@ -24,21 +30,36 @@ def _paths(listing: str | None) -> list[str]:
     return [path.rstrip("/") for path in (listing or "").split("\0") if path]
 
 
-def visible_files(root: Path) -> list[str]:
+def _complaint(root: Path, done: subprocess.CompletedProcess[bytes]) -> str:
+    """Empty if git only found no checkout."""
+    said = " ".join(done.stderr.decode(errors="replace").split()).removeprefix("fatal: ")
+    is_none = said.startswith("not a git repository (or any") and not os.path.lexists(root / ".git")
+    return "" if is_none or not done.returncode else said or f"git exited with {done.returncode}"
+
+
+def refusal(root: Path) -> str:
+    """Why git does not read this checkout, such as for its owner. Empty if it does, or if there is none."""
+    return _complaint(root, _run(root, "rev-parse", "--git-dir"))
+
+
+def visible_files(root: Path, warn: Callable[[str], None]) -> list[str]:
     """All that git does not ignore, with submodules. Outside a checkout, .gitignore files count all the same."""
-    words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    listing = _ask(root, *words)
+    done = _run(root, *_LIST_VISIBLE)
+    if complaint := _complaint(root, done):  # a tracked file may match .gitignore, and only git could tell
+        warn(f"ignored files in {root} count as inputs too, since git does not list it: {complaint}")
+        return on_disk(root, ["**"])
+    listing: str | None = os.fsdecode(done.stdout)
     if not listing:  # no checkout, or one that ignores this whole folder
         with tempfile.TemporaryDirectory() as scratch:
             _ask(root, "init", "--quiet", "--bare", scratch)
-            listing = _ask(root, f"--git-dir={scratch}", "--work-tree=.", *words)
+            listing = _ask(root, f"--git-dir={scratch}", "--work-tree=.", *_LIST_VISIBLE)
     if listing is None:
         return on_disk(root, ["**"])
     paths = [path for path in _paths(listing) if not _BYPRODUCT.search(f"/{path}/")]
-    return sorted(_existing(root, paths))
+    return sorted(_existing(root, paths, warn))
 
 
-def _existing(root: Path, paths: list[str]) -> set[str]:
+def _existing(root: Path, paths: list[str], warn: Callable[[str], None]) -> set[str]:
     """git also lists deleted files, and a submodule as one path. A look at each folder is cheaper than at each file."""
     names_in: dict[str, set[str]] = {}
     files = set()
@@ -49,7 +70,7 @@ def _existing(root: Path, paths: list[str]) -> set[str]:
         if name in names_in[folder]:
             files.add(path)
         elif os.path.lexists(root / path / ".git"):
-            files.update(f"{path}/{inner}" for inner in visible_files(root / path))
+            files.update(f"{path}/{inner}" for inner in visible_files(root / path, warn))
     return files
 
 
@@ -64,33 +85,20 @@ def tracked_files(root: Path) -> set[str]:
     return set(_paths(_ask(root, "ls-files", "-z", "--recurse-submodules")))
 
 
-def _is_ignored(root: Path) -> bool:
-    """By a repository around it, whose commits then say nothing about the project."""
-    return _ask(root, "check-ignore", "--quiet", str(root)) is not None and not (root / ".git").exists()
+def head(root: Path) -> str:
+    """Empty if there is no commit, or if a repository around the project ignores it and so says nothing about it."""
+    is_ignored = not (root / ".git").exists() and _ask(root, "check-ignore", "--quiet", str(root)) is not None
+    return "" if is_ignored else (_ask(root, "rev-parse", "--verify", "HEAD") or "").strip()
 
 
-def head(root: Path) -> tuple[str, list[str]]:
-    """The commit, or "" if there is none, and the files and submodules that differ from it."""
-    commit = None if _is_ignored(root) else _ask(root, "rev-parse", "--short=12", "HEAD")
-    return (commit.strip(), _differing(root, "HEAD")) if commit else ("", [])
+def fork_point(root: Path, revision: str) -> str | None:
+    """The last commit that HEAD shares with a revision."""
+    return (_ask(root, "merge-base", "--end-of-options", revision, "HEAD") or "").strip() or None
 
 
-def _differing(root: Path, commit: str) -> list[str]:
-    edited = _ask(
-        root, "diff", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=none", commit, "--"
-    )
-    return _paths(edited) + _paths(_ask(root, "ls-files", "-z", "--others", "--exclude-standard"))
-
-
-def changed_since(root: Path, base: str | None) -> set[str] | None:
-    """The files that changed since the branch left `base`. With none given or to be found, None: all count."""
-    if _is_ignored(root):
+def differing(root: Path, commit: str) -> list[str] | None:
+    """The files and submodules that are not as in a commit. None if git can't tell, as in a partial clone offline."""
+    options = ("-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=none")
+    if (edited := _ask(root, "diff", *options, commit, "--")) is None:
         return None
-    candidates = [base, f"origin/{base}"] if base else ["origin/HEAD", "origin/main", "origin/master"]
-    for candidate in candidates:
-        if fork := _ask(root, "merge-base", "--end-of-options", candidate, "HEAD"):
-            return set(_differing(root, fork.strip()))
-    if base:
-        hint = "fetch it; a shallow clone needs `git fetch --unshallow`"
-        raise InputError(f"git finds no common ancestor of HEAD and the base {base!r}", hint=hint)
-    return None
+    return _paths(edited) + _paths(_ask(root, "ls-files", "-z", "--others", "--exclude-standard"))

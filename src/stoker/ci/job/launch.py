@@ -10,11 +10,12 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from stoker.ci.assignment import Assignment
-from stoker.ci.inputs.project import PIPELINE_MARK
+from stoker.ci.state.folder import PIPELINE_MARK
 from stoker.execute.environment import Catalogue
 from stoker.execute.log import Log
 from stoker.store.prefix import Store
 from stoker.system.launcher import Command, Launcher
+from stoker.system.secrets import SecretFilter
 
 OF_AN_OUTER_MAKE = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")
 RANKS_FROM_SLURM = "export RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID\n"
@@ -83,9 +84,15 @@ class Launch:
         self.log.line(f"== exit {status} after {self._seconds:.1f} s: {command.splitlines()[0]}")
 
     def _one(self, text: str, env: dict[str, str], output: Path, log: Log | None) -> int:
+        """The output loses its secrets on the way, as test results and the history are read from it."""
         with output.open("wb", buffering=0) as file:
             sinks = [file.write, *([log.write] if log else [])]
-            return self._launcher.run(Command(text, self.assignment.root, env), lambda data: [s(data) for s in sinks])
+            hidden = SecretFilter(self.log.secrets, lambda data: [sink(data) for sink in sinks])
+            status = self._launcher.run(Command(text, self.assignment.root, env), hidden.write)
+            hidden.flush()
+        if log:
+            log.flush()
+        return status
 
     def _several(self, text: str, env: dict[str, str]) -> tuple[int, Path]:
         """The first process to fail decides, as its peers may wait for it for ever. They end with the job."""
@@ -118,6 +125,7 @@ def log_processes(scratch: Path, count: int, log: Log, last: int | None = None) 
             log.line(f"# process {rank} of {count}")
             for chunk in iter(lambda: file.read(2**20), b""):
                 log.write(chunk)
+            log.flush()
 
 
 def _as_argument(path: str) -> str:

@@ -1,97 +1,128 @@
-"""The files that a job makes in the checkout, told apart from leftovers, from other jobs' files and from the user's.
+"""The files that a job makes in the checkout, told apart from other jobs' files and from a person's.
 
-stoker deletes a file only if this job, or a restore of it, created the file, and git does not track it.
+stoker deletes a file only if it is just as a job left it, and git does not track it.
 """
 
 import os
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 from pathlib import Path
-
-import msgspec
 
 from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.inputs import git
-from stoker.ci.inputs.project import file_name, state_dir
-from stoker.system.atomic import replace_file
+from stoker.ci.state.checkout import CheckoutState
+from stoker.ci.state.digests import ABSENT
+from stoker.system.tracing.trace import Trace, is_among
 
 Stamps = dict[str, tuple[int, int, int]]
 
 
-def _claims_file(root: Path, job: str) -> Path:
-    return state_dir(root) / "made" / file_name(job)
-
-
-def _claims(root: Path, job: str) -> set[str]:
-    with suppress(OSError, msgspec.DecodeError):
-        return set(map(os.fsdecode, msgspec.msgpack.decode(_claims_file(root, job).read_bytes(), type=list[bytes])))
-    return set()
-
-
 class Products:
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, state: CheckoutState) -> None:
         self.assignment = assignment
         self.job = assignment.job
         self.root = assignment.root
-        self._own = _claims(self.root, self.job.name) if self.job.products else set()
+        self.state = state
         self._before: Stamps = {}
+        self._kept: set[str] = set()
+        self.foreign: set[str] = set()  # there before the run, and not as any job left them
+        self._made: set[str] = set()
+        self.strangers: set[str] = set()  # changed during the run, by none of its processes
+        self._real_folder = cache(lambda folder: os.path.realpath(os.path.join(self.root, folder)))
 
     def remove_own(self, keep: Container[str]) -> None:
         """What the job made earlier, less `keep`, the files of its needs, and those that its patterns have dropped."""
-        old = {path for path in self._own if path not in keep and patterns.matches(self.job.products, path)}
+        name, claims = self.job.name, self.state.claims.of(self.job.name)
+        old = {path for path in claims if path not in keep and patterns.matches(self.job.products, path)}
         if not old:
             return
-        old -= git.tracked_files(self.root)
-        old.difference_update(*self.assignment.fed().values())
-        for path in old.intersection(patterns.on_disk(self.root, self.job.products)):
-            if (self.root / path).parent.resolve().is_relative_to(self.root):
+        above = (*self.assignment.feeders, *self.assignment.farther)
+        old.difference_update(*(self.state.notes.of_need(need).outputs for need in above))
+        present = {path for path in old if os.path.lexists(self.root / path)}
+        spared = present & git.tracked_files(self.root) if present else set()
+        for path in present - spared:
+            if self.state.is_by_a_job(path, name) and (self.root / path).parent.resolve().is_relative_to(self.root):
                 (self.root / path).unlink()
-        self._claim(self._own - old)
+            else:
+                spared.add(path)
+        self.state.claims.record(name, {path: claims[path] for path in claims.keys() - (old - spared)})
 
-    def claim(self, created: Iterable[str]) -> None:
-        self._claim(self._own.union(created))
+    def claim(self, files: Mapping[str, str]) -> None:
+        self.state.claims.record(self.job.name, self.state.claims.of(self.job.name) | dict(files))
 
-    def _claim(self, paths: set[str]) -> None:
-        if paths != self._own:
-            self._own, file = paths, _claims_file(self.root, self.job.name)
-            file.parent.mkdir(exist_ok=True)
-            replace_file(file, msgspec.msgpack.encode(list(map(os.fsencode, paths))))
-
-    def before_run(self) -> None:
-        incremental = self.job.incremental
-        self.remove_own({path for path in self._own if incremental and not patterns.matches(self.job.reports, path)})
+    def before_run(self, builds_on: Mapping[str, str]) -> None:
+        """`builds_on` are outputs that stay, if they still have these digests."""
+        own = self.state.claims.of(self.job.name)
+        self._kept = {path for path in own.keys() & builds_on.keys() if self.state.digests.of(path) == builds_on[path]}
+        self.remove_own(self._kept)
         self._before = self._stamps(self.job.outputs) | self._stamps(self.job.reports)
+        self.foreign = {path for path in self._before if not self.state.is_by_a_job(path, self.job.name)}
 
-    def after_run(self) -> None:
+    @property
+    def edited(self) -> set[str]:
+        """Its earlier files that a person has changed."""
+        return self.foreign.intersection(self.state.claims.of(self.job.name))
+
+    def after_run(self, trace: Trace) -> None:
         """However it ended."""
-        self.claim((self._stamps(self.job.outputs) | self._stamps(self.job.reports)).keys() - self._before.keys())
+        now = self._stamps(self.job.outputs) | self._stamps(self.job.reports)
+        changed = {path for path, stamp in now.items() if stamp != self._before.get(path)}
+        read = {opened.location for opened in trace.read.values() if opened.stamp}
+        if trace.is_complete:
+            unwritten = {path for path in changed if not is_among(self._location(path), trace.written)}
+            touched = {path for path in unwritten if now[path][:2] == self._before.get(path, ())[:2]}  # as by chmod
+            self.strangers, changed = unwritten - touched, changed - (touched & self.foreign)
+            edited_in_place = {path for path in self.foreign if self._location(path) in read}
+        else:
+            edited_in_place = self.foreign
+        self._made = changed - self.strangers - edited_in_place
+        stale = (self.foreign | self.strangers | self._before.keys() - now.keys()) - self._made
+        own = {path: content for path, content in self.state.claims.of(self.job.name).items() if path not in stale}
+        made = {path: self.state.digests.of(path) for path in self._made.union(self._in_others_outputs(trace, read))}
+        self.state.claims.record(self.job.name, {path: each for path, each in (own | made).items() if each != ABSENT})
+
+    def _in_others_outputs(self, trace: Trace, read: Container[bytes]) -> Iterator[str]:
+        """As CTest's logs in the folder of a build. That job would take them for a person's."""
+        start = self._location("")
+        written = (location.rstrip(b"/") for location in trace.written if location.startswith(start))
+        files = patterns.FileSet(sorted(os.fsdecode(location[len(start) :]) for location in written))
+        if not files.paths:
+            return
+        for path in files.matching(list(self.state.listings.get(self.assignment.not_sources) or ())):
+            is_new = self._location(path) not in read or self.state.claims.contents(path)
+            if is_new and not patterns.matches(self.job.products, path):
+                yield path
+
+    def _location(self, path: str) -> bytes:
+        folder, _, name = path.rpartition("/")
+        return os.fsencode(os.path.join(self._real_folder(folder), name))
 
     def _stamps(self, wanted: tuple[str, ...]) -> Stamps:
-        stamps = {}
-        for path in patterns.on_disk(self.root, wanted):
-            with suppress(FileNotFoundError):
-                status = os.lstat(os.path.join(self.root, path))
-                stamps[path] = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
-        return stamps
+        return stamps_of(self.root, patterns.on_disk(self.root, wanted))
 
     def reports(self) -> list[str]:
         return [path for path, stamp in self._stamps(self.job.reports).items() if stamp != self._before.get(path)]
 
     def outputs(self) -> tuple[list[str], list[str]]:
-        """The job's outputs, and those of them that nobody is known to have made: `make` may find nothing to do."""
-        stamps = self._stamps(self.job.outputs)
-        made = [path for path, stamp in stamps.items() if stamp != self._before.get(path) or path in self._own]
-        untouched = [path for path in sorted(stamps.keys() - made) if path not in self._of_neighbours]
-        if made and self.assignment.turn:  # they may as well be a rival's
-            untouched = []
-        unknown = sorted(set(untouched) - git.tracked_files(self.root)) if untouched else []
-        return sorted([*made, *untouched]), unknown
+        """What the job made, and the rest of what matches, less other jobs' files: `make` may find nothing to do."""
+        present = patterns.on_disk(self.root, self.job.outputs)
+        made = (self._made | self._kept).intersection(present)
+        others = self.foreign | self.strangers | self.state.claims.of(self.job.name).keys()
+        return sorted(made), [path for path in present if path not in made and path in others]
 
-    @cached_property
-    def _of_neighbours(self) -> set[str]:
-        return set().union(*(_claims(self.root, name) for name in self.assignment.neighbours))
+    def unfinished(self, trace: Trace) -> list[str]:
+        return [path for path in sorted(self._made) if trace.unfinished and self._location(path) in trace.unfinished]
+
+
+def stamps_of(root: Path, paths: Iterable[str]) -> Stamps:
+    stamps = {}
+    for path in paths:
+        with suppress(FileNotFoundError):
+            status = os.lstat(os.path.join(root, path))
+            stamps[path] = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    return stamps
 
 
 def behind_links(root: Path, outputs: Iterable[str]) -> Iterator[str]:

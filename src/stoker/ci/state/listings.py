@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from stoker.system.atomic import replace_file
@@ -38,7 +39,8 @@ class Listings:
             if not (self._folder / name).exists():
                 replace_file(self._folder / name, content)
         for file in self._folder.iterdir():
-            if file.name in self._of_this_run:
-                file.touch()
-            elif time.time() - file.stat().st_mtime > KEPT_SECONDS:
-                file.unlink()
+            with suppress(OSError):  # it may be a colleague's
+                if file.name in self._of_this_run:
+                    file.touch()
+                elif time.time() - file.stat().st_mtime > KEPT_SECONDS:
+                    file.unlink()

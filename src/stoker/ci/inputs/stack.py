@@ -1,8 +1,8 @@
 """The software that jobs load: recipes to build, and modules that are there."""
 
 from collections.abc import Sequence
+from functools import cache
 
-from stoker.ci.inputs.keys import digest
 from stoker.ci.model import Job, Pipeline
 from stoker.errors import InputError, StokerError
 from stoker.modules.environment import load_order
@@ -34,6 +34,7 @@ class Stack:
             name: module_of[recipe.module] for name, recipe in zip(_as_written(jobs), recipes, strict=True)
         }
         self._specs = {spec.module: spec for spec in self.plan.steps}
+        self._closure = cache(self._with_dependencies)
 
     def built_for(self, job: Job) -> list[str]:
         return [self._module_of[recipe] for recipe in job.recipes]
@@ -41,29 +42,24 @@ class Stack:
     def modules_of(self, job: Job) -> tuple[str, ...]:
         return (*self.built_for(job), *job.modules)
 
-    def keys_for(self, job: Job) -> dict[str, str]:
-        """By module: the build keys of what the job loads, once all is built."""
-        planned = [module for module in self.modules_of(job) if module in self._specs]
-        keys = {spec.module: spec.key if spec.to_build else "" for spec in self.plan_of(planned).steps}
+    def closure_of(self, job: Job) -> dict[str, str]:
+        """All the modules that the job stands on. One that is still to be built has its build key, any other ""."""
         try:
-            present = [name for name in self.modules_of(job) if name not in self._specs]
-            keys |= self._of_present(present) if present else {}
+            return self._closure(self.modules_of(job))
         except StokerError as error:
             cause = f"the modules of the job {job.group!r}: {error.cause}"
             raise InputError(cause, file=self.pipeline.file, line=job.line, hint=error.hint) from None
-        return {module: key or self._installed_key(module) for module, key in keys.items()}
 
-    def _of_present(self, names: list[str]) -> dict[str, str]:
-        from stoker.execute.environment import Catalogue
+    def _with_dependencies(self, modules: tuple[str, ...]) -> dict[str, str]:
+        steps = self.plan_of([module for module in modules if module in self._specs]).steps
+        present = [module for module in modules if module not in self._specs]
+        present += [need.module for spec in steps for need in spec.needs if need.external and not need.build_only]
+        keys = {}
+        if present:
+            from stoker.execute.environment import Catalogue
 
-        modules = load_order(names, Catalogue(self.store).module)
-        return {module.name: self._installed_key(module.name) or digest(module.changes) for module in modules}
-
-    def _installed_key(self, module: str) -> str:
-        from stoker.install.job import stamp
-
-        installed = self.store.installed(module)
-        return (installed.key or stamp(self.store, module)) if installed else ""
+            keys = {module.name: "" for module in load_order(present, Catalogue(self.store).module)}
+        return keys | {spec.module: spec.key if spec.to_build else "" for spec in steps}
 
     def plan_of(self, modules: Sequence[str]) -> Plan:
         """The part of the plan that these modules stand on."""

@@ -1,4 +1,4 @@
-"""Hashes of the project's files, remembered by size and times so that a second run reads none of them."""
+"""Hashes of files, remembered by size and times so that a second run reads none of them."""
 
 import hashlib
 import os
@@ -12,6 +12,7 @@ import msgspec
 
 from stoker.system.atomic import replace_file
 
+ABSENT, NO_FILE = "absent", "no file"
 SETTLED_NANOSECONDS = 2 * 10**9  # a younger file may change again within the same tick of its clock
 Memory = dict[bytes, tuple[int, int, int, int, str]]
 
@@ -38,16 +39,17 @@ class Digests:
         return digest
 
     def of(self, path: str) -> str:
+        """A path that is not absolute starts at the root."""
         name = path.encode(errors="surrogateescape")
         full = name if name.startswith(b"/") else self._start + name
         try:
             status = os.lstat(full)
         except (FileNotFoundError, NotADirectoryError):
-            return "absent"
+            return ABSENT
         if stat.S_ISLNK(status.st_mode):
             return "link " + hashlib.sha256(os.readlink(full)).hexdigest()
         if not stat.S_ISREG(status.st_mode):
-            return "no file"
+            return NO_FILE
         stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
         known = self._memory.get(name)
         if known and known[:4] == stamp:

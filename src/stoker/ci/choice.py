@@ -1,0 +1,36 @@
+"""Which jobs of a pipeline a run is about."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stoker.ci.model import Job, Pipeline
+from stoker.errors import InputError, did_you_mean
+
+
+class JobChoice(NamedTuple):
+    only: Sequence[str] = ()  # jobs or groups; none: all
+    left_out: Sequence[str] = ()
+    base: str | None = None  # what `changed` compares with
+    afresh: bool = False
+
+    def jobs(self, pipeline: Pipeline) -> list[Job]:
+        """With all that they need, and without all that needs one which is left out."""
+        left_out = _named(pipeline, self.left_out)
+        for job in pipeline.jobs.values():
+            if left_out.intersection(job.needs):
+                left_out.add(job.name)
+        return pipeline.with_needs(self._asked_for(pipeline) - left_out)
+
+    def jobs_afresh(self, pipeline: Pipeline) -> set[str]:
+        return self._asked_for(pipeline) if self.afresh else set()
+
+    def _asked_for(self, pipeline: Pipeline) -> set[str]:
+        return _named(pipeline, self.only) or set(pipeline.jobs)
+
+
+def _named(pipeline: Pipeline, words: Sequence[str]) -> set[str]:
+    known = {*pipeline.jobs, *(job.group for job in pipeline.jobs.values())}
+    for word in words:
+        if word not in known:
+            raise InputError(f"there is no job {word!r}", file=pipeline.file, hint=did_you_mean(word, known))
+    return {job.name for job in pipeline.jobs.values() if job.name in words or job.group in words}

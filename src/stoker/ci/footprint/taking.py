@@ -1,0 +1,168 @@
+"""From the trace of a job to its footprint."""
+
+import os
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from stoker.ci.footprint.model import Anchor, Footprint
+from stoker.ci.footprint.surroundings import Surroundings
+from stoker.ci.footprint.variables import Mentions
+from stoker.ci.model import Job
+from stoker.ci.state.digests import ABSENT
+from stoker.system.tracing.trace import Opened, Stamp, Trace, is_among, stamp_of
+
+LARGEST_SEARCHED = 32 * 2**20
+# Programs that have their work done by a process which is not theirs, and which no trace shows.
+_DELEGATING = re.compile(
+    r"srun|sbatch|salloc|qsub|bsub|ssh|docker|podman|apptainer|singularity|bazel(isk)?|buck2?|sccache|distcc|icecc"
+    r"|gradlew?|nix(-\w+)?|systemd-run"
+)
+# What decides no result: caches, version control, and what the system says of users, hosts and the time.
+_NO_INPUT = re.compile(
+    r"/(?:\.git|\.stoker(?!/prefix/)|\.hypothesis|\.ccache|\.(?:\w+_)?cache(?!/.*site-packages/))(?:/|$)"
+    r"|/\.(?:gitconfig|netrc|\w+_history)$|/\.config/git/|/\.ssh/"
+    r"|^/(?:run|var/(?:run|lock|log|cache|spool|lib/sss))/"
+    r"|^/etc/(?:ld\.so\.cache|passwd|group|shadow|host\w*|resolv\.conf|nsswitch\.conf|machine-id|mtab|gitconfig|slurm/)"
+)
+_COMPILED_PYTHON = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
+_OF_THE_DISTRIBUTION = ("/usr/bin/", "/usr/sbin/", "/usr/lib", "/bin/", "/sbin/", "/lib")
+
+
+def delegates(trace: Trace) -> bool:
+    names = (os.fsdecode(os.path.basename(path)) for path in trace.run if trace.read[path].stamp)
+    return any(map(_DELEGATING.fullmatch, names))
+
+
+class FootprintTaker:
+    def __init__(self, job: Job, trace: Trace, surroundings: Surroundings, caches: Iterable[str]) -> None:
+        """`caches` are folders that hold nothing which decides a result."""
+        self.job = job
+        self.trace = trace
+        self.surroundings = surroundings
+        self._project = surroundings.folders[Anchor.PROJECT] + "/"
+        self._caches = tuple(f"{folder}/" for folder in caches)
+        self._mentions = Mentions()
+        self._files: dict[Anchor, dict[str, str]] = {}
+
+    def changed_meanwhile(self) -> str | None:
+        """A file that the job read, and that somebody else has changed since."""
+        for path, opened in self._opened:
+            if not opened.stamp or _stamp(path) == opened.stamp or is_among(opened.location, self.trace.written):
+                continue
+            if path.startswith(self._project) and self.trace.is_complete:
+                return path.removeprefix(self._project)
+            if not path.startswith(self._project) and os.path.lexists(path):  # or else it was a temporary one
+                return path
+        return None
+
+    def take(
+        self, salt: str, modules: Mapping[str, str], in_key: Container[str], earlier: Footprint | None
+    ) -> Footprint:
+        """`in_key` are the project's files that need not be told again. All that an `earlier` one names is kept."""
+        earlier = earlier or Footprint()
+        for anchor, files in earlier.files.items():
+            self._files[anchor] = {
+                name: self.surroundings.content(anchor, name) for name in files if name not in in_key
+            }
+        self._mentions.add_script("\n".join((self.job.run, *self.job.env.values())))
+        for name in modules:
+            self._mentions.add_file(name, os.fsencode(self.surroundings.module(name).code), of_project=False)
+        run = set(map(os.fsdecode, self.trace.run))
+        run.update(*map(_interpreters, list(run)))
+        if not self.trace.is_complete:
+            self._mentions.add_all()
+            run.update(self._paths_in_words())
+        for path in run.union(path for path, opened in self._opened if self._is_as_opened(path, opened)):
+            if os.path.isfile(path):
+                self._search(path, is_run=path in run)
+                self._add_file(path, in_key)
+        for path, opened in self._opened:
+            if self._was_missed(path, opened):
+                self._add_file(path, in_key, ABSENT)
+        folders = self.surroundings.folders_on_path(self.job)
+        names = {os.path.basename(path) for path in run if os.path.realpath(os.path.dirname(path)) in folders}
+        footprint = Footprint(
+            files=self._files,
+            programs={
+                name: self.surroundings.place_of_program(name, self.job)
+                for name in sorted(names.union(self._mentions.programs, earlier.programs))
+            },
+            named=tuple(sorted({*self._mentions.named, *earlier.named})),
+            families=tuple(sorted({*self._mentions.families, *earlier.families})),
+            salt=salt,
+            modules={name: self.surroundings.module(name).contents for name in modules},
+            host="" if self.trace.is_complete and not earlier.host else self.surroundings.host_of(self.job, modules),
+        )
+        return replace(footprint, variables=self.surroundings.variables(footprint, self.job))
+
+    @cached_property
+    def _opened(self) -> list[tuple[str, Opened]]:
+        files = []
+        for asked, opened in self.trace.read.items():
+            path, location = os.fsdecode(asked), os.fsdecode(opened.location)
+            if location.startswith(self._project):
+                path = location
+            if _COMPILED_PYTHON.search(path):  # Python reads the source only if that is newer
+                path = _COMPILED_PYTHON.sub(r"/\1.py", path)
+                opened = Opened(os.fsencode(path), _stamp(path))
+            if asked in self.trace.run or self._may_decide(path):
+                files.append((path, opened))
+        return files
+
+    def _may_decide(self, path: str) -> bool:
+        inner = path.removeprefix(self._project)
+        return not (path.startswith(self._caches) or _NO_INPUT.search(path if inner == path else f"./{inner}"))
+
+    def _is_as_opened(self, path: str, opened: Opened) -> bool:
+        """What the job itself has changed is a result, or a tally of its own."""
+        return opened.stamp is not None and _stamp(path) == opened.stamp
+
+    def _was_missed(self, path: str, opened: Opened) -> bool:
+        """That a file was not there counts in the project only: outside, a compiler's searches would fill pages."""
+        if opened.stamp or not path.startswith(self._project) or is_among(opened.location, self.trace.written):
+            return False
+        return self.trace.is_complete or not os.path.lexists(path)
+
+    def _paths_in_words(self) -> Iterator[str]:
+        """For want of a trace: the files that the script, or a variable that it names, gives by their paths."""
+        values = [self.job.env.get(name, os.environ.get(name, "")) for name in (*self._mentions.named, *self.job.env)]
+        for word in re.findall(r"(?<![\w./$}>])(?<!> )(?:\.\.)?/[\w./+@-]+", " ".join((self.job.run, *values))):
+            if os.path.isfile(path := os.path.abspath(os.path.join(self._project, word))) and self._may_decide(path):
+                yield path
+
+    def _add_file(self, path: str, in_key: Container[str], content: str = "") -> None:
+        if path.removeprefix(self._project) not in in_key:
+            anchor, name = self.surroundings.name_of(path)
+            self._files.setdefault(anchor, {})[name] = content or self.surroundings.content(anchor, name)
+
+    def _search(self, path: str, *, is_run: bool) -> None:
+        of_project = self.surroundings.name_of(path)[0] is Anchor.PROJECT and "/site-packages/" not in path
+        if is_run:
+            for name in {os.path.basename(path), os.path.basename(os.path.realpath(path))}:
+                self._mentions.add_program(name)
+        if path.startswith("/usr/include/"):
+            return
+        with suppress(OSError), open(path, "rb") as file:
+            start = file.read(4096)
+            is_own_program = is_run and not os.path.realpath(path).startswith(_OF_THE_DISTRIBUTION)
+            if b"\0" not in start or of_project or is_own_program:
+                self._mentions.add_file(path, start + file.read(LARGEST_SEARCHED), of_project=of_project)
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return None
+
+
+def _interpreters(program: str) -> list[str]:
+    """The kernel opens the one that a script's first line names."""
+    with suppress(OSError), open(program, "rb") as file:
+        if named := re.match(rb"#!\s*(/\S+)", file.read(256)):
+            return [os.fsdecode(named[1])]
+    return []

@@ -1,0 +1,82 @@
+"""A job's key hashes what is known to decide its result before it runs. The parts are kept, to say what changed."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+
+import msgspec
+from msgspec import Struct
+
+
+class Part(StrEnum):
+    """The values are hashed, so they never change."""
+
+    NAME = "name"
+    SCRIPT = "script"
+    SETTINGS = "settings"
+    VARIABLE = "variable"
+    MODULE = "module"
+    INPUTS = "inputs"
+    LATE_INPUTS = "late-inputs"
+    CHANGED = "changed"
+    CPU = "cpu"
+    SYSTEM = "system"
+    GPU = "gpu"
+    ANSWER = "answer"  # of a key command
+    OUTPUTS = "outputs"  # of one job above
+    ALL_OUTPUTS = "all-outputs"
+
+
+class JobIngredient(Struct, frozen=True, array_like=True):
+    part: Part
+    name: str  # which variable, module, command or job
+    value: str
+
+
+Ingredients = tuple[JobIngredient, ...]
+
+_WORDS = {
+    Part.NAME: "the job's name",
+    Part.SCRIPT: "the command",
+    Part.SETTINGS: "the job's settings",
+    Part.VARIABLE: "${}",
+    Part.MODULE: "module {}",
+    Part.INPUTS: "the inputs",
+    Part.LATE_INPUTS: "an input among the outputs of its needs",
+    Part.CHANGED: "the list of changed files",
+    Part.CPU: "the CPU",
+    Part.SYSTEM: "the operating system",
+    Part.GPU: "the GPU",
+    Part.ANSWER: "the output of `{}`",
+    Part.OUTPUTS: "the outputs of {}",
+    Part.ALL_OUTPUTS: "what earlier jobs made",
+}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
+
+
+def digest_of_files(files: Mapping[str, str]) -> str:
+    return hashlib.sha256(msgspec.json.encode(files, order="sorted")).hexdigest()
+
+
+def key_of(ingredients: Iterable[JobIngredient]) -> str:
+    return digest(sorted((each.part.value, each.name, each.value) for each in ingredients))
+
+
+def in_words(ingredients: Iterable[JobIngredient]) -> dict[str, str]:
+    """Each value by what a message calls it."""
+    return {_WORDS[each.part].format(each.name): each.value for each in ingredients}
+
+
+def differences(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return [
+        f"{printable(name)} {'is new' if name not in before else 'changed' if name in now else 'is gone'}"
+        for name in {**now, **before}
+        if before.get(name) != now.get(name)
+    ]
+
+
+def printable(path: str) -> str:
+    return path.encode(errors="backslashreplace").decode()

@@ -1,0 +1,61 @@
+"""Run a job's command so that nothing outlives it, and see what it uses."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from stoker.ci.assignment import Assignment
+from stoker.ci.footprint.taking import delegates
+from stoker.ci.job.launch import log_processes
+from stoker.ci.job.products import Products
+from stoker.ci.job.rescue import WriteLog
+from stoker.ci.job.trial import JobRun
+from stoker.ci.state.folder import state_dir
+from stoker.execute.log import Log
+from stoker.schedule.channel import pack, unpack
+from stoker.schedule.events import Outcome
+from stoker.system.namespaces import Isolation
+from stoker.system.sandbox import Stopped, confine
+from stoker.system.tracing.trace import Trace
+from stoker.system.tracing.watching import NeedsPrivilegesError, watch
+
+
+def is_to_be_watched(assignment: Assignment) -> bool:
+    job = assignment.job
+    return job.cache and job.watch and (os.geteuid() == 0 or not re.search(r"\bsudo\b", job.run))
+
+
+def run_watched(
+    assignment: Assignment, products: Products, log: Log, writes: WriteLog, facts: dict[str, str], *, listen: bool
+) -> tuple[Outcome | None, Trace]:
+    """No outcome: it was stopped where it needed privileges, and must be run again without `listen`."""
+    # In the project, as other nodes read the command from there.
+    with tempfile.TemporaryDirectory(dir=state_dir(assignment.root), prefix="job-") as scratch:
+        trial = JobRun(assignment, log, Path(scratch), products, facts)
+
+        def watched() -> bytes:
+            try:
+                answer = watch(
+                    lambda: pack(trial.run()), lambda path: writes.add(path, products.foreign), listen=listen
+                )
+            except NeedsPrivilegesError as program:
+                log.line(f"== {program} needs privileges that a watched job lacks, so the job starts again unwatched")
+                return b""
+            return pack(answer)
+
+        try:
+            answer = confine(watched, Isolation())
+        except Stopped:
+            log_processes(Path(scratch), assignment.job.processes, log)
+            return Outcome("cancelled", "it was told to stop"), _as_logged(writes)
+    if not answer:
+        return None, _as_logged(writes)
+    outcome, trace = unpack(answer, tuple[bytes, Trace])
+    trace.is_complete &= not delegates(trace)
+    return unpack(outcome, Outcome), trace
+
+
+def _as_logged(writes: WriteLog) -> Trace:
+    written = writes.locations()
+    return Trace(is_complete=bool(written), written=written)

@@ -1,0 +1,1 @@
+"""What stoker remembers of a checkout, in `.stoker` beside the pipeline file."""

@@ -1,0 +1,75 @@
+"""What each job left in this checkout when it last passed. Disposable: it explains plans and feeds later keys."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from stoker.ci import patterns
+from stoker.ci.footprint.model import Footprint
+from stoker.ci.ingredients import JobIngredient, digest, digest_of_files
+from stoker.ci.model import Job
+from stoker.ci.state.folder import file_name
+from stoker.errors import StokerError
+from stoker.system.atomic import replace_file
+
+
+class LastPass(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
+    ingredients: tuple[JobIngredient, ...] = field(default=(), name="key")
+    outputs: dict[str, str] = {}  # paths with their digests
+    above: str = ""  # a hash of the outputs of all the jobs above it
+    footprint: Footprint | None = None  # of an incremental job: what made the outputs that it builds on
+    seconds: float = 0
+
+    @cached_property
+    def outputs_digest(self) -> str:
+        return digest_of_files(self.outputs)
+
+    @cached_property
+    def files(self) -> patterns.FileSet:
+        return patterns.FileSet(sorted(self.outputs))
+
+    @cached_property
+    def lineage(self) -> str:
+        return digest((self.outputs_digest, self.above)) if self.outputs else self.above
+
+
+class Notes:
+    def __init__(self, state: Path) -> None:
+        self._folder = state / "notes"
+        self._known: dict[str, LastPass | None] = {}
+
+    def of(self, job: str) -> LastPass | None:
+        if job not in self._known:
+            self._known[job] = self.in_file(file_name(job))
+        return self._known[job]
+
+    def in_file(self, name: str) -> LastPass | None:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode((self._folder / f"{name}.json").read_bytes(), type=LastPass)
+        return None
+
+    def of_need(self, job: str) -> LastPass:
+        if (note := self.of(job)) is None:
+            raise StokerError(f"the record of what {job} made is gone from {self._folder}")
+        return note
+
+    def above(self, job: Job) -> str:
+        lineages = sorted({self.of_need(need).lineage for need in job.needs} - {""})
+        return digest(lineages) if len(lineages) > 1 else "".join(lineages)
+
+    def write(self, job: str, note: LastPass) -> None:
+        if note != self.of(job):
+            self._folder.mkdir(exist_ok=True)
+            replace_file(self._folder / f"{file_name(job)}.json", msgspec.json.encode(note))
+            self._known[job] = note
+
+    def suppose(self, job: str, note: LastPass) -> None:
+        """For a forecast, which writes nothing."""
+        self._known[job] = note
+
+    def forget(self, job: str) -> None:
+        """Another process may have written it."""
+        self._known.pop(job, None)
