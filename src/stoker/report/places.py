@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from stoker.ci.inputs.project import state_dir
+from stoker.ci.state.folder import state_dir
 from stoker.report.failures import Failure
 from stoker.report.logs import lines_from
 

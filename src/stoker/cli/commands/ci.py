@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _choice_and_settings(pipeline: Pipeline, arguments: argparse.Namespace) -> tuple["JobChoice", Settings]:
     from stoker.api.pipelines import JobChoice
-    from stoker.ci.inputs.project import state_dir
+    from stoker.ci.state.folder import state_dir
 
     history = choose(OPTIONS["history"], str(state_dir(pipeline.root) / "history.db"), "the default")
     builds = any(job.recipes for job in pipeline.jobs.values())  # or else EasyBuild's settings have no bearing
