@@ -23,6 +23,7 @@ from tests.builders.test_snapshots import RECIPES
         (list[str], "one", ["one"]),
         (list[str], ("a", "b"), ["a", "b"]),
         (list[str], None, []),
+        (list[str] | None, "/not/utf-8/\udcff", ["/not/utf-8/\udcff"]),
         (list[tuple[str, str]], [["a", "b"]], [("a", "b")]),
         (bool, "True", True),
         (bool, 1, True),

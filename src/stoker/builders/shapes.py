@@ -23,8 +23,10 @@ def as_type(value: Any, kind: Any) -> Any:
     Recipes are loose: they write a tuple or one text for a list, '4' for 4, 'True' for True, and anything empty for
     whatever is empty in the type.
     """
+    if isinstance(value, str) and value and kind == list[str]:  # the usual case, and a plan meets it by the hundred
+        return [value]
     for spelling in _spellings(value):
-        with suppress(msgspec.ValidationError):
+        with suppress(msgspec.ValidationError, UnicodeEncodeError):  # a path need not be UTF-8
             converted = msgspec.convert(spelling, kind, strict=False)
             if not (value and (converted is False or converted is None)):  # to EasyBuild, the text 'False' is true
                 return converted
