@@ -12,9 +12,7 @@ from stoker import builders, lifecycle
 from stoker.actions import Note
 from stoker.errors import StokerError
 from stoker.execute.shell_state import drive
-from stoker.lifecycle.build import PhaseWork
 from stoker.lifecycle.yields.check import forgotten_yields, refuse_forgotten_yields
-from stoker.phases import Phase
 
 HELPERS = """
 from stoker.actions import Link
@@ -221,4 +219,4 @@ def test_only_actions_may_be_yielded(yielded):
 
     line = inner.__code__.co_firstlineno + 1
     with pytest.raises(StokerError, match=f"test_yields.py:{line}: the builder yields .*, which is no action"):
-        drive(PhaseWork(Phase.BUILD, outer()).actions, print)
+        drive(outer(), print)

@@ -14,19 +14,15 @@ from stoker.lifecycle import post_install, preparation, sanity
 from stoker.lifecycle.new_module import make_module
 from stoker.lifecycle.registry import builder_for
 from stoker.lifecycle.toolchain_env import prepare_toolchain
-from stoker.lifecycle.yields.guard import only_actions
 from stoker.modules.model import Module
 from stoker.phases import SKIPPED_BY, Phase
 
 
-class PhaseWork(Struct):
+class PhaseWork(Struct, frozen=True):
     name: Phase
     actions: Actions
     detail: str = ""  # the extension, component or iteration
     prebuilt: bool = False  # it installs programs that others compiled
-
-    def __post_init__(self) -> None:
-        self.actions = only_actions(self.actions)
 
 
 class Build:

@@ -2,23 +2,11 @@
 
 from typing import Any
 
-from stoker.actions import Action, Actions
 from stoker.errors import StokerError
 
 
-def only_actions(actions: Actions) -> Actions:
-    answer = None
-    while True:
-        try:
-            action = actions.send(answer)
-        except StopIteration:
-            return
-        if not isinstance(action, Action):
-            raise _refusal(action, actions)
-        answer = yield action
-
-
-def _refusal(yielded: object, generator: Any) -> StokerError:
+def no_action(yielded: object, generator: Any) -> StokerError:
+    """The error, at the line where the generator or the last that it called has stopped."""
     while hasattr(generator.gi_yieldfrom, "gi_frame"):
         generator = generator.gi_yieldfrom
     hint = "write `yield from` before a generator or a list of actions, and `yield` before one action"
