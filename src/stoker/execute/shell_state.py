@@ -7,6 +7,7 @@ from typing import Any
 from stoker.actions import Action, Actions, AddModule, ChangeDir, SetEnv, UseModule
 from stoker.execute.environment import Catalogue
 from stoker.lifecycle.build import PhaseWork
+from stoker.lifecycle.yields.guard import no_action
 from stoker.plan.model import Spec
 
 
@@ -47,6 +48,8 @@ def drive(actions: Actions, perform: Callable[[Action], Any]) -> None:
             action = actions.send(answer)
         except StopIteration:
             return
+        if not isinstance(action, Action):
+            raise no_action(action, actions)
         answer = perform(action)
 
 
