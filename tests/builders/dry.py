@@ -1,7 +1,7 @@
 """Small recipes, and their dry runs."""
 
 from stoker.recipe.reading.reader import parse_recipe
-from stoker.testing import Trace
+from stoker.testing import DryBuild
 
 
 def recipe_of(easyblock, **parameters):
@@ -14,4 +14,4 @@ def recipe_of(easyblock, **parameters):
 
 
 def trace(easyblock, *, given=None, **parameters):
-    return Trace(recipe_of(easyblock, **parameters), **(given or {})).run()
+    return DryBuild(recipe_of(easyblock, **parameters), **(given or {})).run()

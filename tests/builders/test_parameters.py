@@ -11,8 +11,8 @@ from stoker.lifecycle.lookup import builder_class
 from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.reader import parse_recipe
-from stoker.testing import Trace
-from stoker.testing.trace import toolchain_packages
+from stoker.testing import DryBuild
+from stoker.testing.dry_build import toolchain_packages
 from tests.builders.dry import recipe_of, trace
 from tests.builders.test_snapshots import RECIPES
 
@@ -60,7 +60,7 @@ def test_another_value_is_refused_in_words(kind, written, words):
 
 
 def built_by(kind, **parameters):
-    context = Trace(recipe_of("ConfigureMake", **parameters)).build.context
+    context = DryBuild(recipe_of("ConfigureMake", **parameters)).build.context
     return kind(context, context.spec.recipe.package)
 
 
@@ -120,7 +120,7 @@ def test_each_parameter_is_read_or_refused_or_said_to_have_no_effect(file, monke
         overrides = {name: value for name, value in variation.items() if name in known}
         recipe = parse_recipe(text, str(file), overrides, arch="x86_64")
         with suppress(StokerError):  # a variation need not suit every builder
-            Trace(recipe, also_loaded=toolchain_packages(recipe)).run()
+            DryBuild(recipe, also_loaded=toolchain_packages(recipe)).run()
     kind = builder_class(easyblock)
     accepted = {name for base in kind.__mro__ for name in vars(base).get("parameters", ())} & known.keys()
     unread = accepted - COMMON.keys() - READ_ELSEWHERE - READ_IN_REAL_BUILDS - read

@@ -11,7 +11,7 @@ from stoker.modules.render import render
 from stoker.recipe.collection.index import default_collection
 from stoker.recipe.reading.reader import read_recipe
 from stoker.settings import settings_under
-from tests.builders.dry import Trace
+from tests.builders.dry import DryBuild
 
 TOOLCHAIN = [
     Loaded(name, "13.2.0", Path("/", name), f"{name}/13.2.0")
@@ -25,6 +25,6 @@ def test_dry_run(stride):
     native = [recipe for recipe in recipes if support_for(recipe, None, settings_under(Path("/"))).kind == "native"]
     assert len(native) > 7000 / stride
     for recipe in native:
-        done = Trace(recipe, also_loaded=TOOLCHAIN, optarch="GENERIC", cuda_compute_capabilities=("8.0",)).run()
+        done = DryBuild(recipe, also_loaded=TOOLCHAIN, optarch="GENERIC", cuda_compute_capabilities=("8.0",)).run()
         module = "" if done.build.module.alias_of else render(done.build.module, "Lua")
         assert not re.findall(r"%\(\w+\)s", "\n".join([module, *done.commands()])), recipe.path

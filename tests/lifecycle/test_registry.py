@@ -15,7 +15,7 @@ from stoker.plan.model import HostProgram
 from stoker.recipe.easyblocks import easyblock_names, parameters_of
 from stoker.recipe.parameters import COMMON
 from stoker.settings import settings_under
-from tests.builders.dry import Trace, recipe_of
+from tests.builders.dry import DryBuild, recipe_of
 
 SETTINGS = settings_under(Path("/prefix"))
 PACKAGE = Path(builders.__file__).parent
@@ -101,7 +101,7 @@ def test_a_raised_revision_reaches_every_builder_that_extends_it(monkeypatch):
 def test_the_files_of_all_parts_are_needed_once():
     component = ("c", "1", {"easyblock": "Tarball", "sources": ["c.tgz"], "patches": ["c.patch"]})
     recipe = recipe_of("Bundle", components=[component, component], postinstallpatches=["p.patch"], tests=["t.sh"])
-    names = [source.filename for source in Trace(recipe).build.context.files]
+    names = [source.filename for source in DryBuild(recipe).build.context.files]
     assert names == ["c.tgz", "c.patch", "p.patch", "t.sh"]
 
 
@@ -151,7 +151,7 @@ def test_no_value_of_any_parameter_crashes_a_builder(easyblock):
         try:
             recipe = recipe_of(easyblock, **{name: value})
             if support_for(recipe, None, SETTINGS).kind == "native":
-                render(Trace(recipe).run().build.module, "Lua")
+                render(DryBuild(recipe).run().build.module, "Lua")
         except StokerError:
             refused += 1
     assert 0 < refused < len(names) * len(ODD_VALUES)

@@ -1,6 +1,6 @@
 """Test a builder without a machine: its actions for a recipe, or their transcript against a snapshot."""
 
+from stoker.testing.dry_build import DryBuild
 from stoker.testing.snapshots import assert_snapshot, transcript
-from stoker.testing.trace import Trace
 
-__all__ = ["Trace", "assert_snapshot", "transcript"]
+__all__ = ["DryBuild", "assert_snapshot", "transcript"]

@@ -13,7 +13,7 @@ from stoker.modules.model import SetVariable
 from stoker.phases import Phase
 from stoker.recipe.reading.reader import parse_recipe, recipe_text
 from stoker.system.text import decode
-from stoker.testing.trace import Trace, toolchain_packages
+from stoker.testing.dry_build import DryBuild, toolchain_packages
 
 UPDATE = "UPDATE_SNAPSHOTS"
 
@@ -22,13 +22,13 @@ _PLUMBING: dict[str, Any] = {Phase.MODULE: Probe, Phase.SANITY: ChangeDir | Make
 
 
 def transcript(recipe_file: Path, *, arch: str = "x86_64", **details: Any) -> str:
-    """What the builders do for a recipe, and the module that they make. `details` are those of `Trace`.
+    """What the builders do for a recipe, and the module that they make. `details` are those of `DryBuild`.
 
     The toolchain's own set-up is left out, so that a change to it doesn't change the transcript of every builder.
     """
     recipe = parse_recipe(recipe_text(recipe_file), f"/recipes/{recipe_file.name}", arch=arch)
-    trace = Trace(recipe, **{"also_loaded": toolchain_packages(recipe), **details}).run()
-    text = "".join(f"{line}\n" for part in (_plan, _phases, _module) for line in part(trace))
+    dry = DryBuild(recipe, **{"also_loaded": toolchain_packages(recipe), **details}).run()
+    text = "".join(f"{line}\n" for part in (_plan, _phases, _module) for line in part(dry))
     return text.replace(os.path.dirname(stoker.__file__), "/stoker")
 
 
@@ -41,19 +41,19 @@ def assert_snapshot(text: str, file: Path) -> None:
         raise AssertionError("\n".join([*difference, f"If that is meant, run the test again with {UPDATE}=1."]))
 
 
-def _plan(trace: Trace) -> Iterator[str]:
-    support = trace.build.context.spec.support
+def _plan(dry: DryBuild) -> Iterator[str]:
+    support = dry.build.context.spec.support
     yield from (f"# the network: {use}" for use in support.network)
     yield from (f"# caution: {text}" for text in support.cautions)
     if support.eula:
         yield f"# the licence to accept: {support.eula}"
 
 
-def _phases(trace: Trace) -> Iterator[str]:
+def _phases(dry: DryBuild) -> Iterator[str]:
     shown_phase, cwd = "", "/build"
-    for position, (phase, folder, action) in enumerate(trace.steps):
+    for position, (phase, folder, action) in enumerate(dry.steps):
         is_idle, cwd = isinstance(action, ChangeDir) and folder == cwd, folder
-        if is_idle or position in trace.of_toolchain or isinstance(action, _PLUMBING.get(phase, ())):
+        if is_idle or position in dry.of_toolchain or isinstance(action, _PLUMBING.get(phase, ())):
             continue
         marks = {"# a test suite": action.tests, "# with the network": action.network} if type(action) is Run else {}
         lines = [*(mark for mark, holds in marks.items() if holds), *describe(action)]
@@ -62,9 +62,9 @@ def _phases(trace: Trace) -> Iterator[str]:
         yield from lines
 
 
-def _module(trace: Trace) -> Iterator[str]:
+def _module(dry: DryBuild) -> Iterator[str]:
     """No file is installed, so the search paths are those that the builder would look for."""
-    module = trace.build.module
+    module = dry.build.module
     yield f"== the module {module.name}" + (f", another name for {module.alias_of}" if module.alias_of else "")
     for change in module.changes:
         yield (
@@ -72,5 +72,5 @@ def _module(trace: Trace) -> Iterator[str]:
             if isinstance(change, SetVariable)
             else f"add {change.path} to {change.name}"
         )
-    for name, paths in trace.build.package.search_paths().items():
+    for name, paths in dry.build.package.search_paths().items():
         yield f"look for {name} in {paths}"

@@ -13,7 +13,7 @@ from stoker.errors import InputError, StokerError
 from stoker.lifecycle.registry import support_for
 from stoker.modules.model import SetVariable
 from stoker.settings import settings_under
-from tests.builders.dry import Trace, recipe_of
+from tests.builders.dry import DryBuild, recipe_of
 
 GCC = {"name": "GCC", "version": "12.2.0"}
 GOMPI = {"name": "gompi", "version": "2022b"}
@@ -23,7 +23,7 @@ FFTW_MPI = "EB_FFTW_period_MPI"
 def build(easyblock, *, needs=(), given=None, machine="x86_64", **parameters):
     recipe = recipe_of(easyblock, **{"toolchain": GCC, "dependencies": [(name, "1") for name in needs], **parameters})
     package = replace(recipe.package, templates={**recipe.package.templates, "arch": machine})
-    return Trace(replace(recipe, package=package), **(given or {})).run()
+    return DryBuild(replace(recipe, package=package), **(given or {})).run()
 
 
 def configured(done):
@@ -94,7 +94,7 @@ def test_stand_ins_are_left_to_the_compiler():
 
 def test_openmpi_runs_two_ranks_even_without_its_sources():
     done = build("EB_OpenMPI", version="5.0.3")
-    again = Trace(done.build.context.spec.recipe)
+    again = DryBuild(done.build.context.spec.recipe)
     runs = [run for run in again.run(again.build.recheck(done.build.module)).runs() if "mpirun -n 2" in run.command]
     assert [run.command.split()[0] for run in runs] == ["mpicc", "mpifort"]
     assert all(run.env["PRTE_MCA_rmaps_default_mapping_policy"] == ":oversubscribe" for run in runs)
@@ -185,7 +185,7 @@ def lapack_summary(numerical, other):
 def openblas_tested(target, answer, **choices):
     given = answering(Run, f"make {target} ", answer) | choices
     limits = {"run_lapack_tests": True, "max_failing_lapack_tests_num_errors": 150}
-    trace = Trace(recipe_of("EB_OpenBLAS", toolchain=GCC, enable_ilp64=False, **limits), **given)
+    trace = DryBuild(recipe_of("EB_OpenBLAS", toolchain=GCC, enable_ilp64=False, **limits), **given)
     trace.build.package.context = replace(trace.build.context, dry_run=False)
     return trace.run()
 

@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import pytest
 
-from tests.builders.dry import Trace, recipe_of, trace
+from tests.builders.dry import DryBuild, recipe_of, trace
 
 
 def dry_run(site, name, version, **parameters):
@@ -32,7 +32,7 @@ def test_pythons_extensions_replace_what_ensurepip_brought(site):
 @pytest.mark.parametrize(("platform", "prebuilt"), [("any", False), ("manylinux2014_x86_64", True)])
 def test_the_links_of_a_compiled_wheel_are_not_the_builds_doing(platform, prebuilt):
     extensions = [("six", "1.0", {"source_tmpl": f"six-1.0-py3-none-{platform}.whl"})]
-    build = Trace(recipe_of("PythonBundle", sources=[], exts_list=[*extensions, ("own", "1.0")])).build
+    build = DryBuild(recipe_of("PythonBundle", sources=[], exts_list=[*extensions, ("own", "1.0")])).build
     phases = {phase.detail: phase.prebuilt for phase in takewhile(lambda phase: phase.name != "module", build.phases())}
     assert phases == {"": False, "six 1.0": prebuilt, "own 1.0": False}
 

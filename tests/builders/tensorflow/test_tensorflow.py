@@ -10,7 +10,7 @@ import pytest
 from stoker.actions import CORES, MEMORY_MB, Completed, Note, Probe, Read, Run, SetEnv, Write
 from stoker.builders.context import Loaded
 from stoker.errors import StokerError
-from tests.builders.dry import Trace, recipe_of, trace
+from tests.builders.dry import DryBuild, recipe_of, trace
 from tests.builders.packages.nvidia import NEEDS_CUDA, add_cuda, add_cudnn
 from tests.builders.python.python_projects import extension, needs_pip, project
 from tests.builders.tensorflow.miniature_tensorflow import MAKE_ZLIB, STACK, add_stack, add_tensorflow
@@ -24,7 +24,7 @@ WITH_CUDA = [("CUDA", "12.6.0"), ("cuDNN", "9.5.0.50"), ("NCCL", "2.22.3")]
 def tensorflow(version="2.18.1", needs=(), bazel="6.5.0", given=None, **parameters):
     dependencies = [("Python", "3.12.3"), ("Bazel", bazel), *needs]
     recipe = recipe_of("EB_TensorFlow", name="TensorFlow", version=version, dependencies=dependencies, **parameters)
-    return Trace(recipe, **{"cuda_compute_capabilities": ("8.0", "9.0"), **(given or {})}).run()
+    return DryBuild(recipe, **{"cuda_compute_capabilities": ("8.0", "9.0"), **(given or {})}).run()
 
 
 def configured(done):

@@ -23,7 +23,7 @@ class TracedAction(NamedTuple):
     action: Action
 
 
-class Trace:
+class DryBuild:
     """The build of a recipe in /build into /install. Each dependency is in /NAME, and nothing need be installed.
 
     `answer` may answer an action in place of the dry run, or give None. With `host`, a stand-in for that program is
