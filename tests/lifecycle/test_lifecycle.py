@@ -7,7 +7,7 @@ import pytest
 from stoker.actions import CORES, ApplyPatch, Find, Note, Require, Run, RunTogether, Unpack, UseModule
 from stoker.errors import StokerError
 from stoker.modules.model import Module
-from tests.builders.dry import Trace, recipe_of, trace
+from tests.builders.dry import DryBuild, recipe_of, trace
 
 
 def phases_with_commands(done):
@@ -124,7 +124,7 @@ def test_a_sanity_command_may_be_a_program_and_its_options():
 
 
 def test_the_checks_can_run_alone():
-    done = Trace(
+    done = DryBuild(
         recipe_of("ConfigureMake", sanity_check_commands=["demo %(version)s", "cc %(start_dir)s/t.c", "./a.out"])
     )
     module = Module(name="demo/1.0", root="/install")

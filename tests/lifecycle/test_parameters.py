@@ -12,7 +12,7 @@ from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.files import PATCH_KEYS, SOURCE_KEYS
 from stoker.recipe.reading.reader import parse_recipe
 from stoker.settings import settings_under
-from stoker.testing import Trace
+from stoker.testing import DryBuild
 from stoker.toolchains.options import known_options
 from tests.plan.shelf import Shelf
 
@@ -80,7 +80,7 @@ def everything_exists(action):
 def outcome(parameters):
     """All that follows from a recipe: its files and dependencies, the actions of its build, and its module."""
     recipe = recipe_with(parameters)
-    done = Trace(recipe, answer=everything_exists).run()
+    done = DryBuild(recipe, answer=everything_exists).run()
     files = [(part.sources, part.patches) for part in recipe.parts]
     needs = [replace(each, line=0) for each in (*recipe.dependencies, *recipe.source_dependencies)]
     return files, needs, done.steps, done.build.module
@@ -149,7 +149,7 @@ def test_keys_within_a_parameter_count_or_are_refused(name):
     changed = {key: outcome(PART | {name: written({key: value})}) for key, value in entries.items()}
     assert [key for key, result in changed.items() if result == usual] == []
     with pytest.raises(InputError):
-        Trace(recipe_with(PART | {name: written({"unknown": "word"})}))
+        DryBuild(recipe_with(PART | {name: written({"unknown": "word"})}))
 
 
 def test_every_key_of_a_git_source_is_kept():
@@ -164,7 +164,7 @@ def test_toolchain_options_change_the_build():
 
     def built_with(options):
         recipe = recipe_with(PART | foss | {"toolchainopts": options})
-        return Trace(recipe, filter_deps=("FlexiBLAS",)).run().steps
+        return DryBuild(recipe, filter_deps=("FlexiBLAS",)).run().steps
 
     values = {"search-path-cpp-headers": "cpath", "search-path-linker": "library_path", "optarch": False}
     values |= {"rpath": False, "vectorize": False}
@@ -175,7 +175,7 @@ def test_toolchain_options_change_the_build():
 
 def test_sanity_paths_may_differ_by_architecture():
     def checked(entry):
-        return Trace(recipe_with(PART | {"sanity_check_paths": {"files": [entry], "dirs": ["x"]}})).run().steps
+        return DryBuild(recipe_with(PART | {"sanity_check_paths": {"files": [entry], "dirs": ["x"]}})).run().steps
 
     here = f"arch={recipe_with(PART).package.templates['arch']}"
     assert checked({here: "a", "arch=*": "b"}) == checked({"arch=other": "b", "arch=*": "a"}) == checked("a")
