@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stoker.recipe.reading.reader import parse_recipe
 from stoker.recipe.templates import expand, identity_templates
 from stoker.versions import version_key
-from tests.recipe.samples import recipe_of
+from tests.recipe.samples import recipe_of, text_of
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_dependencies_and_the_toolchain_give_templates():
     ("machine", "version", "word"),
     [("x86_64", "8.2.1", "x64"), ("x86_64", "9.5", "x86_64"), ("aarch64", "9.5", "sbsa")],
 )
-def test_a_vendors_word_for_the_architecture(monkeypatch, machine, version, word):
-    monkeypatch.setattr("stoker.recipe.reading.reader.architecture", lambda: machine)
-    recipe = recipe_of("sources = ['%(cudnnarch)s.tgz']", name="cuDNN", version=version, easyblock=None)
-    assert recipe.package.sources[0].filename == f"{word}.tgz"
+def test_a_vendors_word_for_the_architecture(machine, version, word):
+    text = text_of("sources = ['%(cudnnarch)s.tgz', ARCH]", name="cuDNN", version=version, easyblock=None)
+    sources = parse_recipe(text, "/nowhere/cuDNN.eb", arch=machine).package.sources
+    assert [source.filename for source in sources] == [f"{word}.tgz", machine]
