@@ -259,6 +259,16 @@ def test_an_install_that_is_shut_stays_shut_even_while_it_is_built(store, rebuil
     assert (seen, mode_of(root), mode_of(root / "tool"), root.stat().st_gid) == ([0], mode, 0o640, group)
 
 
+def test_the_parts_that_were_shut_stay_shut(store, rebuild):
+    content = {"bin/tool": "", "private/data": "", "open": ""}
+    root = first(store, content)
+    modes = {root / "bin/tool": 0o750, root / "private": 0o700, root / "open": 0o644, store.module_file("lib/1"): 0o640}
+    for path, mode in modes.items():
+        path.chmod(mode)
+    rebuild(content, asked=True)
+    assert {path: mode_of(path) for path in modes} == modes
+
+
 def test_the_access_list_of_a_shut_install_stays(store, rebuild):
     root = first(store, {"tool": ""})
     entries = [(0x01, 7, -1), (0x02, 5, 54321), (0x04, 0, -1), (0x10, 5, -1), (0x20, 0, -1)]  # the owner and one user

@@ -11,6 +11,7 @@ from stoker.system import lock
 from stoker.system.lock import BusyError, NoLocksError, hold, is_held, refuse_to_wait
 from stoker.system.lock_holder import Holder, Reach, reach_with
 
+WORKING = (Reach.DISK, Reach.CLUSTER, Reach.NODE)
 HOLDER = """
 import sys
 from pathlib import Path
@@ -25,7 +26,7 @@ def path(tmp_path):
     return tmp_path / "a.lock"
 
 
-@pytest.fixture(params=Reach)
+@pytest.fixture(params=WORKING)
 def reach(request, monkeypatch):
     monkeypatch.setattr(lock, "reach_of", lambda _: request.param)
     return request.param
@@ -65,14 +66,15 @@ def test_one_holder_at_a_time(path, reach):
     assert os.listdir(path.parent) == []
 
 
-def test_one_holder_at_a_time_among_machines_that_share_no_locks(path, monkeypatch):
-    monkeypatch.setattr(lock, "_lock", lambda *_: True)
-    monkeypatch.setattr(Holder, "can_be_seen", lambda *_: False)
-    monkeypatch.setattr(lock, "reach_of", lambda _: Reach.NODE)
-    test_one_holder_at_a_time(path, Reach.NODE)
+def test_one_holder_at_a_time_where_every_record_lock_is_granted(path, monkeypatch):
+    for function in ("fcntl", "flock"):
+        monkeypatch.setattr(fcntl, function, lambda *_: None)
+    test_one_holder_at_a_time(path, Reach.NOWHERE)
+    with hold(path):
+        assert is_held(path)
 
 
-@pytest.mark.parametrize("theirs", Reach)
+@pytest.mark.parametrize("theirs", WORKING)
 def test_another_machines_lock_is_taken_over_only_if_both_mounts_share_locks(path, reach, theirs):
     leave(path, Holder(7, "ann", "elsewhere", "another-boot", theirs), age=10**6)
     assert is_held(path) == (Reach.NODE in (reach, theirs))

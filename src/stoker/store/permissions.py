@@ -101,22 +101,40 @@ def restricting_group(install_dir: Path) -> str | None:
         status = install_dir.stat()
     except OSError:
         return None
-    if status.st_mode & stat.S_IXOTH:
+    if not _is_shut(status):
         return None
     with suppress(KeyError):
         return grp.getgrgid(status.st_gid).gr_name
     return str(status.st_gid)
 
 
-def shut_like(model: Path, folder: Path) -> None:
-    """If others may not enter the model, admit to the folder only whom the model admits."""
-    admitted = model.stat().st_mode
-    if admitted & stat.S_IXOTH:
+def shut_as_before(earlier: Path, new: Path) -> None:
+    """What others could not reach in an earlier install, the whole or a part, they can't in the new one."""
+    if _is_shut(earlier.stat()):
+        shut_like(earlier, new)
         return
-    mode = stat.S_IMODE(folder.stat().st_mode) & ~0o007 & ~(0 if admitted & stat.S_IXGRP else 0o070)
+    inside = f"{os.path.realpath(new)}/"
+    for path, entry in walk(earlier, skip_shut=True):
+        if _is_shut(entry.stat(follow_symlinks=False)) and os.path.realpath(new / path) == inside + path:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                shut_like(earlier / path, new / path)
+
+
+def shut_like(model: Path, path: Path) -> None:
+    """If others are shut out of the model, admit to the path only whom the model admits."""
+    admits, status = model.stat(), path.stat()
+    if not _is_shut(admits) or os.path.samestat(admits, status):
+        return
+    if not _is_shut(status) and _is_member(admits.st_gid):  # or else it has been given to a group already
+        os.chown(path, -1, admits.st_gid)
+    group_stays = admits.st_mode & 0o050 and (_is_shut(status) or _is_member(admits.st_gid))
     with suppress(OSError):  # it has no list
-        os.setxattr(folder, _ACCESS_LIST, os.getxattr(model, _ACCESS_LIST))
-    folder.chmod(mode)
+        os.setxattr(path, _ACCESS_LIST, os.getxattr(model, _ACCESS_LIST))
+    path.chmod(stat.S_IMODE(status.st_mode) & ~(0o007 if group_stays else 0o077))
+
+
+def _is_shut(status: os.stat_result) -> bool:
+    return not status.st_mode & (stat.S_IROTH | stat.S_IXOTH)
 
 
 @contextmanager

@@ -126,11 +126,12 @@ def _take_once(path: Path, brief: bool, note: str) -> int | None:
         unless_taken.callback(_let_go, descriptor)
         reach = reach_of(descriptor)
         while not _lock(descriptor, reach, path, is_new):
-            if not (is_new and reach is Reach.NODE):
+            if not (is_new and not reach.is_everywhere):
                 return None
             time.sleep(0.001)  # a rival is only looking at our file
         if not os.path.samestat(os.fstat(descriptor), path.lstat()):
             raise FileNotFoundError(errno.ENOENT, "replaced", path)
+        reach = reach if _keeps_rivals_out(path) else Reach.NOWHERE
         if not is_new and _may_be_held_elsewhere(descriptor, reach, brief):
             return None
         Holder.this_process(reach).sign(descriptor, note)
@@ -163,7 +164,7 @@ def _open(path: Path) -> int | None:
 
 def _lock(descriptor: int, reach: Reach, path: Path, is_new: bool) -> bool:
     try:
-        fcntl.fcntl(descriptor, _F_OFD_SETLK, _WHOLE_FILE.pack(fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0))
+        _set_record_lock(descriptor, fcntl.F_WRLCK)
         if reach is Reach.DISK:  # stoker 0.1.0 takes this one. Only on a local disk are the two kinds sure to be apart.
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
@@ -178,12 +179,26 @@ def _lock(descriptor: int, reach: Reach, path: Path, is_new: bool) -> bool:
     return True
 
 
+def _keeps_rivals_out(path: Path) -> bool:
+    """Whether the record lock that we have on a file is worth anything."""
+    with open(path, "r+b") as rival:
+        try:
+            _set_record_lock(rival.fileno(), fcntl.F_WRLCK)
+        except (BlockingIOError, PermissionError):
+            return True
+    return False
+
+
+def _set_record_lock(descriptor: int, kind: int) -> None:
+    fcntl.fcntl(descriptor, _F_OFD_SETLK, _WHOLE_FILE.pack(kind, os.SEEK_SET, 0, 0, 0))
+
+
 def _may_be_held_elsewhere(descriptor: int, reach: Reach, brief: bool) -> bool:
     """For another's file whose record lock is free."""
     holder = Holder.read(descriptor)
     is_fresh = time.time() - os.fstat(descriptor).st_mtime < _A_MOMENT
     if holder is None:
-        return reach is Reach.NODE and is_fresh  # its maker is about to sign it
+        return not reach.is_everywhere and is_fresh  # its maker is about to sign it
     return not holder.can_be_seen(reach) and (is_fresh or not brief)
 
 
@@ -191,7 +206,7 @@ def _let_go(descriptor: int) -> None:
     """Closing is not enough if a process that was forked meanwhile shares the descriptor."""
     try:
         with suppress(OSError):
-            fcntl.fcntl(descriptor, _F_OFD_SETLK, _WHOLE_FILE.pack(fcntl.F_UNLCK, os.SEEK_SET, 0, 0, 0))
+            _set_record_lock(descriptor, fcntl.F_UNLCK)
             fcntl.flock(descriptor, fcntl.LOCK_UN)
     finally:
         os.close(descriptor)

@@ -12,7 +12,7 @@ from stoker.system.files import read_if_there
 from stoker.system.machine import user_name
 
 _DISKS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "ramfs", "overlay"}
-_SIGNATURE = re.compile(r"process (\d+) of (.*) on (.*)\n(\S*) (disk|cluster|node)\n")
+_SIGNATURE = re.compile(r"process (\d+) of (.*) on (.*)\n(\S*) (disk|cluster|node|nowhere)\n")
 
 
 class Reach(StrEnum):
@@ -21,6 +21,11 @@ class Reach(StrEnum):
     DISK = "disk"  # by all who use the file system, which is this kernel's own
     CLUSTER = "cluster"  # by every machine whose mount passes them on too
     NODE = "node"  # by this machine alone, for all we know
+    NOWHERE = "nowhere"  # the file system grants every lock
+
+    @property
+    def is_everywhere(self) -> bool:
+        return self in (Reach.DISK, Reach.CLUSTER)
 
 
 class Holder(NamedTuple):
@@ -54,7 +59,8 @@ class Holder(NamedTuple):
     def can_be_seen(self, our_reach: Reach) -> bool:
         """Whether a free record lock proves that this holder has ended."""
         is_here = self.host == os.uname().nodename or (self.boot != "" and self.boot == _boot_id())
-        return is_here or Reach.NODE not in (self.reach, our_reach)
+        reaches = (self.reach, our_reach)
+        return Reach.NOWHERE not in reaches and (is_here or all(reach.is_everywhere for reach in reaches))
 
     def __str__(self) -> str:
         return f"process {self.process} of {self.user} on {self.host}"

@@ -22,7 +22,7 @@ from stoker.store.commit.usage import unused
 from stoker.store.journal import Journal, read_journal, write_journal
 from stoker.store.layout import beside
 from stoker.store.manifest import Manifest
-from stoker.store.permissions import Permissions, shut_like
+from stoker.store.permissions import Permissions, shut_as_before, shut_like
 from stoker.store.prefix import Store
 from stoker.system import files
 from stoker.system.atomic import replace_file
@@ -112,7 +112,7 @@ class Transaction:
         self._write_records(replace(manifest, module=module, group=group, transaction=journal.id), text)
         Permissions(replace(settings, group=group)).apply_to_install(self.files_dir, spared)
         if earlier := self.earlier_dir:
-            shut_like(earlier, self.files_dir)
+            shut_as_before(earlier, self.files_dir)
         if file:
             self._draft_module_file(file, edited_text or text, journal)
         files.flush_tree(self.files_dir)  # or a power cut could leave a module whose files are empty
@@ -197,6 +197,8 @@ class Transaction:
             self._permissions.make_folder(file.parent)
             beside(file, "new").write_bytes(text)
         self._permissions.apply_to_file(beside(file, "new"))
+        if (earlier := self.earlier_module_file()) and earlier.exists():
+            shut_like(earlier, beside(file, "new"))
         copy = self._place.install_dir / layout.MODULE_COPY
         current = read_if_there(file)
         if journal.leaves_install_alone and current not in (None, text) and current == read_if_there(copy):
