@@ -56,6 +56,11 @@ class HistoryFile:
         with site_umask(self._settings):
             return record_report(self.path, report, run_id=run_id, **labels._asdict())
 
+    def record_files(self, files: Sequence[str], labels: RunLabels, run: str | None) -> tuple[Report, bool]:
+        """Their report, and whether it is new. `run` tells apart runs that print the same bytes."""
+        report, digest = _read_files(files)
+        return report, self.record(report, labels, f"{digest}:{run!a}")
+
     def verdicts(self, project: str | None, patterns: Sequence[str]) -> list["Verdict"]:
         from stoker.results.verdicts import history_verdicts
 
@@ -90,8 +95,13 @@ class HistoryFile:
             return sum(history.add(read_runs(LogSource(file))) for file in files)
 
 
-def read_results(files: Sequence[str]) -> tuple[Report, str]:
-    """One report for all the files, and a digest of their content."""
+def read_results(files: Sequence[str]) -> Report:
+    """One report for all the files."""
+    return without_secrets(_read_files(files)[0])
+
+
+def _read_files(files: Sequence[str]) -> tuple[Report, str]:
+    """Their report, and a digest of their content."""
     from stoker.results.reading import read_report
 
     reports: dict[str, Report] = {}
@@ -102,7 +112,7 @@ def read_results(files: Sequence[str]) -> tuple[Report, str]:
             hint = f"give the output of {RUNNERS}, or JUnit XML; `stoker explain` reads any log"
             raise InputError("no test run was found", file=file, hint=hint)
         reports[digest.hexdigest()] = report
-    return without_secrets(combine(list(reports.values()))), ",".join(sorted(reports))
+    return combine(list(reports.values())), ",".join(sorted(reports))
 
 
 def _projects(history: History, chosen: str | None) -> list[str]:

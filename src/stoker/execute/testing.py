@@ -12,6 +12,13 @@ from stoker.builders.context import BuildContext
 from stoker.execute.commands import Commands
 from stoker.execute.judging import Examiner, TestsFailedError
 from stoker.plan.keys import revision_of
+from stoker.toolchains.table import compiler_of
+
+
+def _compiler(context: BuildContext) -> str | None:
+    """As in "gcc-12.3.0". None if it is the host's."""
+    found = ((compiler_of(name), package) for name, package in context.loaded.items())
+    return next((f"{compiler.c}-{package.version}" for compiler, package in found if compiler), None)
 
 
 class TestStep:
@@ -19,14 +26,13 @@ class TestStep:
         self.context = context
         self.commands = commands
         self.warn = warn
-        gcc = context.loaded.get("GCCcore")
         self.examiner = Examiner(
             context.settings,
             project=context.spec.recipe.name,
             revision=revision_of(context.spec),
             log=commands.log,
             warn=warn,
-            compiler=f"gcc-{gcc.version}" if gcc else None,
+            compiler=_compiler(context),
         )
 
     def run(self, run: Run) -> Completed:

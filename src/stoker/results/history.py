@@ -5,6 +5,7 @@ set of tests that it ran, which is stored once; only the other results have rows
 """
 
 import hashlib
+import os
 import sqlite3
 import sys
 import time
@@ -139,8 +140,11 @@ def open_history(path: str | PathLike[str], *, create: bool = False) -> Iterator
 def _create(file: Path) -> None:
     """SQLite would let only its owner write, whatever the umask. Its journal gets the same rights as the file."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError):
+    with suppress(FileExistsError, PermissionError):
         file.resolve().touch(exist_ok=False)
+        folder = file.parent.stat()
+        if folder.st_mode & 0o022 == 0o020:  # a group's folder, which may lack the set-group-ID bit
+            os.chown(file, -1, folder.st_gid)
 
 
 def _prepare(database: sqlite3.Connection, file: Path) -> None:

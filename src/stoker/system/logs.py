@@ -33,9 +33,10 @@ class LogSource:
         return (piece.replace("\0", "") for piece in decode_pieces(self._content()))
 
     def blocks(self) -> Iterator[bytes]:
-        """Its text in UTF-8. Each block ends with a line feed, unless its line is longer than a block."""
+        """The same in UTF-8. Each block ends with a line feed, unless its line is longer than a block."""
         rest = b""
-        for block in map(str.encode, self.pieces()):
+        for piece in decode_pieces(self._content()):
+            block = piece.encode().replace(b"\0", b"")  # much faster than in text
             end = block.rfind(b"\n") + 1
             if not end and len(rest) + len(block) > BLOCK_SIZE:
                 end = len(block) - min(1000, len(block) - block.rfind(b" ") - 1)

@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     export.add_argument(
         "file", nargs="?", default="-", metavar="FILE", help="gzipped if it ends in .gz; default: stdout"
     )
-    export.add_argument("--since", type=time, metavar="TIME", help="only runs from then on, as in 2030-06-30T12:00")
+    export.add_argument("--since", type=iso_time, metavar="TIME", help="only runs from then on, as in 2030-06-30T12:00")
     imports.add_argument("files", nargs="+", metavar="FILE", help="an export; - is stdin")
     stress.add_argument("--margin", type=_positive(float), default=2.0, help="know the rate to +- this many %% (2)")
     stress.add_argument("--max-runs", type=_positive(int), default=1000, metavar="N", help="stop after N runs (1000)")
@@ -70,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     stress.add_argument("--timeout", type=_positive(float), metavar="SECONDS", help="a longer run is a failure")
 
 
-def time(text: str) -> datetime:
+def iso_time(text: str) -> datetime:
     return datetime.fromisoformat(text)
 
 
@@ -124,17 +124,15 @@ def _read(arguments: argparse.Namespace) -> None:
     from stoker.api.tests import read_results
     from stoker.report.tests import report_json, report_text
 
-    report, _ = read_results(arguments.files)
+    report = read_results(arguments.files)
     _answer(arguments, report_json(report), lambda: report_text(report, everything=arguments.all))
 
 
 def _record(arguments: argparse.Namespace) -> None:
-    from stoker.api.tests import read_results
     from stoker.report.tests import recorded_text
 
     labels = _labels(arguments, this_machine=arguments.this_machine)
-    report, digest = read_results(arguments.files)
-    new = _history(arguments).record(report, labels, run_id=f"{digest}:{arguments.run!a}")
+    report, new = _history(arguments).record_files(arguments.files, labels, arguments.run)
     data = {"recorded": new, "complete": report.complete, "counts": report.counts}
     _answer(arguments, data, lambda: recorded_text(report, labels.revision, new=new))
 

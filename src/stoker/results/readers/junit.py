@@ -167,7 +167,7 @@ class _Document:
     def _test_id(self, case: dict[str, str]) -> str:
         name, group = case.get("name", ""), case.get("classname", "")
         if self.runner == "pytest":
-            is_module = any(part.message in _OF_A_MODULE for part in self.parts)
+            is_module = self.parts and any(part.message in _OF_A_MODULE for part in self.parts)
             return module_id(f"{group}.{name}".lstrip(".")) if is_module else node_id(group, name, case.get("file", ""))
         if not group and name == self.suite and "duration" in case:
             self.runner = "bazel"
@@ -233,6 +233,8 @@ def _quiet_outcome(status: str, skip: _Part | None) -> Outcome:
 
 def _joined(cases: list[Result], join: Callable[[Result, Result], Result | None]) -> list[Result]:
     """With one result for the attempts at one test. `join` gives None for two tests of one name."""
+    if len({case.id for case in cases}) == len(cases):
+        return cases
     tests: list[Result] = []
     places: dict[str, int] = {}
     for case in cases:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 _BEFORE_PARAMETERS = re.compile(r"((?:[^:\[\]]*\.py::)?[^\s\[]+)(\[?)")  # a folder's name may hold spaces
 _MESSAGE = re.compile(r" - (?:assert |Failed: |[\w.]*(?:Error|Exception)\b)")
@@ -40,14 +41,21 @@ def module_id(dotted: str) -> str:
 
 def node_id(classname: str, name: str, file: str = "") -> str:
     """The name that the console gives to a case of the XML, so that the two share one history."""
-    if file.endswith(".py") and f"{classname}.".startswith(module := file[:-2].replace("/", ".")):
-        return "::".join(filter(None, [file, *classname[len(module) :].split("."), name]))
-    parts = classname.split(".")
-    classes = len(parts)
-    while classes > 1 and parts[classes - 1].lstrip("_")[:1].isupper():
-        classes -= 1
     is_doctest = "." in name.partition("[")[0]
-    if classes > 1 and not is_doctest and _TEST_MODULE.fullmatch(parts[classes - 2]):
-        classes -= "test" not in parts[classes - 1]  # a class in lower case
-    module = ".".join(parts[:classes])
-    return "::".join([module and module_id(module), *parts[classes:], name])  # a file outside the root has no name
+    return f"{_container(classname, file, is_doctest)}::{name}"
+
+
+@lru_cache(maxsize=1000)
+def _container(classname: str, file: str, is_doctest: bool) -> str:
+    """The file and the classes, between which `classname` has dots alike."""
+    if file.endswith(".py") and f"{classname}.".startswith(module := file[:-2].replace("/", ".")):
+        return "::".join(filter(None, [file, *classname[len(module) :].split(".")]))
+    parts = classname.split(".")
+    depth = len(parts)  # of the module
+    while depth > 1 and parts[depth - 1].lstrip("_")[:1].isupper():
+        depth -= 1
+    follows_test_module = depth > 1 and _TEST_MODULE.fullmatch(parts[depth - 2])
+    if follows_test_module and not is_doctest and "test" not in parts[depth - 1]:
+        depth -= 1  # a class in lower case
+    module = ".".join(parts[:depth])
+    return "::".join([module and module_id(module), *parts[depth:]])  # a file outside the root has no name
