@@ -227,3 +227,12 @@ def test_secrets_reach_no_history_and_no_answer(tests, monkeypatch, tmp_path):
     kept = Path(tests(*stress)["first_failure"]).read_text()
     for text in (json.dumps(tests("read", "a.xml")), Path("h.db").read_text("latin-1"), kept):
         assert "hunter2" not in text and "[removed]" in text
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_history_in_a_groups_folder_belongs_to_the_group(tests):
+    Path("shared").mkdir()
+    os.chown("shared", -1, 54400)
+    Path("shared").chmod(0o775)
+    tests("record", report("a.xml"), "--history", "shared/h.db", "--revision", "1")
+    assert Path("shared/h.db").stat().st_gid == 54400

@@ -2,12 +2,15 @@ import sys
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stoker.results.judge import Terms, judge_tests
 from stoker.results.model import Report, Result
 from stoker.results.policy import Acceptance, Policy
 from stoker.results.reading import read_report
 from stoker.results.rerun import rerun_command
+from stoker.results.shell import parse_command
 from tests.results.suites import AUTOMAKE_SUITE, CTEST_SUITE, MESON_SUITE, ONCE, PYTEST, counts, need, write
 
 TODAY, LATER = date(2030, 1, 1), date(2030, 6, 30)
@@ -362,3 +365,23 @@ def test_the_log_of_all_runs_reads_as_they_were_judged(shell, command, body):
     found = judge(shell, command)
     report = read_report(shell(f"cat output-[1-{len(shell.commands)}].log")[1])
     assert (report.green, counts(report)) == (found.passed, counts(found.report))
+
+
+@pytest.mark.parametrize(
+    ("command", "passed"),
+    [
+        ("uname\n{}", True),
+        ("{} || status=$?\ntouch copied\nexit $status", True),
+        ("{}\ntouch installed", False),
+        ("{} || status=$?\nsh -c 'exit 1' || status=$?\nexit $status", False),
+    ],
+)
+def test_an_accepted_failure_passes_only_if_no_other_step_is_in_doubt(shell, gtest, command, passed):
+    script = "set -e\n" + command.format(f"{gtest} --gtest_filter=Sum.Counts")
+    assert judge(shell, script, accepting("Sum.Counts"), strict=True).passed == passed
+
+
+@given(st.text("ab /.;&|#'\"\\\n$()<>=", max_size=30))
+def test_any_command_is_parsed_or_left_alone(command):
+    parsed = parse_command(command)
+    assert parsed is None or parsed.main.words[0] in parsed.text[parsed.main.start :]

@@ -7,7 +7,7 @@ import msgspec
 
 from stoker.results.model import Report, ends_as_if_failing_fast
 from stoker.results.reading import log_lines
-from stoker.results.shell import parse_command
+from stoker.results.shell import Step, parse_command
 
 # The status with which each runner says "tests failed", and nothing worse. Meson's is 1, or the number of failures.
 _TESTS_FAILED = {"pytest": 1, "unittest": 1, "gtest": 1, "ctest": 8, "bazel": 3, "make": 2}
@@ -97,10 +97,18 @@ def _hides_later_steps(command: str, errexit: bool) -> bool:
     parsed = parse_command(command)
     if parsed is None:
         return re.search(r"&&|\b(?:for|while)\b" + r"|[;\n]" * errexit, command.strip()) is not None
-    # In `tests && more tests`, the failure may be the first step's.
-    stopping = [step for step in parsed.before if step.then == "&&" or (errexit and step.then == ";")]
-    has_runner = parsed.main.launcher() is not None
-    return not parsed.is_last or any(step.looks_like_tests if has_runner else step.may_run_tests for step in stopping)
+    main = parsed.main
+
+    def stops(step: Step) -> bool:
+        return step.then == "&&" or (errexit and step.then == ";")
+
+    def may_have_failed(step: Step) -> bool:
+        """In `tests && more tests`, the failure may be the first step's."""
+        is_peer = not main.launcher() and (step.then == "&&" or step.program == main.program)
+        return stops(step) and (step.looks_like_tests or (step.may_run_tests and is_peer))
+
+    later = [step for step in parsed.after if step.may_run_tests or (stops(main) and not step.is_trivial)]
+    return bool(later) or any(map(may_have_failed, parsed.before))
 
 
 def _other_failed_target(output: Path) -> str | None:

@@ -37,17 +37,22 @@ class Step(msgspec.Struct, frozen=True):
         return not self.program or self.program in _STATE
 
     @property
+    def is_trivial(self) -> bool:
+        return self.changes_shell or self.program in _TRIVIAL
+
+    @property
     def may_run_tests(self) -> bool:
-        return self.launcher() is not None or not (self.changes_shell or self.program in _TRIVIAL | _MAKE_FILES)
+        return self.launcher() is not None or not (self.is_trivial or self.program in _MAKE_FILES)
 
     @property
     def looks_like_tests(self) -> bool:
-        is_telling = self.words[0].startswith("./") or any(re.search("test|check", word) for word in self.words)
+        program = next((word for word in self.words if not is_assignment(word)), "")
+        is_telling = "/" in program or any(re.search(r"test|check|^\./", word) for word in self.words)
         return self.launcher() is not None or (self.may_run_tests and is_telling)
 
     def launcher(self) -> tuple[str, int] | None:
         """The runner or build tool that this step starts tests with, and the index of the last word of its name."""
-        if self.changes_shell or self.program in _TRIVIAL | (_MAKE_FILES - _BUILD_TOOLS.keys()):
+        if self.is_trivial or self.program in _MAKE_FILES - _BUILD_TOOLS.keys():
             return None
         plain = [unquote(word) for word in self.words]
         for index, word in enumerate(plain):
@@ -67,11 +72,6 @@ class RunnerCommand(msgspec.Struct, frozen=True):
     before: tuple[Step, ...]
     main: Step  # the step that runs the tests
     after: tuple[Step, ...]
-
-    @property
-    def is_last(self) -> bool:
-        """Whether nothing of weight comes after the tests."""
-        return all(step.changes_shell or step.program in _TRIVIAL for step in self.after)
 
     @property
     def testing_steps(self) -> list[Step]:
@@ -115,8 +115,8 @@ def parse_command(command: str) -> RunnerCommand | None:
     if not steps or any(step.program in _CONTROL for step in steps):
         return None
     fallback = [n for n, step in enumerate(steps) if not step.changes_shell and (n == 0 or steps[n - 1].then != "||")]
-    candidates = [n for n in fallback if steps[n].launcher()] or [n for n in fallback if steps[n].may_run_tests]
-    candidates = candidates or [n for n in fallback if steps[n].program not in _TRIVIAL]
+    candidates = [n for n in fallback if steps[n].launcher()] or [n for n in fallback if steps[n].looks_like_tests]
+    candidates = candidates or [n for n in fallback if not steps[n].is_trivial]
     if not candidates:
         return None
     main = candidates[-1]

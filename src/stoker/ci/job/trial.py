@@ -1,7 +1,7 @@
 """One run of a job's command, and what is to be said of it."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import to_builtins
 from msgspec.structs import replace
@@ -53,7 +53,9 @@ class JobRun:
             return self._outcome("failed", str(error))
         return self._outcome("passed")
 
-    def _outcome(self, state: Any, cause: str = "", explanation: dict[str, Any] | None = None) -> Outcome:
+    def _outcome(
+        self, state: Literal["passed", "failed"], cause: str = "", explanation: dict[str, Any] | None = None
+    ) -> Outcome:
         tests = self.examiner.summary()
         return Outcome(state, cause, warnings=tuple(self.warnings), explanation=explanation, tests=tests)
 
