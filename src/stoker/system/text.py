@@ -12,6 +12,8 @@ _STRAY_BYTES = "stoker.latin-1"
 
 def _as_latin_1(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
+    if error.encoding != "utf-8":  # going on at an odd byte would garble the rest of UTF-16
+        return "\ufffd", error.end
     return chr(error.object[error.start]), error.start + 1
 
 
