@@ -2,6 +2,8 @@
 
 import hashlib
 
+from msgspec.structs import replace
+
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import Surroundings, judge
 from stoker.plan.model import Installed, Support
@@ -40,7 +42,7 @@ class Shelf:
         finder = RecipeFinder([index.load(name) for name in names], index, settings.recipes)
         surroundings = Surroundings(self.installs.get, lambda recipe, host: self.support, self.identify)
         plan = judge(
-            resolve(finder, settings.filter_deps), surroundings._replace(builds_here=self.builds_here), settings
+            resolve(finder, settings.filter_deps), replace(surroundings, builds_here=self.builds_here), settings
         )
         refuse_faults(plan, finder)
         return plan

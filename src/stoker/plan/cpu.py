@@ -1,16 +1,16 @@
 """Name what `-march=native` means on this machine."""
 
 import os
-import re
 from functools import cache
 from hashlib import sha256
 from itertools import takewhile
 
 # Only features that a compiler uses: the rest of the list changes with the kernel and the microcode.
-_INSTRUCTIONS = re.compile(
-    r"(ss?se|avx|amx|fma|bmi|sha|asimd|sve|sme).*|f16c|popcnt|abm|movbe|adx|v?aes|v?pclmulqdq|gfni|xop"
-    r"|atomics|crc32|fphp|bf16|i8mm|i?lrcpc|fcma|jscvt"
-)
+_FAMILIES = ("sse", "ssse", "avx", "amx", "fma", "bmi", "sha", "asimd", "sve", "sme")
+_INSTRUCTIONS = frozenset({
+    "f16c", "popcnt", "abm", "movbe", "adx", "aes", "vaes", "pclmulqdq", "vpclmulqdq", "gfni", "xop",
+    "atomics", "crc32", "fphp", "bf16", "i8mm", "lrcpc", "ilrcpc", "fcma", "jscvt",
+})  # fmt: skip
 _LANDMARKS = ("amx_tile", "avx512f", "avx2", "avx", "sve2", "sve", "asimd")
 
 
@@ -27,7 +27,8 @@ def cpu_target() -> str:
 def describe_cpu(machine: str, cpuinfo: str) -> str:
     """As in `x86_64 avx2 5d1c09ab`: equal for CPUs with equal instruction sets."""
     fields = {name.strip(): value.split() for name, _, value in (line.partition(":") for line in cpuinfo.splitlines())}
-    features = sorted(filter(_INSTRUCTIONS.fullmatch, fields.get("flags") or fields.get("Features") or ()))
+    flags = fields.get("flags") or fields.get("Features") or ()
+    features = sorted(flag for flag in flags if flag in _INSTRUCTIONS or flag.startswith(_FAMILIES))
     features = features or fields.get("isa") or fields.get("cpu", [])[:1]  # RISC-V and POWER
     landmark = next(([name] for name in _LANDMARKS if name in features), [])
     return " ".join([machine, *landmark, sha256(" ".join(features).encode()).hexdigest()[:8]])

@@ -13,7 +13,7 @@ from stoker.settings import Settings
 from stoker.versions import version_key
 
 _OPTION = "cuda-compute-capabilities"
-_CAPABILITY = re.compile(r"[0-9]{1,2}\.[0-9][af]?")
+_CAPABILITY = r"[0-9]{1,2}\.[0-9][af]?"
 
 
 def capabilities_for(recipe: Recipe, settings: Settings, install: Installed | None) -> tuple[str, ...]:
@@ -24,7 +24,7 @@ def capabilities_for(recipe: Recipe, settings: Settings, install: Installed | No
     if not any(dependency.name in ("CUDA", "CUDAcore") for dependency in recipe.dependencies):
         return ()
     for value in settings.cuda_compute_capabilities:
-        if not _CAPABILITY.fullmatch(value):
+        if not re.fullmatch(_CAPABILITY, value):
             raise InputError(f"--{_OPTION}: {value!r} is no compute capability", hint="write them as in 8.0,9.0a")
     if chosen := settings.cuda_compute_capabilities or recipe.package.parameters.get("cuda_compute_capabilities"):
         return _ordered(chosen.split(",") if isinstance(chosen, str) else chosen)
@@ -40,7 +40,7 @@ def ingredients(capabilities: tuple[str, ...]) -> Ingredients:
 @cache
 def detect_capabilities() -> tuple[str, ...]:
     answer = output_of("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
-    return _ordered(filter(_CAPABILITY.fullmatch, answer.split()))
+    return _ordered(word for word in answer.split() if re.fullmatch(_CAPABILITY, word))
 
 
 def _ordered(capabilities: Iterable[str]) -> tuple[str, ...]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from stoker.plan import cuda, network
 from stoker.plan.changes import describe_changes
@@ -21,7 +22,7 @@ from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
 
 
-class Surroundings(NamedTuple):
+class Surroundings(Struct, frozen=True):
     """What the judge asks of the layers that it may not import."""
 
     installed: Callable[[str], Installed | None]

@@ -8,7 +8,7 @@ from msgspec import Struct
 from stoker.errors import InputError
 from stoker.versions import VersionKey, version_key
 
-_RANGE = re.compile(r"(?P<opening>[][]?)(?P<lower>[^][:]*):(?P<upper>[^][:]*)(?P<closing>[][]?)")
+_RANGE = r"(?P<opening>[][]?)(?P<lower>[^][:]*):(?P<upper>[^][:]*)(?P<closing>[][]?)"
 
 
 class VersionRange(Struct, frozen=True):
@@ -38,7 +38,7 @@ def _read_range(entry: str, text: str) -> VersionRange:
     hint = "write NAME, NAME=1.2 or a range such as NAME=[1.2:2.0[, NAME=1.2: or NAME=:2.0"
     if re.fullmatch(r"\w[\w.+-]*", text):
         return VersionRange(version_key(text), version_key(text))
-    if not (match := _RANGE.fullmatch(text)):
+    if not (match := re.fullmatch(_RANGE, text)):
         raise InputError(f"--filter-deps: {entry!r} has no version or range after the '='", hint=hint)
     lower, upper = (version_key(limit) if limit.strip() else () for limit in (match["lower"], match["upper"]))
     if upper and lower > upper:

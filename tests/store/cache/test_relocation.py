@@ -1,6 +1,10 @@
 """Real programs are built in one prefix, which is then deleted, and run in another."""
 
+import bz2
 import compileall
+import gzip
+import io
+import lzma
 import marshal
 import os
 import subprocess
@@ -8,6 +12,7 @@ import sys
 import zipfile
 
 import pytest
+import zstandard
 
 from stoker.store.cache.entry import Folders, NotRelocatableError
 from stoker.store.cache.relocation import Relocation
@@ -116,6 +121,39 @@ def test_a_path_under_a_checksum_stays_in_its_prefix(move, target):
 
     found = move(fill, target)
     assert zipfile.ZipFile(found / "a.jar").testzip() is None if target == "first" else "a.jar holds" in found[0]
+
+
+def deflated(text):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as jar:
+        jar.writestr("config", text)
+    return content.getvalue()
+
+
+DISGUISES = {
+    "jar": deflated,
+    "gzip": gzip.compress,
+    "bzip2": bz2.compress,
+    "xz": lzma.compress,
+    "zstd": zstandard.compress,
+    "json": lambda text: text.replace(b"/", b"\\/"),
+    "url": lambda text: text.replace(b"/", b"%2F"),
+}
+
+
+@pytest.mark.parametrize("form", DISGUISES)
+def test_a_compressed_or_escaped_path_stays_in_its_prefix(move, form):
+    refusals = move(
+        lambda root: (root / "config").write_bytes(DISGUISES[form](f"data={root}\n".encode() * 99)), SHORTER
+    )
+    assert "config holds" in refusals[0]
+
+
+def test_manuals_and_files_that_only_look_compressed_are_no_obstacle(move):
+    def fill(root):
+        write_files(root, {form: disguise(b"text" * 99)[:-9] + b"!" for form, disguise in DISGUISES.items()})
+        write_files(root, {"share/man/man1/a.1.gz": gzip.compress(f"see {root}/etc".encode() * 99)})
+
+    assert (move(fill, LONGER) / "share/man").is_dir()
 
 
 def test_a_folder_at_the_top_is_told_from_the_ends_of_other_paths():

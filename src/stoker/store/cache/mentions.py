@@ -31,8 +31,8 @@ class Mention(NamedTuple):
 
 class Finder:
     def __init__(self, folders: Folders) -> None:
-        self._folders = sorted({*map(os.fsencode, (folders.software, folders.real_software, folders.modules))})
-        choices = b"|".join(map(_pattern_for, sorted(self._folders, key=len, reverse=True)))
+        self.folders = sorted({*map(os.fsencode, (folders.software, folders.real_software, folders.modules))})
+        choices = b"|".join(map(_pattern_for, sorted(self.folders, key=len, reverse=True)))
         self.pattern = re.compile(rb"(?:" + choices + rb")(?![\w.+-])")
 
     @contextmanager
@@ -46,14 +46,14 @@ class Finder:
                 yield content
 
     def is_in(self, content: Content) -> bool:
-        return any(content.find(folder) >= 0 for folder in self._folders) and bool(self.pattern.search(content))
+        return any(content.find(folder) >= 0 for folder in self.folders) and bool(self.pattern.search(content))
 
     def pinned(self, content: Content) -> bytes | None:
         """A folder that stands where it can't be rewritten: under a checksum, or in pieces among instructions."""
         if content[:8].startswith(_CHECKSUMMED) and (match := self.pattern.search(content)):
             return match[0]
         is_code = content[:8].startswith((MAGIC, _ARCHIVE_MAGIC))
-        return next((folder for folder in self._folders if is_code and _is_inlined(folder, content)), None)
+        return next((folder for folder in self.folders if is_code and _is_inlined(folder, content)), None)
 
     def in_binary(self, path: str, content: Content) -> list[Mention]:
         elf = read_elf(path) if content[:4] == MAGIC else None

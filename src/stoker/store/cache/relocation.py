@@ -20,11 +20,12 @@ from stoker.modules.model import Module
 from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.cache.entry import Baked, Folders, NotRelocatableError
-from stoker.store.cache.mentions import Finder, Mention, is_binary, source_of
+from stoker.store.cache.mentions import Content, Finder, Mention, is_binary, source_of
 from stoker.store.links.elf import read_elf
 from stoker.system.files import names_in, walk
 
 _LONGEST_SHEBANG = 255 if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 1) else 127
+_MANUALS = ("share/man/", "share/info/", "share/doc/", "man/")
 _SHORT_STRING, _LONG_STRINGS, _MARSHAL_FLAG = b"zZ", b"aAut", 0x80
 
 
@@ -40,12 +41,21 @@ def first_baked(root: Path, files: Iterable[str], folders: Folders) -> Baked | N
         path = os.path.join(root, file)
         if not (_is_record(file) or source_of(path)):
             with finder.opened(path) as content:
-                if content and (folder := finder.pinned(content)):
+                if content and (folder := finder.pinned(content) or _disguised(file, path, content, finder)):
                     return replace(_baked(file, Mention(0, folder, "used", folder)), pinned=True)
                 if content and not baked and finder.is_in(content) and is_binary(content):
                     used = (mention for mention in finder.in_binary(path, content) if mention.role == "used")
                     baked = next((_baked(file, mention) for mention in used), None)
     return baked
+
+
+def _disguised(file: str, path: str, content: Content, finder: Finder) -> bytes | None:
+    """A manual that names the old prefix does no harm."""
+    if file.startswith(_MANUALS):
+        return None
+    from stoker.store.cache.disguises import disguised_folder  # a restore never needs it
+
+    return disguised_folder(path, content, finder.folders)
 
 
 class Relocation:
