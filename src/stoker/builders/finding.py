@@ -14,6 +14,7 @@ from stoker.builders.base import Builder
 Folder = Literal["generic", "packages"]
 
 
+@cache
 def find_builder(folder: Folder, name: str) -> type[Builder] | None:
     wanted = _plain(name)
     if (file := _files(folder).get(wanted)) is None:
@@ -23,6 +24,7 @@ def find_builder(folder: Folder, name: str) -> type[Builder] | None:
     return next((member for member in classes if issubclass(member, Builder)), None)
 
 
+@cache
 def _plain(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 

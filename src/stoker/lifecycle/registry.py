@@ -137,8 +137,8 @@ def _obstacle(recipe: Recipe) -> str | None:
 def _obstacle_for(recipe: Recipe, part: Part) -> str | None:
     if (kind := builder_class(part.easyblock)) is None:
         return f"no builder {part.easyblock}"
-    for name in sorted(_lacking(part.easyblock).intersection(part.parameters)):
-        return f"no support for the parameter {name}"
+    if lacking := _lacking(part):
+        return f"no support for the parameter {min(lacking)}"
     if reason := obstacle_in(recipe, part, _declared(part.easyblock)):
         return reason
     if kind.oldest and not at_least(part.version, kind.oldest):
@@ -146,12 +146,13 @@ def _obstacle_for(recipe: Recipe, part: Part) -> str | None:
     return kind.unsupported(recipe, part)
 
 
-@cache
-def _lacking(easyblock: str) -> frozenset[str]:
-    """The parameters that recipes for this easyblock may set, and that the builder would ignore."""
+def _lacking(part: Part) -> set[str]:
+    """Those of its parameters that its easyblock takes, and that the builder would ignore."""
+    if not (undeclared := set(part.parameters).difference(COMMON, _declared(part.easyblock))):
+        return undeclared
     from stoker.recipe.easyblocks import parameters_of
 
-    return frozenset(parameters_of(easyblock) or ()).difference(COMMON, _declared(easyblock))
+    return undeclared.intersection(parameters_of(part.easyblock) or ())
 
 
 @cache

@@ -1,11 +1,11 @@
 """Where a graph of tasks can run."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from stoker.settings import Settings
 
 
-class Backend(NamedTuple):
+class Backend(Struct, frozen=True):
     title: str
     is_remote: bool = False  # its tasks run on other machines, with other hardware, and outlive this process
     programs: tuple[str, ...] = ()  # which must be on PATH
