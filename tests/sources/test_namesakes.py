@@ -5,10 +5,12 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from stoker.errors import StokerError
+from stoker.recipe.reading.reader import read_recipe
 from stoker.settings import settings_under
-from stoker.sources import digests
+from stoker.sources import digests, layout
 from stoker.sources.fetched import private_copies
 from stoker.sources.gather import gather
 from stoker.sources.shelf import Shelf
@@ -80,11 +82,60 @@ def test_a_file_put_there_by_hand_serves_one_source_and_not_two(versions, fetch,
     assert by_hand.read_bytes() == ONE
 
 
+def test_of_two_files_put_there_by_hand_each_serves_in_its_own_folder(versions, fetch, cache):
+    one, two = versions()
+    put(cache / NAME, ONE)
+    own = put(cache / layout.variant(two), TWO)
+    assert fetch(two, beside=[one], offline=True) == own
+
+
+def test_one_url_gives_one_version_after_the_other(server, fetch):
+    server.answers[f"/{NAME}"] = [ONE, TWO]
+    both = [source(server.url, body=None, version=version) for version in "12"]
+    assert contents(map(fetch, both * 2)) == [ONE, TWO] * 2
+
+
+def test_a_download_serves_while_its_url_is_not_replaced(versions, server, fetch):
+    one, other = f"{server.url}/1", f"{server.url}/other"
+    path = fetch(source(one, other, body=None))
+    for urls in ([one], [server.url, one], []):
+        assert fetch(source(*urls, body=None), offline=True) == path
+    assert fetch(source(f"{server.url}/2", other, body=None)).read_bytes() == TWO
+
+
+@pytest.mark.parametrize("left", [ONE, TWO], ids=["another version", "the same"])
+def test_a_download_without_a_note_is_compared_with_its_url(versions, server, fetch, cache, left):
+    old, two = put(cache / "f/Foo" / NAME, left), replace(versions()[1], version="2")
+    os.utime(old, (5, 5))
+    assert fetch(two, offline=True) == fetch(replace(two, urls=(server.url,))) == old
+    new = fetch(two)
+    assert (new.read_bytes(), old.read_bytes(), new.stat().st_mtime == 5) == (TWO, left, left == TWO)
+    assert fetch(two, offline=True) == new
+
+
+def test_an_install_shows_whose_a_download_without_a_note_is(versions, server, fetch, cache, tmp_path):
+    def recipe(version, file):
+        text = f"easyblock = 'Tarball'; name = 'Foo'; version = '{version}'; homepage = description = ''\n"
+        text += f"toolchain = SYSTEM; source_urls = ['{server.url}/{version[0]}']; sources = ['{NAME}']"
+        return read_recipe(put(file, text.encode())).package.sources[0]
+
+    versions()
+    old = put(cache / "f/Foo" / NAME, ONE)
+    one = recipe("1.5", settings_under(tmp_path).software_dir / "Foo/1.5/easybuild/Foo-1.5.eb")
+    two = recipe("2.5", tmp_path / "Foo-2.5.eb")
+    assert (fetch(one), server.requests) == (old, [])
+    with pytest.raises(StokerError, match="another version"):
+        fetch(two, offline=True)
+    assert fetch(two).read_bytes() == TWO
+
+
 def test_a_source_without_a_url_borrows_that_of_its_twin(versions, fetch):
     assert fetch(source(body=TWO), beside=versions((True, True))).read_bytes() == TWO
     assert fetch(source(body=None), beside=versions()[:1]).read_bytes() == ONE
     with pytest.raises(StokerError, match="no URL"):
         fetch(source(body=None), beside=versions())
+    with pytest.raises(StokerError, match="no URL"):
+        fetch(source(body=None, version="2"), beside=[replace(versions()[0], version="1")])
 
 
 def test_a_source_counts_by_its_contents(versions, fetch, tmp_path):

@@ -36,9 +36,10 @@ class Errand:
         self._warn = warn
         self._faults: dict[Path, str] = {}  # files that are wrong
         self._objections: dict[Path, str] = {}  # files that are fine, but not this source
+        self._doubted: Fetched | None = None  # a file that serves if nothing can be fetched
 
     def from_disk(self) -> Fetched | None:
-        self._faults, self._objections = {}, {}
+        self._faults, self._objections, self._doubted = {}, {}, None
         return self._first_good(self._shelf.copies(self._source))
 
     def from_elsewhere(self, remote: "Remote", cancelled: threading.Event) -> Fetched:
@@ -47,15 +48,17 @@ class Errand:
         if folder is None and (found := self._first_good(self._shelf.mirrored(source))):
             return found
         if not self._worth_trying():
-            raise self._failure(failures)
+            return self._last_resort(failures)
         if folder is None:
-            raise self._failure(["no folder of --sources can be written to"])
+            return self._last_resort(["no folder of --sources can be written to"])
         with slot.claimed(folder.absolute() / layout.home(source), cancelled, self._announce_wait) as partial:
             if found := self.from_disk():
                 return found  # another process was quicker
             origin = remote.obtain(self._wanted, partial, failures)
             if origin is None:
-                raise self._failure(failures)
+                return self._last_resort(failures)
+            if self._doubted and self._doubted.sha256 == origin.sha256:  # installs must not seem older than it
+                os.utime(partial, ns=(self._doubted.path.stat().st_mtime_ns,) * 2)
             # Only now: if the recipe's checksum is what is wrong, the user's file stays where it was.
             target = self._make_room(folder.absolute())
             slot.publish(partial, target, origin)
@@ -78,10 +81,19 @@ class Errand:
             elif objection := self._wanted.objection(path, examined.sha256, note):
                 self._objections[path] = objection
             else:
+                found = Fetched(path, examined.sha256, origin_for(self._source, examined.sha256, note).identity)
+                if self._wanted.doubts(path, note):
+                    self._doubted = found
+                    break
                 for bad, why in self._faults.items():
                     self._warn(f"{bad}: {why}; using {path}")
-                return Fetched(path, examined.sha256, origin_for(self._source, examined.sha256, note).identity)
+                return found
         return None
+
+    def _last_resort(self, failures: list[str]) -> Fetched:
+        if self._doubted is None:
+            raise self._failure(failures)
+        return self._doubted
 
     def _make_room(self, folder: Path) -> Path:
         """A whole file may be another source's, so it stays. A spoilt or outdated one is kept under another name."""

@@ -66,7 +66,8 @@ class Fetcher:
         if source.urls or source.git:
             return source
         twins = [other for other in self._expected[source.filename] if other.urls and other.owner == source.owner]
-        twins = [twin for twin in twins if any(source.checksums) and twin.checksums == source.checksums] or twins
+        checked_alike = [twin for twin in twins if any(source.checksums) and twin.checksums == source.checksums]
+        twins = checked_alike or [twin for twin in twins if twin.version in ("", source.version)]
         if not twins or (not any(source.checksums) and len({tuple(twin.download_urls()) for twin in twins}) > 1):
             return source
         twin = twins[0]

@@ -20,6 +20,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     address: str  # see `address_of`
     revision: str | None = None  # the tag or commit, as the recipe wrote it
     commit: str | None = None  # what that stood for
+    url: str | None = None  # which of the recipe's URLs gave it; see `url_digest`
 
     @property
     def identity(self) -> str:
@@ -29,15 +30,20 @@ class Origin(Struct, frozen=True, omit_defaults=True):
 
 def origin_for(source: Source, sha256: str, note: Origin | None = None) -> Origin:
     """That of a file which serves as this source. `note` is the one that lay beside it."""
-    commit = note.commit if source.git and note and note.sha256 == sha256 else None
-    return Origin(sha256, address_of(source), revision_of(source), commit)
+    commit, url = (note.commit, note.url) if note and note.sha256 == sha256 else (None, None)
+    return Origin(sha256, address_of(source), revision_of(source), commit if source.git else None, url)
 
 
 def address_of(source: Source) -> str:
     """A digest of its URLs, or of its repository and the way to check that out. Others can read the note."""
     if source.git:
         return _digest(replace(source.git, url=public_url(source.git.url), tag=None, commit=None))
-    return _digest(sorted({public_url(url).partition("://")[2] or url for url in source.download_urls()}))
+    return _digest([sorted({url_digest(url, source) for url in source.download_urls()}), source.version])
+
+
+def url_digest(url: str, source: Source) -> str:
+    """With the version, since a URL such as `latest/toy.tar.gz` gives one after the other."""
+    return _digest([public_url(url).partition("://")[2] or url, source.version])
 
 
 def revision_of(source: Source) -> str | None:

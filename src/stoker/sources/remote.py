@@ -16,7 +16,7 @@ from stoker.settings import Settings
 from stoker.sources import candidates, layout, verify
 from stoker.sources.candidates import Candidate
 from stoker.sources.git.repository import repository_url
-from stoker.sources.origin import Origin, note_name, origin_for, parse_note, read_note
+from stoker.sources.origin import Origin, note_name, origin_for, parse_note, read_note, url_digest
 from stoker.sources.slot import discard
 from stoker.sources.wanted import Wanted
 from stoker.sources.web_pages import A_WEB_PAGE, is_served_as_a_page
@@ -91,7 +91,9 @@ class Remote:
         raise TransferError(fault)
 
     def _origin(self, wanted: Wanted, candidate: Candidate, sha256: str, partial: Path) -> Origin:
-        if candidate.mirror_place is None or (wanted.is_pinned and not wanted.source.git):
+        if candidate.mirror_place is None:
+            return replace(origin_for(wanted.source, sha256), url=url_digest(candidate.url, wanted.source))
+        if wanted.is_pinned and not wanted.source.git:
             return origin_for(wanted.source, sha256)
         note = self._note_beside(candidate.url)
         if objection := wanted.objection(Path(candidate.mirror_place), sha256, note):

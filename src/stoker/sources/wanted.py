@@ -4,7 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from glob import escape
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from stoker.recipe.model import Source
 from stoker.settings import Settings
@@ -12,7 +15,8 @@ from stoker.sources import layout, verify
 from stoker.sources.archives.kinds import kind_of
 from stoker.sources.digests import remembered_sha256
 from stoker.sources.git.repository import Answer, Git, is_local
-from stoker.sources.origin import Origin, address_of, revision_of
+from stoker.sources.installed import built_from
+from stoker.sources.origin import Origin, address_of, revision_of, url_digest
 
 _HASH = re.compile("[0-9a-f]{7,64}")
 
@@ -36,8 +40,9 @@ class Wanted:
         """Why the file at a place won't do, although no checksum speaks against it."""
         if note is None or note.sha256 != sha256:
             return None if self.is_pinned else self._against_unknown(place, sha256)
-        if not self.is_pinned and note.address != self._address:
-            return f"it was fetched for another source, with another {'git_config' if self.source.git else 'URL'}"
+        if not (self.is_pinned or self._has_address_of(note)):
+            differs = "git_config" if self.source.git else "URL or version"
+            return f"it was fetched for another source, with another {differs}"
         if self.source.git and note.commit:
             return self._against_commit(note.revision, note.commit)
         if self.source.git:
@@ -45,6 +50,13 @@ class Wanted:
         if self.original_sha256 not in (None, sha256):
             return "the file that it was copied from has changed"
         return None
+
+    def doubts(self, place: Path, note: Origin | None) -> bool:
+        """Whether a file may be another version's download. It then serves only if nothing can be fetched."""
+        source = self.source
+        if note or self.is_pinned or source.git or not (source.urls and source.version and self._is_home(place)):
+            return False
+        return not self._first_users_of(place)
 
     def was_fetched_for_it(self, note: Origin | None) -> bool:
         return note is not None and (note.address, note.revision) == (self._address, self._revision)
@@ -68,6 +80,16 @@ class Wanted:
         is_there = original and os.path.isfile(original) and os.access(original, os.R_OK)
         return remembered_sha256(original, self._settings) if original and is_there else None
 
+    def _has_address_of(self, note: Origin) -> bool:
+        """A recipe may gain or lose URLs, or leave the download to another recipe."""
+        source = self.source
+        if note.address == self._address or source.git:
+            return note.address == self._address
+        urls = [url_digest(url, source) for url in source.download_urls()]
+        if not urls:
+            return not (source.version or any(other.urls for other in self._namesakes))
+        return note.url in urls
+
     def _against_commit(self, revision: str | None, commit: str) -> str | None:
         if revision == self._revision and (self.is_pinned or self._written_hash):
             return None
@@ -81,16 +103,33 @@ class Wanted:
         is_beside = place in layout.beside_recipe(self.source)
         if self.may_clone and not is_beside and self._answer.is_reachable:
             return "nothing says which commit it holds"
+        if place.match(escape(layout.variant(self.source))):
+            return None
         if any(self._is_rival(other, place, sha256, is_beside) for other in self._namesakes):
             return "another source of this run has the same name, and nothing says whose this file is"
+        if (users := self._first_users_of(place)) and _edition(self.source) not in map(_edition, users):
+            return "an install of another version or commit was built from a file of this name while it lay there"
         return None
+
+    def _is_home(self, place: Path) -> bool:
+        """Whether it lies where `eb` and stoker put downloads."""
+        is_filed = str(place).endswith(f"/{layout.places(self.source)[0]}")
+        return is_filed and place not in layout.beside_recipe(self.source)
+
+    def _first_users_of(self, place: Path) -> list[Source]:
+        source = self.source
+        if not (any(_edition(source)) and (source.urls or source.git) and self._is_home(place)):
+            return []
+        folder = Path(str(place).removesuffix(layout.places(source)[0]))
+        installs = built_from(place, source, self._settings)
+        return next((users for users in installs if not (folder / layout.variant(users[0])).exists()), [])
 
     def _is_rival(self, other: Source, place: Path, sha256: str, is_beside: bool) -> bool:
         """Only for archives: a patch or a licence inherits the URLs of each version, and is still one file."""
         source = self.source
         if not (kind_of(source.filename) and all(each.urls or each.git for each in (source, other))):
             return False
-        if (address_of(other), revision_of(other)) == (self._address, self._revision):
+        if (address_of(replace(other, version=source.version)), revision_of(other)) == (self._address, self._revision):
             return False
         if _rules_out(other, sha256):
             return False
@@ -111,6 +150,13 @@ class Wanted:
     def _answer(self) -> Answer:
         repository = self.source.git
         return self.git.ask(repository, self._revision or "") if repository and self.may_clone else Answer()
+
+
+def _edition(source: Source) -> tuple[str | None, ...]:
+    """What tells sources with one name apart, even if their site has moved."""
+    if source.git:
+        return (revision_of(source),)
+    return source.version, source.download_filename
 
 
 def _rules_out(source: Source, sha256: str) -> bool:
