@@ -32,6 +32,7 @@ def inject_checksums(path: str, algorithm: str, settings: Settings, *, overwrite
         raise InputError("this recipe has checksums already", file=path, hint="replace them with --force")
     checksums = {}
     with site_umask(settings), Fetcher(settings, warn) as fetcher:
+        fetcher.expect(replace(source, checksums=()) for source in sources)
         for source in sources:
             value = digest(fetcher.fetch(replace(source, checksums=())).path, algorithm)
             checksums[source] = Checksum(algorithm, value)

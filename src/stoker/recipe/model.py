@@ -71,6 +71,7 @@ class Source(Struct, frozen=True, omit_defaults=True):
     is_extension: bool = False
     url_endings: tuple[tuple[str, str], ...] = ()  # (one of `urls`, what follows the file name there)
     written_as: str | None = None  # the whole URL, where the recipe gave that for a file name
+    version: str = ""  # that of its part, where each version has another file and the name does not tell them apart
 
     def download_urls(self) -> list[str]:
         name, endings = self.download_filename or self.filename, dict(self.url_endings)

@@ -1,6 +1,7 @@
 """The files that one part needs: sources, crates and patches, in every form that a recipe may write them."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -49,6 +50,11 @@ def _fields(place: ScriptPlace, what: str, keys: Collection[str], required: Coll
     return fields
 
 
+def _shows(version: str, name: str) -> bool:
+    """Also as 1_82_0 or 1820."""
+    return version in name or re.sub("[._-]", "", version) in re.sub("[._-]", "", name)
+
+
 class PartFiles:
     """Reads the files of one part. Call it in the order of the checksums: sources, crates, patches."""
 
@@ -90,7 +96,7 @@ class PartFiles:
             **more,
         )
 
-    def source(self, place: ScriptPlace) -> Source:
+    def source(self, place: ScriptPlace, *, is_first: bool = True) -> Source:
         if isinstance(place.value, str):
             fields = {"filename": place}
         elif isinstance(place.value, dict):
@@ -105,20 +111,25 @@ class PartFiles:
         if whole_url:
             folder, name = os.path.split(name)
             urls = [(folder, "")]
+        download_name = self._text(fields, "download_filename")
+        version = self._scope["version"]
+        is_per_version = is_first or _shows(version, download_name or "") or any(version in url for url, _ in urls)
         return self._file(
             name,
             place,
             fields,
             urls,
             written_as=whole_url,
-            download_filename=self._text(fields, "download_filename"),
+            version=version if is_per_version and not _shows(version, name) else "",
+            download_filename=download_name,
             extract_cmd=self._text(fields, "extract_cmd") or self._text(self._written, "extract_cmd"),
             git=self._git(fields["git_config"]) if "git_config" in fields else None,
         )
 
     def sources(self) -> tuple[Source, ...]:
         lists = [self._written[name] for name in ("sources", "data_sources") if name in self._written]
-        return tuple([self.source(item) for place in lists for item in place.items()])
+        items = [item for place in lists for item in place.items()]
+        return tuple([self.source(item, is_first=item is items[0]) for item in items])
 
     def _git(self, place: ScriptPlace) -> GitSource:
         if not isinstance(place.value, dict):
