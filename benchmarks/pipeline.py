@@ -1,29 +1,50 @@
-"""The example pipeline's first run against its second, in which every job is cached."""
+"""CPU seconds for the example pipeline, and for pipelines of many small jobs, ten wide."""
 
 import os
+import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 EXAMPLE = Path(__file__).parent.parent / "examples/minitensor"
+WIDTH = 10
 
 
-def seconds(project: Path) -> float:
+def cpu_seconds(project: Path, *words: str) -> float:
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    places = ["--cache", "../cache", "--prefix", "../prefix"]
-    started = time.perf_counter()
-    subprocess.run(
-        ["stoker", "ci", "run", "--skip", "speed", *places], cwd=project, env=env, check=True, capture_output=True
-    )
-    return time.perf_counter() - started
+    command = ["stoker", "ci", *words, "--cache", "../cache", "--prefix", "../prefix"]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, cwd=project, env=env, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def measure(title: str, project: Path, *words: str) -> None:
+    first = cpu_seconds(project, "run", *words)
+    cached, plan = (statistics.median(cpu_seconds(project, each, *words) for _ in range(3)) for each in ("run", "plan"))
+    print(f"{title}: first run {first:.1f} s, cached run {cached:.2f} s, plan {plan:.2f} s", flush=True)
+
+
+def layered(project: Path, count: int) -> Path:
+    """Each job has an output, and needs two jobs of the layer before it."""
+    tables = []
+    for number in range(count):
+        layer, place = divmod(number, WIDTH)
+        needs = [f"j{(layer - 1) * WIDTH + (place + step) % WIDTH}" for step in (0, 1) if layer]
+        script = f"mkdir -p out; echo {number} > out/{number}"
+        tables.append(f'[jobs.j{number}]\nrun = "{script}"\noutputs = "out/{number}"\nneeds = {needs}\n')
+    project.mkdir(parents=True)
+    (project / "stoker.toml").write_text("".join(tables))
+    subprocess.run(["git", "init", "--quiet"], cwd=project, check=True)
+    return project
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        project = Path(shutil.copytree(EXAMPLE, f"{folder}/project", ignore=shutil.ignore_patterns("out", ".stoker")))
-        first, second = seconds(project), statistics.median(seconds(project) for _ in range(5))
-    print(f"first run {first:.1f} s, second run {second:.2f} s: {first / second:.0f} times faster")
+        example = shutil.copytree(EXAMPLE, f"{folder}/example", ignore=shutil.ignore_patterns("out", ".stoker"))
+        measure("the example", Path(example), "--skip", "speed")
+        for count in map(int, sys.argv[1:] or (250, 1000)):
+            measure(f"{count} jobs", layered(Path(folder, str(count), "project"), count))

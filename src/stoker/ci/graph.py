@@ -33,7 +33,7 @@ class JobGraph:
             self.above[job.name] = union(self.only[need] | self.above[need] for need in job.needs)
             self.makers_above[job.name] = self.above[job.name] & with_outputs
             self.feeders[job.name] = union(self.only[need] & with_outputs or self.feeders[need] for need in job.needs)
-            for plain in _plain(job.products):
+            for plain in patterns.plain(job.products):
                 makers = self._by_start.setdefault(patterns.fixed_start(plain), {})
                 makers[plain] = makers.get(plain, 0) | self.only[job.name]
         self._starts = sorted(self._by_start)
@@ -48,7 +48,7 @@ class JobGraph:
 
     def may_make(self, wanted: Sequence[str]) -> JobSet:
         """The jobs whose outputs or reports can match these patterns too."""
-        return union(map(self._makers_of, _plain(wanted)))
+        return union(map(self._makers_of, patterns.plain(wanted)))
 
     def _search(self, pattern: str) -> JobSet:
         if pattern.startswith("**"):
@@ -72,10 +72,6 @@ class JobGraph:
                 joined = union(group for group in groups if group & rivals) | rivals | self.only[job.name]
                 groups = [*(group for group in groups if not group & rivals), joined]
         return {name: names[0] for names in map(self.names, groups) for name in names}
-
-
-def _plain(wanted: Sequence[str]) -> list[str]:
-    return [plain for pattern in patterns.wanted(wanted) for plain in patterns.alternatives(pattern)]
 
 
 def _can_meet(first: Sequence[str], second: Sequence[str]) -> bool:

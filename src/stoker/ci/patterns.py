@@ -6,7 +6,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from fnmatch import translate
 from functools import cache
 from itertools import pairwise
@@ -23,10 +23,10 @@ BYPRODUCTS = (".git", ".stoker", "__pycache__", ".pytest_cache")  # folders that
 def normalised(pattern: str) -> str:
     """Raises ValueError for a pattern that leaves the project."""
     sign, path = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
-    for plain in _without_braces(path):
-        if plain.startswith(("/", "~/")) or ".." in plain.split("/"):
+    for each in _without_braces(path):
+        if each.startswith(("/", "~/")) or ".." in each.split("/"):
             raise ValueError(f"{pattern!r} lies outside the project; paths start at the folder of the pipeline file")
-        if not plain or "\0" in plain or plain.split("/").count("**") > MAX_DOUBLE_STARS:
+        if not each or "\0" in each or each.split("/").count("**") > MAX_DOUBLE_STARS:
             raise ValueError(f"{pattern!r} is no pattern of files, or has more than {MAX_DOUBLE_STARS} times **")
     return sign + (path if _first_braces(path) else _tidied(path))
 
@@ -45,6 +45,11 @@ def alternatives(pattern: str) -> tuple[str, ...]:
 def wanted(patterns: Sequence[str]) -> list[str]:
     """Those that do not leave out."""
     return [pattern for pattern in patterns if not pattern.startswith("!")]
+
+
+def plain(patterns: Sequence[str]) -> list[str]:
+    """The alternatives of all that do not leave out."""
+    return [each for pattern in wanted(patterns) for each in alternatives(pattern)]
 
 
 def _tidied(path: str) -> str:
@@ -96,7 +101,7 @@ def matches(patterns: Sequence[str], path: str) -> bool:
     """The last pattern that concerns the path decides."""
     names = path.split("/")
     for pattern in reversed(patterns):
-        if any(_matches(_segments(plain), names) for plain in alternatives(pattern)):
+        if any(_matches(_segments(each), names) for each in alternatives(pattern)):
             return not pattern.startswith("!")
     return False
 
@@ -125,7 +130,7 @@ class FileSet:
     def of(self, pattern: str) -> list[str]:
         """The paths that a pattern concerns, with or without `!`."""
         if pattern not in self._found:
-            self._found[pattern] = [path for plain in alternatives(pattern) for path in self._search(plain)]
+            self._found[pattern] = [path for each in alternatives(pattern) for path in self._search(each)]
         return self._found[pattern]
 
     def at(self, path: str) -> list[str]:
@@ -150,6 +155,21 @@ class FileSet:
         piece = "" if "[" in pattern else max(re.split(r"[*?/]", pattern[len(start) :]), key=len)
         segments = _segments(pattern)
         return [path for path in self._starting(start) if piece in path and _matches(segments, path.split("/"))]
+
+
+class PatternSet:
+    """Many patterns without braces or `!`, to match a few paths against."""
+
+    def __init__(self, starts: Mapping[str, str]) -> None:
+        """`starts` has the `fixed_start` of each."""
+        self._by_start: dict[str, list[str]] = {}
+        for pattern, start in starts.items():
+            self._by_start.setdefault(start, []).append(pattern)
+
+    def __contains__(self, path: str) -> bool:
+        names = path.split("/")
+        possible = (pattern for end in range(len(path) + 1) for pattern in self._by_start.get(path[:end], ()))
+        return any(_matches(_segments(pattern), names) for pattern in possible)
 
 
 def walk(root: Path, relative: str) -> Iterator[str]:
@@ -180,9 +200,8 @@ def inside(root: Path, folder: str) -> Iterator[str]:
 def on_disk(root: Path, patterns: Sequence[str]) -> list[str]:
     """The files and links that match, whether or not git ignores them."""
     found: set[str] = set()
-    for pattern in wanted(patterns):
-        for plain in alternatives(pattern):
-            found.update(_candidates(root, "", plain.split("/")))
+    for pattern in plain(patterns):
+        found.update(_candidates(root, "", pattern.split("/")))
     return sorted(FileSet(sorted(found)).matching(patterns))
 
 

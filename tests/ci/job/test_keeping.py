@@ -99,10 +99,13 @@ def test_an_edited_output_is_not_restored_over_and_is_kept(checkout, kind):
     assert checkout.ran() == []
 
 
-def test_the_files_of_a_formatter_stay_sources(checkout):
-    pipeline = """
+@pytest.mark.parametrize(
+    "formatter", ["sed -i s/old/new/ src/*", "for f in src/*; do mv $f ../was; sed s/old/new/ ../was > $f; done"]
+)
+def test_the_files_of_a_formatter_stay_sources(checkout, formatter):
+    pipeline = f"""
         [jobs.a]
-        run = "ran; sed -i s/old/new/ src/*"
+        run = "ran; {formatter}"
         inputs = "src"
         outputs = "src"
         [jobs.b]

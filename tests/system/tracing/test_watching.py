@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -15,7 +16,7 @@ def watched(script, folder):
     def work():
         return b"%d" % subprocess.run(script, shell=True, cwd=folder).returncode
 
-    return watch(work, lambda _: None, listen=True)
+    return watch(work, SimpleNamespace(begin=lambda: None, add=lambda _: None), listen=True)
 
 
 def trace_of(script, folder):

@@ -138,7 +138,7 @@ class Surroundings:
     def host_of(self, job: Job, modules: Mapping[str, str]) -> str:
         """All that a job can run by name. Of the modules that stoker built, the lists of files are hashed anyway."""
         present = (self.module(name) for name, planned_key in modules.items() if not planned_key)
-        roots = tuple(module.root for module in present if not module.key and module.root not in _SHARED_ROOTS)
+        roots = tuple(module.unlisted_root for module in present if module.unlisted_root not in _SHARED_ROOTS)
         return self.host(self.folders_on_path(job), roots)
 
     def _host(self, folders: Sequence[str], roots: Sequence[str]) -> str:

@@ -13,12 +13,12 @@ from stoker.ci.footprint.surroundings import Surroundings
 from stoker.ci.footprint.variables import Mentions
 from stoker.ci.model import Job
 from stoker.ci.state.digests import ABSENT
-from stoker.system.tracing.trace import Opened, Stamp, Trace, is_among, stamp_of
+from stoker.system.tracing.trace import Opened, Stamp, Trace, stamp_of
 
 LARGEST_SEARCHED = 32 * 2**20
 # Programs that have their work done by a process which is not theirs, and which no trace shows.
 _DELEGATING = re.compile(
-    r"srun|sbatch|salloc|qsub|bsub|ssh|docker|podman|apptainer|singularity|bazel(isk)?|buck2?|sccache|distcc|icecc"
+    r"srun|sbatch|salloc|qsub|bsub|ssh|docker|podman|bwrap|apptainer|singularity|bazel(isk)?|buck2?|sccache|distcc|icecc"
     r"|gradlew?|nix(-\w+)?|systemd-run"
 )
 # What decides no result: caches, version control, and what the system says of users, hosts and the time.
@@ -29,7 +29,16 @@ _NO_INPUT = re.compile(
     r"|^/etc/(?:ld\.so\.cache|passwd|group|shadow|host\w*|resolv\.conf|nsswitch\.conf|machine-id|mtab|gitconfig|slurm/)"
 )
 _COMPILED_PYTHON = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
-_OF_THE_DISTRIBUTION = ("/usr/bin/", "/usr/sbin/", "/usr/lib", "/bin/", "/sbin/", "/lib")
+_OF_THE_DISTRIBUTION = (
+    "/usr/bin/",
+    "/usr/sbin/",
+    "/usr/lib",
+    "/usr/include/",
+    "/usr/share/",
+    "/bin/",
+    "/sbin/",
+    "/lib",
+)
 
 
 def delegates(trace: Trace) -> bool:
@@ -51,7 +60,7 @@ class FootprintTaker:
     def changed_meanwhile(self) -> str | None:
         """A file that the job read, and that somebody else has changed since."""
         for path, opened in self._opened:
-            if not opened.stamp or _stamp(path) == opened.stamp or is_among(opened.location, self.trace.written):
+            if not opened.stamp or _stamp(path) == opened.stamp or self.trace.touched(opened.location):
                 continue
             if path.startswith(self._project) and self.trace.is_complete:
                 return path.removeprefix(self._project)
@@ -122,10 +131,15 @@ class FootprintTaker:
         return opened.stamp is not None and _stamp(path) == opened.stamp
 
     def _was_missed(self, path: str, opened: Opened) -> bool:
-        """That a file was not there counts in the project only: outside, a compiler's searches would fill pages."""
-        if opened.stamp or not path.startswith(self._project) or is_among(opened.location, self.trace.written):
+        """Whether a new file here would matter. A compiler's searches of the system and the modules are too many."""
+        if opened.stamp or self.trace.touched(opened.location):
             return False
-        return self.trace.is_complete or not os.path.lexists(path)
+        anchor = self.surroundings.name_of(path)[0]
+        if anchor is Anchor.PROJECT:
+            return self.trace.is_complete or not os.path.lexists(path)
+        if anchor is Anchor.SOFTWARE or path.startswith(_OF_THE_DISTRIBUTION) or os.fsencode(path) in self.trace.run:
+            return False
+        return os.path.isdir(os.path.dirname(path))
 
     def _paths_in_words(self) -> Iterator[str]:
         """For want of a trace: the files that the script, or a variable that it names, gives by their paths."""

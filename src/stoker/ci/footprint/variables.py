@@ -1,8 +1,7 @@
 """Which variables a job uses. No system call tells, so its scripts and programs are searched for their names."""
 
 import re
-from collections.abc import Iterable, Iterator
-from fnmatch import translate
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import filterfalse
 
@@ -15,8 +14,8 @@ _IRRELEVANT = (
 # They describe a login, a terminal or one run of a service. They count only where the project's own files use them.
 _OF_THE_SESSION = (
     "HOME USER USERNAME LOGNAME MAIL SHELL HOST HOSTNAME PATH MANPATH INFOPATH EDITOR VISUAL PAGER BROWSER LESS* HIST* "
-    "PS[0-4] PROMPT* TERM TERM_* TERMINFO* TERMCAP COLORTERM NO_COLOR FORCE_COLOR CLICOLOR* LS_COLORS LINES COLUMNS "
-    "LC_TERMINAL* DISPLAY WAYLAND_* XAUTHORITY WINDOW* STY TMUX* TMOUT SSH_* GPG_* KRB5* DBUS_* XDG_* SUDO_* MOTD_* "
+    "PS1 PS2 PS4 PROMPT* TERM TERM_* TERMINFO* TERMCAP COLORTERM NO_COLOR FORCE_COLOR CLICOLOR* LS_COLORS LINES "
+    "COLUMNS LC_TERMINAL* DISPLAY WAYLAND_* XAUTHORITY WINDOW* STY TMUX* TMOUT SSH_* GPG_* KRB5* DBUS_* XDG_* SUDO_* "
     "VSCODE_* VTE_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_* *_proxy *_PROXY CI CI_* GITHUB_* GITLAB_* RUNNER_* "
     "ACTIONS_* JENKINS_* BUILD_NUMBER BUILD_ID BUILD_URL BUILD_TAG SLURM* SBATCH_* SRUN_* SQUEUE_* PBS_* LSB_* "
     "ENVIRONMENT STOKER_* PYTEST_CURRENT_TEST PYTEST_XDIST_* _ModuleTable* __LMOD* __MODULES* _LMFILES_ LOADEDMODULES"
@@ -36,10 +35,11 @@ _OF_PROGRAMS = {
     r"py(thon|py).*": "PYTHON* VIRTUAL_ENV",
     r"perl.*": "PERL*",
     r"ruby.*": "RUBY* GEM_*",
-    r"go": "GO[A-Z]* CGO_*",
+    r"go": "GO* CGO_*",
     r"javac?": "CLASSPATH JAVA_* JDK_* _JAVA_OPTIONS",
     r"g?tar|gzip|xz|zstd|grep": "TAR_OPTIONS GZIP XZ_* ZSTD_* GREP_*",
 }
+_PROGRAMS = [(re.compile(programs), families) for programs, families in _OF_PROGRAMS.items()]
 
 _NAME = rb"([A-Za-z_]\w{0,99})"
 _EXPANSION = re.compile(rb"\$(?:ENV|env)?[{(!#]{0,2}" + _NAME)
@@ -95,8 +95,8 @@ class Mentions:
         """Most tools read variables that start with their own name."""
         if stem := re.match(r"[a-z]+", name, re.IGNORECASE):
             self._families.add(f"{stem[0].upper()}_*")
-        for programs, families in _OF_PROGRAMS.items():
-            if re.fullmatch(programs, name):
+        for programs, families in _PROGRAMS:
+            if programs.fullmatch(name):
                 self._families.update(families.split())
 
     def add_all(self) -> None:
@@ -104,8 +104,8 @@ class Mentions:
 
     @property
     def named(self) -> tuple[str, ...]:
-        possible = filterfalse(_any_of(_OF_THE_SESSION).match, map(bytes.decode, self._possible))
-        return tuple(sorted(filterfalse(_any_of(_IRRELEVANT).match, {*map(bytes.decode, self._certain), *possible})))
+        possible = filterfalse(_any_of(_OF_THE_SESSION), map(bytes.decode, self._possible))
+        return tuple(sorted(filterfalse(_any_of(_IRRELEVANT), {*map(bytes.decode, self._certain), *possible})))
 
     @property
     def families(self) -> tuple[str, ...]:
@@ -113,10 +113,14 @@ class Mentions:
 
 
 def of_families(families: tuple[str, ...], names: Iterable[str]) -> Iterator[str]:
-    related = filter(_any_of(" ".join(families)).match, names)
-    return filterfalse(_any_of(f"{_OF_THE_SESSION} {_IRRELEVANT}").match, related)
+    related = filter(_any_of(" ".join(families)), names)
+    return filterfalse(_any_of(f"{_OF_THE_SESSION} {_IRRELEVANT}"), related)
 
 
 @cache
-def _any_of(patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns.split())) or "(?!)")
+def _any_of(patterns: str) -> Callable[[str], bool]:
+    """Each has at most one star, at its start or its end."""
+    words = set(patterns.split())
+    starts = tuple(word[:-1] for word in words if word.endswith("*"))
+    ends = tuple(word[1:] for word in words if word.startswith("*"))
+    return lambda name: name in words or name.startswith(starts) or name.endswith(ends)

@@ -14,9 +14,9 @@ from stoker.system.files import names_in, read_if_there
 
 
 class ModuleState(NamedTuple):
-    key: str  # of its build, if stoker built it in the prefix
+    key: str  # of its build, if stoker built it in the prefix; or else of what loading it does
     contents: str  # changes when it is built again with another result, or when its module file is edited
-    root: str
+    unlisted_root: str  # its folder, unless stoker has a list of the files in it
     code: str  # all that can read a variable of the caller when it is loaded
 
 
@@ -29,16 +29,17 @@ def module_state(name: str, settings: Settings) -> ModuleState:
     effect = ascii(module).replace(str(settings.software_dir), "")
     if installed and installed.key:
         files = read_if_there(store.install_dir(name) / layout.FILE_LIST) or b""
-        return ModuleState(
-            installed.key, digest((effect, hashlib.sha256(files).hexdigest())), module.root, _code_of(module)
-        )
+        return ModuleState(installed.key, digest((effect, hashlib.sha256(files).hexdigest())), "", _code_of(module))
     module_file = store.module_file(name) if installed else None
     marks = (module_file, module.root, f"{module.root}/{layout.RECORDS}") if module.root else (module_file,)
     searched = [
         names_in(change.path) for change in module.changes if isinstance(change, AddPath) and change.name == "PATH"
     ]
     return ModuleState(
-        "", digest((effect, [_last_change(mark) for mark in marks if mark], searched)), module.root, _code_of(module)
+        digest(effect),
+        digest((effect, [_last_change(mark) for mark in marks if mark], searched)),
+        module.root,
+        _code_of(module),
     )
 
 

@@ -23,7 +23,7 @@ def sparing(plan: Plan, settings: Settings, root: Path, say: Callable[[str], Non
     if hidden := _in_the_way(plan, settings, root):
         say(f"the installs of {', '.join(hidden)} stay as they are; the pipeline has its own in {_own_prefix(root)}")
     elif not any(spec.to_build for spec in plan.steps) or _may_write(settings.software_dir):
-        return settings
+        return replace(settings, replace_installs=False)  # the site may install one of them meanwhile
     return _with_own_prefix(settings, root, hidden)
 
 

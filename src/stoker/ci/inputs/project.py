@@ -79,9 +79,9 @@ class Project:
 
     @cached_property
     def not_sources(self) -> str:
-        """The name of a listing of patterns: a file that appears during the run is a new source unless it matches."""
-        products = (pattern for job in self.pipeline.jobs.values() for pattern in patterns.wanted(job.products))
-        return self.state.listings.add(dict.fromkeys((*self._own_places, *products), ""))
+        """The name of a listing for `PatternSet`: a file that appears is a new source unless it matches."""
+        products = (pattern for job in self.pipeline.jobs.values() for pattern in patterns.plain(job.products))
+        return self.state.listings.add({each: patterns.fixed_start(each) for each in (*self._own_places, *products)})
 
     def undeclared_files(self) -> list[str]:
         """Those that appeared since the run began, and would make the next one run again."""

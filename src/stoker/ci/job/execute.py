@@ -32,6 +32,13 @@ from stoker.system.tracing.trace import Trace
 _SEEN_BY_MAKE = (Part.INPUTS, Part.LATE_INPUTS, Part.CHANGED, Part.OUTPUTS, Part.ALL_OUTPUTS)
 
 
+def warm_up() -> None:
+    """Once, in the process that workers are forked from."""
+    import stoker.store.cache.archive  # noqa: F401
+
+    Secrets()  # compiles its expressions
+
+
 def run_job(payload: bytes, link: SchedulerLink) -> Outcome:
     assignment: Assignment = unpack(payload, Assignment)
     state = CheckoutState(assignment.root)
@@ -59,6 +66,9 @@ class _Story:
                 return self._with_warnings(from_cache(self.assignment, self.ingredients, found.hit, self.lookup))
             except (StokerError, OSError) as error:
                 self.warnings.append(f"it was run, since the cache was no use: {error}")
+        if unbuilt := [module for module, planned_key in self.assignment.stack.items() if planned_key]:
+            cause = f"{unbuilt[-1]} was not built, as the job was cached, but its entry is no use after all"
+            raise StokerError("; ".join((cause, *self.warnings)), hint="run it with --afresh")
         link.doing("run")
         secrets = Secrets({**os.environ, **environment(self.assignment)})
         outcome = self._run_and_keep(Log(self.assignment.log, secrets=secrets), found.edited)

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -82,7 +83,7 @@ class Keeper:
     def footprint(self, passed: Passed, earlier: Footprint | None) -> Footprint:
         """`earlier` is that of the outputs which an incremental job built on."""
         fed = (self.state.notes.of_need(name).outputs for name in self.assignment.feeders)
-        in_key = set(self._inputs() or ()).union(passed.handed_on, passed.reports, *fed)
+        in_key = set(self._inputs or ()).union(passed.handed_on, passed.reports, *fed)
         return self._taker.take(passed.key, self.assignment.stack, in_key, earlier)
 
     def store(self, passed: Passed, secrets: Secrets) -> None:
@@ -116,7 +117,7 @@ class Keeper:
             yield f"{printable(path)} was written while it ran, but not by it"
         for path in self.products.unfinished(self.trace):
             yield f"a process in the background had not finished {path}"
-        if (inputs := self._inputs()) is None:
+        if (inputs := self._inputs) is None:
             yield f"the list of its inputs is gone from {self.state.folder}"
             return
         for path, content in inputs.items():
@@ -125,20 +126,18 @@ class Keeper:
         if changed := self._taker.changed_meanwhile():
             yield f"{printable(changed)} changed while it ran"
         for path in sorted(self._inputs_now().difference(inputs)):
-            if not self._was_written(path):
+            if path not in self.products.not_sources and not self._was_written(path):
                 yield f"its input {printable(path)} appeared while it ran"
 
+    @cached_property
     def _inputs(self) -> dict[str, str] | None:
         return self.state.listings.get(self.assignment.inputs.early)
 
     def _inputs_now(self) -> set[str]:
-        """Less all that a job may have made."""
-        if self.job.inputs == ():
-            return set()
-        not_sources = list(self.state.listings.get(self.assignment.not_sources) or ())
         tree = ProjectTree(self.root, ())
-        files = tree.visible if self.job.inputs is None else patterns.FileSet(sorted(tree.named(self.job.inputs)))
-        return set(files.paths) - files.matching(not_sources)
+        if self.job.inputs is None:
+            return set(tree.visible.paths)
+        return tree.named(self.job.inputs) if self.job.inputs else set()
 
     def _was_written(self, path: str) -> bool:
         return is_among(os.fsencode(self.root / path), self.trace.written)

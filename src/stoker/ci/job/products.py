@@ -6,7 +6,7 @@ stoker deletes a file only if it is just as a job left it, and git does not trac
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from stoker.ci import patterns
@@ -14,7 +14,7 @@ from stoker.ci.assignment import Assignment
 from stoker.ci.inputs import git
 from stoker.ci.state.checkout import CheckoutState
 from stoker.ci.state.digests import ABSENT
-from stoker.system.tracing.trace import Trace, is_among
+from stoker.system.tracing.trace import Opened, Trace, is_among
 
 Stamps = dict[str, tuple[int, int, int]]
 
@@ -31,6 +31,11 @@ class Products:
         self._made: set[str] = set()
         self.strangers: set[str] = set()  # changed during the run, by none of its processes
         self._real_folder = cache(lambda folder: os.path.realpath(os.path.join(self.root, folder)))
+
+    @cached_property
+    def not_sources(self) -> patterns.PatternSet:
+        """What any job names as its outputs or reports, and what stoker writes."""
+        return patterns.PatternSet(self.state.listings.get(self.assignment.not_sources) or {})
 
     def remove_own(self, keep: Container[str]) -> None:
         """What the job made earlier, less `keep`, the files of its needs, and those that its patterns have dropped."""
@@ -69,12 +74,12 @@ class Products:
         """However it ended."""
         now = self._stamps(self.job.outputs) | self._stamps(self.job.reports)
         changed = {path for path, stamp in now.items() if stamp != self._before.get(path)}
-        read = {opened.location for opened in trace.read.values() if opened.stamp}
+        read = trace.moved.union(*map(_names_of, trace.read.values()))
         if trace.is_complete:
             unwritten = {path for path in changed if not is_among(self._location(path), trace.written)}
             touched = {path for path in unwritten if now[path][:2] == self._before.get(path, ())[:2]}  # as by chmod
             self.strangers, changed = unwritten - touched, changed - (touched & self.foreign)
-            edited_in_place = {path for path in self.foreign if self._location(path) in read}
+            edited_in_place = {path for path in self.foreign if is_among(self._location(path), read)}
         else:
             edited_in_place = self.foreign
         self._made = changed - self.strangers - edited_in_place
@@ -87,11 +92,8 @@ class Products:
         """As CTest's logs in the folder of a build. That job would take them for a person's."""
         start = self._location("")
         written = (location.rstrip(b"/") for location in trace.written if location.startswith(start))
-        files = patterns.FileSet(sorted(os.fsdecode(location[len(start) :]) for location in written))
-        if not files.paths:
-            return
-        for path in files.matching(list(self.state.listings.get(self.assignment.not_sources) or ())):
-            is_new = self._location(path) not in read or self.state.claims.contents(path)
+        for path in filter(self.not_sources.__contains__, (os.fsdecode(each[len(start) :]) for each in written)):
+            is_new = not is_among(self._location(path), read) or self.state.claims.contents(path)
             if is_new and not patterns.matches(self.job.products, path):
                 yield path
 
@@ -114,6 +116,14 @@ class Products:
 
     def unfinished(self, trace: Trace) -> list[str]:
         return [path for path in sorted(self._made) if trace.unfinished and self._location(path) in trace.unfinished]
+
+
+def _names_of(opened: Opened) -> tuple[bytes, ...]:
+    if opened.stamp is None:
+        return ()
+    return (
+        (opened.location, os.path.realpath(opened.location)) if os.path.islink(opened.location) else (opened.location,)
+    )
 
 
 def stamps_of(root: Path, paths: Iterable[str]) -> Stamps:

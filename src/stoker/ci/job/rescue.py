@@ -15,7 +15,7 @@ from stoker.ci.model import Job
 from stoker.ci.state.checkout import CheckoutState
 from stoker.ci.state.folder import file_name
 from stoker.system.files import read_if_there
-from stoker.system.tracing.trace import is_among
+from stoker.system.tracing.trace import Trace, is_among
 
 
 class WriteLog:
@@ -25,20 +25,22 @@ class WriteLog:
         self._file = state.folder / "writing" / file_name(job.name)
         self._start = os.fsencode(state.root) + b"/"
         self._is_needed = bool(job.products)
+        self._descriptor: int | None = None
+        self.spared: Container[str] = ()  # a person's files stay theirs, whatever the job does to them
 
-    def add(self, location: bytes, foreign: Container[str]) -> None:
-        """A person's file stays theirs, whatever the job does to it."""
+    def begin(self) -> None:
+        if self._is_needed:
+            self._file.parent.mkdir(exist_ok=True)
+            self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+
+    def add(self, location: bytes) -> None:
         path = os.fsdecode(location.removeprefix(self._start).rstrip(b"/"))
-        if self._is_needed and location.startswith(self._start) and path not in foreign:
+        if self._descriptor is not None and location.startswith(self._start) and path not in self.spared:
             os.write(self._descriptor, location + b"\0")
 
-    @cached_property
-    def _descriptor(self) -> int:
-        self._file.parent.mkdir(exist_ok=True)
-        return os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-
-    def locations(self) -> set[bytes]:
-        return set((read_if_there(self._file) or b"").split(b"\0")[:-1])
+    def as_trace(self) -> Trace:
+        content = read_if_there(self._file)
+        return Trace(is_complete=content is not None, written=set((content or b"").split(b"\0")[:-1]))
 
     def clear(self) -> None:
         self._file.unlink(missing_ok=True)
@@ -63,7 +65,7 @@ class Rescue:
 
     def after_a_kill(self, log: WriteLog) -> Iterator[str]:
         """Yields warnings. The files are moved and not deleted, since a person may have mended one since."""
-        root, written = self.state.root, log.locations()
+        root, written = self.state.root, log.as_trace().written
         paths = [
             path
             for path in (patterns.on_disk(root, self.job.products) if written else ())

@@ -22,23 +22,24 @@ from stoker.system.tracing.watching import NeedsPrivilegesError, watch
 
 
 def is_to_be_watched(assignment: Assignment) -> bool:
+    """One that is never cached is watched only to tell its files from a person's, and not if it measures speed."""
     job = assignment.job
-    return job.cache and job.watch and (os.geteuid() == 0 or not re.search(r"\bsudo\b", job.run))
+    is_useful = job.cache or (bool(job.products) and not job.alone)
+    return is_useful and job.watch and (os.geteuid() == 0 or not re.search(r"\bsudo\b", job.run))
 
 
 def run_watched(
     assignment: Assignment, products: Products, log: Log, writes: WriteLog, facts: dict[str, str], *, listen: bool
 ) -> tuple[Outcome | None, Trace]:
     """No outcome: it was stopped where it needed privileges, and must be run again without `listen`."""
+    writes.spared = products.foreign
     # In the project, as other nodes read the command from there.
     with tempfile.TemporaryDirectory(dir=state_dir(assignment.root), prefix="job-") as scratch:
         trial = JobRun(assignment, log, Path(scratch), products, facts)
 
         def watched() -> bytes:
             try:
-                answer = watch(
-                    lambda: pack(trial.run()), lambda path: writes.add(path, products.foreign), listen=listen
-                )
+                answer = watch(lambda: pack(trial.run()), writes, listen=listen)
             except NeedsPrivilegesError as program:
                 log.line(f"== {program} needs privileges that a watched job lacks, so the job starts again unwatched")
                 return b""
@@ -48,14 +49,9 @@ def run_watched(
             answer = confine(watched, Isolation())
         except Stopped:
             log_processes(Path(scratch), assignment.job.processes, log)
-            return Outcome("cancelled", "it was told to stop"), _as_logged(writes)
+            return Outcome("cancelled", "it was told to stop"), writes.as_trace()
     if not answer:
-        return None, _as_logged(writes)
+        return None, writes.as_trace()
     outcome, trace = unpack(answer, tuple[bytes, Trace])
     trace.is_complete &= not delegates(trace)
     return unpack(outcome, Outcome), trace
-
-
-def _as_logged(writes: WriteLog) -> Trace:
-    written = writes.locations()
-    return Trace(is_complete=bool(written), written=written)

@@ -40,6 +40,7 @@ class _Shape(NamedTuple):
     folder: int | None = None  # the descriptor that a relative path starts at
     flags: int | None = None
     flags_by_address: bool = False
+    origin: "_Shape | None" = None  # the file whose content gets the new name
 
 
 class _Processor(NamedTuple):
@@ -50,14 +51,15 @@ class _Processor(NamedTuple):
 
 _OPENAT, _OPENAT2 = _Shape("open", 1, 0, 2), _Shape("open", 1, 0, 2, flags_by_address=True)
 _EXECVE, _EXECVEAT = _Shape("run", 0), _Shape("run", 1, 0)
-_RENAMEAT, _LINKAT = _Shape("move", 3, 2), _Shape("write", 3, 2)
+_FIRST, _FIRST_AT = _Shape("open", 0), _Shape("open", 1, 0)
+_RENAMEAT, _LINKAT = _Shape("move", 3, 2, origin=_FIRST_AT), _Shape("write", 3, 2, origin=_FIRST_AT)
 _SYMLINKAT, _UNLINKAT = _Shape("write", 2, 1), _Shape("write", 1, 0)
 _X86_64 = {
     2: _Shape("open", 0, flags=1),
     59: _EXECVE,
-    82: _Shape("move", 1),  # rename
+    82: _Shape("move", 1, origin=_FIRST),  # rename
     85: _Shape("write", 0),  # creat
-    86: _Shape("write", 1),  # link
+    86: _Shape("write", 1, origin=_FIRST),  # link
     87: _Shape("write", 0),  # unlink
     88: _Shape("write", 1),  # symlink
     257: _OPENAT,
@@ -138,6 +140,7 @@ class FileCall(NamedTuple):
     effect: Effect
     path: bytes  # absolute, but not tidied
     flags: int
+    origin: bytes | None  # of a rename or a hard link
 
 
 class UnreadableCallError(Exception):
@@ -183,6 +186,10 @@ class Listener:
         flags = 0 if shape.flags is None else arguments[shape.flags]
         if shape.flags_by_address:
             flags = ctypes.c_int.from_buffer(self._memory(process, flags)).value
+        origin = self._path(process, shape.origin, arguments) if shape.origin else None
+        return FileCall(process, shape.effect, self._path(process, shape, arguments), flags, origin)
+
+    def _path(self, process: int, shape: _Shape, arguments: list[int]) -> bytes:
         path = self._memory(process, arguments[shape.path]).value
         if not path.startswith(b"/"):
             folder = AT_FDCWD if shape.folder is None else ctypes.c_int(arguments[shape.folder]).value
@@ -190,7 +197,7 @@ class Listener:
                 b"/proc/%d/cwd" % process if folder == AT_FDCWD else b"/proc/%d/fd/%d" % (process, folder)
             )
             path = start + b"/" + path if path else start
-        return FileCall(process, shape.effect, path, flags)
+        return path
 
     def _memory(self, process: int, address: int) -> "ctypes.Array[ctypes.c_char]":
         self._theirs.start = address

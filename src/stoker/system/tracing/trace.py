@@ -24,7 +24,11 @@ class Trace(Struct, kw_only=True):
     read: dict[bytes, Opened] = {}  # by the path that was asked for, without what they had written before
     run: set[bytes] = set()  # the programs among those
     written: set[bytes] = set()  # locations, also of what was deleted; one that ends in a slash stands for all below
+    moved: set[bytes] = set()  # likewise: what was there before, and got another name
     unfinished: set[bytes] = set()  # written by processes that outlived the work
+
+    def touched(self, location: bytes) -> bool:
+        return is_among(location, self.written) or is_among(location, self.moved)
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
@@ -52,7 +56,11 @@ class Tracer:
         self._real_folder = cache(os.path.realpath)
 
     def take(self, call: FileCall) -> None:
-        process, effect, path, flags = call
+        process, effect, path, flags, origin = call
+        if origin:
+            self._read(origin)
+            if effect == "move" and not is_among(location := self._location(origin), self.trace.written):
+                self.trace.moved.add(location + b"/")
         if effect == "open" and not flags & (os.O_ACCMODE | os.O_CREAT):
             if path not in self._seen:
                 self._read(path)

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from glob import iglob
-from typing import NoReturn
+from typing import NoReturn, Protocol
 
 from stoker.errors import StokerError
 from stoker.system import linux
@@ -21,7 +21,16 @@ class NeedsPrivilegesError(Exception):
     """A program such as sudo was about to start, to which the kernel gives no privileges while it is watched."""
 
 
-def watch(work: Callable[[], bytes], on_write: Callable[[bytes], None], *, listen: bool) -> tuple[bytes, Trace]:
+class Journal(Protocol):
+    """Hears of writes before they happen."""
+
+    def begin(self) -> None:
+        """From now on it misses none."""
+
+    def add(self, location: bytes) -> None: ...
+
+
+def watch(work: Callable[[], bytes], journal: Journal, *, listen: bool) -> tuple[bytes, Trace]:
     """The result of `work`, with its trace. Without `listen`, that tells only what is unfinished.
 
     Call it where nothing else has children, and end those that are left: unanswered, they can open no file.
@@ -33,9 +42,10 @@ def watch(work: Callable[[], bytes], on_write: Callable[[bytes], None], *, liste
         _work_and_exit(work, theirs, listen)
     theirs.close()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no orphan stays a zombie
-    tracer = Tracer(on_write)
+    tracer = Tracer(journal.add)
     with ours, ours.makefile("rb") as answer:
         if descriptors := socket.recv_fds(ours, 1, 1)[1]:
+            journal.begin()
             _serve(seccomp.Listener(descriptors[0]), tracer, child, ours)
         else:
             tracer.trace.is_complete = False
