@@ -30,6 +30,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     external_modules_metadata: tuple[Path, ...] = ()
     rebuild: bool = False
     refresh: bool = False
+    replace_installs: bool = True  # no option: a pipeline turns it off for a prefix that is not its own
     resume: bool = False
     dependencies: bool = True
     hidden: bool = False

@@ -50,6 +50,8 @@ def install(payload: bytes, link: SchedulerLink) -> Outcome:
         job = with_final_key(job, store, partial(_with_sources, link))
         if _is_done_already(job, store):
             return Outcome("cached", "another run has installed it")
+        if not job.settings.replace_installs and store.module_file(job.spec.module):
+            return Outcome("failed", "another run has installed a different build meanwhile, which stays; run again")
         job = with_its_group(job, store)
         outcome = _restore_or_build(job, link) if job.cached else _build(job, link)
     if outcome.ok and backend_of(job.settings).is_remote:  # no stoker may be there to do it at the end
