@@ -63,12 +63,14 @@ def _on_its_word(run: SuiteRun) -> Judgement:
 
 
 class _Hearing:
+    """The runs of one command. `latest` is the last of the whole command, and decides."""
+
     def __init__(self, command: str, shell: Shell, terms: Terms, read: Callable[[Path], Report]) -> None:
         self.shell, self.terms, self.read = shell, terms, read
         self.passed_alone: set[str] = set()
         self.latest = self._run_whole(command)
         self.report = self.latest.report  # of all runs
-        self.faults: list[str] = []
+        self.faults = self._find_faults(self.latest)
 
     def _run_whole(self, command: str) -> SuiteRun:
         status, output = self.shell(command)
@@ -94,7 +96,6 @@ class _Hearing:
 
     def reach_later_folders(self) -> None:
         """An accepted failure stops `make check` before the later folders, so run them all."""
-        self.faults = self._find_faults(self.latest)
         if self.faults or self.report.runner != "automake" or not self.report.failed or self._unaccepted(self.report):
             return
         whole = keep_going_command(self.latest.command)
