@@ -90,7 +90,8 @@ def _fork_worker(entry: "Entry", descriptor: int, requests: socket.socket) -> in
     if (worker := os.fork()) == 0:
         try:
             requests.close()
-            work(entry, socket.socket(fileno=descriptor), nursery)
+            with socket.socket(fileno=descriptor) as connection:
+                work(entry, connection, nursery)
         except Exception:
             traceback.print_exc()
         finally:
@@ -118,6 +119,6 @@ def _serve(requests: socket.socket) -> None:
 if __name__ == "__main__":
     with suppress(OSError), open("/proc/self/autogroup", "w") as autogroup:
         autogroup.write(str(os.nice(0)))  # or the new session would undo `nice stoker`
-    with suppress(ConnectionError):
-        _serve(socket.socket(fileno=int(sys.argv[1])))
+    with suppress(ConnectionError), socket.socket(fileno=int(sys.argv[1])) as scheduler:
+        _serve(scheduler)
     os._exit(0)
