@@ -65,6 +65,39 @@ def test_a_job_inherits_nothing_of_the_allocation_that_submits_it(monkeypatch):
     assert environment.for_submitting() == site
 
 
+def test_a_profile_does_not_change_what_the_srun_of_a_job_does(monkeypatch):
+    unfit = {"SLURM_EXPORT_ENV": "NONE", "SLURM_GPUS": "1", "SLURM_LABELIO": "1", "SRUN_CPUS_PER_TASK": "9"}
+    tuning = {"SLURM_HINT": "nomultithread", "SBATCH_WAIT_ALL_NODES": "1"}
+    monkeypatch.setattr(os, "environ", unfit | tuning)
+    assert environment.for_submitting() == tuning
+
+
+def test_the_users_options_undo_neither_the_order_nor_the_output(cluster):
+    earlier = ask(cluster, "sbatch", "--parsable", "--output=/dev/null", "--wrap=true")
+    cluster.script("low", "sleep 1")
+    options = f"--slurm-options=-d afterok:{earlier} -o {cluster.root}/elsewhere"
+    assert set(cluster.states(cluster.script("top", needs=["low"]), *ON_SLURM, options).values()) == {"passed"}
+    assert not (cluster.root / "elsewhere").exists()
+
+
+@pytest.mark.parametrize(("options", "cause"), [("--comment=it's", "quotation"), ("-p a --wait", "hold --wait")])
+def test_options_that_cannot_work_are_refused(site, wrap, options, cause):
+    wrap("sbatch", "exit 1")
+    assert cause in site.build(site.script("a"), *ON_SLURM, f"--slurm-options={options}", status=2).stderr
+
+
+def test_a_job_whose_number_is_not_told_is_not_left_behind(cluster, wrap):
+    wrap("sbatch", 'exec $real "$@" > /dev/null')
+    assert "no job's number" in cluster.build(cluster.script("a"), *ON_SLURM, status=1).stderr
+    assert ask(cluster, "squeue", "-h") == ""
+
+
+def test_an_unusual_reason_to_wait_is_told(cluster, wrap):
+    reason = "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
+    wrap("squeue", f"""if mkdir $root/once 2> /dev/null; then $real "$@" | sed 's/|.*/|PENDING|{reason}/'; exit; fi""")
+    assert reason in cluster.build(cluster.script("a"), *ON_SLURM).stdout
+
+
 def test_a_job_that_can_never_start_fails_and_leaves_the_queue(cluster):
     ask(cluster, "scontrol", "create", "PartitionName=short", "Nodes=node1", "MaxTime=10")
     cluster.script("low")
@@ -79,6 +112,7 @@ def test_a_job_that_can_never_start_fails_and_leaves_the_queue(cluster):
 def test_a_limit_that_other_jobs_use_up_is_waited_for(reason):
     assert reasons.why_never(reason) is None
     assert reasons.why_never("QOSMaxWallDurationPerJobLimit")
+    assert reasons.why_never("Job's account not permitted to use this partition (main allows a not b)")
 
 
 def test_with_a_limit_on_submitted_jobs_the_rest_follows(cluster, wrap):

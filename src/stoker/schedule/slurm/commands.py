@@ -1,6 +1,7 @@
 """Slurm's own programs. None of them needs accounting."""
 
 import math
+import os
 import re
 import shlex
 import subprocess
@@ -16,10 +17,14 @@ from stoker.settings import Settings
 TIMEOUT_SECONDS = 120
 PAUSES = (1, 2, 5, 10)  # seconds between the tries, while the controller is too busy to answer
 GRACE_MINUTES = 1  # stoker's own timeout comes first, and leaves time to clear up
-_NO_CONTACT = re.compile("Unable to contact|timed out|Connection refused|Zero Bytes|standby mode|gave no answer")
+_NO_CONTACT = re.compile(
+    "Unable to contact|timed out|Connection re(fused|set)|Communication connection failure|Zero Bytes|standby mode"
+    "|Transport endpoint is not connected|gave no answer"
+)
 _QUEUE_FULL = re.compile(r"SubmitJob|temporarily unable to accept|Resource temporarily unavailable")
 _POLICY = "job submit limit"  # in the words for any limit of an account; a line before them may name it
 _OTHER_LIMIT = re.compile(r"error: (Assoc|QOS)\w+$", re.MULTILINE)
+_UNFIT_OPTION = re.compile(r"-[WQ]|-a[\d,:%-]*|--(wait|quiet|test-only|(array|wrap)(=.*)?)")
 
 
 class NoContactError(StokerError):
@@ -28,6 +33,18 @@ class NoContactError(StokerError):
 
 class QueueFullError(StokerError):
     """The user may have no more jobs in the queue for now."""
+
+
+def users_options(settings: Settings) -> list[str]:
+    try:
+        words = shlex.split(settings.slurm_options)
+    except ValueError as error:
+        raise InputError(f"--slurm-options can't be split into words: {str(error).lower()}") from None
+    if unfit := next(filter(_UNFIT_OPTION.fullmatch, words), None):
+        raise InputError(
+            f"--slurm-options can't hold {unfit}: `sbatch` must submit one job, and say its number at once"
+        )
+    return words
 
 
 def resources(task: Task, settings: Settings) -> list[str]:
@@ -53,12 +70,12 @@ class Cluster:
 
     def submit(self, task: Task, command: Sequence[str], after: Iterable[str], output: Path, settings: Settings) -> str:
         """The job's number. `after` holds conditions such as `afterok:7`. It is held until `release`."""
-        words = ["--parsable", "--hold", "--no-requeue", f"--job-name={task.name}", *resources(task, settings)]
-        words += [f"--output={str(output).replace('%', '%%')}", "--export=ALL"]
-        if needs := ",".join(after):
-            words += [f"--dependency={needs}", "--kill-on-invalid-dep=yes"]
-        # The first job settles the cluster, if the options leave a choice.
-        words = ["sbatch", *words, *shlex.split(settings.slurm_options), *self._naming]
+        words = ["sbatch", "--no-requeue", "--export=ALL", f"--job-name={task.name}", *resources(task, settings)]
+        words += users_options(settings)  # the last word counts, and the rest must not be overruled
+        words += ["--parsable", "--hold", f"--output={str(output).replace('%', '%%')}", "--kill-on-invalid-dep=yes"]
+        if needs := ",".join(after):  # these wait in turn for what the user's own --dependency names
+            words += [f"--dependency={needs}"]
+        words += self._naming  # the first job settles the cluster, if the options leave a choice
         done = self._insist(words, f"#!/bin/sh\nexec {shlex.join(command)}\n")
         if done.returncode:
             said = done.stderr.strip()
@@ -66,6 +83,7 @@ class Cluster:
             hint = "--job-cores, --job-time and --slurm-options set what is asked for"
             raise (QueueFullError if is_full else StokerError)(f"Slurm refused {task.name}: {said}", hint=hint)
         if not (answer := re.search(r"^(\d+)(?:;(\S+))?$", done.stdout, re.MULTILINE)):
+            self.may_have_strays = True
             raise StokerError(f"`sbatch` gave no job's number for {task.name}: {(done.stdout + done.stderr).strip()}")
         self.name = answer[2] or self.name
         return answer[1]
@@ -110,6 +128,8 @@ class Cluster:
             if not (done.returncode and _NO_CONTACT.search(done.stderr)):
                 return done
             self.may_have_strays |= words[0] == "sbatch"  # it may have taken the job all the same
+            if _QUEUE_FULL.search(done.stderr):  # with the controller's table of jobs full, `sbatch` tries on by itself
+                return done
         raise NoContactError(f"Slurm does not answer: {done.stderr.strip()}", hint="try `sinfo`")
 
 
@@ -128,5 +148,6 @@ def _call(words: Sequence[str], script: str = "") -> subprocess.CompletedProcess
         )
     except FileNotFoundError:
         raise InputError(f"--backend slurm needs `{words[0]}`, which is not on PATH") from None
-    except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(words, 1, "", f"`{words[0]}` gave no answer in {TIMEOUT_SECONDS} s")
+    except subprocess.TimeoutExpired as expired:
+        said = f"{os.fsdecode(expired.stderr or b'')}`{words[0]}` gave no answer in {TIMEOUT_SECONDS} s"
+        return subprocess.CompletedProcess(words, 1, "", said)

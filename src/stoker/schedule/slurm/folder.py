@@ -25,6 +25,7 @@ class Submission(Struct, frozen=True):
     jobs: dict[str, str]  # Slurm's number for each other task
     format: int = FORMAT
     cluster: str | None = None  # None: the local one
+    user: int | None = None  # None: the folder's owner
 
 
 class _RunFormat(Struct):
@@ -77,7 +78,8 @@ class RunFolder:
         return self.read(f"{position}.cancel", str)
 
     def cluster(self) -> Cluster:
-        return Cluster(self.submission().cluster, self.path.stat().st_uid)
+        run = self.submission()
+        return Cluster(run.cluster, self.path.stat().st_uid if run.user is None else run.user)
 
     def is_being_submitted(self) -> bool:
         return time.time() - (self.read("submitting", float) or 0) < SILENCE_SECONDS

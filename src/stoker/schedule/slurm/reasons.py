@@ -31,8 +31,9 @@ _HOPELESS = (
     (r"(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?", "it asks for more than its account or QOS allows one job", _LESS),
     (r"QOSMin\w+", "it asks for less than its QOS demands", _ELSEWHERE),
     ("Invalid(Account|QOS)|(Account|QOS)NotAllowed", "its account or QOS may not run there", _ELSEWHERE),
+    (".* permitted to use this partition.*", "its account, QOS or group may not run there", _ELSEWHERE),
 )
-_STUCK = "JobHeldAdmin|Partition(Down|Inactive)|ReqNodeNotAvail|.*requeued.held|(QOS|Assoc)Grp\\w+(Minutes|Wall)"
+ORDINARY_WAITS = frozenset({"None", "Priority", "Resources", "Dependency", "BeginTime", "Prolog"})
 
 
 def state_in(output: str) -> str | None:
@@ -45,7 +46,3 @@ def why_never(reason: str) -> str | None:
         if re.fullmatch(pattern, reason):
             return f"can never start: {why} ({reason})\n  hint: {hint}"
     return None
-
-
-def waits_for_an_administrator(reason: str) -> bool:
-    return bool(re.match(_STUCK, reason))

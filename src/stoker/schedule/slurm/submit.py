@@ -18,7 +18,7 @@ from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
 from stoker.schedule.record import RunRecord
 from stoker.schedule.scheduler import Workload
-from stoker.schedule.slurm.commands import Cluster, QueueFullError
+from stoker.schedule.slurm.commands import Cluster, QueueFullError, users_options
 from stoker.schedule.slurm.folder import RunFolder, Submission
 from stoker.schedule.slurm.watch import LONGEST_PAUSE, SHORTEST_PAUSE, Watch, unmet_need
 from stoker.settings import Settings
@@ -31,6 +31,7 @@ class Submitter:
     """Jobs are held until all are in the queue, or until it is full. If Slurm refuses one, none is left behind."""
 
     def __init__(self, record: RunRecord, workload: Workload, settings: Settings, say: Callable[[str], None]) -> None:
+        users_options(settings)  # faulty ones are refused before anything is downloaded
         self.record = record
         self.workload = workload
         self.settings = settings
@@ -124,8 +125,8 @@ class Submitter:
         return self._jobs.keys() <= self._watch.outcomes.keys() and not self.cluster.outputs()
 
     def _release(self) -> None:
-        submission = Submission(replace(self.record, outcomes=self._settled), self._jobs, cluster=self.cluster.name)
-        self.folder.write("run.json", submission)
+        record = replace(self.record, outcomes=self._settled)
+        self.folder.write("run.json", Submission(record, self._jobs, cluster=self.cluster.name, user=self.cluster.user))
         self.cluster.cancel(self._strays())
         if self._held:
             self.cluster.release(self._held)

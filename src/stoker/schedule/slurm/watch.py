@@ -56,6 +56,7 @@ class Watch:
         self._running: dict[str, int] = {}
         self._unseen_since: dict[str, float] = {}
         self._reasons: dict[str, str] = {}  # why each waited at the last look
+        self._told = set(reasons.ORDINARY_WAITS)
 
     @property
     def record(self) -> RunRecord:
@@ -134,7 +135,8 @@ class Watch:
             self.folder.write(f"{position}.refusal", f"its job {job} {never}")
             with suppress(StokerError):  # the next look tries again
                 self.cluster.cancel([job])
-        elif is_new and reasons.waits_for_an_administrator(reason):
+        elif not never and reason not in self._told:
+            self._told.add(reason)
             self.listener(Activity(task.name, f"waits in Slurm's queue: {reason}", waiting=True))
 
     def _note_progress(self, position: int, task: Task, state: str) -> None:
