@@ -13,9 +13,10 @@ from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind
 from stoker.plan.model import SiteModule
 from stoker.store import formats, layout
 from stoker.store.cache.entry import CacheError
+from stoker.store.commit.amending import amended
 from stoker.store.manifest import SHORTCUTS
 from tests.store.cache.caching import push_all, restore
-from tests.store.fixtures import install, need, store_at, write_files
+from tests.store.fixtures import install, need, spec_of, store_at, write_files
 
 TOKEN = "madeup0123456789"
 
@@ -214,3 +215,14 @@ def test_on_slurm_the_key_and_the_entry_are_those_of_the_nodes_cpu(site, slurm, 
     push(site, cache)
     site.wrapper = login_node
     assert states_in(site, "second", *words, "--backend", "slurm") == ["cached", "cached"]
+
+
+def test_an_install_that_was_extended_under_other_variables_is_the_result_of_neither_run(store):
+    install(store, "pkg/1")
+    extension = replace(spec_of("x/1").recipe.package, name="x")
+    spec = replace(spec_of("pkg/1", extensions=(extension,)), mode="skip")
+    earlier = store.manifest("pkg/1")
+    new = replace(earlier, ingredients={f"{Kind.VARIABLE}CFLAGS": "#1"}, options=earlier.options | {"skip_tests": True})
+    extended = amended(new, earlier, spec, ["x"])
+    assert (extended.ingredients, extended.options["skip_tests"]) == ({f"{Kind.VARIABLE}CFLAGS": UNKNOWN}, True)
+    assert amended(new, earlier, replace(spec, mode="module-only"), []).key == earlier.key

@@ -12,8 +12,11 @@ from typing import Any
 
 import zstandard
 
+from stoker.store.cache.mentions import is_binary
+
 MOST_UNPACKED = 1 << 30  # of one file; the rest is not searched
 _CHUNK = 1 << 20
+_LONGEST_PATH = 4096
 _ZIP = b"PK\x03\x04"
 _OPENERS: dict[bytes, Callable[[str], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -26,14 +29,17 @@ _UNREADABLE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, 
 
 def disguised_folder(path: str, content: mmap, folders: Iterable[bytes]) -> bytes | None:
     """The first of these folders that the file leads into, in a form that can't be rewritten."""
-    for folder in (each for each in folders if each.count(b"/") > 1):  # /software also stands in many URLs
-        inside = folder + b"/"
-        if any(content.find(inside.replace(b"/", slash)) >= 0 for slash in (b"\\/", b"%2F")):
-            return folder
-        with suppress(*_UNREADABLE, zstandard.ZstdError):  # it only looks like a compressed file
-            if _holds(_unpacked(path, content[:8]), inside):
-                return folder
-    return None
+    wanted = [folder + b"/" for folder in folders if folder.count(b"/") > 1]  # /software also stands in many URLs
+    found = None
+    with suppress(*_UNREADABLE, zstandard.ZstdError):  # it only looks like a compressed file
+        found = _first_in(_unpacked(path, content[:8]), wanted)
+    if not (found or is_binary(content)):
+        found = next((each for each in wanted if _is_escaped_in(content, each)), None)
+    return found and found.removesuffix(b"/")
+
+
+def _is_escaped_in(content: mmap, text: bytes) -> bool:
+    return any(content.find(text.replace(b"/", slash)) >= 0 for slash in (b"\\/", b"%2F"))
 
 
 def _unpacked(path: str, head: bytes) -> Iterator[bytes]:
@@ -51,12 +57,12 @@ def _chunks(stream: Any) -> Iterator[bytes]:
     return iter(lambda: stream.read(_CHUNK), b"")
 
 
-def _holds(chunks: Iterable[bytes], text: bytes) -> bool:
-    tail, size = b"", 0
+def _first_in(chunks: Iterable[bytes], texts: list[bytes]) -> bytes | None:
+    window, size = b"", 0
     for chunk in chunks:
-        if text in tail + chunk:
-            return True
+        window = window[-_LONGEST_PATH:] + chunk
+        if found := next((text for text in texts if text in window), None):
+            return found
         if (size := size + len(chunk)) > MOST_UNPACKED:
             break
-        tail = chunk[-len(text) :]
-    return False
+    return None
