@@ -5,7 +5,7 @@ import hashlib
 from msgspec.structs import replace
 
 from stoker.plan.catalog import RecipeFinder
-from stoker.plan.judge import Surroundings, judge
+from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Installed, Support
 from stoker.plan.refusals import refuse_faults
 from stoker.plan.resolve import resolve
@@ -20,7 +20,7 @@ class Shelf:
         self.folder.mkdir()
         self.installs = {}
         self.support = Support("native")
-        self.builds_here = True
+        self.builds_locally = True
 
     def add(self, name, body="", *, version="1", toolchain=None, file=None, folder=None, needs=(), tools=(), **values):
         """`toolchain` is NAME/VERSION. A bare name in `needs` or `tools` means version 1."""
@@ -40,10 +40,8 @@ class Shelf:
         settings = settings_under(choices.pop("prefix", self.root / "prefix"), recipes=(self.folder,), **choices)
         index = RecipeIndex(settings.recipes, None)
         finder = RecipeFinder([index.load(name) for name in names], index, settings.recipes)
-        surroundings = Surroundings(self.installs.get, lambda recipe, host: self.support, self.identify)
-        plan = judge(
-            resolve(finder, settings.filter_deps), replace(surroundings, builds_here=self.builds_here), settings
-        )
+        here = PrefixAndHost(self.installs.get, lambda recipe, host: self.support, self.identify)
+        plan = judge(resolve(finder, settings.filter_deps), replace(here, builds_locally=self.builds_locally), settings)
         refuse_faults(plan, finder)
         return plan
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from stoker.errors import InputError
 from stoker.phases import BUILDER_PHASES
 from stoker.plan.catalog import RecipeFinder
-from stoker.plan.judge import Surroundings, judge
+from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Installed, SiteModule, Support
 from stoker.plan.resolve import resolve
 from stoker.plan.versions import DependencyFilter
@@ -42,7 +42,7 @@ def plan_of_graph(shelf, graph):
     index.find = {recipe.module: recipe for recipe in recipes}.get
     settings = settings_under(shelf.root, recipes=(shelf.folder,))
     resolution = resolve(RecipeFinder(recipes[-1:], index, settings.recipes))
-    return judge(resolution, Surroundings(lambda module: None, lambda recipe, host: Support("native")), settings)
+    return judge(resolution, PrefixAndHost(lambda module: None, lambda recipe, host: Support("native")), settings)
 
 
 def test_the_toolchain_comes_first_and_the_highest_subtoolchain_wins(shelf):

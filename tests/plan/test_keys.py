@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as limits
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from stoker.plan import changes
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, from_stored, is_certain, key_of, to_stored
@@ -206,6 +207,16 @@ def test_a_key_is_uncertain_until_its_files_are_there_and_then_settles_as_if_the
     assert (is_certain(final.ingredients), files_in_doubt(final), final.key) == (True, [], key(shelf, app))
 
 
+def test_a_key_is_loose_above_an_older_install_of_a_source_without_a_checksum(shelf):
+    shelf.add("base", sources=["data"])
+    shelf.build(shelf.add("lib", needs=["base"]))
+    app = shelf.add("app", needs=["lib"])
+    assert not shelf.plan(app).steps[-1].has_loose_key
+    shelf.installs["base/1"] = replace(shelf.installs["base/1"], has_full_key=False)
+    assert shelf.plan(app).steps[-1].has_loose_key
+    assert not shelf.plan(app, "base-1.eb", rebuild=True).steps[-1].has_loose_key
+
+
 def test_one_unknown_file_of_two_with_one_name_leaves_the_key_uncertain(shelf):
     extensions = [(name, "1", {"source_tmpl": "v1.tgz"}) for name in "xy"]
     answers = iter(["sha256:" + SHA, None])
@@ -262,5 +273,5 @@ def test_the_key_holds_the_cpu_that_builds_and_the_submitting_machine_finds_noth
         assert forecast.key != final.key == key(shelf, app)
         shelf.build(app)
     assert told(shelf, app)[0].startswith("CPU changed from the node's to ")
-    shelf.builds_here = False
+    shelf.builds_locally = False
     assert shelf.build(app) == []

@@ -7,7 +7,7 @@ import pytest
 
 from stoker.errors import InputError
 from stoker.plan.catalog import RecipeFinder
-from stoker.plan.judge import Surroundings, judge
+from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Installed
 from stoker.plan.resolve import Resolution, resolve
 from stoker.recipe.collection.index import RecipeIndex
@@ -28,8 +28,8 @@ def test_a_resolution_is_written_the_same_twice_and_is_judged_without_its_recipe
     text = msgspec.json.encode(resolved(shelf, app))
     assert text == msgspec.json.encode(resolved(shelf, app))
     shutil.rmtree(shelf.folder)
-    surroundings = Surroundings(shelf.installs.get, lambda recipe, host: shelf.support)
-    plan = judge(msgspec.json.decode(text, type=Resolution), surroundings, settings_under(shelf.root / "elsewhere"))
+    here = PrefixAndHost(shelf.installs.get, lambda recipe, host: shelf.support)
+    plan = judge(msgspec.json.decode(text, type=Resolution), here, settings_under(shelf.root / "elsewhere"))
     assert [(spec.module, spec.key) for spec in plan.steps] == expected
 
 

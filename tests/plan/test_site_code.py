@@ -28,6 +28,7 @@ FOR_ALL = {
     "a call first": "def parse_hook(ec):\n    if f(VALUE) and ec.name == 'app': pass",
     "a table that grows": "T = ['app']\nT.append('lib')\ndef parse_hook(ec):\n    if ec.name in T: f(VALUE)",
     "a look-up by name": "def fix_lib(): f(VALUE)\ndef parse_hook(ec):\n    globals()['fix_' + ec.name]()",
+    "a called hook": "def a_hook(ec):\n    if ec.name == 'GCC': f(VALUE)\ndef parse_hook(ec): a_hook(ec.toolchain)",
     "an alias": "def fix(ec): f(VALUE)\nparse_hook = fix",
     "code at the top": "import os\nos.environ['X'] = VALUE",
     "what can't be parsed": "print VALUE",

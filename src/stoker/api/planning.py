@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from stoker.lifecycle.registry import support_for
 from stoker.plan.catalog import RecipeFinder
-from stoker.plan.judge import Surroundings, judge
+from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Plan
 from stoker.plan.refusals import refuse_faults
 from stoker.plan.resolve import resolve
@@ -49,10 +49,10 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
 
 def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
     """It puts up with missing dependencies and other faults."""
-    return judge(resolve(finder, settings.filter_deps), _surroundings(settings), settings)
+    return judge(resolve(finder, settings.filter_deps), _prefix_and_host(settings), settings)
 
 
-def _surroundings(settings: Settings) -> Surroundings:
+def _prefix_and_host(settings: Settings) -> PrefixAndHost:
     @cache
     def shelf() -> "Shelf":
         from stoker.sources.shelf import Shelf  # only a file without a checksum needs it
@@ -63,10 +63,10 @@ def _surroundings(settings: Settings) -> Surroundings:
         file, manifest = shelf().locate(source), Store(settings).install_dir(module) / layout.MANIFEST
         return file is not None and file.stat().st_mtime_ns > manifest.stat().st_mtime_ns
 
-    return Surroundings(
+    return PrefixAndHost(
         installed=Layers(settings).installed,
         support=lambda recipe, host: support_for(recipe, host, settings),
         identify=lambda source: shelf().identify(source),
         is_newer=is_newer,
-        builds_here=not backend_of(settings).is_remote,
+        builds_locally=not backend_of(settings).is_remote,
     )

@@ -17,10 +17,14 @@ _SUFFIX = "_hook"
 def sliced(tree: ast.Module, names: Collection[str]) -> ast.Module:
     """`names` are those of a package and its parts. The result is empty if the hooks do nothing to it."""
     body, tables = [], _tables(tree)
+    called = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}  # perhaps for another package
     for statement in deepcopy(tree).body:
-        if _is_hook(statement) and statement.args.args and not _is_rebound(statement):
-            statement.body = _Cutter(statement.args.args[0].arg, names, tables).block(statement.body)
-        if not is_inert(statement) and not (_is_hook(statement) and all(map(_is_idle, statement.body))):
+        if _is_hook(statement) and statement.name not in called:
+            if statement.args.args and not _is_rebound(statement):
+                statement.body = _Cutter(statement.args.args[0].arg, names, tables).block(statement.body)
+            if all(map(_is_idle, statement.body)):
+                continue
+        if not is_inert(statement):
             body.append(statement)
     return ast.Module(_without_unused(body), [])
 

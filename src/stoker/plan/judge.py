@@ -22,31 +22,31 @@ from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
 
 
-class Surroundings(Struct, frozen=True):
+class PrefixAndHost(Struct, frozen=True):
     """What the judge asks of the layers that it may not import."""
 
     installed: Callable[[str], Installed | None]
     support: Callable[[Recipe, HostProgram | None], Support]
     identify: Identify = lambda source: None
     is_newer: Callable[[Source, str], bool] = lambda source, module: False  # than that module's install
-    builds_here: bool = True  # or else on nodes whose CPU is not known yet
+    builds_locally: bool = True  # or else on nodes whose CPU is not known yet
 
 
-def judge(resolution: Resolution, surroundings: Surroundings, settings: Settings) -> Plan:
+def judge(resolution: Resolution, here: PrefixAndHost, settings: Settings) -> Plan:
     """The plan may have faults, such as missing dependencies; `refusals.py` names them."""
-    steps = _Judge(resolution, surroundings, settings).steps()
+    steps = _Judge(resolution, here, settings).steps()
     return Plan(steps, tuple(plan_warnings(steps, settings)))
 
 
 class _Judge:
     """Its tables go by a module's visible name; only `Spec.module` and `Need.module` have the dot that hides one."""
 
-    def __init__(self, resolution: Resolution, surroundings: Surroundings, settings: Settings) -> None:
+    def __init__(self, resolution: Resolution, here: PrefixAndHost, settings: Settings) -> None:
         self._resolution = resolution
-        self._surroundings = surroundings
+        self._here = here
         self._settings = settings
         self._named = frozenset(resolution.requested)
-        self._installs = Installs(surroundings.installed, self._named, settings.hide_deps)
+        self._installs = Installs(here.installed, self._named, settings.hide_deps)
         self._find_on_host = cache(find_on_host)
         self._use_host = with_implied(settings.use_host)
         self._metadata = read_metadata(settings.external_modules_metadata)
@@ -82,7 +82,7 @@ class _Judge:
         hidden = bool(recipe.package.parameters.get("hidden")) or (requested and self._settings.hidden)
         name = self._installs.name_of(module, hidden)
         install, host = self._installs.under(name), self._hosts[module]
-        support = self._surroundings.support(recipe, host)
+        support = self._here.support(recipe, host)
         capabilities = () if host else cuda.capabilities_for(recipe, self._settings, install)
         ingredients = (*self._ingredients(node, host, support), *cuda.ingredients(capabilities))
         key = key_of(ingredients)
@@ -98,6 +98,7 @@ class _Judge:
             missing=tuple(filter(self._is_missing, node.edges)),
             key=key,
             ingredients=ingredients,
+            has_loose_key=self._has_loose_key(node, None if to_build else install),
             state=state,
             support=support,
             to_build=to_build,
@@ -140,7 +141,7 @@ class _Judge:
     def _beyond_judging(self, node: Node) -> set[tuple[Kind, str]]:
         """Build tools that were removed since, and the CPU of a node."""
         removed = {need_subject(edge) for edge in node.edges if edge.build_only and not self._installs.of(edge.module)}
-        return removed if self._surroundings.builds_here else {*removed, (Kind.CPU, "")}
+        return removed if self._here.builds_locally else {*removed, (Kind.CPU, "")}
 
     def _newer_sources(self, recipe: Recipe, install: Installed) -> list[str]:
         """Where a key does not hold what a source was, the file's time tells whether it is still that."""
@@ -148,8 +149,14 @@ class _Judge:
             f"{source.filename} has no checksum, and is newer than the install"
             for source in unpinned_sources(recipe)
             if not (source.git or value_of(install.ingredients, Kind.CONTENTS, source.filename))
-            and self._surroundings.is_newer(source, recipe.module)
+            and self._here.is_newer(source, recipe.module)
         ]
+
+    def _has_loose_key(self, node: Node, kept: Installed | None) -> bool:
+        if kept and not (kept.has_full_key or kept.host) and unpinned_sources(node.recipe):
+            return True
+        below = (self._specs.get(edge.module) for edge in node.edges if not edge.for_sources)
+        return any(spec.has_loose_key for spec in below if spec)
 
     def _ingredients(self, node: Node, host: HostProgram | None, support: Support) -> list[Ingredient]:
         recipe, revision = node.recipe, support.revision or "first revision"
@@ -158,7 +165,7 @@ class _Judge:
             facts = {Kind.MODULE: recipe.module, Kind.HOST_PROGRAM: host.path, Kind.HOST_VERSION: host.version}
             return [*(Ingredient(kind, "", value) for kind, value in facts.items()), *builder]
         return [
-            *recipe_ingredients(recipe, self._surroundings.identify),
+            *recipe_ingredients(recipe, self._here.identify),
             *option_ingredients(recipe, self._settings),
             *circumstances(recipe, support, self._settings),
             *[Ingredient(*need_subject(edge), self._key_in_use(edge)) for edge in node.edges if not edge.for_sources],

@@ -83,6 +83,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     missing: tuple[Edge, ...] = ()  # dependencies with neither a recipe nor an install
     key: str  # a forecast, until `settling.py` has seen what the build really gets
     ingredients: Ingredients = ()  # what the key hashes, to say later what changed
+    has_loose_key: bool = False  # it, or an install below it, has a key that is silent on a source's contents
     state: State
     support: Support
     to_build: bool  # whether this run makes it; a stale dependency stays, and a stand-in is made once

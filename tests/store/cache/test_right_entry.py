@@ -137,6 +137,7 @@ def test_an_unknown_ingredient_matches_nothing(store, cache, tmp_path):
     spec = install(store, "pkg/1")
     push_all(store, cache)
     assert restore(replace(spec, ingredients=(Ingredient(Kind.PATCH, "fix", UNKNOWN),)), tmp_path, cache) == []
+    assert "may be of another build" in restore(replace(spec, has_loose_key=True), tmp_path, cache)[0]
     edit_manifest(store, "pkg/1", ingredients={f"{Kind.PATCH}fix": UNKNOWN})
     assert push_all(store, tmp_path / "another")[0].state == "skipped"
 

@@ -50,7 +50,7 @@ def check_unpacked(manifest: Manifest, root: Path, spec: Spec, settings: Setting
 
 def _check_command_line(log: bytes, settings: Settings) -> None:
     """Key and manifest of this entry are silent on these options, but its log has what `eb` was told."""
-    command = next((line for line in log.splitlines() if b" --installpath-modules=" in line.replace(b"'", b"")), b"")
+    command = next((line for line in log.splitlines() if b"--installpath-modules=" in line), b"")
     options = {name.decode() for name in re.findall(rb"[ ']--([a-z-]+)", command)}
     for option in sorted(options & {"hooks", "include-easyblocks"}):
         raise CacheError(f"the cache entry was built with --{option}, and its key does not say with which")

@@ -112,6 +112,9 @@ class BinaryCache:
         wanted = (spec.module, spec.key, sorted(need.module for need in spec.needs))
         if (record.module, record.key, sorted(record.needs)) != wanted:
             raise CacheError("the cache entry was built with other names of modules, such as hidden ones")
+        if spec.has_loose_key:
+            cause = "an install below it does not record the contents of a source that has no checksum"
+            raise CacheError(f"the cache entry may be of another build: {cause}", hint="rebuild that install once")
         if reason := obstacle(record.target, record.machine, self._machine):
             raise CacheError(f"the cache entry is not for this machine: {reason}")
         if record.target not in lineage(target := target_for(settings.optarch, self._machine)) and not spec.host:
