@@ -31,6 +31,7 @@ def test_names_of_secrets(name):
         *[(name, VALUE) for name in ("GIT_AUTHOR_NAME", "SSH_AUTH_SOCK", "EBROOTTIKTOKEN", "LM_LICENSE_FILE")],
         *[("MY_TOKEN", value) for value in ("", "1", "false", "disabled", "0.10.0", "/etc/passwd", "/etc/absent.key")],
         ("SSH_KEY", "~/.ssh/id_ed25519"),
+        ("POSTGRES_PASSWORD", "postgres"),
         ("CACHE_KEY", "linux-release"),
         ("REMOTE", "ssh://git@example.org/x"),
         ("https_proxy", "http://proxy.example:3128"),
@@ -61,6 +62,15 @@ def test_a_basic_login(user):
 
 def test_a_well_known_token_needs_no_variable():
     assert Secrets({}).hide(f"oauth: ghp_{'a1' * 18}, glpat-{'a1' * 10}") == "oauth: [removed], [removed]"
+
+
+def test_an_assignment_needs_no_variable():
+    assert Secrets({}).hide(f"--export=ALL,A_TOKEN={VALUE},B=1") == "--export=ALL,A_TOKEN=[removed],B=1"
+
+
+def test_the_password_of_a_test_service_is_hidden_in_its_url_alone():
+    url = "postgres://postgres:postgres@localhost/db"
+    assert Secrets({"DB": url}).hide(f"test_postgres {url}") == "test_postgres postgres://[removed]@localhost/db"
 
 
 def test_each_line_of_a_key():
@@ -100,6 +110,7 @@ def test_urls(url, public):
         "file:///a:b@c",
         "test_train[hf_BertForMaskedLM_with_a_very_long_name] sk-learn-Example-1234567",
         "error: expected ';' before '}' token=3",
+        "-DLAST_TOKEN=YY_END_OF_BUFFER2 A_TOKEN=$OTHER_value_123 A_PASSWORD=/etc/site2/password",
     ],
 )
 def test_text_without_a_login_stays(text):
@@ -136,6 +147,7 @@ PARTS = [
     "://",
     "u:p@",
     "?token=",
+    f" A_TOKEN={VALUE} ",
 ]
 
 

@@ -1,7 +1,7 @@
 """Keep secrets out of what stoker prints and stores.
 
-A secret is the value of a variable with a name such as `*_TOKEN`, the login or signature in a URL, or a token of a
-well-known form.
+A secret is the value of a variable with a name such as `*_TOKEN`, also where a text assigns it, the login or
+signature in a URL, or a token of a well-known form.
 """
 
 import os
@@ -32,8 +32,17 @@ _TOKEN_FORMS = {
     **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
     "eyJ": r"[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+",
 }
-_UNFINISHED = rb"://.*|:/?$|\b[%s][\w.-]*$" % bytes({ord(start[0]) for start in _TOKEN_FORMS})
-_ORDINARY = r"(?i)(?:en|dis)abled?|default|required|optional|unknown|undefined|v?\d+(?:\.\d+)+"
+# As `env` and `set -x` show a variable that stoker never saw. Macros and paths lack the digit or the small letter.
+_ASSIGNED = ("TOKEN=", "SECRET=", "PASSWORD=", "API_KEY=", "ACCESS_KEY=")
+_ASSIGNED_VALUE = r"(?=[\w+/.=-]*\d)(?=[\w+/.=-]*[a-z])\w[\w+/.=-]{11,}"
+_UNFINISHED = rb"://.*|:/?$|\b[%s][\w.-]*$|[%s][A-Z_]{0,9}(?:=.*)?$" % tuple(
+    bytes({ord(start[0]) for start in starts}) for starts in (_TOKEN_FORMS, _ASSIGNED)
+)
+# Switches, versions, and the passwords that everyone gives a test's services, which also stand in names and paths.
+_ORDINARY = (
+    r"(?i)(?:en|dis)abled?|default|required|optional|unknown|undefined|v?\d+(?:\.\d+)+"
+    r"|password|secret|example|testing|postgres(?:ql)?|mariadb|mongodb|rabbitmq"
+)
 # The second form is a password with a slash, which should have been escaped.
 _LOGIN = (
     r"://(?!git@)([^\s/\"'<>,:?#]*(?::[^\s/\"<>]*|@[^\s/\"'<>,]*)?"
@@ -66,6 +75,9 @@ def _hide_forms(text: str) -> str:
     for start, rest in _TOKEN_FORMS.items():
         if start in text:
             text = re.sub(rf"(?a){start}(?<!\w{start}){rest}", REMOVED, text)
+    for start in _ASSIGNED:
+        if start in text:
+            text = re.sub(f"(?a){start}{_ASSIGNED_VALUE}", start + REMOVED, text)
     return hide_logins(text)
 
 
@@ -79,7 +91,7 @@ def _secrets_of(name: str, value: str) -> Iterator[str]:
         for login in re.findall(_LOGIN, value):
             user, _, password = login.partition(":")
             for secret in (password, user if len(user) >= SHORTEST_FRAGMENT else ""):
-                yield from (secret, unquote(secret))
+                yield from () if re.fullmatch(_ORDINARY, secret) else (secret, unquote(secret))
 
 
 def _is_path(value: str) -> bool:
