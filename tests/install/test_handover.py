@@ -180,3 +180,12 @@ def test_eb_compiles_with_the_hosts_gcc(site, namespaces, with_hooks):
     )
     site.build(recipe, *with_hooks(), "--use-host", "GCC", "--recipes", default_collection())
     assert subprocess.run(site.installed("a", "1.0-GCC-13.2.0") / "a").returncode == 0
+
+
+@pytest.mark.slow
+@needs_eb
+def test_a_program_from_eb_may_not_need_the_build_folder(site, namespaces, with_hooks):
+    library = "echo 'int f;' | gcc -x c - -shared -o %(builddir)s/libown.so"
+    program = "echo 'extern int f; int main(void) { return f; }' | gcc -x c - -x none %(builddir)s/libown.so -o own"
+    site.build(site.script("a", library, program), *with_hooks(), status=1)
+    assert "link audit: error: a library is needed from the build folder" in site.log("a")

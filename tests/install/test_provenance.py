@@ -46,6 +46,19 @@ def test_a_prebuilt_program_stays_so_when_it_is_moved_and_stripped(site, vendor)
     assert "link audit: warning: libvendor.so" in site.log("a")
 
 
+@pytest.mark.parametrize(
+    ("command", "flags"),
+    [("make", "-L. -lown"), ("sh install.sh", "-L. -lown -Wl,-rpath,$PWD"), ("sh install.sh", "$PWD/libown.so")],
+)
+def test_what_an_installer_compiles_is_audited(site, command, flags):
+    script = f"gcc -shared own.c -o libown.so && gcc main.c {flags} -o $TARGET/own"
+    sources = {"own.c": "int f(void) { return 0; }", "main.c": MAIN}
+    files = sources | {"install.sh": script, "Makefile": "all:\n\tsh install.sh\n"}
+    install = f"TARGET=%(installdir)s {command}"
+    site.build(site.script("a", easyblock="Binary", files=files, extract_sources=True, install_cmd=install), status=1)
+    assert "link audit: error: " in site.log("a")
+
+
 def test_what_a_prebuilt_package_compiles_itself_is_audited(site, vendor):
     tarball = {"easyblock": "Tarball", "files": {"vendor": vendor}}
     site.build(site.script("a", "cp vendor copy", **tarball))

@@ -20,8 +20,8 @@ from stoker.system.files import read_if_there
 
 COMPILER_CALL = (
     r"(?:^|[;&|(\n]|\b(?:do|then|else)\s)\s*(?:\w+=\S*\s+)*"
-    r"(?:\$\{?(?:MPI)?(?:CC|CXX|FC|F77|F90)\}?|(?:\S*/)?(?:g?cc|[gc]\+\+|gfortran|clang(?:\+\+)?|nvcc|mpi(?:cc|cxx|f\w+))"
-    r"(?:-[\d.]+)?)\s"
+    r"(?:\$\{?(?:MPI)?(?:CC|CXX|FC|F77|F90)\}?|(?:\S*/)?(?:g?cc|[gc]\+\+|gfortran|clang(?:\+\+)?|nvcc|mpi(?:cc|cxx|f\w+)"
+    r"|g?make|ninja|cmake --build|cargo|go (?:build|install))(?:-[\d.]+)?)(?![^\s;&|)])"
 )
 
 

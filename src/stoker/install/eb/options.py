@@ -30,6 +30,7 @@ def options_for(context: BuildContext, modules_dir: Path) -> list[str]:
         "--allow-use-as-root-and-accept-consequences",
         "--disable-update-modules-tool-cache",
         "--disable-job",
+        "--disable-cleanup-builddir",  # the link audit looks into it
         "--disable-robot",  # the module of a dependency that it built would be lost
         "--module-naming-scheme=EasyBuildMNS",
         f"--installpath-software={settings.software_dir}",

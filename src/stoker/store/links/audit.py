@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -65,8 +65,10 @@ def audit_links(
         elf = read_elf(path)
         if elf is not None and elf.architecture == audit.loader.architecture:
             is_sample = "testdata" in relative.split("/")  # such as the binaries that Go's own tests take apart
-            for finding in dict.fromkeys(audit.check(elf, path)):
-                is_error = not (prebuilt or relative in excused or is_sample or finding.kind == "host-library")
+            findings = dict.fromkeys(audit.check(elf, path))
+            is_excused = (prebuilt or relative in excused) and not audit.needs_build_dir(elf, path, findings)
+            for finding in findings:
+                is_error = not (is_excused or is_sample or finding.kind == "host-library")
                 files.setdefault((finding, is_error), []).append(relative)
     problems = [_problem(finding, is_error, sorted(names)) for (finding, is_error), names in files.items()]
     return sorted(problems, key=lambda problem: (problem.severity, problem.kind, problem.subject))
@@ -115,6 +117,12 @@ class _Audit:
                 self._findings[key] = self._check_library(*key)
             if finding := self._findings[key]:
                 yield finding
+
+    def needs_build_dir(self, elf: Elf, path: str, findings: Iterable[_Finding]) -> bool:
+        """Then it was linked here, whatever step installed it, and stops working when that folder is deleted."""
+        folders = tuple(filter(self._is_in_build_dir, self.loader.own_folders(elf, path)))
+        lost = (finding.subject for finding in findings if finding.kind in ("unresolved", "build-folder"))
+        return any(self.loader.find(library, folders) for library in lost)
 
     def _check_library(self, library: str, search_path: tuple[str, ...]) -> _Finding | None:
         name = os.path.basename(library)
