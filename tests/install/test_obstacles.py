@@ -60,6 +60,7 @@ def test_any_log_can_be_read(refused, parts):
     ("tail", "again"),
     [
         (b"\n$ make\nchgrp: changing group of 'a': Invalid argument", True),
+        (b"\n$ pip\n    os.chown(path, -1, group)\nOSError: [Errno 22] Invalid argument: 'a'", True),
         (b"\n$ make\nchgrp: changing group of 'a': Invalid argument\n$ false", False),
         (b"\n$ make\nchown: changing ownership of 'a': Invalid argument\ncp: '/usr/a': Read-only file system", False),
     ],

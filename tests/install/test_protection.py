@@ -125,7 +125,8 @@ def test_a_project_group_troubles_no_patch_and_is_inherited(site, namespaces):
 
 
 @needs_root
-def test_a_build_that_sets_a_group_is_done_without_namespaces(site, namespaces):
+@pytest.mark.parametrize("command", ["chgrp 54400 marker", "chgrp 54400 marker || true"])
+def test_a_build_that_sets_a_group_is_done_without_namespaces(site, namespaces, command):
     site.wrapper = PROJECT_MEMBER
-    assert "again without namespaces" in site.build(site.script("a", "chgrp 54400 marker")).output
+    assert "again without namespaces" in site.build(site.script("a", command)).output
     assert (site.installed("a") / "marker").stat().st_gid == 54400

@@ -26,6 +26,7 @@ from stoker.install.eb.records import scrub_records, stopped_by_guard
 from stoker.install.job import InstallJob
 from stoker.install.journal import FinishedPhase, ResumeJournal, inputs_digest
 from stoker.install.link_check import Excused, check_links, excused_before
+from stoker.install.obstacles import LOST_GROUP_CAUSE, lost_a_group
 from stoker.install.procedure import procedure_for
 from stoker.install.protection import Protection
 from stoker.install.provenance import Provenance
@@ -117,6 +118,8 @@ class Attempt:
             return AttemptResult(Outcome("passed", f"only up to {self.phase}", self.phase))
         if refused := self.protection.refused_write():
             self._warn(f"{refused.cause}, and it went on without")
+        elif self.isolation.user and spec.mode == "build" and not restored and lost_a_group(self.workspace.log):
+            raise StokerError(LOST_GROUP_CAUSE)
         if harm := self.protection.harm():
             raise harm
         if build.module_text and spec.mode != "sanity-check-only":

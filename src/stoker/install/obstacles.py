@@ -4,6 +4,7 @@ import mmap
 import os
 import re
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,8 +19,10 @@ CONTEXT_BYTES = 1024
 MOST_REFUSALS = 200
 FOREIGN_ID = (
     rb"(?i)(chgrp|chown|setfacl|ownership|owning group|change group|preserving permissions)"
-    rb".*(Invalid argument|Operation not supported)"
+    rb".*(Invalid argument|Operation not supported)|\b[lf]?chown\(.*\n(.*\n){0,3}OSError: \[Errno 22\]"
 )
+LOST_GROUP = rb"(chgrp|setfacl): .*: (Invalid argument|Operation not supported)"
+LOST_GROUP_CAUSE = "it went on without a group or an ACL that it had tried to set"
 
 
 class SecondTry(Struct, frozen=True):
@@ -37,11 +40,26 @@ def second_try(log_tail: bytes, install_dir: Path, isolation: Isolation, *, stag
         remark = "it removes its own install folder, which a staged build cannot, so it was built again in place"
         return SecondTry(True, remark)
     last_command = log_tail.rpartition(b"\n$ ")[2]
+    needs_ids = re.search(FOREIGN_ID, last_command) or LOST_GROUP_CAUSE.encode() in last_command
     would_do_harm = any(re.search(refusal, log_tail) for refusal in REFUSALS)
-    if isolation.user and re.search(FOREIGN_ID, last_command) and not would_do_harm:
+    if isolation.user and needs_ids and not would_do_harm:
         remark = "it sets a group or an ACL, which a user namespace cannot, so it was built again without namespaces"
         return SecondTry(False, remark)
     return None
+
+
+def lost_a_group(log: Path) -> bool:
+    """Files that were meant for a project's group would be left to the user's own, which may be everyone's."""
+    with _mapped(log) as text:
+        return re.search(LOST_GROUP, text) is not None
+
+
+def _mapped(log: Path) -> AbstractContextManager[bytes | mmap.mmap]:
+    try:
+        with log.open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError):  # the log is gone, or empty on a full disk
+        return nullcontext(b"")
 
 
 class RefusedWrite(Struct, frozen=True):
@@ -54,7 +72,8 @@ class RefusedWrite(Struct, frozen=True):
 
     @property
     def hint(self) -> str:
-        folder = next(filter(os.path.isdir, (self.path, *self.path.parents))) if self.path else "FOLDER"
+        path = self.path and Path(os.path.normpath(self.path))
+        folder = next(filter(os.path.isdir, (path, *path.parents))) if path else "FOLDER"
         return f"make it install below its own folder, or permit this with --allow-write {folder}"
 
 
@@ -73,7 +92,7 @@ def refused_write(log: Path, start: int, rules: WriteRules) -> RefusedWrite | No
 
 def _refusals(log: Path, start: int) -> Iterator[str]:
     """Each with its whole line, and those before it that CMake has wrapped."""
-    with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+    with _mapped(log) as text:
         for pattern in map(re.compile, REFUSALS):
             position = start
             for _ in range(MOST_REFUSALS):

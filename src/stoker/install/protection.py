@@ -57,10 +57,7 @@ class Protection:
             return None
         if isinstance(error, OSError) and error.errno == errno.EROFS and error.filename:
             return RefusedWrite(Path(error.filename2 or error.filename))
-        try:
-            return refused_write(self.workspace.log, since, self.rules)
-        except (OSError, ValueError):  # the log is gone, or empty on a full disk
-            return None
+        return refused_write(self.workspace.log, since, self.rules)
 
     def harm(self) -> StokerError | None:
         """Without read-only mounts the harm is done by now, but it must not go unnoticed."""
