@@ -16,7 +16,7 @@ from stoker.recipe.collection.index import RecipeIndex, file_name_of
 from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.edit.editing import Editor
 from stoker.recipe.edit.injection import files_of
-from stoker.recipe.edit.new_version import with_version
+from stoker.recipe.edit.new_version import refuse_old_source, with_version
 from stoker.recipe.model import SYSTEM, Recipe, ToolchainName
 from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.checksums import CHECKSUMS_FILE
@@ -66,6 +66,7 @@ class TriedRecipes:
         for amendment in self.settings.try_amend:
             text = _amended(text, recipe.path, *amendment.split("=", 1))
         new = parse_recipe(text, recipe.path)
+        refuse_old_source(recipe, new)
         self.made[new.module] = (new, text)
         if moves:
             self._move_dependencies(recipe, moves)

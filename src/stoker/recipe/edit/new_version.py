@@ -1,7 +1,10 @@
 """Give a recipe's text another version, and take out the checksums that no longer apply."""
 
+import re
+
+from stoker.errors import InputError
 from stoker.recipe.edit.editing import Editor
-from stoker.recipe.model import Part, Recipe
+from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.reading.reader import parse_recipe
 
 
@@ -19,7 +22,7 @@ def with_version(text: str, recipe: Recipe, version: str) -> str:
         known = set(map(_identity, before))
         entries = {}
         for position, part in enumerate(after):
-            is_itself = (part.name.lower(), part.version) == (recipe.name.lower(), recipe.version)
+            is_itself = _is_itself(part, recipe)
             if is_itself or (_identity(part) not in known and part.parameters.get("checksums")):
                 entry = new.package.parameters[parameter][position]
                 options = entry[2] if len(entry) > 2 else {}
@@ -30,6 +33,47 @@ def with_version(text: str, recipe: Recipe, version: str) -> str:
     return editor.result()
 
 
-def _identity(part: Part) -> tuple[str, ...]:
-    files = (name for source in part.sources for name in (source.filename, *source.download_urls()))
-    return (part.name, part.version, *files)
+def refuse_old_source(old: Recipe, new: Recipe) -> None:
+    """The new version must not be built from what the old one was."""
+    if new.version == old.version:
+        return
+    before = {_origin(source): source for part in old.parts for source in part.sources}
+    names = {source.filename for source in before.values()}
+    stale = [
+        source
+        for part in new.parts
+        if _is_itself(part, new)
+        for source in part.sources[:1]
+        if (old.version in source.filename if source.filename in names else _origin(source) in before)
+    ]
+    if all(_origin(source) in before for part in new.parts for source in part.sources):
+        stale += [source for part in new.parts if part.version in (old.version, new.version) for source in part.sources]
+    if stale:
+        raise InputError(
+            f"{new.name} {new.version} would be built from the source of {old.version}, {_described(stale[0])}",
+            file=old.path,
+            line=old.lines.get("sources"),
+            hint="the recipe spells that source out: write it with %(version)s, or copy the recipe and name the new one",
+        )
+
+
+def _is_itself(part: Part, recipe: Recipe) -> bool:
+    own, whole = (re.sub("[-_.]", "", name.lower()) for name in (part.name, recipe.name))
+    return (own, part.version) == (whole, recipe.version)
+
+
+def _origin(source: Source) -> object:
+    """What decides its contents. The name that a download or a clone is saved under does not."""
+    if git := source.git:
+        return (git.url, git.repo_name, git.tag, git.commit)
+    return tuple(source.download_urls()) or source.filename
+
+
+def _described(source: Source) -> str:
+    if git := source.git:
+        return f"the commit {git.commit}" if git.commit else f"the tag {git.tag}"
+    return source.download_filename or source.filename
+
+
+def _identity(part: Part) -> tuple[object, ...]:
+    return (part.name, part.version, *map(_origin, part.sources))
