@@ -82,7 +82,7 @@ def test_numerical_libraries():
 def test_a_record_is_all_that_another_compiler_and_mpi_need():
     compiler = replace(GCC, family="Other", c="occ", fortran="ofc", openmp="-qopenmp", fortran_runtime=("ocore",))
     foss = NATIVE["foss"]
-    toolset = Toolset(compiler, replace(foss.mpi, c="mpiocc", wrapped_variable="O_MPI_{}"), foss.blas, foss.fft)
+    toolset = Toolset(compiler, replace(foss.mpi, c="mpiocc", wrapped_variables=("O_MPI_{}",)), foss.blas, foss.fft)
     options = {"openmp": True, "usempi": True, "vectorize": False}
     variables = compiler_variables(compiler, options, "GCC:-mgcc;Other:-xown", "x86_64")
     variables |= library_variables(toolset, {}, options)

@@ -24,12 +24,15 @@ class Compiler(Struct, frozen=True, kw_only=True):
     fortran: str
     other_commands: tuple[str, ...] = ()  # further names by which builds call it to link
     fortran_runtime: tuple[str, ...]  # the libraries that a C program needs to call Fortran
+    thread_runtime: tuple[str, ...] = ("pthread",)  # those that a threaded library needs
+    usual_libraries: tuple[str, ...] = ("m", "pthread")  # $LIBS
     linker_query: str  # a command that prints the linker that it would start
 
     levels: Flags  # the first option that is set wins; "defaultopt" holds if none is
     precisions: Flags  # likewise, with "defaultprec"
     flags: Flags  # for every language
     fortran_flags: Flags
+    always_for_c: str = ""  # and for C++
     vectorize: str
     no_vectorize: str
     vectorized_levels: tuple[str, ...] = ()  # those that get `vectorize` unasked

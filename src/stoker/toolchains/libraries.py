@@ -8,6 +8,8 @@ class Blas(Struct, frozen=True, kw_only=True):
 
     package: str
     libraries: tuple[str, ...]  # as the linker knows them
+    threaded_libraries: tuple[str, ...] = ()  # if they are others
+    link_line: str = "{}"  # what stands around their flags
     include_dir: str = "include"
     scalapack_package: str = "ScaLAPACK"
     scalapack_libraries: tuple[str, ...] = ("scalapack",)

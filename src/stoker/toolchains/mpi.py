@@ -12,14 +12,15 @@ class Mpi(Struct, frozen=True, kw_only=True):
     c: str  # its wrappers of the compilers
     cxx: str
     fortran: str
-    wrapped_variable: str  # tells a wrapper which compiler to call; {} is CC, CXX and so on
+    fortran_77: str | None = None  # if that has its own
+    wrapped_variables: tuple[str, ...]  # they tell a wrapper which compiler to call; {} is CC, CXX and so on
     launcher: str  # {} is the number of ranks
     no_network: Mapping[str, str] = {}  # variables that keep the ranks to shared memory
     on_build_machine: Mapping[str, str] = {}  # and those that start them with few cores, as root and without ssh
 
     def commands(self, options: ToolchainOptions) -> dict[str, str]:
         """By the variable of the compiler that each wraps."""
-        return by_variable(self.c, self.cxx, self.fortran, options)
+        return by_variable(self.c, self.cxx, self.fortran, options) | {"F77": self.fortran_77 or self.fortran}
 
     def launch(self, ranks: int | str) -> str:
         """What stands before a program to start it."""
@@ -36,7 +37,7 @@ OPEN_MPI = Mpi(
     c="mpicc",
     cxx="mpicxx",
     fortran="mpifort",
-    wrapped_variable="OMPI_{}",
+    wrapped_variables=("OMPI_{}",),
     launcher="mpirun -n {}",
     no_network={
         "OMPI_MCA_oob_tcp_if_include": "lo",  # or Open MPI 4 finds no interface

@@ -1,6 +1,6 @@
 """A toolchain's records as the variables that a build sees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stoker.toolchains.compilers import Compiler, Flags, ToolchainOptions
@@ -11,7 +11,6 @@ from stoker.toolchains.toolset import Toolset
 Roots = Mapping[str, Path]  # by package
 
 _SYSTEM = Path("/usr")  # a package that is not loaded was filtered out
-_THREADS = ("pthread",)
 _BLAS_KINDS = ("BLAS", "LAPACK", "BLAS_LAPACK")
 
 
@@ -23,7 +22,7 @@ def compiler_variables(compiler: Compiler, options: ToolchainOptions, optarch: s
     optimisation = _join(_level(compiler, options), openmp, compiler.target_flags(options, optarch, machine))
     precision = accepted(compiler.precisions[_first_set(compiler.precisions, options, "defaultprec")])
     common = _join(optimisation, precision, accepted(*_chosen(compiler.flags, options)))
-    c_like = _join(common, options.get("cstd") and compiler.standard.format(options["cstd"]))
+    c_like = _join(common, options.get("cstd") and compiler.standard.format(options["cstd"]), compiler.always_for_c)
     fortran = _join(common, *_chosen(compiler.fortran_flags, options))
     flags = {"CFLAGS": c_like, "CXXFLAGS": c_like, "FFLAGS": fortran, "F90FLAGS": fortran, "FCFLAGS": fortran}
     return {
@@ -32,7 +31,7 @@ def compiler_variables(compiler: Compiler, options: ToolchainOptions, optarch: s
         "OPTFLAGS": optimisation,
         "PRECFLAGS": precision,
         "FLIBS": _link_flags((), compiler.fortran_runtime, {}),
-        "LIBS": "-lm -lpthread",
+        "LIBS": _link_flags((), compiler.usual_libraries, {}),
     }
 
 
@@ -45,7 +44,7 @@ def library_variables(toolset: Toolset, roots: Roots, options: ToolchainOptions)
     if toolset.blas and toolset.mpi:
         variables |= _scalapack(toolset.blas, toolset.compiler, roots, options)
     if toolset.fft:
-        variables |= _fft(toolset.fft, roots, options)
+        variables |= _fft(toolset.fft, toolset.compiler, roots, options)
     return variables
 
 
@@ -60,7 +59,7 @@ def _mpi(mpi: Mpi, compiler: Compiler, roots: Roots, options: ToolchainOptions) 
     serial, wrappers = compiler.commands(options), mpi.commands(options)
     variables = _folders(["MPI"], roots.get(mpi.package, _SYSTEM))
     variables |= {f"MPI{name}": command for name, command in wrappers.items()}
-    variables |= {mpi.wrapped_variable.format(name): command for name, command in serial.items()}
+    variables |= {form.format(name): command for form in mpi.wrapped_variables for name, command in serial.items()}
     if options.get("usempi"):
         variables |= wrappers | {f"{name}_SEQ": command for name, command in serial.items()}
     return variables
@@ -68,41 +67,42 @@ def _mpi(mpi: Mpi, compiler: Compiler, roots: Roots, options: ToolchainOptions) 
 
 def _blas(blas: Blas, compiler: Compiler, roots: Roots, options: ToolchainOptions) -> dict[str, str]:
     variables = _folders(_BLAS_KINDS, roots.get(blas.package, _SYSTEM), blas.include_dir)
-    for threads, runtime in _runtimes(compiler).items():
+    for threads, libraries, runtime in _threadings(blas, compiler):
         for variable in (f"LIBBLAS{threads}", f"LIBLAPACK{threads}", f"LIBLAPACK{threads}_ONLY"):
-            variables[variable] = _link_flags(blas.libraries, runtime, options)
+            variables[variable] = _link_flags(libraries, runtime, options, blas.link_line)
         for kind in _BLAS_KINDS:
-            variables |= _file_names(f"{kind}{threads}_{{}}_LIBS", blas.libraries + runtime)
+            variables |= _file_names(f"{kind}{threads}_{{}}_LIBS", libraries + runtime)
     return variables
 
 
 def _scalapack(blas: Blas, compiler: Compiler, roots: Roots, options: ToolchainOptions) -> dict[str, str]:
     variables = _folders(["SCALAPACK"], roots.get(blas.scalapack_package, _SYSTEM))
-    libraries = blas.scalapack_libraries + blas.libraries
-    alone = _link_flags(blas.scalapack_libraries, compiler.fortran_runtime, options)
-    for threads, runtime in _runtimes(compiler).items():
-        variables[f"LIBSCALAPACK{threads}"] = _link_flags(libraries, runtime, options)
+    alone = _link_flags(blas.scalapack_libraries, compiler.fortran_runtime, options, blas.link_line)
+    for threads, serial, runtime in _threadings(blas, compiler):
+        libraries = blas.scalapack_libraries + serial
+        variables[f"LIBSCALAPACK{threads}"] = _link_flags(libraries, runtime, options, blas.link_line)
         variables[f"LIBSCALAPACK{threads}_ONLY"] = alone
         variables |= _file_names(f"SCALAPACK{threads}_{{}}_LIBS", libraries + runtime)
     return variables
 
 
-def _fft(fft: Fft, roots: Roots, options: ToolchainOptions) -> dict[str, str]:
+def _fft(fft: Fft, compiler: Compiler, roots: Roots, options: ToolchainOptions) -> dict[str, str]:
     root, plain, threaded = roots.get(fft.package, _SYSTEM), fft.libraries, fft.libraries
     if options.get("usempi"):
         root, plain = roots.get(fft.mpi_package, root), fft.mpi_libraries + plain
     if options.get("openmp"):
         threaded = fft.openmp_libraries + threaded
-    variables = _folders(["FFT", "FFTW"], root)
-    variables |= {"LIBFFT": _link_flags(plain, (), options), "LIBFFT_MT": _link_flags(threaded, _THREADS, options)}
+    variables, threads = _folders(["FFT", "FFTW"], root), compiler.thread_runtime
+    variables |= {"LIBFFT": _link_flags(plain, (), options), "LIBFFT_MT": _link_flags(threaded, threads, options)}
     for kind in ("FFT", "FFTW"):
-        variables |= _file_names(f"{kind}_{{}}_LIBS", plain) | _file_names(f"{kind}_{{}}_LIBS_MT", threaded + _THREADS)
+        variables |= _file_names(f"{kind}_{{}}_LIBS", plain) | _file_names(f"{kind}_{{}}_LIBS_MT", threaded + threads)
     return variables
 
 
-def _runtimes(compiler: Compiler) -> dict[str, tuple[str, ...]]:
-    """What a library in Fortran needs, by the ending of the variables for one thread and for several."""
-    return {"": compiler.fortran_runtime, "_MT": compiler.fortran_runtime + _THREADS}
+def _threadings(blas: Blas, compiler: Compiler) -> Iterator[tuple[str, tuple[str, ...], tuple[str, ...]]]:
+    """For one thread and for several: the ending of the variables, the libraries, and the runtime that they need."""
+    yield "", blas.libraries, compiler.fortran_runtime
+    yield "_MT", blas.threaded_libraries or blas.libraries, compiler.fortran_runtime + compiler.thread_runtime
 
 
 def _folders(kinds: Sequence[str], root: Path, include: str = "include") -> dict[str, str]:
@@ -110,11 +110,11 @@ def _folders(kinds: Sequence[str], root: Path, include: str = "include") -> dict
     return {f"{kind}_{what}_DIR": str(folder) for kind in kinds for what, folder in places.items()}
 
 
-def _link_flags(libraries: Sequence[str], runtime: Sequence[str], options: ToolchainOptions) -> str:
+def _link_flags(libraries: Sequence[str], runtime: Sequence[str], options: ToolchainOptions, line: str = "{}") -> str:
     own = [f"-l{name}" for name in libraries]
     if options.get("packed-linker-options"):
         own = [",".join(["-Wl", *own])]
-    return _join(*own, *(f"-l{name}" for name in runtime))
+    return _join(line.format(_join(*own)), *(f"-l{name}" for name in runtime))
 
 
 def _file_names(pattern: str, libraries: Sequence[str]) -> dict[str, str]:
