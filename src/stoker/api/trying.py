@@ -23,6 +23,7 @@ from stoker.recipe.reading.checksums import CHECKSUMS_FILE
 from stoker.recipe.reading.reader import parse_recipe, recipe_text
 from stoker.report.console import warn
 from stoker.settings import Settings
+from stoker.sources.shelf import Shelf
 from stoker.store.upstream import Layers
 from stoker.system.atomic import replace_file
 from stoker.toolchains.mapping import map_hierarchy
@@ -66,7 +67,7 @@ class TriedRecipes:
         for amendment in self.settings.try_amend:
             text = _amended(text, recipe.path, *amendment.split("=", 1))
         new = parse_recipe(text, recipe.path)
-        refuse_old_source(recipe, new)
+        refuse_old_source(recipe, new, Shelf(self.settings).locate)
         self.made[new.module] = (new, text)
         if moves:
             self._move_dependencies(recipe, moves)

@@ -15,10 +15,10 @@ local_options = {{'sources': [SOURCE_TAR_GZ], 'checksums': ['{"a" * 64}']}}
 """
 
 
-def tried(body, version="1.1"):
+def tried(body, version="1.1", locate=lambda source: None):
     text = with_version(HEAD + body, parse_recipe(HEAD + body, "/r/toy.eb"), version)
     new = parse_recipe(text, "/r/toy.eb")
-    refuse_old_source(parse_recipe(HEAD + body, "/r/toy.eb"), new)
+    refuse_old_source(parse_recipe(HEAD + body, "/r/toy.eb"), new, locate)
     parts = new.parts
     return [(source.filename, bool(source.checksums)) for part in parts for source in part.sources]
 
@@ -88,3 +88,10 @@ def test_a_source_that_stays_the_old_one_is_refused(body, named):
 )
 def test_sources_that_are_not_the_package_may_stay(body, files):
     assert [name for name, _ in tried(body)] == files
+
+
+def test_a_file_on_disk_that_would_serve_both_versions_is_refused(tmp_path):
+    body = VERSIONED_URL + "sources = ['toy.zip']"
+    assert tried(body, locate=lambda source: tmp_path / source.version / source.filename)
+    with pytest.raises(InputError, match=r"the source of 1\.0, toy\.zip"):
+        tried(body, locate=lambda source: tmp_path / source.filename)

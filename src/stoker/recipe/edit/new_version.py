@@ -1,6 +1,8 @@
 """Give a recipe's text another version, and take out the checksums that no longer apply."""
 
 import re
+from collections.abc import Callable
+from pathlib import Path
 
 from stoker.errors import InputError
 from stoker.recipe.edit.editing import Editor
@@ -33,27 +35,29 @@ def with_version(text: str, recipe: Recipe, version: str) -> str:
     return editor.result()
 
 
-def refuse_old_source(old: Recipe, new: Recipe) -> None:
-    """The new version must not be built from what the old one was."""
+def refuse_old_source(old: Recipe, new: Recipe, locate: Callable[[Source], Path | None]) -> None:
+    """The new version must not be built from what the old one was. `locate` finds the copy that a build would use."""
     if new.version == old.version:
         return
-    before = {_origin(source): source for part in old.parts for source in part.sources}
-    names = {source.filename for source in before.values()}
-    stale = [
-        source
-        for part in new.parts
-        if _is_itself(part, new)
-        for source in part.sources[:1]
-        if (old.version in source.filename if source.filename in names else _origin(source) in before)
-    ]
-    if all(_origin(source) in before for part in new.parts for source in part.sources):
+    by_name = {source.filename: source for part in old.parts for source in part.sources}
+    origins = {_origin(source) for part in old.parts for source in part.sources}
+
+    def only_seems_new(source: Source) -> bool:
+        if (namesake := by_name.get(source.filename)) is None:
+            return _origin(source) in origins
+        copy = None if _origin(source) in origins else locate(source)
+        return old.version in source.filename or (copy is not None and copy == locate(namesake))
+
+    firsts = [source for part in new.parts if _is_itself(part, new) for source in part.sources[:1]]
+    stale = list(filter(only_seems_new, firsts))
+    if all(_origin(source) in origins for part in new.parts for source in part.sources):
         stale += [source for part in new.parts if part.version in (old.version, new.version) for source in part.sources]
     if stale:
         raise InputError(
             f"{new.name} {new.version} would be built from the source of {old.version}, {_described(stale[0])}",
             file=old.path,
             line=old.lines.get("sources"),
-            hint="the recipe spells that source out: write it with %(version)s, or copy the recipe and name the new one",
+            hint="it does not follow the version: write it with %(version)s, or copy the recipe and name the new one",
         )
 
 
