@@ -3,9 +3,8 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
-from http.cookiejar import CookieJar
 from typing import IO
 
 import httpx
@@ -19,7 +18,6 @@ from stoker.system.http.route import Route
 from stoker.system.http.trust import login_for, tls_context
 from stoker.system.secrets import public_url
 
-MAX_REDIRECTS = 20
 _TIME_TO_STORE = 300.0  # a server may answer an upload only once it has passed all of it on
 _BROKEN = (httpx.NetworkError, httpx.RemoteProtocolError, httpx.DecodingError)
 
@@ -29,15 +27,12 @@ class Connections:
 
     def __init__(self, timeout: float, keep_alive: bool) -> None:
         self._timeout = timeout
-        self._limits = httpx.Limits(max_keepalive_connections=20 if keep_alive else 0)
-        self._cookies = CookieJar()  # some download pages set one, and redirect
-        self._tls_context = cache(tls_context)
-        self._clients: dict[tuple[Route, bool], httpx.Client] = {}
-        self._lock = threading.Lock()
+        self._client = httpx.Client(
+            transport=_Router(keep_alive), headers={"User-Agent": f"stoker/{__version__}"}, trust_env=False
+        )
 
     def close(self) -> None:
-        for client in list(self._clients.values()):
-            client.close()
+        self._client.close()
 
     @contextmanager
     def open(
@@ -45,7 +40,17 @@ class Connections:
     ) -> Iterator[httpx.Response]:
         """Whatever goes wrong on the network, also while the body is read, raises a TransferError."""
         try:
-            with closing(self._follow(method, httpx.URL(url), route, headers, content)) as response:
+            first = httpx.URL(url)
+            with self._client.stream(
+                method,
+                first.copy_with(userinfo=b""),
+                headers=headers,
+                content=content,
+                # Followed, a redirect to a sign-in page would make an upload look like a success.
+                follow_redirects=method in ("GET", "HEAD"),
+                timeout=httpx.Timeout(self._timeout, read=_TIME_TO_STORE if content else self._timeout, pool=None),
+                extensions={"trace": SocksDeadline(self._timeout), "route": route, "first": first},
+            ) as response:
                 yield response
         except httpx.TimeoutException:
             raise StalledError(f"the server has stalled: nothing came for {self._timeout:g} s") from None
@@ -56,56 +61,43 @@ class Connections:
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             raise TransferError(str(error)) from None
 
-    def _follow(
-        self, method: str, first: httpx.URL, route: Route, headers: Mapping[str, str], content: IO[bytes] | None
-    ) -> httpx.Response:
-        url = first
-        for _ in range(MAX_REDIRECTS):
-            way = _with_proxy(route if url.host == first.host else replace(route, trusted=False), url)
-            client = self._client(way, url.scheme == "https")
-            timeout = httpx.Timeout(self._timeout, read=_TIME_TO_STORE if content else self._timeout, pool=None)
-            request = client.build_request(
-                method,
-                url.copy_with(userinfo=b""),
-                headers=headers,
-                content=content,
-                timeout=timeout,
-                extensions={"trace": SocksDeadline(self._timeout)},
-            )
-            try:
-                response = client.send(request, stream=True, auth=login_for(url, first))
-            except (httpx.ConnectError, httpx.TimeoutException) as error:
-                raise _no_answer(error, way, None if url.netloc == first.netloc else url.host) from None
-            # Followed, a redirect to a sign-in page would make an upload look like a success.
-            if response.next_request is None or method not in ("GET", "HEAD"):
-                return response
-            response.close()
-            url = response.next_request.url
-        raise TransferError(f"more than {MAX_REDIRECTS} redirects")
 
-    def _client(self, route: Route, for_https: bool) -> httpx.Client:
-        key = (route, for_https)
+class _Router(httpx.BaseTransport):
+    """httpx follows the redirects. Here each gets its own proxy, certificates and login."""
+
+    def __init__(self, keep_alive: bool) -> None:
+        self._limits = httpx.Limits(max_keepalive_connections=20 if keep_alive else 0)
+        self._tls_context = cache(tls_context)
+        self._transports: dict[tuple[Route, bool], httpx.HTTPTransport] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        for transport in list(self._transports.values()):
+            transport.close()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url, first, route = request.url, request.extensions["first"], request.extensions["route"]
+        route = _with_proxy(route if url.host == first.host else replace(route, trusted=False), url)
+        if login := login_for(url, first):  # httpx lets it follow an upgrade to https, and no other redirect
+            next(httpx.BasicAuth(*login).auth_flow(request))
+        try:
+            return self._transport(route, url.scheme == "https").handle_request(request)
+        except (httpx.ConnectError, httpx.TimeoutException) as error:
+            raise _no_answer(error, route, None if url.netloc == first.netloc else url.host) from None
+
+    def _transport(self, route: Route, for_https: bool) -> httpx.HTTPTransport:
         with self._lock:
-            if key not in self._clients:
+            if (route, for_https) not in self._transports:
                 try:
-                    self._clients[key] = self._new_client(*key)
+                    tls = self._tls_context(route) if (route.proxy or "").lower().startswith("https:") else None
+                    self._transports[route, for_https] = httpx.HTTPTransport(
+                        verify=self._tls_context(route) if for_https else False,  # certificates are slow to load
+                        proxy=httpx.Proxy(route.proxy, ssl_context=tls) if route.proxy else None,
+                        limits=self._limits,
+                    )
                 except (OSError, ValueError, httpx.InvalidURL) as error:
                     raise TransferError(f"can't use the proxy or the certificates that are set: {error}") from None
-            return self._clients[key]
-
-    def _new_client(self, route: Route, for_https: bool) -> httpx.Client:
-        proxy = None
-        if route.proxy:
-            tls = self._tls_context(route) if route.proxy.lower().startswith("https:") else None
-            proxy = httpx.Proxy(route.proxy, ssl_context=tls)
-        # Loading certificates is slow, and a client for plain HTTP is never given another scheme.
-        verify = self._tls_context(route) if for_https else False
-        return httpx.Client(
-            transport=httpx.HTTPTransport(verify=verify, proxy=proxy, limits=self._limits),
-            headers={"User-Agent": f"stoker/{__version__}"},
-            cookies=self._cookies,
-            trust_env=False,
-        )
+            return self._transports[route, for_https]
 
 
 def _with_proxy(route: Route, url: httpx.URL) -> Route:

@@ -41,18 +41,13 @@ def _usual_context() -> ssl.SSLContext:
     return context
 
 
+def _written_in(url: httpx.URL) -> Login | None:
+    return (url.username, url.password) if url.userinfo else None
+
+
 def login_for(url: httpx.URL, first: httpx.URL) -> Login | None:
     """`first` is the URL that was asked for, and `url` where redirects have led. A login stays with its server."""
-    if _is_same_server(url, first):
+    if (url.scheme, url.netloc) == (first.scheme, first.netloc):
         return _written_in(first) or login_in_netrc(url.host)
     is_exposed = first.scheme == "https" and url.scheme != "https"
     return _written_in(url) or (None if is_exposed or url.host == first.host else login_in_netrc(url.host))
-
-
-def _is_same_server(url: httpx.URL, first: httpx.URL) -> bool:
-    is_upgrade = (first.scheme, url.scheme, url.port) == ("http", "https", None)
-    return (url.host, url.port) == (first.host, first.port) and (url.scheme == first.scheme or is_upgrade)
-
-
-def _written_in(url: httpx.URL) -> Login | None:
-    return (url.username, url.password) if url.userinfo else None
