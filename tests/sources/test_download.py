@@ -135,8 +135,9 @@ def test_a_server_that_always_sends_the_same_part_is_given_up(server, fetch):
         ("tool", reply(200, gzip.compress(PAGE), Content_Encoding="gzip")),
         ("tool.gz", reply(200, gzip.compress(PAGE), Content_Encoding="gzip")),
         (NAME, gzip.compress(PAGE)),
+        ("tool", reply(200, b"Warning: no session\n<b>Sign in</b>", Content_Type="text/html")),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_web_page_is_no_source_whatever_the_name(server, fetch, cache, name, answer):
     server.answers[f"/{name}"] = answer
@@ -153,11 +154,18 @@ def test_a_web_page_is_no_source_whatever_the_name(server, fetch, cache, name, a
         ("pom.xml", b'<?xml version="1.0"?><project><title/>', "text/xml"),
         ("tool", b"#!/bin/sh\necho '<html>'", "text/html"),
         ("tool", b"\x7fELF\0", "text/html"),
+        ("tool.c", b"#include <stdio.h>\nint a;\n", "text/html"),
     ],
 )
 def test_what_only_resembles_a_page_is_a_source(server, fetch, name, body, content_type):
     server.answers[f"/{name}"] = reply(200, body, Content_Type=content_type)
     assert fetch(source(server.url, filename=name, body=None)).read_bytes() == body
+
+
+def test_an_empty_answer_is_no_program(server, fetch):
+    server.answers["/tool"] = b""
+    with pytest.raises(StokerError, match="it is empty"):
+        fetch(source(server.url, filename="tool", body=None))
 
 
 def test_a_dead_site_falls_back_only_with_a_good_checksum(serve, fetch):

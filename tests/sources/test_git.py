@@ -115,6 +115,19 @@ def test_a_tag_that_moved_is_fetched_again(upstream, fetch, tmp_path, cache):
     assert fetch(wanted) and files_in(cache) == ["f/Foo/repo.tar.xz", "f/Foo/repo.tar.xz.old"]
 
 
+def test_a_branch_that_moved_is_fetched_again(upstream, fetch, tmp_path):
+    for text in ("one", "two"):
+        upstream.release(text, "git checkout -qB dev")
+        assert text_in(fetch(from_git(tmp_path, commit="origin/dev"))) == text
+
+
+def test_the_users_settings_change_no_file(repositories, fetch, tmp_path):
+    put(tmp_path / "attributes", b"* text eol=crlf\n")
+    for setting in ("core.symlinks false", "core.eol crlf", f"core.attributesFile {tmp_path}/attributes"):
+        run(f"git config --global {setting}", tmp_path)
+    assert sha256(lzma.decompress(fetch(from_git(repositories, tag="v1")).read_bytes())) == WITHOUT_SUBMODULE
+
+
 def test_a_checksum_pins_a_tag_but_excuses_no_other_commit(upstream, fetch, tmp_path):
     upstream.release("one")
     body = fetch(from_git(tmp_path, tag="v1")).read_bytes()

@@ -95,6 +95,12 @@ def test_one_url_gives_one_version_after_the_other(server, fetch):
     assert contents(map(fetch, both * 2)) == [ONE, TWO] * 2
 
 
+def test_a_mirrors_file_without_a_note_serves_one_version(versions, fetch, tmp_path):
+    mirrors = (str(put(tmp_path / "mirror" / NAME, ONE).parent),)
+    both = [replace(each, version=version) for each, version in zip(versions(), "12", strict=True)]
+    assert contents(fetch(each, mirrors=mirrors) for each in both) == [ONE, TWO]
+
+
 def test_a_download_serves_while_its_url_is_not_replaced(versions, server, fetch):
     one, other = f"{server.url}/1", f"{server.url}/other"
     path = fetch(source(one, other, body=None))

@@ -65,7 +65,7 @@ class Remote:
 
     def _transfer(self, wanted: Wanted, candidate: Candidate, partial: Path, *, first: bool = True) -> str:
         """Returns the file's SHA-256."""
-        content_type, is_joined = "", False
+        content_type, is_joined = None, False
         if path := layout.local_folder(candidate.url):
             if not os.path.isfile(path) or not os.access(path, os.R_OK):
                 raise TransferError("there is no such file, or it can't be read")
@@ -139,7 +139,10 @@ class Remote:
             return self._client
 
 
-def _fault_without_checksum(file: Path, source: Source, content_type: str) -> str | None:
-    if is_served_as_a_page(verify.head_of(file), source.filename, content_type):
+def _fault_without_checksum(file: Path, source: Source, content_type: str | None) -> str | None:
+    """`content_type` is None for a file that no server sent."""
+    if not (head := verify.head_of(file)) and content_type is not None:
+        return "it is empty"
+    if is_served_as_a_page(head, source.filename, content_type or ""):
         return A_WEB_PAGE
     return verify.damage(file, source)

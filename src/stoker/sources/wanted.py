@@ -35,9 +35,15 @@ class Wanted:
         self._settings = settings
         self._address, self._revision = address_of(self.source), revision_of(source)
         self._namesakes = namesakes
+        self._turned_down: set[str] = set()  # digests, since a mirror may have the same file without a note
 
     def objection(self, place: Path, sha256: str, note: Origin | None) -> str | None:
         """Why the file at a place won't do, although no checksum speaks against it."""
+        if why := self._objection(place, sha256, note):
+            self._turned_down.add(sha256)
+        return why
+
+    def _objection(self, place: Path, sha256: str, note: Origin | None) -> str | None:
         if note is None or note.sha256 != sha256:
             return None if self.is_pinned else self._against_unknown(place, sha256)
         if not (self.is_pinned or self._has_address_of(note)):
@@ -105,6 +111,8 @@ class Wanted:
             return "nothing says which commit it holds"
         if place.match(escape(layout.variant(self.source))):
             return None
+        if self.source.version and sha256 in self._turned_down and not is_beside:
+            return "it is the same file as that of another source"
         if any(self._is_rival(other, place, sha256, is_beside) for other in self._namesakes):
             return "another source of this run has the same name, and nothing says whose this file is"
         if (users := self._first_users_of(place)) and _edition(self.source) not in map(_edition, users):

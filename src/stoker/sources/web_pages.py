@@ -13,7 +13,8 @@ _MAY_HOLD_TAGS = re.compile(r"\.(md|markdown|xml|xsl|svg|tmpl)(\.in)?$", re.IGNO
 _PROLOGUE = r"(?is)(?>\s|<\?xml[^>]*>|<!--.*?-->)*+"
 _ANY_MARKUP = r"(?i)\s*<[a-z!?]"
 _WHOLE_PAGE = rf"{_PROLOGUE}<(!doctype\s+html|html|error>\s*<code)\b"  # the last is the answer of S3 and its likes
-_PIECE_OF_A_PAGE = rf"{_PROLOGUE}<(head|body|title|script|meta|link|style|h[1-6]|div|p|a|br|form|center|table|iframe)\b"
+_TAG = r"<(html|head|body|title|script|meta|link|style|h[1-6]|div|span|p|a|b|br|pre|form|center|table|iframe)[\s/>]"
+_PIECE_OF_A_PAGE = _PROLOGUE + _TAG
 
 
 def is_a_page(head: bytes, name: str) -> bool:
@@ -28,7 +29,9 @@ def is_a_page(head: bytes, name: str) -> bool:
 
 
 def is_served_as_a_page(head: bytes, name: str, content_type: str) -> bool:
-    """By the server's word. Careless servers say so of anything, so a binary, a script or a patch is let through."""
+    """By the server's word. Careless servers say so of anything, so it must also have tags, or be one line."""
     if _MEANT_AS_A_PAGE.search(name) or is_patch(name) or b"\0" in head or head.startswith(b"#!"):
         return False
-    return content_type.lower().startswith(("text/html", "application/xhtml"))
+    text = decode(head).strip()
+    looks_so = "\n" not in text or text.startswith("<") or bool(re.search(_TAG, text, re.IGNORECASE))
+    return looks_so and content_type.lower().startswith(("text/html", "application/xhtml"))

@@ -33,9 +33,8 @@ def archive_repository(source: Source, git: Git, partial: Path) -> str:
         checkout = Checkout(repository, git, Path(scratch, name))
         commit = checkout.make(revision)
         with_pointers = checkout.folders_with_lfs_pointers()
-        if (
-            with_pointers and any(source.checksums) and not repository.keep_git_dir
-        ):  # whoever made the checksum may have had no git-lfs
+        # Whoever made the checksum may have had no git-lfs.
+        if with_pointers and any(source.checksums) and not repository.keep_git_dir:
             _pack(checkout.folder, partial, mode, repository.keep_git_dir, git.cancelled)
             if not verify.fault(partial, source):
                 return commit

@@ -17,7 +17,11 @@ from stoker.system.http.retry import CancelledError, TransferError
 from stoker.system.text import decode
 
 _SECONDS_TO_ANSWER = 30.0
-_SETTINGS = ("core.autocrlf=false", "advice.detachedHead=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=300")
+_SETTINGS = (
+    # A commit has the same files whatever the user has set.
+    *("core.autocrlf=false", "core.eol=lf", "core.symlinks=true", f"core.attributesFile={os.devnull}"),
+    *("clone.defaultRemoteName=origin", "advice.detachedHead=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=300"),
+)
 _OFFLINE = tuple(f"protocol.{name}.allow=never" for name in ("http", "https", "ssh", "git"))  # for submodules
 # Those of a surrounding repository, as in a hook, would send the checkout there.
 _NOT_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
@@ -48,7 +52,8 @@ class Git:
 
     def ask(self, repository: GitSource, revision: str) -> Answer:
         """Which commit a tag or a branch stands for now."""
-        names = [revision, f"refs/tags/{revision}", f"refs/heads/{revision}"]  # in git's own order
+        branch = revision.removeprefix("origin/")  # as a clone calls it
+        names = [revision, f"refs/tags/{revision}", f"refs/heads/{branch}"]  # in git's own order
         names = [spelling for name in names for spelling in (f"{name}^{{}}", name)]  # an annotated tag is no commit
         try:
             words = ["ls-remote", "--", repository_url(repository), *names]
