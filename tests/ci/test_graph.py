@@ -27,7 +27,7 @@ def test_jobs_that_can_write_one_file_are_ordered_or_take_turns(pipeline):
     turns = graph.turns()
     for job in pipeline.jobs.values():
         above = pipeline.with_needs(set(job.needs))
-        assert graph.members(graph.above[job.name]) == above
+        assert list(graph.names(graph.above[job.name])) == [need.name for need in above]
         for other in pipeline.jobs.values():
             shared = any(
                 patterns.matches(job.outputs, path) and patterns.matches(other.outputs, path) for path in PATHS

@@ -41,7 +41,7 @@ def test_one_failure_is_one_finding_and_cancels_its_siblings(checkout):
 
 def test_the_same_on_slurm(checkout, slurm):
     checkout.wrapper = slurm
-    ranks = '[jobs.ranks]\nprocesses = 2\nrun = "echo $SLURM_JOB_ID $WORLD_SIZE > rank$RANK"\noutputs = "rank*"\n'
+    ranks = '[jobs.ranks]\nprocesses = 2\nrun = "echo $MASTER_PORT $WORLD_SIZE > rank$RANK"\noutputs = "rank*"\n'
     checkout.write(FAILING_MATRIX + ranks + '[jobs.use]\nneeds = "ranks"\nrun = "cmp rank0 rank1"')
     assert checkout.states("--backend", "slurm", status=1) == FAILING_STATES | {"ranks": "passed", "use": "passed"}
     assert (checkout.root / "rank1").read_text().split()[1] == "2"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from stoker.ci.ingredients import Ingredients
+from stoker.ci.ingredients import JobIngredients
 from stoker.ci.inputs import keys
 from stoker.ci.inputs.project import InputListings, Project
 from stoker.ci.inputs.stack import Stack
@@ -22,7 +22,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     settings: Settings
     use_cache: bool
 
-    ingredients: Ingredients  # those of the project
+    ingredients: JobIngredients  # those of the project
     inputs: InputListings
     awaited: tuple[str, ...]  # patterns of inputs that the jobs above it are to fill
     not_sources: str  # see `Project.not_sources`

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.lookup import JobLookup
-from stoker.ci.ingredients import Ingredients, Part, differences, in_words
+from stoker.ci.ingredients import JobIngredients, Part, differences, in_words
 from stoker.ci.state.notes import LastPass
 from stoker.errors import StokerError
 
@@ -61,14 +61,14 @@ class Forecaster:
             return Forecast(name, "maybe", f"if the outputs of {' or '.join(unknown)} change"), hit.passed.handed_on
         return Forecast(name, "cached"), hit.passed.handed_on
 
-    def _changes(self, before: Ingredients, now: Ingredients) -> list[str]:
+    def _changes(self, before: JobIngredients, now: JobIngredients) -> list[str]:
         changed = {each.part for each in set(before) ^ set(now)}
         edits = self._edited_inputs(before, now) if Part.INPUTS in changed else []
         told_better = [Part.INPUTS] * bool(edits) + [Part.ALL_OUTPUTS] * (Part.OUTPUTS in changed)
         old, new = (in_words(each for each in side if each.part not in told_better) for side in (before, now))
         return differences(old, new) + edits
 
-    def _edited_inputs(self, before: Ingredients, now: Ingredients) -> list[str]:
+    def _edited_inputs(self, before: JobIngredients, now: JobIngredients) -> list[str]:
         first, second = (next(each.value for each in side if each.part is Part.INPUTS) for side in (before, now))
         if (first, second) not in self._edits:
             old, new = map(self.lookup.state.listings.get, (first, second))

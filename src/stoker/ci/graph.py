@@ -3,15 +3,15 @@
 A set of jobs is a number with a bit for each, so that asking for every job's ancestors stays cheap with thousands.
 """
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, reduce
+from itertools import compress
 from operator import or_
 
 from stoker.ci import patterns
-from stoker.ci.model import Job, Pipeline
+from stoker.ci.model import Pipeline
 
 JobSet = int
 
@@ -23,6 +23,7 @@ def union(sets: Iterable[JobSet]) -> JobSet:
 class JobGraph:
     def __init__(self, pipeline: Pipeline) -> None:
         self._jobs = list(pipeline.jobs.values())
+        self._names = list(pipeline.jobs)
         self.only = {job.name: 1 << position for position, job in enumerate(self._jobs)}
         self.above: dict[str, JobSet] = {}  # all that it needs, at any depth
         self.makers_above: dict[str, JobSet] = {}  # those of them that have outputs
@@ -40,11 +41,10 @@ class JobGraph:
         self._with_products = union(self.only[job.name] for job in self._jobs if job.products)
         self._makers_of = cache(self._search)
 
-    def members(self, jobs: JobSet) -> list[Job]:
-        return [self._jobs[bit.start()] for bit in re.finditer("1", f"{jobs:b}"[::-1])]
-
     def names(self, jobs: JobSet) -> tuple[str, ...]:
-        return tuple(job.name for job in self.members(jobs))
+        first = max((jobs & -jobs).bit_length() - 1, 0)
+        is_member = f"{jobs >> first:b}"[::-1].encode().replace(b"0", b"\0")
+        return tuple(compress(self._names[first : jobs.bit_length()], is_member))
 
     def may_make(self, wanted: Sequence[str]) -> JobSet:
         """The jobs whose outputs or reports can match these patterns too."""

@@ -33,7 +33,7 @@ class JobIngredient(Struct, frozen=True, array_like=True):
     value: str
 
 
-Ingredients = tuple[JobIngredient, ...]
+JobIngredients = tuple[JobIngredient, ...]
 
 _WORDS = {
     Part.NAME: "the job's name",

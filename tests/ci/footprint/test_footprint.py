@@ -88,6 +88,16 @@ def test_an_incremental_job_starts_anew_with_another_compiler(checkout):
     assert {file.read_text() for file in (checkout.root / "out").iterdir()} == {"new\n"}
 
 
+def test_a_pass_in_which_make_found_nothing_to_do_holds_only_beside_what_it_found(checkout):
+    checkout.write('[jobs.a]\nrun = "ran; make"', {"Makefile": "x.o:\n\tcompiler > $@", ".gitignore": "*.o"})
+    checkout.commit()
+    for script in ("true", "false"):
+        program(checkout.folder / "bin/compiler", script)
+        assert [checkout.ran(), checkout.ran()] == [A, []]
+    checkout.clone()
+    assert checkout.ran(status=1) == A
+
+
 @pytest.mark.parametrize("command", ["pwd > out", "ln -s $PWD/stoker.toml out", "pwd | gzip -9 > out"])
 def test_outputs_that_hold_the_checkouts_path_stay_in_it(checkout, command):
     checkout.write(f'[jobs.a]\nrun = "ran; {command}"\noutputs = "out"')

@@ -28,11 +28,12 @@ def meanwhile(checkout, action):
         ("new.c", "its input new.c appeared"),
         ("../data", "data changed while it ran"),
         ("same", "same changed while it ran"),
+        ("unread", "unread changed while it ran"),
     ],
 )
 def test_a_change_during_the_run_keeps_it_from_the_cache(checkout, path, doubt):
     pipeline = '[jobs.a]\nrun = "mkdir -p out; cat ../data same > out/x; . pause"\noutputs = "out"'
-    checkout.write(pipeline, {"../data": "", "same": "text"})
+    checkout.write(pipeline, {"../data": "", "same": "text", "unread": "text"})
     assert doubt in meanwhile(checkout, lambda _: checkout.write(files={path: "text"}))
     assert not list(checkout.cache.glob("jobs/*"))
     checkout.ran()

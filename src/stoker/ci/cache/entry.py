@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from stoker.ci.assignment import Assignment
-from stoker.ci.footprint.model import Footprint
 from stoker.ci.ingredients import digest
+from stoker.ci.state.footprint import Footprint
 from stoker.store.cache.entry import JOBS
 
 

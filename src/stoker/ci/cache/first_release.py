@@ -6,7 +6,7 @@ import shlex
 
 from stoker.ci.cache.entry import Passed
 from stoker.ci.footprint.surroundings import Surroundings
-from stoker.ci.ingredients import Ingredients, Part, digest
+from stoker.ci.ingredients import JobIngredients, Part, digest
 from stoker.ci.model import Job
 
 _BUILTINS = ("echo", "printf", "true", ":")
@@ -25,7 +25,7 @@ _NAMES = {  # as that release hashed them
 }
 
 
-def first_key(job: Job, ingredients: Ingredients, surroundings: Surroundings) -> str | None:
+def first_key(job: Job, ingredients: JobIngredients, surroundings: Surroundings) -> str | None:
     """None if that key left out something that the job may use."""
     ingredients = tuple(each for each in ingredients if each.part is not Part.ALL_OUTPUTS)
     if job.tests or any(each.part not in _NAMES for each in ingredients) or not _is_self_contained(job, surroundings):

@@ -9,7 +9,7 @@ from stoker.ci.cache.entry import CachedJob, Passed, policy_in_force
 from stoker.ci.cache.first_release import first_key, holds_only_its_own
 from stoker.ci.cache.job_cache import JobCache
 from stoker.ci.footprint.surroundings import Surroundings
-from stoker.ci.ingredients import Ingredients, JobIngredient, Part, digest, key_of, printable
+from stoker.ci.ingredients import JobIngredient, JobIngredients, Part, digest, key_of, printable
 from stoker.ci.inputs import keys
 from stoker.ci.state.checkout import CheckoutState
 from stoker.ci.state.digests import ABSENT, NO_FILE
@@ -43,7 +43,7 @@ class JobLookup:
     def files_changed(self, paths: Collection[str]) -> None:
         self._late = {name: each for name, each in self._late.items() if each[0].keys().isdisjoint(paths)}
 
-    def ingredients(self, assignment: Assignment) -> Ingredients:
+    def ingredients(self, assignment: Assignment) -> JobIngredients:
         """The jobs above it must have their notes."""
         job, late = assignment.job, assignment.inputs.late
         modules = {name: key or self.surroundings.module(name).key for name, key in assignment.stack.items()}
@@ -65,7 +65,7 @@ class JobLookup:
     def _content(self, path: str) -> str:
         return self.surroundings.foreseen.get(path) or self.state.digests.of(path)
 
-    def find(self, assignment: Assignment, ingredients: Ingredients) -> SearchResult:
+    def find(self, assignment: Assignment, ingredients: JobIngredients) -> SearchResult:
         result = SearchResult(None)
         for hit in self._candidates(assignment, ingredients):
             if change := self.change_of(hit.passed, assignment):
@@ -76,7 +76,7 @@ class JobLookup:
                 return SearchResult(hit)
         return result
 
-    def _candidates(self, assignment: Assignment, ingredients: Ingredients) -> Iterator[CachedJob]:
+    def _candidates(self, assignment: Assignment, ingredients: JobIngredients) -> Iterator[CachedJob]:
         job, key = assignment.job, key_of(ingredients)
         yield from self.cache.records(job.name, key)
         if job.products:

@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from stoker.ci.footprint.model import Anchor, Footprint
 from stoker.ci.footprint.variables import of_families
 from stoker.ci.ingredients import digest
 from stoker.ci.inputs.installs import ModuleState, module_state
 from stoker.ci.model import Job
 from stoker.ci.state.digests import ABSENT, Digests
+from stoker.ci.state.footprint import Anchor, Footprint
 from stoker.settings import Settings
 from stoker.system.files import walk
 
@@ -91,7 +91,7 @@ class Surroundings:
         except OSError:
             return ABSENT
         if anchor is Anchor.PROJECT or status.st_size <= LARGEST_HASHED:
-            with suppress(PermissionError):
+            with suppress(OSError):
                 return self._digests.of(os.path.realpath(path))
         return f"{status.st_size} bytes at {status.st_mtime_ns}"
 

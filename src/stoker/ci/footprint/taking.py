@@ -8,11 +8,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from stoker.ci.footprint.model import Anchor, Footprint
 from stoker.ci.footprint.surroundings import Surroundings
 from stoker.ci.footprint.variables import Mentions
 from stoker.ci.model import Job
 from stoker.ci.state.digests import ABSENT
+from stoker.ci.state.footprint import Anchor, Footprint
 from stoker.system.tracing.trace import Opened, Stamp, Trace, stamp_of
 
 LARGEST_SEARCHED = 32 * 2**20
@@ -56,6 +56,7 @@ class FootprintTaker:
         self._caches = tuple(f"{folder}/" for folder in caches)
         self._mentions = Mentions()
         self._files: dict[Anchor, dict[str, str]] = {}
+        self._earlier = Footprint()
 
     def changed_meanwhile(self) -> str | None:
         """A file that the job read, and that somebody else has changed since."""
@@ -68,45 +69,51 @@ class FootprintTaker:
                 return path
         return None
 
-    def take(
-        self, salt: str, modules: Mapping[str, str], in_key: Container[str], earlier: Footprint | None
-    ) -> Footprint:
-        """`in_key` are the project's files that need not be told again. All that an `earlier` one names is kept."""
-        earlier = earlier or Footprint()
+    def include(self, earlier: Footprint) -> None:
+        """For a job that built on its outputs of then."""
+        self._earlier = earlier
         for anchor, files in earlier.files.items():
-            self._files[anchor] = {
-                name: self.surroundings.content(anchor, name) for name in files if name not in in_key
-            }
+            self._files[anchor] = {name: self.surroundings.content(anchor, name) for name in files}
+
+    def take(self, salt: str, modules: Mapping[str, str], in_key: Container[str], unread: Iterable[str]) -> Footprint:
+        """`in_key` are the project's files that need not be told again. The `unread` count as if they were read."""
         self._mentions.add_script("\n".join((self.job.run, *self.job.env.values())))
         for name in modules:
             self._mentions.add_file(name, os.fsencode(self.surroundings.module(name).code), of_project=False)
-        run = set(map(os.fsdecode, self.trace.run))
-        run.update(*map(_interpreters, list(run)))
-        if not self.trace.is_complete:
-            self._mentions.add_all()
-            run.update(self._paths_in_words())
-        for path in run.union(path for path, opened in self._opened if self._is_as_opened(path, opened)):
-            if os.path.isfile(path):
-                self._search(path, is_run=path in run)
-                self._add_file(path, in_key)
+        run = self._programs_run()
+        read = (path for path, opened in self._opened if self._is_as_opened(path, opened))
+        for path in filter(os.path.isfile, run.union(read)):
+            self._search(path, is_run=path in run)
+            self._add_file(path, in_key)
+        for path in filter(self._may_decide, unread):
+            self._add_file(path, in_key)
         for path, opened in self._opened:
             if self._was_missed(path, opened):
                 self._add_file(path, in_key, ABSENT)
-        folders = self.surroundings.folders_on_path(self.job)
-        names = {os.path.basename(path) for path in run if os.path.realpath(os.path.dirname(path)) in folders}
+        is_watched = self.trace.is_complete and not self._earlier.host
         footprint = Footprint(
             files=self._files,
-            programs={
-                name: self.surroundings.place_of_program(name, self.job)
-                for name in sorted(names.union(self._mentions.programs, earlier.programs))
-            },
-            named=tuple(sorted({*self._mentions.named, *earlier.named})),
-            families=tuple(sorted({*self._mentions.families, *earlier.families})),
+            programs={name: self.surroundings.place_of_program(name, self.job) for name in self._looked_up(run)},
+            named=tuple(sorted({*self._mentions.named, *self._earlier.named})),
+            families=tuple(sorted({*self._mentions.families, *self._earlier.families})),
             salt=salt,
             modules={name: self.surroundings.module(name).contents for name in modules},
-            host="" if self.trace.is_complete and not earlier.host else self.surroundings.host_of(self.job, modules),
+            host="" if is_watched else self.surroundings.host_of(self.job, modules),
         )
         return replace(footprint, variables=self.surroundings.variables(footprint, self.job))
+
+    def _programs_run(self) -> set[str]:
+        run = set(map(os.fsdecode, self.trace.run))
+        if not self.trace.is_complete:
+            self._mentions.add_all()
+            run.update(self._paths_in_words())
+        return run.union(*map(_interpreters, run))
+
+    def _looked_up(self, run: Iterable[str]) -> list[str]:
+        """The names that the job may have looked for on PATH."""
+        folders = self.surroundings.folders_on_path(self.job)
+        names = {os.path.basename(path) for path in run if os.path.realpath(os.path.dirname(path)) in folders}
+        return sorted(names.union(self._mentions.programs, self._earlier.programs))
 
     @cached_property
     def _opened(self) -> list[tuple[str, Opened]]:

@@ -47,8 +47,9 @@ _CALLS = [  # one expression for each, since a fixed start makes the search many
     re.compile(word + rb"\W{1,4}(?:get\W{1,3}|var\W{1,3})?" + _NAME)
     for word in (rb"env(?:iron|ironment_variable)?", rb"ENV(?:IRON|IRONMENT_VARIABLE)?")
 ]
+_CONDITION = re.compile(rb"(?:ifn?def|origin|\[ -v) +" + _NAME)
 _CAPITALS = re.compile(rb"[A-Z][A-Z0-9_]{1,99}")
-_CAPITALS_IN_BINARY = re.compile(rb"[A-Z][A-Z0-9_]{2,99}(?=\0)")
+_CAPITALS_IN_BINARY = re.compile(rb"[A-Z][A-Z0-9_]{1,99}(?=\0)")
 _LOOKUP = re.compile(
     rb"(?:command -[vV]|which|type(?: -[pP])?|hash|find_program)[ (]+(?:\w+ NAMES )?['\"]?(\w[\w.+-]*)"
 )
@@ -88,6 +89,8 @@ class Mentions:
     def _add_text(self, content: bytes, into: set[bytes], *, is_script: bool, expands: bool = True) -> None:
         for pattern in (*_CALLS, _EXPANSION) if expands else _CALLS:
             into.update(pattern.findall(content))
+        if is_script:
+            into.update(_CONDITION.findall(content))
         if is_script or b"shutil.which" in content:
             self.programs.update(map(bytes.decode, _LOOKUP.findall(content)))
 

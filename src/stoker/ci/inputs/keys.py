@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from stoker.ci.ingredients import Ingredients, JobIngredient, Part, digest, digest_of_files
+from stoker.ci.ingredients import JobIngredient, JobIngredients, Part, digest, digest_of_files
 from stoker.ci.model import Job
 from stoker.ci.state.notes import Notes
 from stoker.errors import StokerError
@@ -51,13 +51,13 @@ def of_needs(job: Job, feeders: Iterable[str], farther: Sequence[str], notes: No
         yield JobIngredient(Part.OUTPUTS, name, notes.of_need(name).outputs_digest)
     if job.inputs is None and (above := notes.above(job)):
         yield JobIngredient(Part.ALL_OUTPUTS, "", above)
-    for name in farther if job.inputs else ():
+    for name in notes.that_made(job.inputs or (), farther):
         note = notes.of_need(name)
         if paths := note.files.matching(job.inputs or ()):
             yield JobIngredient(Part.OUTPUTS, name, digest_of_files({path: note.outputs[path] for path in paths}))
 
 
-def setup_of(job: Job, ingredients: Ingredients) -> dict[str, str]:
+def setup_of(job: Job, ingredients: JobIngredients) -> dict[str, str]:
     """As a machine fact, so that a test which fails with another compiler or library is not taken for flaky."""
     setup = [
         (each.name, each.value)

@@ -122,7 +122,7 @@ class Project:
         if job.inputs is None:
             return self._sources.paths, makers
         if ignored := self._tree.ignored(job.inputs):
-            jobs = self.graph.members(self.graph.may_make(job.inputs))
+            jobs = [self.pipeline.jobs[name] for name in self.graph.names(self.graph.may_make(job.inputs))]
             makers = ChainMap(self._makers(patterns.FileSet(sorted(ignored)), jobs), self._visible_makers)
         paths = {path for path in self._tree.named(job.inputs) if not (path in makers and self._is_made(path))}
         return sorted(paths.union(self.changed_files(job))), makers

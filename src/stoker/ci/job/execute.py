@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
+from stoker.ci.cache.entry import Passed
 from stoker.ci.cache.lookup import JobLookup, SearchResult
 from stoker.ci.ingredients import Part
 from stoker.ci.inputs import keys
@@ -84,38 +85,37 @@ class _Story:
                 raise no_such_input(self.job, pattern, self.assignment.pipeline_file)
 
     def _run_and_keep(self, log: Log, edited: Iterable[str]) -> Outcome:
-        started, earlier, overwritten = time.monotonic(), self._pass_to_build_on(), self._overwritten()
+        started, began = time.monotonic(), log.path.stat().st_mtime_ns
+        earlier, overwritten = self._pass_to_build_on(), self._overwritten()
         outcome, trace = self._run(log, earlier, edited)
         if not outcome.ok:
             return outcome
         self.lookup.look_again()
-        keeper = Keeper(self.assignment, self.products, self.lookup, trace)
+        keeper = Keeper(self.assignment, self.products, self.lookup, trace, began)
         try:
             passed = keeper.record(self.ingredients, log.secrets.hide_in(outcome))
         except InputError as error:
             log.line(f"== failed: {error}")
             return replace(outcome, state="failed", cause=str(error))
         log.line("== done")
+        if self.job.cache or self.job.incremental:
+            passed = replace(passed, footprint=keeper.footprint(passed, earlier.footprint if earlier else None))
+        self._note(passed, time.monotonic() - started, is_whole=not self.products.unfinished(trace))
+        if self.job.cache:
+            self.warnings += keeper.leftovers()
+            if doubt := overwritten or self._overwritten() or keeper.store(passed, log.secrets):
+                self.warnings.append(f"it is not cached, since {doubt}")
+        return outcome
+
+    def _note(self, passed: Passed, seconds: float, *, is_whole: bool) -> None:
         note = LastPass(
             ingredients=self.ingredients,
             outputs=passed.handed_on,
             above=self.state.notes.above(self.job),
-            seconds=time.monotonic() - started,
+            footprint=passed.footprint if self.job.incremental and is_whole else None,
+            seconds=seconds,
         )
-        try:
-            if self.job.cache or self.job.incremental:
-                passed = replace(passed, footprint=keeper.footprint(passed, earlier.footprint if earlier else None))
-                if self.job.incremental and not self.products.unfinished(trace):
-                    note = replace(note, footprint=passed.footprint)
-            if self.job.cache:
-                self.warnings += keeper.leftovers()
-                if overwritten := overwritten or self._overwritten():
-                    raise StokerError(overwritten)
-                keeper.store(passed, log.secrets)
-        except (StokerError, OSError) as error:
-            self.warnings.append(f"it is not cached, since {error}")
         self.state.notes.write(self.job.name, note)
-        return outcome
 
     def _run(self, log: Log, earlier: LastPass | None, edited: Iterable[str]) -> tuple[Outcome, Trace]:
         builds_on = earlier.outputs if earlier else {}

@@ -11,13 +11,13 @@ from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.entry import Passed, policy_in_force
 from stoker.ci.cache.lookup import JobLookup, key_here
-from stoker.ci.footprint.model import Anchor, Footprint
 from stoker.ci.footprint.taking import FootprintTaker
-from stoker.ci.ingredients import Ingredients, key_of, printable
+from stoker.ci.ingredients import JobIngredients, key_of, printable
 from stoker.ci.inputs import git
 from stoker.ci.inputs.tree import ProjectTree
 from stoker.ci.job.products import Products, behind_links, stamps_of
 from stoker.ci.job.searching import texts_in
+from stoker.ci.state.footprint import Anchor, Footprint
 from stoker.errors import InputError, StokerError
 from stoker.schedule.events import Outcome
 from stoker.system.secrets import Secrets
@@ -25,13 +25,16 @@ from stoker.system.tracing.trace import Trace, is_among
 
 
 class Keeper:
-    def __init__(self, assignment: Assignment, products: Products, lookup: JobLookup, trace: Trace) -> None:
+    def __init__(self, assignment: Assignment, products: Products, lookup: JobLookup, trace: Trace, began: int) -> None:
+        """`began` is the time of the job's log then, since the file system may have a clock of its own."""
         self.assignment = assignment
         self.job, self.root = assignment.job, assignment.root
         self.products = products
         self.lookup = lookup
         self.state = lookup.state
         self.trace = trace
+        assignment.log.touch()
+        self._span = began, assignment.log.stat().st_mtime_ns
         self._outputs, self._others = products.outputs()
         self._reports = products.reports()
         self._stamps = stamps_of(self.root, (*self._outputs, *self._reports))
@@ -39,7 +42,7 @@ class Keeper:
         caches = [os.path.abspath(place) for place in (str(settings.index_dir), *settings.caches)]
         self._taker = FootprintTaker(self.job, trace, lookup.surroundings, caches)
 
-    def record(self, ingredients: Ingredients, outcome: Outcome) -> Passed:
+    def record(self, ingredients: JobIngredients, outcome: Outcome) -> Passed:
         """Raises InputError if the job did not make what it names."""
         self._check(self.job.outputs, sorted(self._outputs + self._others))
         self._check(self.job.reports, self._reports)
@@ -84,19 +87,25 @@ class Keeper:
         """`earlier` is that of the outputs which an incremental job built on."""
         fed = (self.state.notes.of_need(name).outputs for name in self.assignment.feeders)
         in_key = set(self._inputs or ()).union(passed.handed_on, passed.reports, *fed)
-        return self._taker.take(passed.key, self.assignment.stack, in_key, earlier)
+        if earlier:
+            self._taker.include(earlier)
+        return self._taker.take(passed.key, self.assignment.stack, in_key, self.products.built_on)
 
-    def store(self, passed: Passed, secrets: Secrets) -> None:
-        """Raises StokerError with the reason not to."""
-        if doubt := next(self._doubts(), None):
-            raise StokerError(doubt)
+    def store(self, passed: Passed, secrets: Secrets) -> str | None:
+        """Returns why it did not."""
+        try:
+            return next(self._doubts(), None) or self._store(passed, secrets)
+        except (StokerError, OSError) as error:
+            return str(error)
+
+    def _store(self, passed: Passed, secrets: Secrets) -> str | None:
         folders = self.lookup.surroundings.folders
         places = {
             folders[anchor] + "/" * (anchor is not Anchor.PROJECT): anchor for anchor in Anchor if folders[anchor]
         }
         found = texts_in(self.root, passed.files, [*places, *secrets.spellings])
         if secret := next((text for text in found if text in secrets.spellings), None):
-            raise StokerError(f"{found[secret]} holds the secret ${secrets.spellings[secret]}")
+            return f"{found[secret]} holds the secret ${secrets.spellings[secret]}"
         held = {anchor: folders[anchor] for text, anchor in places.items() if text in found}
         key = key_here(passed.key, self.root) if Anchor.PROJECT in held else passed.key
         passed = replace(passed, key=key, footprint=replace(passed.footprint, places=held))
@@ -106,6 +115,7 @@ class Keeper:
             return same_files and not self.lookup.change_of(replace(other, policy=""), self.assignment)
 
         self.lookup.cache.store(passed, self.root, supersedes, self._confirm_unchanged)
+        return None
 
     def _confirm_unchanged(self) -> None:
         now = stamps_of(self.root, self._stamps)
@@ -121,7 +131,7 @@ class Keeper:
             yield f"the list of its inputs is gone from {self.state.folder}"
             return
         for path, content in inputs.items():
-            if self.state.digests.of_input(path) != content:
+            if self.state.digests.of_input(path) != content or self._was_saved_meanwhile(path):
                 yield f"its input {printable(path)} changed while it ran"
         if changed := self._taker.changed_meanwhile():
             yield f"{printable(changed)} changed while it ran"
@@ -138,6 +148,11 @@ class Keeper:
         if self.job.inputs is None:
             return set(tree.visible.paths)
         return tree.named(self.job.inputs) if self.job.inputs else set()
+
+    def _was_saved_meanwhile(self, path: str) -> bool:
+        """It may have had other contents for a while, as during a `git stash`."""
+        began, ended = self._span
+        return began < os.lstat(f"{self.root}/{path}").st_mtime_ns <= ended and not self._was_written(path)
 
     def _was_written(self, path: str) -> bool:
         return is_among(os.fsencode(self.root / path), self.trace.written)

@@ -12,6 +12,7 @@ from pathlib import Path
 from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.inputs import git
+from stoker.ci.state.byproducts import Byproducts
 from stoker.ci.state.checkout import CheckoutState
 from stoker.ci.state.digests import ABSENT
 from stoker.system.tracing.trace import Opened, Trace, is_among
@@ -30,6 +31,7 @@ class Products:
         self.foreign: set[str] = set()  # there before the run, and not as any job left them
         self._made: set[str] = set()
         self.strangers: set[str] = set()  # changed during the run, by none of its processes
+        self.built_on: list[str] = []  # see `Byproducts`
         self._real_folder = cache(lambda folder: os.path.realpath(os.path.join(self.root, folder)))
 
     @cached_property
@@ -72,6 +74,9 @@ class Products:
 
     def after_run(self, trace: Trace) -> None:
         """However it ended."""
+        byproducts = Byproducts(self.job, self.root)
+        self.built_on = byproducts.built_on(trace)
+        byproducts.record(trace)
         now = self._stamps(self.job.outputs) | self._stamps(self.job.reports)
         changed = {path for path, stamp in now.items() if stamp != self._before.get(path)}
         read = trace.moved.union(*map(_names_of, trace.read.values()))

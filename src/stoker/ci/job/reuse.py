@@ -8,7 +8,7 @@ from pathlib import Path
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.entry import CachedJob, Passed
 from stoker.ci.cache.lookup import JobLookup
-from stoker.ci.ingredients import Ingredients, printable
+from stoker.ci.ingredients import JobIngredients, printable
 from stoker.ci.job.products import Products
 from stoker.ci.state.checkout import CheckoutState
 from stoker.ci.state.digests import Digests
@@ -27,7 +27,7 @@ def out_of_place(passed: Passed, state: CheckoutState) -> list[str]:
     return [path for path, content in passed.files.items() if state.digests.of(path) != content]
 
 
-def from_cache(assignment: Assignment, ingredients: Ingredients, hit: CachedJob, lookup: JobLookup) -> Outcome:
+def from_cache(assignment: Assignment, ingredients: JobIngredients, hit: CachedJob, lookup: JobLookup) -> Outcome:
     job, passed, state = assignment.job, hit.passed, lookup.state
     lookup.cache.mark_used(hit)
     products = Products(assignment, state)

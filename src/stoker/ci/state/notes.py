@@ -1,5 +1,6 @@
 """What each job left in this checkout when it last passed. Disposable: it explains plans and feeds later keys."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,10 +9,10 @@ import msgspec
 from msgspec import Struct, field
 
 from stoker.ci import patterns
-from stoker.ci.footprint.model import Footprint
 from stoker.ci.ingredients import JobIngredient, digest, digest_of_files
 from stoker.ci.model import Job
 from stoker.ci.state.folder import file_name
+from stoker.ci.state.footprint import Footprint
 from stoker.errors import StokerError
 from stoker.system.atomic import replace_file
 
@@ -40,6 +41,7 @@ class Notes:
     def __init__(self, state: Path) -> None:
         self._folder = state / "notes"
         self._known: dict[str, LastPass | None] = {}
+        self._answers: dict[str, tuple[set[str], set[str]]] = {}
 
     def of(self, job: str) -> LastPass | None:
         if job not in self._known:
@@ -55,6 +57,17 @@ class Notes:
         if (note := self.of(job)) is None:
             raise StokerError(f"the record of what {job} made is gone from {self._folder}")
         return note
+
+    def that_made(self, wanted: Sequence[str], needs: Sequence[str]) -> set[str]:
+        """Those of these finished jobs with an output that may match. Each is asked once about each pattern."""
+        found: set[str] = set()
+        for pattern in patterns.wanted(wanted):
+            asked, makers = self._answers.setdefault(pattern, (set(), set()))
+            unasked = set(needs) - asked
+            asked |= unasked
+            makers.update(need for need in unasked if self.of_need(need).files.of(pattern))
+            found |= makers.intersection(needs) if makers else set()
+        return found
 
     def above(self, job: Job) -> str:
         lineages = sorted({self.of_need(need).lineage for need in job.needs} - {""})

@@ -60,6 +60,7 @@ def watch(work: Callable[[], bytes], journal: Journal, *, listen: bool) -> tuple
 
 def _work_and_exit(work: Callable[[], bytes], parent: socket.socket, listen: bool) -> NoReturn:
     try:
+        linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)
         listener = seccomp.listen() if listen else None
         if listener is None:
             parent.send(b"-")
@@ -83,6 +84,7 @@ def _serve(listener: seccomp.Listener, tracer: Tracer, child: int, answer: socke
         try:
             if call := listener.receive(ignored=child):
                 if call.effect == "run" and not is_root and _grants_privileges(call.path):
+                    os.kill(child, signal.SIGKILL)  # or it would take the failure to come for the job's
                     raise NeedsPrivilegesError(os.fsdecode(call.path))
                 tracer.take(call)
         except seccomp.UnreadableCallError:

@@ -1,4 +1,4 @@
-"""A footprint as a cache entry stores it."""
+"""What a job was seen to use, as a note or a cache entry keeps it."""
 
 from enum import StrEnum
 
