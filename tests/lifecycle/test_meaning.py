@@ -17,6 +17,7 @@ LEFT = {
     "perl": b"#!/home/python-team/bin/perl\n",
     "archive": b"#!/x/python\n" + b"x" * 100_000 + b"PK\0",
     "table": bytes(range(1, 256)),
+    "wide": b"\xff\xfeabcd",
     "signals": bytes(range(1, 128)),
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stoker.actions import Find, FixShebangs
 from stoker.execute import files
+from stoker.system.text import decode
 
 _FIRST_READ = 4096  # enough to pass over programs without reading them
 _CONTROLS = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
@@ -27,9 +28,12 @@ def _script_in(file: Path) -> str | None:
     with file.open("rb") as stream:
         content = stream.read(_FIRST_READ)
         content += b"" if b"\0" in content else stream.read()
-    text = content.decode("utf-8-sig", errors="surrogateescape")
+    text = decode(content, keep_bytes=True)
+    could_be_written_back = content.endswith(text.encode(errors="surrogateescape"))  # not so UTF-16
+    if b"\0" in content or not could_be_written_back:
+        return None
     signs_of_data = [_CONTROLS.search(text), _NOT_UTF_8.search(text)]
-    is_data = "\0" in text or (all(signs_of_data) if text.startswith("#!") else any(signs_of_data))
+    is_data = all(signs_of_data) if text.startswith("#!") else any(signs_of_data)
     return None if is_data else text
 
 

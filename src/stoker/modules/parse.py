@@ -9,6 +9,7 @@ from stoker.errors import InputError
 from stoker.modules.calls import LOADS, PATH_TESTS, Call, CodeError, PathKind, change_of, is_among
 from stoker.modules.code import run_code
 from stoker.modules.model import AddPath, Change, Module, SetVariable, Syntax, root_of
+from stoker.system.text import decode
 
 MAX_BYTES = 4 << 20
 
@@ -133,7 +134,7 @@ def _text_of(path: Path) -> str:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"the module file is larger than {MAX_BYTES >> 20} MiB", file=path)
-    text = data.decode("utf-8-sig", errors="surrogateescape")  # it holds paths, whose bytes must survive
+    text = decode(data, keep_bytes=True)  # it holds paths, whose bytes must survive
     if "\0" in text or not (path.suffix == ".lua" or text.startswith("#%Module")):
         raise InputError("this is not a module file", file=path, hint="it is plain text, in Lua or after #%Module")
     return text
