@@ -168,3 +168,9 @@ def test_a_misspelt_variable_is_refused_and_a_scripts_own_is_not(monkeypatch):
     monkeypatch.setenv("STOKER_PREFX", "/a")
     with pytest.raises(InputError, match="did you mean STOKER_PREFIX"):
         settings_for()
+
+
+def test_an_upstream_prefix_stands_for_its_modules(tmp_path):
+    (modules := tmp_path / "site/modules/all").mkdir(parents=True)
+    words = ("--upstream", str(tmp_path / "site"), "--upstream", str(tmp_path))
+    assert settings_for(*words).upstream == (modules, tmp_path)

@@ -19,6 +19,11 @@ def test_a_latin_1_byte_does_not_garble_the_utf_8_around_it():
     assert decode("é".encode() + "ü".encode("latin-1") + "ß".encode()) == "éüß"
 
 
+@given(st.binary())
+def test_bytes_that_are_kept_can_be_written_back(content):
+    assert decode(b"\xef\xbb\xbf" + content, keep_bytes=True).encode(errors="surrogateescape") == content
+
+
 @given(st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe"]), st.binary(), st.integers(0, 20))
 def test_where_a_stream_is_cut_changes_nothing(mark, content, cut):
     data = mark + content

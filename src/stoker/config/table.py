@@ -26,7 +26,7 @@ class Option(NamedTuple):
 
     @property
     def repeats(self) -> bool:
-        return self.read in (values.names, values.paths, values.places, values.amendments)
+        return self.read in (values.names, values.paths, values.module_folders, values.places, values.amendments)
 
 
 GROUPS: dict[str, tuple[Option, ...]] = {
@@ -40,7 +40,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("software-dir", values.path, "DIR", "installs (default: PREFIX/software)"),
         Option("modules-dir", values.path, "DIR", "module files (default: PREFIX/modules)"),
         Option("log-dir", values.path, "DIR", "one log per package (default: PREFIX/logs)"),
-        Option("upstream", values.paths, "DIR", "another prefix's modules/all, whose modules count as installed"),
+        Option("upstream", values.module_folders, "DIR", "another prefix, or a folder of modules, to build on"),
         Option("ignore-easybuild", values.names, "A,B|all", "options of EasyBuild's configuration to leave unread"),
     ),
     "sources": (

@@ -59,6 +59,11 @@ def paths(value: object) -> tuple[Path, ...]:
     return tuple(map(path, _items(value, ":")))
 
 
+def module_folders(value: object) -> tuple[Path, ...]:
+    """A prefix stands for its modules."""
+    return tuple(inner if os.path.isdir(inner := folder / "modules/all") else folder for folder in paths(value))
+
+
 def places(value: object) -> tuple[str, ...]:
     """Folders or URLs."""
     return tuple(item if "://" in item else str(path(item)) for item in names(value))

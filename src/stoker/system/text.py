@@ -2,34 +2,40 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from functools import partial
 from os import PathLike
 
 from stoker.errors import InputError
 
 _FIRST_READ = 32 * 1024  # nearly all files fit, and a large buffer is slow to get
-_STRAY_BYTES = "stoker.latin-1"
+_AS_LATIN_1, _AS_SURROGATES = "stoker.latin-1", "stoker.surrogates"
 
 
-def _as_latin_1(error: UnicodeError) -> tuple[str, int]:
+def _stray_byte(offset: int, error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     if error.encoding != "utf-8":  # going on at an odd byte would garble the rest of UTF-16
         return "\ufffd", error.end
-    return chr(error.object[error.start]), error.start + 1
+    return chr(offset + error.object[error.start]), error.start + 1
 
 
-codecs.register_error(_STRAY_BYTES, _as_latin_1)
+codecs.register_error(_AS_LATIN_1, partial(_stray_byte, 0))
+codecs.register_error(_AS_SURROGATES, partial(_stray_byte, 0xDC00))
 
 
-def decode_pieces(pieces: Iterable[bytes]) -> Iterator[str]:
-    """UTF-8, or what a byte order mark says. Any other byte is Latin-1. Line ends stay as they are."""
+def decode_pieces(pieces: Iterable[bytes], *, keep_bytes: bool = False) -> Iterator[str]:
+    """UTF-8, or what a byte order mark says. Any other byte is Latin-1. Line ends stay as they are.
+
+    With `keep_bytes`, such a byte becomes a surrogate, as in file names, and can be written back.
+    """
     import webencodings  # a command with a warm index and no configuration file reads no text
 
-    texts: Iterator[str] = webencodings.iter_decode(pieces, webencodings.UTF8, _STRAY_BYTES)[0]
+    errors = _AS_SURROGATES if keep_bytes else _AS_LATIN_1
+    texts: Iterator[str] = webencodings.iter_decode(pieces, webencodings.UTF8, errors)[0]
     return texts
 
 
-def decode(content: bytes) -> str:
-    return "".join(decode_pieces([content]))
+def decode(content: bytes, *, keep_bytes: bool = False) -> str:
+    return "".join(decode_pieces([content], keep_bytes=keep_bytes))
 
 
 def read_text(path: str | PathLike[str], what: str, limit: int) -> str:

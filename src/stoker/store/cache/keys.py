@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from stoker.errors import InputError
 from stoker.store.cache.entry import Signature
+from stoker.system.text import read_text
 
 _LABEL = "ed25519:"
 _PURPOSE = b"stoker binary cache entry\0"  # so that nothing else signed with the key passes for an entry
@@ -91,8 +92,4 @@ def _word(key: Ed25519PublicKey) -> str:
 
 
 def _read(file: Path) -> str:
-    try:
-        with open(file, encoding="utf-8-sig", errors="replace") as text:
-            return text.read(_MAX_KEY_FILE)
-    except OSError as error:
-        raise InputError(f"this key file can't be read: {error.strerror}", file=file) from None
+    return read_text(file, "this key file", _MAX_KEY_FILE)
