@@ -40,6 +40,7 @@ def test_a_prefix_in_a_system_folder_works(site, opt):
     places = "%(builddir)s $HOME $TMPDIR /dev/shm /var/tmp $CCACHE_DIR"
     tests = {"Makefile": "all:\ncheck:\n\t@echo PASS: one; echo '# TOTAL: 1'; echo '# PASS:  1'\n"}
     commands = [f"for place in {places}; do rm $(mktemp -p $place) > /dev/null || exit; done", "! test -w /opt/vendor"]
+    commands += ["! test -w /opt", "! test -w /opt/history.db"]
     recipe = site.script("a", *commands, easyblock="MakeCp", files=tests, files_to_copy=[], runtest="check")
     env = {**os.environ, "CCACHE_DIR": "/opt/ccache"}
     assert "warning" not in site.build(recipe, "--tmpdir", "/opt/tmp", "--keep-env", "CCACHE_DIR", env=env).output

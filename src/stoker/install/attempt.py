@@ -84,7 +84,7 @@ class Attempt:
         self.warnings: list[str] = []
         self.commands = Commands(self.state, log, link, job.settings, workspace.scratch_dir)
         self.commands.before_each = self._leave_scene  # an interrupted or killed build can say nothing more
-        self.tests = TestStep(self.context, self.commands, self._warn)
+        self.tests = TestStep(self.context, self.commands, self._warn, self.protection.exempt)
         self.executor = Executor(self.context, self.commands, self.tests.run)
         self.phase: str = Phase.PREPARE  # with the name of the extension or component
         self._unannounced: str | None = None

@@ -4,7 +4,8 @@ import errno
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from stoker.install.workspace import Workspace
 from stoker.store.layout import RECORDS
 from stoker.system.files import names_in
 from stoker.system.foreign_ids import tolerate_foreign_ids
-from stoker.system.mounts import WriteRules, mounts
+from stoker.system.mounts import WriteRules, mounts, thread_with_present_mounts
 from stoker.system.namespaces import Isolation
 
 SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/lib", "/lib32", "/lib64", "/opt", "/sbin", "/srv", "/usr", "/var")
@@ -37,6 +38,7 @@ class Protection:
             self.installs.append(workspace.install_dir)
         self.rules = self._rules()
         self._is_enforced = False
+        self._exempt: Executor | None = None
         self._before: dict[Path, tuple[int, Listing]] = {}
 
     def begin(self, isolation: Isolation) -> None:
@@ -46,10 +48,16 @@ class Protection:
             with suppress(OSError):  # a build that then fails is tried again without namespaces
                 tolerate_foreign_ids([*own, *self.settings.sources, *self.installs])
         if isolation.read_only:
+            if self.settings.history and self.rules.forbids(self.settings.history):
+                self._exempt = thread_with_present_mounts()
             self.rules.enforce()
             self._is_enforced = True
         else:
             self._before = {root: (root.stat().st_ino, _listing(root)) for root in self.installs if self._watches(root)}
+
+    def exempt(self, write: Callable[[], None]) -> None:
+        """For stoker's own writes to the history, whose folder SQLite needs but the build is not to have."""
+        return self._exempt.submit(write).result() if self._exempt else write()
 
     def refused_write(self, since: int = 0, error: Exception | None = None) -> RefusedWrite | None:
         """The one that this error is about, or else the first in the log from byte `since` on."""
@@ -86,8 +94,6 @@ class Protection:
         rules.forbid(filter(Path.is_symlink, packages))
         if os.access("/", os.W_OK):
             rules.forbid_new_top_folders()
-        if settings.history:
-            rules.allow_new_entries(settings.history.resolve().parent)  # SQLite writes a journal beside it
         if not self.only_looks:
             if install_dir.resolve() not in mounts():  # built in place, where it may remove its folder and make it anew
                 rules.allow_new_entries(install_dir.parent)

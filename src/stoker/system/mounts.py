@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -84,6 +85,13 @@ class WriteRules:
                 except OSError:  # many are covered by other mounts, or out of this user's reach
                     if point in borders and os.access(point, os.W_OK):
                         raise
+
+
+def thread_with_present_mounts() -> ThreadPoolExecutor:
+    """Mount namespaces belong to threads, so what is made read-only later stays writable for this one."""
+    thread = ThreadPoolExecutor(1)
+    thread.submit(linux.unshare, linux.CLONE_NEWNS).result()
+    return thread
 
 
 def make_read_only(point: Path, mount: Mount) -> None:
