@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-PASSWORD = "hunter2-0123456789"
+PASSWORD = "hunter2,0123456789"
 URL = f"https://me:{PASSWORD}@files.invalid/folder"
 
 
@@ -10,7 +10,7 @@ URL = f"https://me:{PASSWORD}@files.invalid/folder"
 def test_a_password_in_a_setting_is_not_printed(stoker, words):
     done = stoker(*words, "--mirrors", URL, "--cache", URL, f"--slurm-options=--comment={URL}")
     assert "files.invalid" in done.stdout + done.stderr
-    assert PASSWORD not in done.stdout + done.stderr
+    assert not any(half in done.stdout + done.stderr for half in PASSWORD.split(","))
 
 
 @pytest.mark.parametrize("command", ["show", "search"])

@@ -65,8 +65,9 @@ def module_folders(value: object) -> tuple[Path, ...]:
 
 
 def places(value: object) -> tuple[str, ...]:
-    """Folders or URLs."""
-    return tuple(item if "://" in item else str(path(item)) for item in names(value))
+    """Folders or URLs. A comma in a password parts nothing, or the halves would be shown as no secret."""
+    found = (item.strip() for entry in texts(value) for item in re.findall(r"(?:\s*\w+://[^/,]*:[^/]*@)?[^,]*", entry))
+    return tuple(item if "://" in item else str(path(item)) for item in found if item)
 
 
 def switch(value: object) -> bool:

@@ -1,5 +1,6 @@
 """Judge the test commands of a build or a job: rerun what failed, apply the site's policy, and keep the history."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from stoker.results.model import Report
 
 KEPT_NAMES = 200
+Exemption = Callable[[Callable[[], None]], None]  # calls a function that may write where the commands may not
 
 
 class TestsFailedError(CommandError):
@@ -50,6 +52,7 @@ class Examiner:
         compiler: str | None = None,
         facts: dict[str, str] | None = None,
         strict: bool = False,
+        exempt: Exemption = operator.call,
     ) -> None:
         self.settings = settings
         self.project = project
@@ -59,6 +62,7 @@ class Examiner:
         self.compiler = compiler
         self.facts = facts or {}  # beside the machine's
         self.strict = strict
+        self.exempt = exempt
         self.tallies: list[SuiteTally] = []
 
     def judge(self, command: str, shell: "Shell", read: "Callable[[Path], Report] | None" = None) -> "Judgement":
@@ -78,7 +82,7 @@ class Examiner:
         self.tallies.append(SuiteTally(to_builtins(report.counts), failed, list(to_builtins(judgement.excused))))
         if any(report.counts.values()):
             self.log.line(f"== tests: {judgement.summary}")
-            self._record(report, facts)
+            self.exempt(lambda: self._record(report, facts))
         if judgement.passed and report.runner != "unknown" and not report.tried:
             self.warn("the test command ran no test")
         for excused in judgement.excused:

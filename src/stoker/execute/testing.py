@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stoker.actions import Completed, Run
 from stoker.builders.context import BuildContext
 from stoker.execute.commands import Commands
-from stoker.execute.judging import Examiner, TestsFailedError
+from stoker.execute.judging import Examiner, Exemption, TestsFailedError
 from stoker.plan.keys import revision_of
 from stoker.toolchains.table import compiler_of
 
@@ -22,7 +22,9 @@ def _compiler(context: BuildContext) -> str | None:
 
 
 class TestStep:
-    def __init__(self, context: BuildContext, commands: Commands, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, context: BuildContext, commands: Commands, warn: Callable[[str], None], exempt: Exemption
+    ) -> None:
         self.context = context
         self.commands = commands
         self.warn = warn
@@ -33,6 +35,7 @@ class TestStep:
             log=commands.log,
             warn=warn,
             compiler=_compiler(context),
+            exempt=exempt,
         )
 
     def run(self, run: Run) -> Completed:
