@@ -61,6 +61,27 @@ def test_a_python_package_counts_though_it_is_read_compiled(checkout):
     assert checkout.ran(status=1) == A
 
 
+def test_a_new_python_package_counts(checkout):
+    checkout.write(f"[jobs.a]\nrun = 'ran; {sys.executable} -c \"import lib\"'", {"../site-packages/lib.py": ""})
+    checkout.env["PYTHONPATH"] = str(checkout.folder / "site-packages")
+    assert [checkout.ran(), checkout.ran()] == [A, []]
+    checkout.write(files={"../site-packages/plugin.py": ""})
+    assert checkout.ran() == A
+
+
+def test_the_commit_counts_for_a_job_that_asks_for_it(checkout):
+    checkout.write(
+        '[jobs.a]\nrun = "ran; git describe --tags --always"\ninputs = []\n[jobs.b]\nrun = "ran; git ls-files"'
+    )
+    checkout.commit()
+    assert checkout.ran() == ["a", "b"]
+    for change in (("commit", "--allow-empty", "--message=next"), ("tag", "v1")):
+        checkout.git(*change)
+        assert checkout.ran() == A
+    checkout.clone()
+    assert checkout.ran() == []
+
+
 def test_a_program_that_was_looked_for_counts_once_it_is_there(checkout):
     checkout.write('[jobs.a]\nrun = "ran; if command -v linter; then linter; fi"')
     assert checkout.ran() == A

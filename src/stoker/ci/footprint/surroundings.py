@@ -5,18 +5,19 @@ import re
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from stoker.ci.footprint.variables import of_families
 from stoker.ci.ingredients import digest
+from stoker.ci.inputs import git
 from stoker.ci.inputs.installs import ModuleState, module_state
 from stoker.ci.model import Job
 from stoker.ci.state.digests import ABSENT, Digests
 from stoker.ci.state.footprint import Anchor, Footprint
 from stoker.settings import Settings
-from stoker.system.files import walk
+from stoker.system.files import names_in, walk
 
 LARGEST_HASHED = 256 * 2**20  # of a file outside the project; a larger one counts by its size and time
 _SHARED_ROOTS = ("", "/", "/usr", "/usr/local", "/opt")  # a module may name one, but does not own it
@@ -69,8 +70,14 @@ class Surroundings:
             for name, content in files.items() if not (is_unbuilt and anchor is Anchor.SOFTWARE) else ():
                 if self.content(anchor, name) != content:
                     yield f"{_SHOWN[anchor]}{name} changed"
+        if footprint.commit and footprint.commit != self.commit:
+            yield "it reads git's history, and the commit changed"
         if footprint.host and footprint.host != self.host_of(job, modules):
             yield "a program on PATH or a module's file changed"
+
+    @cached_property
+    def commit(self) -> str:
+        return git.described_head(self._digests.root)
 
     def name_of(self, path: str) -> tuple[Anchor, str]:
         """A path as another checkout or user would find it. It is quoted, as it may be in any encoding."""
@@ -90,6 +97,8 @@ class Surroundings:
             status = os.stat(path := f"{self.folders[anchor]}/{relative}")
         except OSError:
             return ABSENT
+        if stat.S_ISDIR(status.st_mode):
+            return digest([entry for entry in names_in(path) if entry != "__pycache__"])
         if anchor is Anchor.PROJECT or status.st_size <= LARGEST_HASHED:
             with suppress(OSError):
                 return self._digests.of(os.path.realpath(path))

@@ -28,6 +28,8 @@ _NO_INPUT = re.compile(
     r"|^/(?:run|var/(?:run|lock|log|cache|spool|lib/sss))/"
     r"|^/etc/(?:ld\.so\.cache|passwd|group|shadow|host\w*|resolv\.conf|nsswitch\.conf|machine-id|mtab|gitconfig|slurm/)"
 )
+_GIT_HISTORY = re.compile(rb"/\.git/(?:refs/|packed-refs$|reftable/)")
+_PYTHON_PACKAGES = re.compile(r".*?/(?:site|dist)-packages(?=/)")
 _COMPILED_PYTHON = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
 _OF_THE_DISTRIBUTION = (
     "/usr/bin/",
@@ -81,7 +83,9 @@ class FootprintTaker:
         for name in modules:
             self._mentions.add_file(name, os.fsencode(self.surroundings.module(name).code), of_project=False)
         run = self._programs_run()
-        read = (path for path, opened in self._opened if self._is_as_opened(path, opened))
+        read = [path for path, opened in self._opened if self._is_as_opened(path, opened)]
+        for folder in {found[0] for found in map(_PYTHON_PACKAGES.match, read) if found}:
+            self._add_file(folder, in_key)  # a new package can be a plug-in, or end the skipping of tests
         for path in filter(os.path.isfile, run.union(read)):
             self._search(path, is_run=path in run)
             self._add_file(path, in_key)
@@ -98,6 +102,7 @@ class FootprintTaker:
             families=tuple(sorted({*self._mentions.families, *self._earlier.families})),
             salt=salt,
             modules={name: self.surroundings.module(name).contents for name in modules},
+            commit=self.surroundings.commit if any(map(_GIT_HISTORY.search, self.trace.read)) else "",
             host="" if is_watched else self.surroundings.host_of(self.job, modules),
         )
         return replace(footprint, variables=self.surroundings.variables(footprint, self.job))

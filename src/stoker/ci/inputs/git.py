@@ -91,6 +91,10 @@ def head(root: Path) -> str:
     return "" if is_ignored else (_ask(root, "rev-parse", "--verify", "HEAD") or "").strip()
 
 
+def described_head(root: Path) -> str:
+    return f"{head(root)} {(_ask(root, 'describe', '--tags') or '').strip()}"
+
+
 def fork_point(root: Path, revision: str) -> str | None:
     """The last commit that HEAD shares with a revision."""
     return (_ask(root, "merge-base", "--end-of-options", revision, "HEAD") or "").strip() or None
