@@ -1,22 +1,38 @@
 """The errors that a user is meant to read. Anything else that escapes is a bug in stoker."""
 
 from collections.abc import Iterable
+from enum import StrEnum
 from os import PathLike
+
+
+class Fault(StrEnum):
+    """The kinds of failure that a program must tell apart."""
+
+    NO_SOURCE = "no-source"
+    WRONG_CHECKSUM = "wrong-checksum"
 
 
 class StokerError(Exception):
     """The work failed. Reads as `file:line: cause`, with the next step on a line of its own."""
 
     exit_status = 1
+    exit_code: int | None = None  # of the command that failed
 
     def __init__(
-        self, cause: str, *, file: str | PathLike[str] | None = None, line: int | None = None, hint: str | None = None
+        self,
+        cause: str,
+        *,
+        file: str | PathLike[str] | None = None,
+        line: int | None = None,
+        hint: str | None = None,
+        fault: Fault | None = None,
     ) -> None:
         super().__init__(cause)
         self.cause = cause
         self.file = None if file is None else str(file)
         self.line = line
         self.hint = hint
+        self.fault = fault
 
     def __str__(self) -> str:
         place = "" if self.file is None else f"{self.file}:{self.line}: " if self.line else f"{self.file}: "

@@ -15,6 +15,7 @@ from msgspec import Struct
 from stoker.execute.environment import SYSTEM_PATH, clean_environment
 from stoker.install.preflight import faulty_files, unusable_paths
 from stoker.modules.lmod import find_tool
+from stoker.schedule.backends import backend_of
 from stoker.settings import Settings
 from stoker.store.permissions import Permissions
 from stoker.system import machine, namespaces
@@ -100,10 +101,10 @@ def tools(settings: Settings) -> Iterator[Check]:
         needed: Literal["failed", "warning"] = "failed" if settings.hooks or settings.include_easyblocks else "warning"
         finding = "there is no `eb` for hooks, a site's easyblocks, or recipes that stoker has no builder for"
         yield Check("EasyBuild", needed, finding, "put it on PATH if `stoker plan` marks a step as missing")
-    if settings.backend == "slurm":
-        works, said = _answer(["scontrol", "ping"])
+    if (backend := backend_of(settings)).probe:
+        works, said = _answer(list(backend.probe))
         advice = "" if works else "run this on a node that can submit jobs, or use --backend local"
-        yield Check("Slurm", "ok" if works else "failed", said.partition("\n")[0], advice)
+        yield Check(backend.title, "ok" if works else "failed", said.partition("\n")[0], advice)
 
 
 def module_tool(settings: Settings) -> Check:

@@ -25,7 +25,7 @@ from stoker.execute.testing import TestStep
 from stoker.install.eb.records import scrub_records, stopped_by_guard
 from stoker.install.job import InstallJob
 from stoker.install.journal import FinishedPhase, ResumeJournal, inputs_digest
-from stoker.install.link_check import Excused, check_links, excused_before
+from stoker.install.link_check import ExcusedFiles, check_links, excused_before
 from stoker.install.obstacles import LOST_GROUP_CAUSE, lost_a_group
 from stoker.install.procedure import procedure_for
 from stoker.install.protection import Protection
@@ -36,6 +36,7 @@ from stoker.lifecycle.build import PhaseWork
 from stoker.modules.model import Module
 from stoker.phases import Phase
 from stoker.plan.os_packages import absent_os_packages
+from stoker.schedule.backends import backend_of
 from stoker.schedule.events import Outcome
 from stoker.schedule.link import SchedulerLink
 from stoker.sources.fetched import private_copies
@@ -48,7 +49,7 @@ class AttemptResult(Struct, frozen=True):
     outcome: Outcome
     module: Module | None = None  # None: there is nothing to commit
     module_text: bytes | None = None  # the file as `eb` wrote it
-    excused: Excused = Excused()  # by the link audit
+    excused: ExcusedFiles = ExcusedFiles()  # by the link audit
     added: tuple[str, ...] = ()  # the extensions that --skip installed
 
 
@@ -108,7 +109,7 @@ class Attempt:
         self.log.line(f"== {'resuming' if earlier else 'building'} {spec.module} from {spec.recipe.path}")
         self.protection.begin(self.isolation)
         self.journal = ResumeJournal(self.workspace.journal, inputs_digest(self.job), earlier)
-        if self.job.settings.backend != "local":
+        if backend_of(self.job.settings).is_remote:
             self._check_the_node()
         before = excused_before(self.context, restored=restored is not None)
         self.provenance = Provenance(self.workspace, starts_prebuilt=before.everything)
@@ -199,7 +200,7 @@ class Attempt:
         self.log.line(f"== warning: {text}")
         self.warnings.append(text)
 
-    def _audit_links(self, module: Module, excused: Excused) -> None:
+    def _audit_links(self, module: Module, excused: ExcusedFiles) -> None:
         if self.job.settings.link_audit == "off" or module.alias_of or self.job.spec.host:
             return
         self.phase = self._unannounced = Phase.AUDIT
@@ -242,7 +243,7 @@ class Attempt:
             exception = f"--allow-network {self.job.spec.recipe.name}:{self.phase.split()[0]}"
             cause += f"\n  hint: build steps have no network; make the download a source, or add {exception}"
         warnings, tests = tuple(self.warnings), self.tests.examiner.summary()
-        return Outcome("failed", cause, self.phase, warnings=warnings, explanation=explanation, tests=tests)
+        return Outcome.of(error, self.phase, cause=cause, warnings=warnings, explanation=explanation, tests=tests)
 
 
 def _looks_like_a_download(explanation: dict[str, Any] | None) -> bool:

@@ -14,25 +14,25 @@ from stoker.store.links.audit import audit_links
 from stoker.store.manifest import read_manifest
 
 
-class Excused(Struct, frozen=True):
+class ExcusedFiles(Struct, frozen=True):
     """The files whose faulty links are only warned about."""
 
     everything: bool = False
     files: tuple[str, ...] = ()
 
 
-def excused_before(context: BuildContext, *, restored: bool) -> Excused:
+def excused_before(context: BuildContext, *, restored: bool) -> ExcusedFiles:
     """Of the files that are in the install already. Where nothing is known of them, they are not this run's doing."""
     if context.spec.mode == "build" and not restored:
-        return Excused()
+        return ExcusedFiles()
     with suppress(DamagedError):
         if context.spec.mode != "module-only" and (manifest := read_manifest(context.install_dir)):
-            return Excused(manifest.prebuilt, manifest.prebuilt_files)
-    return Excused(everything=True)
+            return ExcusedFiles(manifest.prebuilt, manifest.prebuilt_files)
+    return ExcusedFiles(everything=True)
 
 
 def check_links(
-    context: BuildContext, workspace: Path, env: Mapping[str, str], excused: Excused, log: Log
+    context: BuildContext, workspace: Path, env: Mapping[str, str], excused: ExcusedFiles, log: Log
 ) -> Iterator[str]:
     """Yields warnings, and then raises the first error."""
     providers = {name: package.root for name, package in context.loaded.items() if not package.is_host}

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from stoker.actions import Action, Run
-from stoker.install.link_check import Excused
+from stoker.install.link_check import ExcusedFiles
 from stoker.install.workspace import Workspace
 from stoker.lifecycle.build import PhaseWork
 from stoker.phases import Phase
@@ -54,13 +54,13 @@ class Provenance:
             self._origins.installing_prebuilt = prebuilt
             replace_file(self._file, msgspec.json.encode(self._origins), locked=True)
 
-    def excused(self, also: Iterable[str]) -> Excused:
+    def excused(self, also: Iterable[str]) -> ExcusedFiles:
         root, origins = self._workspace.install_dir, self._origins
         programs = self._note(root) if origins.installing_prebuilt or any(origins.is_prebuilt.values()) else {}
         if programs and all(programs.values()):
-            return Excused(everything=True)
+            return ExcusedFiles(everything=True)
         prebuilt = (os.path.relpath(path, root) for path, is_prebuilt in programs.items() if is_prebuilt)
-        return Excused(files=tuple(sorted({*prebuilt, *also})))
+        return ExcusedFiles(files=tuple(sorted({*prebuilt, *also})))
 
     def _note(self, root: Path) -> dict[str, bool]:
         origins = self._origins

@@ -68,7 +68,7 @@ class Supplier(ExitStack):
             # An easyblock may know other names or places for its sources, so `eb` gets a try of its own.
             errors = {source: error for source, error in errors.items() if isinstance(error, MistakableError)}
         if errors:
-            raise StokerError("\n".join(map(str, errors.values())))
+            raise StokerError("\n".join(map(str, errors.values())), fault=next(iter(errors.values())).fault)
         return Supplies(tuple(files.items()))
 
 

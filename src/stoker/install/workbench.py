@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from stoker.errors import StokerError, in_words
+from stoker.errors import StokerError
 from stoker.execute import files
 from stoker.execute.log import Log
 from stoker.install.attempt import Attempt, AttemptResult
@@ -61,7 +61,7 @@ class Workbench:
             outcome = _CANCELLED
         except (StokerError, OSError) as error:
             phase = Phase.COMMIT if isinstance(error, ReplacementRefusedError) else ""
-            outcome = Outcome("failed", in_words(error), phase)
+            outcome = Outcome.of(error, phase)
             with suppress(OSError):
                 self.log.line(f"== failed: {outcome.cause}")
         finally:
@@ -91,7 +91,7 @@ class Workbench:
             try:
                 attempt = Attempt(self.job, self.workspace, self.log, self.link, temporary, self.isolation)
             except StokerError as error:
-                return pack(AttemptResult(Outcome("failed", str(error), Phase.PREPARE)))
+                return pack(AttemptResult(Outcome.of(error, Phase.PREPARE)))
             return pack(attempt.run(self.resumed, restored))
 
         with self.workspace.temporary_dir() as temporary:

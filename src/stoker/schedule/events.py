@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from stoker.errors import Fault, StokerError, in_words
+
 State = Literal["passed", "cached", "failed", "cancelled", "skipped"]
 
 
@@ -19,6 +21,14 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     tests: dict[str, Any] | None = None
     started: float = 0.0  # seconds into the run
     seconds: float = 0.0
+    fault: Fault | None = None
+    exit_code: int | None = None  # of the command that failed
+
+    @classmethod
+    def of(cls, error: Exception, phase: str = "", **more: Any) -> "Outcome":
+        """The failure that an error stands for."""
+        facts = {"fault": error.fault, "exit_code": error.exit_code} if isinstance(error, StokerError) else {}
+        return cls("failed", phase=phase, **{"cause": in_words(error), **facts, **more})
 
     @property
     def ok(self) -> bool:

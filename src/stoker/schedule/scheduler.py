@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from stoker.errors import StokerError, in_words
+from stoker.errors import StokerError
 from stoker.phases import Phase
 from stoker.schedule.channel import Doing, Done, Granted, Keep, Message, Order, Serve, Want
 from stoker.schedule.events import Activity, CoresChanged, Finished, Listener, Outcome, Started, skipped_for
@@ -155,7 +155,7 @@ class Scheduler:
         try:
             future.result()
         except (StokerError, OSError) as error:
-            self._finish(name, Outcome("failed", in_words(error), phase=Phase.FETCH, started=self.now))
+            self._finish(name, Outcome.of(error, Phase.FETCH, started=self.now))
         except Exception:  # it must not end the builds that are under way
             cause = f"a bug in stoker:\n{traceback.format_exc()}"
             self._finish(name, Outcome("failed", cause, phase=Phase.FETCH, started=self.now))
@@ -203,7 +203,7 @@ class Scheduler:
                     self._employ(holding, order, started)
                     continue
             except (StokerError, OSError) as error:
-                order = Outcome("failed", in_words(error))
+                order = Outcome.of(error)
             self._finish(task.name, replace(order, started=started, seconds=self.now - started))
 
     def _employ(self, holding: Holding, order: Order, started: float) -> None:

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
-from stoker.errors import StokerError, in_words
+from stoker.errors import StokerError
 from stoker.schedule.channel import Channel, Done, Order
 from stoker.schedule.events import Outcome
 from stoker.schedule.link import SchedulerLink
@@ -27,7 +27,7 @@ def work(entry: Entry, connection: socket.socket, parent: int) -> None:
     except Stopped:
         outcome = Outcome("cancelled", "it was told to stop")
     except (StokerError, OSError) as error:
-        outcome = Outcome("failed", in_words(error))
+        outcome = Outcome.of(error)
     except Exception:
         outcome = Outcome("failed", f"a bug in stoker:\n{traceback.format_exc()}")
     with suppress(OSError):

@@ -22,7 +22,7 @@ _OTHER_GNU_HOST = {
 }
 
 
-class Candidate(Struct, frozen=True):
+class DownloadSite(Struct, frozen=True):
     url: str
     route: Route = USUAL_ROUTE
     sha256: str | None = None  # what a package index says of the file
@@ -33,17 +33,19 @@ class Candidate(Struct, frozen=True):
         return f"wrong sha256 checksum: the index says {self.sha256}, got {sha256}" if is_wrong else None
 
 
-def mirror_candidates(source: Source, settings: Settings, failures: list[str]) -> Iterator[Candidate]:
+def mirror_candidates(source: Source, settings: Settings, failures: list[str]) -> Iterator[DownloadSite]:
     for mirror in settings.mirrors:
         if folder := layout.local_folder(mirror):
             places = [place for place in layout.all_places(source) if os.path.isfile(folder / place)]
-            yield from (Candidate((folder / place).as_uri(), mirror_place=place) for place in places)
+            yield from (DownloadSite((folder / place).as_uri(), mirror_place=place) for place in places)
             failures += [] if places else [f"{mirror}: the mirror does not have it"]
         else:
-            yield from (Candidate(_below(mirror, place), mirror_place=place) for place in layout.web_places(source))
+            yield from (DownloadSite(_below(mirror, place), mirror_place=place) for place in layout.web_places(source))
 
 
-def recipe_candidates(source: Source, settings: Settings, read: PageReader, failures: list[str]) -> Iterator[Candidate]:
+def recipe_candidates(
+    source: Source, settings: Settings, read: PageReader, failures: list[str]
+) -> Iterator[DownloadSite]:
     urls = list(dict.fromkeys(source.download_urls() if source.git is None else ()))
     if any(source.checksums):  # then any copy is as good, and a site's index is the nearest
         urls.sort(key=lambda url: not is_on_pypi(url))
@@ -51,12 +53,12 @@ def recipe_candidates(source: Source, settings: Settings, read: PageReader, fail
         if is_on_pypi(url) and not settings.offline:
             config = read_pip_config(os.environ)
             for file in find_on_index(url, SimpleIndex(config, read), failures):
-                yield Candidate(file.url, config.route(file.url), file.hashes.get("sha256"))
+                yield DownloadSite(file.url, config.route(file.url), file.hashes.get("sha256"))
         if not _is_left_to_the_index(url):
-            yield Candidate(url)
+            yield DownloadSite(url)
 
 
-def fallback_candidates(source: Source, settings: Settings) -> Iterator[Candidate]:
+def fallback_candidates(source: Source, settings: Settings) -> Iterator[DownloadSite]:
     """Where EasyBuild turns when a site on the internet fails. Strangers serve these, so it takes a good checksum."""
     urls = [url for url in source.download_urls() if not (layout.local_folder(url) or _is_left_to_the_index(url))]
     if not verify.is_pinned(source) or (is_local(source.git) if source.git else not urls):
@@ -64,11 +66,11 @@ def fallback_candidates(source: Source, settings: Settings) -> Iterator[Candidat
     for url in urls:
         for start, other in _OTHER_GNU_HOST.items():
             if (match := re.match(start, url)) and (twin := other + url[match.end() :]) not in urls:
-                yield Candidate(twin)
+                yield DownloadSite(twin)
     folder = layout.package_folder(source)
     names = [f"{folder}/{name}" for name in (source.download_filename, source.filename) if name]
     for mirror in settings.fallback_mirrors:
-        yield from (Candidate(_below(mirror, place)) for place in dict.fromkeys([*names, layout.places(source)[0]]))
+        yield from (DownloadSite(_below(mirror, place)) for place in dict.fromkeys([*names, layout.places(source)[0]]))
 
 
 def _is_left_to_the_index(url: str) -> bool:

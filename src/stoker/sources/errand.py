@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stoker.errors import StokerError
+from stoker.errors import Fault, StokerError
 from stoker.settings import Settings
 from stoker.sources import layout, slot, verify
 from stoker.sources.archives.kinds import is_patch
 from stoker.sources.fetched import Fetched
 from stoker.sources.origin import origin_for, read_note
 from stoker.sources.shelf import Shelf
+from stoker.sources.verify import is_wrong_checksum
 from stoker.sources.wanted import Wanted
 from stoker.sources.web_pages import A_WEB_PAGE
 from stoker.system.secrets import hide_logins
@@ -138,7 +139,9 @@ class Errand:
         details = "".join(f"\n    {hide_logins(line)}" for line in lines)
         has_decoy = bool(rejected or source.git) or any(line.endswith(A_WEB_PAGE) for line in failures)
         kind = MistakableError if self._objections or (has_decoy and not self._wanted.is_pinned) else StokerError
-        return kind(f"can't get {source.filename}, a source of {source.owner}:{details}", hint=self._hint(lines))
+        fault = Fault.WRONG_CHECKSUM if any(map(is_wrong_checksum, lines)) else Fault.NO_SOURCE
+        cause = f"can't get {source.filename}, a source of {source.owner}:{details}"
+        return kind(cause, hint=self._hint(lines), fault=fault)
 
     def _hint(self, lines: list[str]) -> str:
         source, folders = self._source, self._settings.sources
@@ -151,6 +154,6 @@ class Errand:
             return f"{hint}; or, if the file that is there is the right one, give the recipe its checksum"
         if (source.urls or source.git) and self._settings.offline and not self._wanted.may_clone:
             return f"{hint}, or run `stoker fetch RECIPE --mirror DIR` where there is a network"
-        if any("checksum" in line for line in lines):
+        if any(map(is_wrong_checksum, lines)):
             return "if you trust the file, update the checksum in the recipe; otherwise replace the file"
         return hint

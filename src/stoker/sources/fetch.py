@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
-from stoker.errors import StokerError, in_words
+from stoker.errors import Fault, StokerError, in_words
 from stoker.recipe.model import Source
 from stoker.settings import Settings
 from stoker.sources.errand import Errand
@@ -101,7 +101,7 @@ class Fetcher:
             if errand.has_downloaded:
                 self.downloaded.add(outcome.path)
         except OSError as error:
-            outcome = StokerError(f"can't get {source.filename}: {in_words(error)}")
+            outcome = StokerError(f"can't get {source.filename}: {in_words(error)}", fault=Fault.NO_SOURCE)
         except BaseException as error:
             outcome = error
         with self._changed:

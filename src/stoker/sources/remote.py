@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from stoker.recipe.model import Source
 from stoker.settings import Settings
 from stoker.sources import candidates, layout, verify
-from stoker.sources.candidates import Candidate
+from stoker.sources.candidates import DownloadSite
 from stoker.sources.git.repository import repository_url
 from stoker.sources.origin import Origin, note_name, origin_for, parse_note, read_note, url_digest
 from stoker.sources.slot import discard
@@ -51,7 +51,7 @@ class Remote:
         )
 
     def _first_of(
-        self, tried: Iterable[Candidate], wanted: Wanted, partial: Path, failures: list[str]
+        self, tried: Iterable[DownloadSite], wanted: Wanted, partial: Path, failures: list[str]
     ) -> Origin | None:
         for candidate in tried:
             if self._settings.offline and layout.local_folder(candidate.url) is None:
@@ -63,7 +63,7 @@ class Remote:
                 failures.append(f"{candidate.url}: {error}")
         return None
 
-    def _transfer(self, wanted: Wanted, candidate: Candidate, partial: Path, *, first: bool = True) -> str:
+    def _transfer(self, wanted: Wanted, candidate: DownloadSite, partial: Path, *, first: bool = True) -> str:
         """Returns the file's SHA-256."""
         content_type, is_joined = None, False
         if path := layout.local_folder(candidate.url):
@@ -90,7 +90,7 @@ class Remote:
             return self._transfer(wanted, candidate, partial, first=False)
         raise TransferError(fault)
 
-    def _origin(self, wanted: Wanted, candidate: Candidate, sha256: str, partial: Path) -> Origin:
+    def _origin(self, wanted: Wanted, candidate: DownloadSite, sha256: str, partial: Path) -> Origin:
         if candidate.mirror_place is None:
             return replace(origin_for(wanted.source, sha256), url=url_digest(candidate.url, wanted.source))
         if wanted.is_pinned and not wanted.source.git:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import zlib
 from collections.abc import Collection
 from pathlib import Path
@@ -37,6 +38,10 @@ def examine(path: Path, source: Source) -> Examined:
             wrong = f"wrong {algorithm} checksum: expected {expected}, got {actual[algorithm]} ({why})"
             return Examined(actual["sha256"], wrong)
     return Examined(actual["sha256"], None)
+
+
+def is_wrong_checksum(complaint: str) -> bool:
+    return bool(re.search(r"wrong \w+ checksum", complaint))
 
 
 def fault(path: Path, source: Source) -> str | None:

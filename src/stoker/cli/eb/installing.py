@@ -48,7 +48,7 @@ def fetch(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
     for outcome in fetching.fetch(list(dict.fromkeys(sources)), steps, settings, warn):
         if outcome.error:
             complain(outcome.error)
-            status = status or statuses.fetch_status(outcome.error.cause)
+            status = status or statuses.OF_FAULT.get(outcome.error.fault, statuses.NO_SOURCE)
         else:
             print(f"== {outcome.state}: {outcome.path}", flush=True)
     return status

@@ -1,11 +1,10 @@
 """EasyBuild's exit statuses."""
 
-import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from stoker.config.easybuild.table import OptionError
-from stoker.errors import StokerError
+from stoker.errors import Fault, StokerError
 from stoker.phases import Phase
 
 if TYPE_CHECKING:
@@ -20,6 +19,7 @@ NO_OS_PACKAGE = 32
 NO_SOURCE = 41
 BAD_CHECKSUM = 42
 NOT_SANE = 45
+OF_FAULT: dict[Fault | None, int] = {Fault.NO_SOURCE: NO_SOURCE, Fault.WRONG_CHECKSUM: BAD_CHECKSUM}
 
 
 class Exit(StokerError):
@@ -37,20 +37,16 @@ def with_status(error: StokerError) -> StokerError:
         return error
     if isinstance(error, MissingDependencyError):
         return Exit(error, NO_DEPENDENCY)
-    return Exit(error, fetch_status(error.cause) if error.cause.startswith("can't get ") else FAILED)
-
-
-def fetch_status(cause: str) -> int:
-    return BAD_CHECKSUM if re.search(r"wrong \w+ checksum", cause) else NO_SOURCE
+    return Exit(error, OF_FAULT.get(error.fault, FAILED))
 
 
 def failure_status(outcomes: Iterable[tuple["Outcome", bool]]) -> int:
     """That of the first failure. Each outcome comes with whether `eb` did the work."""
     failures = sorted((pair for pair in outcomes if pair[0].state == "failed"), key=lambda pair: pair[0].started)
     for outcome, by_eb in failures:
-        if by_eb and (status := re.search(r"exited with ([0-9]+)", outcome.cause)):
-            return int(status[1])
+        if by_eb and outcome.exit_code and outcome.exit_code > 0:
+            return outcome.exit_code
         if outcome.phase == Phase.FETCH:
-            return fetch_status(outcome.cause)
-        return NOT_SANE if outcome.phase in (Phase.SANITY, "audit") else FAILED
+            return OF_FAULT.get(outcome.fault, NO_SOURCE)
+        return NOT_SANE if outcome.phase in (Phase.SANITY, Phase.AUDIT) else FAILED
     return FAILED

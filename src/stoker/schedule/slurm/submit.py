@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stoker.errors import StokerError, in_words
+from stoker.errors import StokerError
 from stoker.phases import Phase
 from stoker.schedule.channel import Order
 from stoker.schedule.events import Outcome
@@ -67,7 +67,7 @@ class Submitter:
                 future.result()
             order = unmet_need(task, self._settled) or self.workload.order_ahead(task)
         except (StokerError, OSError) as error:
-            order = Outcome("failed", in_words(error), phase=Phase.FETCH)
+            order = Outcome.of(error, Phase.FETCH)
         if isinstance(order, Order):
             return order
         self._settle(task, order)

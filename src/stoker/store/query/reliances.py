@@ -9,7 +9,7 @@ from msgspec import Struct
 from stoker.store.module_tree import RC_FILES, ModuleTree, is_module_name
 from stoker.store.query.mentions.files import scan
 from stoker.store.query.mentions.meaning import Meanings
-from stoker.store.query.mentions.model import Mentions
+from stoker.store.query.mentions.model import ModuleMentions
 
 Reason = Literal["loads", "alias of", "built with", "requires", "may load", "leads into"]
 
@@ -65,7 +65,7 @@ def _is_class_link(file: str, path: str) -> bool:
     return os.path.islink(file) and os.readlink(file).endswith(f"/all/{path}")
 
 
-def _named_in_code(mentions: Mentions, meanings: Meanings) -> Iterator[str]:
+def _named_in_code(mentions: ModuleMentions, meanings: Meanings) -> Iterator[str]:
     words = {word for text in mentions.others for word in text.split()}
     if mentions.computes:
         return meanings.of_pieces(words)

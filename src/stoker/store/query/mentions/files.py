@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stoker.store.module_tree import RC_FILES
 from stoker.store.query.mentions.lua import scan_lua
-from stoker.store.query.mentions.model import Mentions
+from stoker.store.query.mentions.model import ModuleMentions
 from stoker.store.query.mentions.tcl import scan_tcl
 from stoker.system.text import decode
 
@@ -13,7 +13,7 @@ _MOST_BYTES = 4 << 20
 _MOST_FILES = 20
 
 
-def scan(file: str) -> Iterator[Mentions]:
+def scan(file: str) -> Iterator[ModuleMentions]:
     """Nothing for a file that no module tool would read. Raises OSError."""
     is_lua = file.endswith(".lua")
     name, version = file.removesuffix(".lua").split("/")[-2:]

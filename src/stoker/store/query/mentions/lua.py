@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from stoker.store.query.mentions.model import DEMANDS, Mentions
+from stoker.store.query.mentions.model import DEMANDS, ModuleMentions
 
 _TOKEN = re.compile(
     r"""--\[(?P<c>=*)\[.*?(?:\](?P=c)\]|\Z)|--[^\n]*
@@ -26,7 +26,7 @@ class _Token(NamedTuple):
 _OPEN, _CLOSE, _COMMA, _JOIN, _ASSIGN, _UNKNOWN = map(_Token, ("(", ")", ",", "..", "=", "?"))
 
 
-def scan_lua(text: str, answers: Mapping[str, str]) -> Mentions:
+def scan_lua(text: str, answers: Mapping[str, str]) -> ModuleMentions:
     """`answers` holds what functions such as myModuleVersion return."""
     return _Folding(answers).scan(_tokens(text))
 
@@ -39,12 +39,12 @@ def _tokens(text: str) -> list[_Token]:
 class _Folding:
     def __init__(self, answers: Mapping[str, str]) -> None:
         self._answers = answers
-        self._found = Mentions()
+        self._found = ModuleMentions()
         self._stack: list[_Token] = []
         self._open: list[int] = []  # where the brackets are that are not yet closed
         self._constants: dict[_Token, _Token] = {}
 
-    def scan(self, tokens: list[_Token]) -> Mentions:
+    def scan(self, tokens: list[_Token]) -> ModuleMentions:
         assignments = Counter(name for name, after in pairwise(tokens) if after == _ASSIGN)
         for token, after in pairwise([*tokens, _UNKNOWN]):
             # A function that is passed around or called without brackets, or a command for the shell.

@@ -21,7 +21,7 @@ _WITHOUT_NEED = (
 
 
 @dataclass
-class Mentions:
+class ModuleMentions:
     demands: list[tuple[Demand, str]] = field(default_factory=list)  # with a name as `module load` takes it
     marks: list[str] = field(default_factory=list)  # the modules that `module_version` gives a second name
     includes: list[str] = field(default_factory=list)

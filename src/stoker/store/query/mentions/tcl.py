@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from stoker.store.query.mentions.model import Mentions
+from stoker.store.query.mentions.model import ModuleMentions
 
 _COMMENT = re.compile(r"(?:^|;)[ \t]*#.*", re.MULTILINE)
 _HELP = re.compile(r"^[ \t]*(?:proc[ \t]+ModulesHelp[ \t]*\{[ \t]*\}|module-whatis|puts[ \t]+stderr)[ \t]*\{", re.M)
@@ -25,8 +25,8 @@ _AS_IN_LUA = {
 }
 
 
-def scan_tcl(text: str) -> Mentions:
-    found = Mentions()
+def scan_tcl(text: str) -> ModuleMentions:
+    found = ModuleMentions()
     code = _filled_in(_COMMENT.sub("", _without_help(re.sub(r"\\\r?\n", " ", text))))
     for command in _COMMAND.finditer(code):
         words = [word for word in command[0].replace('"', " ").split() if not word.startswith("-")]
