@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stoker.builders import CMAKE, CONFIGURE, MAKE, MESON, Expanded, at_least, leading, switch_in, variable_in
+from stoker.builders import CMAKE, CONFIGURE, MAKE, MESON, Expanded, Loaded, at_least, leading, switch_in, variable_in
 
 quick = settings(max_examples=50, derandomize=True, deadline=None, database=None)
 
@@ -94,3 +94,26 @@ def test_versions_are_in_the_one_order():
         *(True, True, True, True),
     ]
     assert (leading("3.11.2", 2), leading("1.1.1w", 3)) == ("3.11", "1.1.1")
+
+
+@pytest.mark.parametrize(
+    ("before", "ours", "seen"),
+    [
+        ("CC=icc ", "gcc", "icc"),
+        ('cd . && A=1 CC="$X -m64" ', "gcc", "x -m64"),
+        ("export A='b c' CC=$(echo i cc) && ", "gcc", "i cc"),
+        ("env CC='a;b' ", Expanded("$CC -g"), "a;b"),
+        ("export CC=icc; ", Expanded("$CC -g"), "icc -g"),
+        ("CC=icc true && ", "gcc", "gcc"),
+        ("MPICC=a A='b CC=c' ", "gcc", "gcc"),
+    ],
+)
+def test_a_variable_that_the_recipe_hands_to_the_command_keeps_its_value(before, ours, seen):
+    command = f"X=x; {before} printf %s {' '.join(MAKE.format({'CC': ours}, '', before))}"
+    assert subprocess.run(["bash", "-c", command], capture_output=True, text=True).stdout == f"CC={seen}"
+
+
+def test_other_kinds_of_value():
+    zlib = Loaded("zlib", "1", Path("/z lib"), "zlib/1")
+    options = {"-DA": False, "B": 1.5, "C": [zlib, None, True], "D": [Expanded("$D"), '$"']}
+    assert CMAKE.format(options) == ["-DA=OFF", "-DB=1.5", "-DC='/z lib;ON'", r'-DD="$D;\$\""']

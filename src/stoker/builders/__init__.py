@@ -46,6 +46,7 @@ from stoker.builders.helpers import (
     exists,
     leading,
     matches,
+    quoted,
     words,
 )
 from stoker.builders.options import (
@@ -186,6 +187,7 @@ __all__ = [
     "gencode_flags",
     "leading",
     "matches",
+    "quoted",
     "switch_in",
     "variable_in",
     "words",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, final
 
 from msgspec.structs import replace
 
@@ -11,10 +11,11 @@ from stoker.actions import CORES, Actions, ApplyPatch, Asking, Note, Run, Unpack
 from stoker.builders.context import BuildContext, Loaded, loaded_mpi
 from stoker.builders.helpers import as_list, subfolder, words
 from stoker.builders.options import MAKE, Options, Syntax
+from stoker.builders.own_names import keep_names_apart
 from stoker.builders.parameters import NOT_INHERITED, adopt_parameters, values_in
 from stoker.builders.shapes import COMMON_SHAPES, Shapes
 from stoker.builders.templates import build_templates, hint_for_unset
-from stoker.errors import InputError, StokerError
+from stoker.errors import InputError, StokerError, did_you_mean
 from stoker.modules.model import Change, Module, SetVariable
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.parameters import COMMON, default_of
@@ -68,7 +69,8 @@ class Builder:
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        adopt_parameters(cls)
+        keep_names_apart(cls)
+        adopt_parameters(cls, taken=Builder.__init__.__code__.co_names)
 
     def __init__(self, context: BuildContext, part: Part, parent: "Builder | None" = None) -> None:
         self.context = context
@@ -141,14 +143,20 @@ class Builder:
         for kind in type(self).__mro__:
             if name in vars(kind).get("parameters", ()):
                 return self.expand(vars(kind)["parameters"][name])
+        if name not in COMMON:
+            known = [*COMMON, *(each for kind in type(self).__mro__ for each in vars(kind).get("parameters", ()))]
+            hint = did_you_mean(name, known) or "declare it as a Parameter"
+            raise self.error(f"the builder {type(self).__name__} reads {name!r}, which is no parameter", hint=hint)
         return self.expand(default_of(name))
 
+    @final
     def written(self, name: str) -> Iterator[Any]:
         """The values that the recipe gives a parameter, the nearest first: the part's own, then its package's."""
         yield from values_in(self.part.parameters, name, self.iteration)
         if self.parent and name not in NOT_INHERITED and not (name == "start_dir" and self.is_extension):
             yield from values_in(self.parent.part.parameters, name, self.parent.iteration)
 
+    @final
     def core_limit(self) -> int | None:
         """The most cores that the recipe lets the part use. `False` is an old way to say one."""
         limits = (next(self.written(name), None) for name in ("maxparallel", "parallel"))
@@ -196,19 +204,27 @@ class Builder:
         limit = self.core_limit()
         return Run(text, **{"max_cores": limit, **details, **({"pool": ""} if limit == 1 else {})})
 
+    @final
     def run_step(
         self, step: Step, *command: object, options: Options | Sequence[str] = (), syntax: Syntax = MAKE, **details: Any
     ) -> Run:
         """A command between the recipe's options for a step, and then those of `options` that they leave open."""
-        return self.run(self.before_step(step), *command, self.step_options(step, options, syntax), **details)
+        after = self.step_options(step, options, syntax, words(*command))
+        return self.run(self.before_step(step), *command, after, **details)
 
     def before_step(self, step: Step) -> str:
         """What stands before a step's command."""
         return str(self.option(f"pre{step}opts"))
 
-    def step_options(self, step: Step, options: Options | Sequence[str] = (), syntax: Syntax = MAKE) -> str:
+    @final
+    def step_options(
+        self, step: Step, options: Options | Sequence[str] = (), syntax: Syntax = MAKE, command: str = ""
+    ) -> str:
+        """The recipe's options, and those of `options` that it leaves open there, in `command` and before it."""
         given = self.option(f"{step}opts")
-        return words(given, *syntax.format(options, given))
+        return words(
+            given, *syntax.format(options, words(command.rpartition("&&")[2], given), self.option(f"pre{step}opts"))
+        )
 
     def error(self, cause: str, parameter: str | None = None, hint: str | None = None) -> StokerError:
         """A failure that points at the parameter, or the part, of the recipe that is to blame."""

@@ -3,12 +3,13 @@
 import glob
 import os
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from stoker.actions import Actions, Asking, ChangeDir, Find, MakeDir, Remove, SetEnv
-from stoker.builders.context import BuildContext
+from stoker.actions import Action, Actions, Asking, ChangeDir, Find, MakeDir, Remove, SetEnv
+from stoker.builders.context import BuildContext, Loaded
 from stoker.versions import version_key
 
 HEADERS = "CPP_HEADERS"
@@ -22,7 +23,20 @@ WITH_LIBRARIES = "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-$LIBRARY_PATH}"
 
 def words(*parts: object) -> str:
     """A command from shell fragments, leaving out the empty ones."""
-    return " ".join(text for part in parts if part and (text := str(part).strip(" ")))
+    return " ".join(text for part in parts if part and (text := _fragment(part).strip(" ")))
+
+
+def _fragment(part: object) -> str:
+    if isinstance(part, list | tuple):
+        return words(*part)
+    if part is True or isinstance(part, Action | Iterator | Mapping | Loaded):
+        raise TypeError(f"{part!r:.80} can't be a word of a command")
+    return str(part)
+
+
+def quoted(value: object) -> str:
+    """One word for the shell, whatever a path or a text holds."""
+    return shlex.quote(str(value))
 
 
 def as_list(value: Any) -> list[Any]:

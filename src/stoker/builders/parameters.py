@@ -1,6 +1,6 @@
 """Declaring a builder's parameters, and finding the value that a recipe gives one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, Generic, Protocol, Self, TypeVar, get_args, overload
 
 from stoker.builders.shapes import as_type, shape_of
@@ -49,6 +49,8 @@ class Parameter(Generic[Value]):
         self.name = self.name or attribute
         shape = shape_of(self.kind, self.words)
         self.words = shape[1]
+        if self.default and not shape[0](self.default):
+            raise TypeError(f"the default of {attribute} must be {self.words}, not {self.default!r}")
         owner.parameters = {self.name: self.default, **vars(owner).get("parameters", {})}
         owner.shapes = {self.name: shape, **vars(owner).get("shapes", {})}
 
@@ -70,11 +72,11 @@ class Parameter(Generic[Value]):
             raise builder.error(f"{self.name} must be {self.words}, not {value!r:.120}", self.name) from None
 
 
-def adopt_parameters(kind: Any) -> None:
+def adopt_parameters(kind: Any, taken: Container[str]) -> None:
     """A new class must not hide a method behind a parameter, nor a parameter behind a constant."""
     for attribute, value in list(vars(kind).items()):
         inherited = getattr(super(kind, kind), attribute, value)
-        if isinstance(value, Parameter) and not isinstance(inherited, Parameter):
+        if isinstance(value, Parameter) and (attribute in taken or not isinstance(inherited, Parameter)):
             hint = f'call it otherwise, and add name="{attribute}"'
             raise TypeError(f"the parameter {attribute} of {kind.__name__} hides what a base has by that name: {hint}")
         if isinstance(inherited, Parameter) and not hasattr(value, "__get__"):  # it is meant as another default

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
@@ -14,7 +15,7 @@ Shape = tuple[Fits, str]
 Shapes = Mapping[str, Shape]
 
 _NOTHING: tuple[Any, ...] = ("", [], False, 0, {})
-_WORDS = {str: "text", bool: "True or False", int: "a whole number", float: "a number"}
+_WORDS = {str: "text", bool: "True or False", int: "a whole number", float: "a number", Path: "a path"}
 
 
 def as_type(value: Any, kind: Any) -> Any:
@@ -27,10 +28,15 @@ def as_type(value: Any, kind: Any) -> Any:
         return [value]
     for spelling in _spellings(value):
         with suppress(msgspec.ValidationError, UnicodeEncodeError):  # a path need not be UTF-8
-            converted = msgspec.convert(spelling, kind, strict=False)
+            converted = msgspec.convert(spelling, kind, strict=False, dec_hook=_as_path)
             if not (value and (converted is False or converted is None)):  # to EasyBuild, the text 'False' is true
                 return converted
     raise ValueError(f"{value!r:.120} is not {in_words(kind)}")
+
+
+def _as_path(kind: type, value: Any) -> Any:
+    """msgspec refuses what this leaves as it is."""
+    return Path(value) if kind is Path and value and isinstance(value, str) else value
 
 
 def _spellings(value: Any) -> tuple[Any, ...]:

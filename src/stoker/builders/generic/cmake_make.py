@@ -39,13 +39,14 @@ class CMakeMake(ConfigureMake):
         )
         source = yield from self._enter_object_dir()
         before, command = self.before_step("config"), self.configure_cmd or "cmake"
-        options = self.step_options("config", self.configure_options(), CMAKE)
+        options = self.step_options("config", self.configure_options(), CMAKE, command)
+        own = CMAKE.format(self.definitions(), f"{command} {options}")
         shared = CMAKE.format({"BUILD_SHARED_LIBS": self.build_shared_libs})
-        if command != "cmake":  # the recipe's own script is on its own
-            names_prefix = "-DCMAKE_INSTALL_PREFIX" in options
-            yield self.run(before, command, options, *(self._keep_inside(options) if names_prefix else ()), *shared)
+        if command != "cmake":  # the recipe's own command gets none of the usual definitions
+            given = " ".join([command, *own, options])
+            kept_inside = self._keep_inside(given) if variable_in(given, "CMAKE_INSTALL_PREFIX", CMAKE) else []
+            yield self.run(before, command, *own, options, *kept_inside, *shared)
             return
-        own = CMAKE.format(self.definitions(), options)
         usual = CMAKE.format((yield from self._usual_definitions()), " ".join([*own, options]))
         generator = self.generator and f"-G {shlex.quote(self.generator)}"
         kept_inside = self._keep_inside(" ".join([*usual, *own, options]))

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Any, Literal
+from typing import Any, Literal, final
 
 from stoker.actions import CORES, Actions, Asking, Note, Probe, Run
 from stoker.builders.base import Builder
@@ -58,8 +58,10 @@ class ConfigureMake(Builder):
         return []
 
     def configure(self) -> Actions:
-        yield from self.run_configure(self.step_options("config", self.configure_options(), CONFIGURE))
+        options = self.step_options("config", self.configure_options(), CONFIGURE, self.configure_cmd)
+        yield from self.run_configure(options)
 
+    @final
     def run_configure(self, options: str) -> Actions:
         script = self.configure_cmd_prefix + (self.configure_cmd or "./configure")
         prefix = (self.prefix_opt or "--prefix=") + shlex.quote(str(self.install_dir))
@@ -75,7 +77,7 @@ class ConfigureMake(Builder):
 
     def build(self) -> Actions:
         for target in self.build_cmd_targets or [self.default_target()]:
-            options = self.step_options("build", self.build_options())
+            options = self.step_options("build", self.build_options(), command=words(self.build_cmd, target))
             yield self.make_in_parallel(self.before_step("build"), self.build_cmd or "make", target, options)
 
     def default_target(self) -> str:

@@ -17,11 +17,21 @@ class NinjaSteps(Builder):
     build_cmd = Parameter[str]("ninja")
     install_cmd = Parameter[str]("ninja")
 
+    def build_options(self) -> Options | list[str]:
+        """What follows the recipe's `buildopts`."""
+        return []
+
+    def install_options(self) -> Options | list[str]:
+        """What follows the recipe's `installopts`."""
+        return []
+
     def build(self) -> Actions:
-        yield self.ninja(self.before_step("build"), self.build_cmd, "-v", self.step_options("build"))
+        yield self.ninja(
+            self.before_step("build"), self.build_cmd, "-v", self.step_options("build", self.build_options())
+        )
 
     def install(self) -> Actions:
-        after = words(self.step_options("install"), "install")
+        after = words(self.step_options("install", self.install_options()), "install")
         yield self.ninja(self.before_step("install"), self.install_cmd, "", after)
 
     def ninja(self, before: str, command: str, flags: str, after: str) -> Run:
@@ -46,7 +56,7 @@ class MesonNinja(NinjaSteps):
         if self.separate_build_dir:
             self.work_dir = self.build_dir / "easybuild_obj"
             yield from enter_folder(self.work_dir, fresh=True)
-        options = self.step_options("config", self.definitions(), MESON)
+        options = self.step_options("config", self.definitions(), MESON, self.configure_cmd)
         yield self.run(
             self.before_step("config"),
             "meson setup" if self.configure_cmd in ("", "meson") else self.configure_cmd,

@@ -14,7 +14,7 @@ from stoker.builders import (
 )
 from stoker.builders.language import Language
 
-_SYNTAX = Syntax("-D", "-[DU]", "define", "undef")
+_SYNTAX = Syntax("-D", "-[DU]", "define", "undef", takes_bare=True)
 
 
 class Perl(Language):

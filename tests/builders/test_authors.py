@@ -1,0 +1,135 @@
+"""Builders as their authors write them: with names of their own, and with mistakes."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from stoker.builders import CMakeMake, CMakeNinja, ConfigureMake, Parameter, StokerError, exists
+from stoker.lifecycle import registry
+from tests.builders.dry import trace
+
+
+@pytest.fixture
+def commands(monkeypatch):
+    def commands(kind, **parameters):
+        monkeypatch.setattr(registry, "builder_class", lambda name: kind)
+        return trace(f"EB_{kind.__name__}", **parameters).commands()
+
+    return commands
+
+
+class Mixin:
+    settings = ("fast",)
+
+
+class OwnNames(Mixin, CMakeMake):
+    build_cmd = "scons"
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.srcdir = Path("own")
+        self.recipe = "soup"
+        self.definitions = ["A"]
+
+    def generator(self):
+        return "diesel"
+
+    @cached_property
+    def arch(self):
+        return "linux64"
+
+    def run_step(self, name):
+        return self.run("echo", name, self.build_cmd, self.srcdir, self.recipe, *self.definitions, *self.settings)
+
+    def post_install(self):
+        yield self.run_step(f"{self.generator()} {self.arch}")
+
+
+def test_a_sites_own_attributes_do_not_disturb_the_bases(commands):
+    class Plain(CMakeMake):
+        pass
+
+    class Heir(OwnNames):
+        pass
+
+    expected = [*commands(Plain, srcdir="sub"), "echo diesel linux64 scons own soup A fast"]
+    assert commands(OwnNames, srcdir="sub") == commands(Heir, srcdir="sub") == expected
+
+
+def test_a_constant_that_nothing_else_reads_is_another_default(commands):
+    class Constant(ConfigureMake):
+        build_cmd = "gmake"
+
+    assert commands(Constant)[1] == "gmake"
+
+
+class WithOptions(ConfigureMake):
+    def configure_options(self):
+        return {"--enable-shared": True}
+
+    def build_options(self):
+        return {"CC": "gcc"}
+
+    def install_options(self):
+        return {"PREFIX": "/ours"}
+
+
+def test_options_give_way_to_those_in_the_recipes_commands(commands):
+    given = {"configure_cmd": "./c --disable-shared", "build_cmd": "make CC=icc", "install_cmd": "make PREFIX=/a"}
+    assert not {"--enable-shared", "CC=gcc", "PREFIX=/ours"} & set(" ".join(commands(WithOptions, **given)).split())
+
+
+def test_options_give_way_in_each_item_of_a_list(commands):
+    found = commands(WithOptions, buildopts=["CC=icc", "", ""], prebuildopts=["", "", "CC=cc "])
+    assert found[1::3] == ["make CC=icc", "make CC=gcc", "CC=cc make CC=cc"]
+
+
+def test_no_options_are_dropped_with_another_cmake_or_with_ninja(commands):
+    class Ninja(CMakeNinja):
+        def definitions(self):
+            return {"A": True, "B": True}
+
+        def build_options(self):
+            return ["docs"]
+
+    assert commands(Ninja, configure_cmd="cmake3 -D B=0 ..")[:2] == ["cmake3 -D B=0 .. -DA=ON", "ninja -v docs"]
+
+
+def test_a_path_as_a_parameter(commands):
+    class WithPath(ConfigureMake):
+        data = Parameter[Path](Path("share"))
+
+        def build(self):
+            yield self.run("ls", ["-l", self.data / "x"])
+
+    assert [commands(WithPath)[1], commands(WithPath, data="%(name)s")[1]] == ["ls -l share/x", "ls -l demo/x"]
+    with pytest.raises(StokerError, match="data must be a path"):
+        commands(WithPath, data=3)
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"start_dir": Parameter[str]("")}, "hides what a base has"),
+        ({"size": Parameter[int]("many")}, "default of size must be a whole number"),
+    ],
+)
+def test_a_wrong_declaration(members, cause):
+    with pytest.raises((TypeError, RuntimeError)) as raised:  # Python 3.11 wraps it
+        type("Wrong", (ConfigureMake,), members)
+    assert cause in str(raised.value.__cause__ or raised.value)
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"build_options": lambda self: self.option("buildotps")}, "no parameter\n.*did you mean 'buildopts'"),
+        ({"sanity_paths": lambda self: {"files": ["a"], "dirs": []}}, "a list of files and a list of folders"),
+        ({"sanity_paths": lambda self: ("bin/a", [])}, "a list of files and a list of folders"),
+        ({"build_options": lambda self: [exists(self.start_dir)]}, "can't be a word of a command"),
+    ],
+)
+def test_a_wrong_answer(commands, members, cause):
+    with pytest.raises((StokerError, TypeError), match=cause):
+        commands(type("Wrong", (ConfigureMake,), members))
