@@ -2,14 +2,16 @@
 
 import importlib
 import pkgutil
+import py_compile
 import sys
 import textwrap
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 from stoker import builders, lifecycle
-from stoker.actions import Note
+from stoker.actions import Copy, Link, Note, Run, RunTogether, SetEnv, Substitute
 from stoker.errors import StokerError
 from stoker.execute.shell_state import drive
 from stoker.lifecycle.yields.check import forgotten_yields, refuse_forgotten_yields
@@ -21,7 +23,7 @@ def linked(builder):
     yield Link(builder.install_dir / "a", "b")
 """
 BUILDER = """\
-import contextlib, subprocess
+import contextlib, functools, subprocess
 from msgspec.structs import replace
 from stoker import actions
 from stoker.actions import Copy, Find, Probe, RunTogether
@@ -61,10 +63,13 @@ def check(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     name = f"ours_{next(numbers)}"
 
-    def check(body, helpers=HELPERS):
+    def check(body, helpers=HELPERS, *, with_source=True):
         (tmp_path / f"{name}_helpers.py").write_text(helpers)
         code = BUILDER.format(helpers=f"{name}_helpers", body=textwrap.indent(body, " " * 8))
         (tmp_path / f"{name}.py").write_text(code)
+        for file in () if with_source else list(tmp_path.glob("*.py")):
+            py_compile.compile(file, file.with_suffix(".pyc"))
+            file.unlink()
         importlib.invalidate_caches()
         refuse_forgotten_yields(importlib.import_module(name).Ours)
 
@@ -117,6 +122,13 @@ def check(tmp_path, monkeypatch):
         ("self.docs()", "yield from"),
         ("steps = self.docs()", "yield from"),
         ("linked(self)", "yield from"),
+        ("list(self.docs())", "yield from"),
+        ("self.done = self.run('make')", "yield"),
+        ("list(map(self.run, a))", "yield"),
+        ("{name: self.run(name) for name in a}", "yield"),
+        ("make = lambda target: self.run('make', target); make('all')", "yield"),
+        ("make = functools.partial(self.run, 'make'); make('all')", "yield"),
+        ("run = self.run; run('make')", "yield"),
     ],
 )
 def test_what_would_be_dropped_is_refused(check, line, word):
@@ -189,7 +201,10 @@ def test_a_generator_inside_a_phase(check):
         "yield from list(super().install())",
         "yield self.run(' '.join(self.flags()), *self.flags(), any(self.flags()))",
         "if (yield from exists(a)) and not (yield from self.has_docs()):\n    yield Copy(a, b)",
-        "self.later = self.run('make')\nyield from ()",
+        "self.later = self.run('make')\nyield self.later",
+        "make = lambda target: self.run('make', target)\nyield make('all')",
+        "a = a.parent\nb = b()\nb()\nyield from ()",
+        "yield (self\n  .run('make',\n  'all'))",
         "KEPT.append(self.run('make'))\nyield from ()",
         "with self.staged():\n    yield from ()",
         "subprocess.run(['true'])\nyield from ()",
@@ -199,8 +214,35 @@ def test_a_generator_inside_a_phase(check):
         "run = self.run('make')\ndef inner():\n    yield run\nyield from inner()",
     ],
 )
-def test_right_uses_pass(check, body):
-    assert check(body) is None
+@pytest.mark.parametrize("with_source", [True, False])
+def test_right_uses_pass(check, body, with_source):
+    assert check(body, with_source=with_source) is None
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "self.run('make', a if b else 'all', check=False)",
+        "self.make('all')",
+        "actions.Remove(a)",
+        "done = Copy(*a)",
+        "super().install()",
+        "yield super().install()",
+        "self.docs()",
+        "linked(self)",
+        "if not exists(a): print()",
+        "for path in matches('*', a): pass",
+    ],
+)
+def test_a_builder_without_its_source(check, line):
+    with pytest.raises(StokerError, match=rf"ours_\d+.pyc:{FIRST_LINE + 1}: .* does nothing without"):
+        check(f"yield from ()\n{line}", with_source=False)
+
+
+@pytest.mark.parametrize("call", ["builder.run('make')", "builder.docs()"])
+def test_a_helper_that_imports_nothing(check, call):
+    with pytest.raises(StokerError, match=r"_helpers.py:2: .*builder\."):
+        check("yield from linked(self)", f"def linked(builder):\n    {call}\n    yield from ()\n")
 
 
 @pytest.mark.parametrize("package", [builders, lifecycle])
@@ -220,3 +262,28 @@ def test_only_actions_may_be_yielded(yielded):
     line = inner.__code__.co_firstlineno + 1
     with pytest.raises(StokerError, match=f"test_yields.py:{line}: the builder yields .*, which is no action"):
         drive(outer(), print)
+
+
+@pytest.mark.parametrize(
+    ("given", "performed"),
+    [
+        (Copy("a", "b"), Copy(Path("a"), Path("b"))),
+        (Link(Path("a"), Path("b")), Link(Path("a"), "b")),
+        (SetEnv({"A": Path("a"), "B": 2, "C": None}), SetEnv({"A": "a", "B": "2", "C": None})),
+        (RunTogether([Run("a", cwd="b")]), RunTogether((Run("a", cwd=Path("b")),))),
+        (Substitute(Path("a"), [("b", repr)]), Substitute(Path("a"), (("b", repr),))),
+    ],
+)
+def test_an_action_is_performed_with_the_types_that_it_declares(given, performed):
+    seen = []
+    drive((action for action in [given]), seen.append)
+    assert seen == [performed]
+
+
+@pytest.mark.parametrize(
+    "action",
+    [Copy(None, "b"), Substitute(Path("a"), ("ab", "cd")), Run(["make"]), Run("a", pool="scons"), RunTogether(["a"])],
+)
+def test_an_ill_made_action_is_refused(action):
+    with pytest.raises(StokerError, match=r"test_yields.py:\d+: in the builder's \w+, \w+ must be"):
+        drive((each for each in [action]), print)

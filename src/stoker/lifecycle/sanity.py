@@ -58,11 +58,19 @@ def _checked_components(package: Builder) -> list[Builder]:
 
 
 def _paths(builder: Builder) -> SanityPaths:
-    own = builder.sanity_paths()
+    own = _own_paths(builder)
     if not (written := builder.option("sanity_check_paths")):
         return own or (([], []) if builder.is_extension else _DEFAULT_PATHS)
     files, folders = own if own and builder.option("enhance_sanity_check") else ([], [])
     return [*files, *_here(builder, written.get("files", ()))], [*folders, *_here(builder, written.get("dirs", ()))]
+
+
+def _own_paths(builder: Builder) -> SanityPaths | None:
+    own: Any = builder.sanity_paths()
+    if own and not (isinstance(own, list | tuple) and len(own) == 2 and not any(isinstance(e, str) for e in own)):
+        wanted = "a list of files and a list of folders"
+        raise builder.error(f"sanity_paths of {type(builder).__name__} must return {wanted}, not {own!r:.80}")
+    return own or None
 
 
 def _here(builder: Builder, entries: Iterable[Any]) -> Iterator[Alternatives]:
@@ -81,7 +89,7 @@ def _groups(entries: Iterable[Alternatives]) -> tuple[tuple[str, ...], ...]:
     """Each entry as the names of which one must exist. A library may be in lib or in lib64."""
     groups = []
     for entry in entries:
-        names = [entry] if isinstance(entry, str) else list(entry)
+        names = [str(entry)] if isinstance(entry, str | os.PathLike) else list(map(str, entry))
         twins = [re.sub(r"^lib(64)?(?=/|$)", lambda lib: "lib" if lib[1] else "lib64", name) for name in names]
         groups.append(tuple(dict.fromkeys(names + twins)))
     return tuple(groups)
@@ -90,6 +98,7 @@ def _groups(entries: Iterable[Alternatives]) -> tuple[tuple[str, ...], ...]:
 def _commands(builder: Builder) -> list[str]:
     written = [_command(builder, entry) for entry in builder.option("sanity_check_commands")]
     own = builder.sanity_commands() if not written or builder.option("enhance_sanity_check") else []
+    own = [own] if isinstance(own, str) else own
     return [*(command for command in own if command not in written), *written]
 
 

@@ -11,6 +11,8 @@ from typing import Any, get_args, get_origin
 
 from stoker import builders
 from stoker.actions import Action
+from stoker.builders.own_names import codes_of
+from stoker.lifecycle.yields.outline import outline_of
 
 _BUILT_IN_METHODS = frozenset(name for kind in (str, list, dict, set) for name in dir(kind))
 
@@ -43,10 +45,15 @@ class ModuleSource:
         name = next((outer.name for outer in self.around(node) if isinstance(outer, ast.ClassDef)), "")
         return found if isinstance(found := vars(self.module).get(name), type) else None
 
+    def is_read(self, attribute: str) -> bool:
+        """Here, or by a method of any builder."""
+        reads = (node for node in self.parents if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load))
+        classes = {base for kind in _all_builders() for base in kind.__mro__ if home_of(base) != self.module.__name__}
+        elsewhere = (code.co_names for kind in classes for member in vars(kind).values() for code in codes_of(member))
+        return any(node.attr == attribute for node in reads) or any(attribute in names for names in elsewhere)
+
     def gives(self, callee: ast.expr) -> Gives | None:
         """What calling it gives. None if that is something else, or can't be told."""
-        if isinstance(callee, ast.Lambda):
-            return self._value_of(callee.body)
         kinds = set(map(_result_of, self._callees(callee)))
         return kinds.pop() if len(kinds) == 1 else None
 
@@ -75,15 +82,21 @@ class ModuleSource:
                 holders = [each for each in self._callees(value) if isinstance(each, ModuleType | type)]
                 if holders or (isinstance(value, ast.Name) and value.id in self._imported):
                     return [getattr(holder, name, None) for holder in holders]
-                return self._methods_named(name)
+                return self._methods_named(name) or self._of_any_builder(value, name)
+            case ast.Lambda(body=body):
+                return [self._value_of(body)]
+            case ast.Call(ast.Name("partial") | ast.Attribute(attr="partial"), [callee, *_]):
+                return self._callees(callee)
         return []
 
-    def _named(self, name: str, place: ast.AST) -> list[Any]:
+    def _named(self, name: str, place: ast.expr) -> list[Any]:
         for function in (outer for outer in self.around(place) if isinstance(outer, ast.FunctionDef)):
             if nested := [each for each in self.functions if each.name == name and function in self.around(each)]:
                 return [self.result_of(each) for each in nested if not each.decorator_list]
             if name in _variables_of(function):
-                return []
+                value = _only_value(name, function)
+                is_earlier = value and (value.end_lineno, value.end_col_offset) < (place.lineno, place.col_offset)
+                return self._callees(value) if value and is_earlier else []
         if name in vars(self.module):
             return [vars(self.module)[name]]
         return [vars(builders).get(name)] if name in self._imported else []  # imported inside a function
@@ -95,21 +108,39 @@ class ModuleSource:
         classes = [builders.Builder, *(each for each in vars(self.module).values() if isinstance(each, type))]
         return [getattr(kind, name) for kind in classes if hasattr(kind, name)]
 
+    def _of_any_builder(self, holder: ast.expr, name: str) -> list[Any]:
+        """A mixin or a helper doesn't say which builders it serves."""
+        if name in _BUILT_IN_METHODS or not (isinstance(holder, ast.Name) and holder.id in ("self", "builder")):
+            return []
+        return [getattr(kind, name) for kind in _all_builders() if hasattr(kind, name)]
+
+
+def _all_builders() -> list[type]:
+    kinds: list[type] = [builders.Builder]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return kinds
+
 
 @cache
-def source_of(module: ModuleType) -> ModuleSource | None:
-    """None for a module that has nothing to do with builders, or comes without its source."""
-    if not any(map(_comes_from_stoker, vars(module).values())):
-        return None
+def source_of(module: ModuleType) -> ModuleSource:
     try:
         return ModuleSource(module, ast.parse(inspect.getsource(module)))
-    except (OSError, TypeError):
-        return None
+    except (OSError, TypeError, SyntaxError, ValueError):
+        return ModuleSource(module, outline_of(module))
+
+
+def knows_stoker(module: ModuleType) -> bool:
+    return any(map(_comes_from_stoker, vars(module).values()))
 
 
 def _comes_from_stoker(thing: object) -> bool:
     lineage = thing.__mro__ if isinstance(thing, type) else (thing,)
     return any(home_of(each).partition(".")[0] == "stoker" for each in lineage)
+
+
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
 
 
 def home_of(thing: object) -> str:
@@ -140,9 +171,19 @@ def _variables_of(function: ast.FunctionDef) -> set[str]:
     return assigned | {node.arg for node in nodes if isinstance(node, ast.arg)}
 
 
+def _only_value(name: str, function: ast.FunctionDef) -> ast.expr | None:
+    """Of a variable that is assigned once, as in `make = partial(self.run, "make")`."""
+    nodes = list(nodes_of(function))
+    stores = [node for node in nodes if isinstance(node, ast.Name) and node.id == name and type(node.ctx) is ast.Store]
+    if len(stores) != 1 or any(isinstance(node, ast.arg) and node.arg == name for node in nodes):
+        return None
+    return next((node.value for node in nodes if isinstance(node, ast.Assign) and node.targets == stores), None)
+
+
 def _result_of(callee: Any) -> Gives | None:
     if isinstance(callee, Gives):
         return callee
+    callee = callee.__func__ if inspect.ismethod(callee) else callee
     result = callee.__annotations__.get("return") if inspect.isfunction(callee) else callee
     if isinstance(result, type) and issubclass(result, Action):
         return Gives.ACTION
@@ -151,11 +192,11 @@ def _result_of(callee: Any) -> Gives | None:
     if get_origin(result) is Generator and get_args(result)[0] is Action:
         return Gives.STEPS if get_args(result)[-1] in (None, type(None)) else Gives.QUESTION
     is_untyped = result is None or isinstance(result, str)
-    if is_untyped and (module := sys.modules.get(callee.__module__)) and (source := source_of(module)):
+    if is_untyped and (module := sys.modules.get(callee.__module__)) and not is_standard(module.__name__):
+        source = source_of(module)
         for function in source.functions:
             if (
-                min([function.lineno, *(node.lineno for node in function.decorator_list)])
-                == callee.__code__.co_firstlineno
-            ):
+                function.decorator_list[0] if function.decorator_list else function
+            ).lineno == callee.__code__.co_firstlineno:
                 return source.result_of(function)
     return Gives.STEPS if inspect.isgeneratorfunction(callee) else None

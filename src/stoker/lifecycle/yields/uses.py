@@ -46,12 +46,16 @@ class _Followed(Struct, frozen=True):
                 return True
             case ast.IfExp() | ast.BoolOp():
                 return self.is_lost(parent)
-            case ast.List() | ast.Tuple() | ast.Set() | ast.ListComp() | ast.GeneratorExp():
+            case ast.List() | ast.Tuple() | ast.Set() | ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
                 return replace(self, in_collection=True).is_lost(parent)
             case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) | ast.NamedExpr(ast.Name(name)):
                 return self._is_lost_in(name) and (isinstance(parent, ast.stmt) or self.is_lost(parent))
             case ast.AugAssign(ast.Name(name)) | ast.Call(ast.Attribute(ast.Name(name), "append" | "extend")):
                 return replace(self, in_collection=True)._is_lost_in(name)
+            case ast.Dict() | ast.DictComp() if isinstance(self.source.parents[parent], ast.Expr):
+                return True
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)]) if not self.source.is_read(name):
+                return True
             case ast.Return():
                 return self._is_lost_by_return()
         return self._is_lost_in_collection(parent) if self.in_collection else self._is_taken_for_its_answer(parent)
@@ -91,6 +95,8 @@ class _Followed(Struct, frozen=True):
                 return True
             case ast.YieldFrom():
                 return self.gives is not Gives.ACTION
+            case ast.Call(ast.Name("list" | "tuple")):
+                return self.is_lost(parent)
             case ast.Call(ast.Name(name)):
                 return name in _TAKE_TRUTH and self.gives is not Gives.STEPS
         return False
@@ -103,6 +109,8 @@ class _Followed(Struct, frozen=True):
                 return self.gives is Gives.ACTION
             case ast.Attribute(attr=name):
                 return name in _OF_AN_ANSWER
+            case ast.Call(ast.Name("list" | "tuple")) if self.gives is Gives.STEPS:
+                return isinstance(self.source.parents[parent], ast.Expr)
             case ast.Call(ast.Name(name)):
                 return name in _TAKE_VALUES and self.gives is not Gives.STEPS
             case ast.Assign([ast.Attribute()]):
