@@ -7,7 +7,7 @@ from typing import Any
 from stoker.actions import Action, Actions, AddModule, ChangeDir, SetEnv, UseModule
 from stoker.execute.environment import Catalogue
 from stoker.lifecycle.build import PhaseWork
-from stoker.lifecycle.yields.guard import no_action
+from stoker.lifecycle.yields.guard import checked
 from stoker.plan.model import Spec
 
 
@@ -48,9 +48,7 @@ def drive(actions: Actions, perform: Callable[[Action], Any]) -> None:
             action = actions.send(answer)
         except StopIteration:
             return
-        if not isinstance(action, Action):
-            raise no_action(action, actions)
-        answer = perform(action)
+        answer = perform(checked(action, actions))
 
 
 def title(phase: PhaseWork) -> str:
