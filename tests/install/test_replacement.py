@@ -5,6 +5,8 @@ import json
 import os
 import stat
 import struct
+import time
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given
@@ -15,6 +17,7 @@ from stoker.install.job import InstallJob
 from stoker.install.replacement import Replacement, ReplacementRefusedError
 from stoker.install.restriction import with_its_group
 from stoker.modules.model import AddPath
+from stoker.store import layout
 from stoker.store.commit.module_text import with_edits
 from stoker.store.commit.transaction import Transaction
 from stoker.store.inventory import differences
@@ -132,6 +135,33 @@ def test_module_edits_are_carried_over_until_a_fresh_install_is_asked_for(store,
     assert put_aside(store)["earlier-module-file"].endswith(EDIT)
 
 
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_module_edit_made_during_the_rebuild_stays(store, rebuild, fails):
+    root = first(store, {"tool": ""})
+    file = store.module_file("lib/1")
+
+    def build(folder):
+        file.write_text(file.read_text() + EDIT)
+        (folder / ("absent/tool" if fails else "tool")).touch()
+
+    with pytest.raises(FileNotFoundError) if fails else nullcontext():
+        rebuild(build)
+    assert file.read_text().endswith(EDIT)
+    assert store.module("lib/1").root == str(root)
+    assert "stoker-old" not in file.read_text()
+
+
+def test_a_build_handed_to_easybuild_stays_ours_when_its_module_is_edited(store):
+    root = first(store, {"easybuild/easybuild-lib-1-first.log": ""})
+    file = store.module_file("lib/1")
+    (root / layout.MODULE_COPY).write_text(text := file.read_text() + "-- Built with EasyBuild version 5.4.1\n")
+    file.write_text(text + EDIT)
+    assert store.installed("lib/1").key == "one"
+    (later := root / "easybuild/easybuild-lib-1-later.log").touch()
+    os.utime(later, (time.time() + 1,) * 2)
+    assert store.installed("lib/1").key is None
+
+
 def test_an_edit_of_a_line_that_the_rebuild_changes_stops_it(store, rebuild):
     first(store, {"tool": ""})
     file = store.module_file("lib/1")
@@ -240,6 +270,69 @@ def test_a_build_dependencys_file_that_is_still_used_stays(store, rebuild, capsy
         rebuild(lambda root: ((root / "bin").mkdir(), (root / "bin/tool").symlink_to(tool.with_name("gone"))))
     rebuild({"other": ""}, asked=True)
     assert list(broken(capsys, store)) == ["app/1"]
+
+
+SITE_PACKAGES = "lib/python3.11/site-packages"
+OPENS_PLUGIN = 'void *dlopen(const char *, int); int main(void) { return !dlopen("libplug.so", 1); }'
+
+
+@pytest.mark.parametrize(
+    ("lost", "code", "wanted"),
+    [
+        ("bin/tool", '#!/bin/sh\nLANG=C exec tool "$@"', "the program tool"),
+        ("bin/tool", "#!/usr/bin/env tool", "the program tool"),
+        ("bin/tool", 'subprocess.run(["tool", "-v"])', "the program tool"),
+        (f"{SITE_PACKAGES}/pkg/part.py", "from pkg import (\n  kept,\n  part as p)", "the Python module pkg.part"),
+        (f"{SITE_PACKAGES}/fast.cpython-311.so", "import os, fast", "the Python module fast"),
+        ("python/single.py", "python3 -c 'import single'", "the Python module single"),
+        ("lib/libplug.so", 'ctypes.CDLL("libplug.so")', "libplug.so"),
+        ("lib/libplug.so", OPENS_PLUGIN, "libplug.so"),
+        ("share/table.dat", 'cat "${EBROOTLIB}"/share/table.dat', "{root}/share/table.dat"),
+    ],
+)
+def test_what_a_dependent_asks_for_as_it_runs_stays(store, rebuild, capsys, lost, code, wanted):
+    kept = {f"{SITE_PACKAGES}/pkg/kept.py": ""}
+    root = first(store, {**kept, lost: ""})
+
+    def fill(own):
+        compile_c(own / "bin/app", code, "-ldl") if code == OPENS_PLUGIN else write_files(own, {"bin/app": code})
+
+    install(store, "app/1", needs=["lib/1"], fill=fill)
+    with pytest.raises(ReplacementRefusedError, match="would break app/1"):
+        rebuild(kept)
+    rebuild(kept, asked=True)
+    rebuild(kept)
+    assert broken(capsys, store) == {"app/1": [f"its bin/app needs {wanted.format(root=root)}, which is gone"]}
+    write_files(root, {lost: ""})
+    assert broken(capsys, store) == {}
+
+
+def test_a_name_that_is_only_mentioned_or_is_found_elsewhere_may_go(store, rebuild):
+    first(store, {"bin/tool": "", "bin/own": "", "bin/moved": "", "bin/compiler": "", "lib/libplug.so": ""})
+    install(store, "split/1", fill=lambda own: write_files(own, {"bin/moved": ""}))
+    script = {"bin/own": "# tool needs libplug.so\necho no tool here; own; moved; cat libplug.so.txt"}
+    install(store, "app/1", needs=["lib/1"], fill=lambda own: write_files(own, script))
+    only_built = [need("lib/1", build_only=True)]
+    install(store, "built/1", needs=only_built, fill=lambda own: write_files(own, {"bin/config": "compiler -v"}))
+    assert rebuild({"other": ""}, fields={"loads": ("split/1",)}) == []
+
+
+def test_a_dependent_whose_own_rebuild_did_not_follow_is_shown_until_it_does(store, rebuild, capsys):
+    first(store, {"bin/tool": ""})
+    install(store, "app/1", needs=["lib/1"], fill=lambda own: write_files(own, {"bin/app": "tool"}))
+    assert rebuild({"other": ""}, replaced_too=("app/1",)) == []
+    assert list(broken(capsys, store)) == ["app/1"]
+    install(store, "app/1", needs=["lib/1"], fill=lambda own: write_files(own, {"bin/app": "other"}))
+    assert broken(capsys, store) == {}
+
+
+def test_a_lost_symbol_that_a_dependents_library_needs_is_shown(store, rebuild, capsys):
+    install(store, "lib/1", fill=library("libf.so.1"))
+    folder = store.install_dir("lib/1") / "lib"
+    options = (folder / "libf.so.1", f"-Wl,-rpath,{folder}")
+    install(store, "app/1", needs=["lib/1"], fill=lambda own: compile_c(own / "lib/ext.so", USES_F, *options))
+    rebuild(library("libf.so.1", "int g;"), asked=True)
+    assert broken(capsys, store) == {"app/1": ["its lib/ext.so needs the symbol f, which is gone"]}
 
 
 def test_a_dependent_that_another_tool_broke_is_shown(store, app, capsys):

@@ -22,7 +22,7 @@ from stoker.store.commit.transaction import Transaction
 from stoker.store.formats import DamagedError
 from stoker.store.manifest import Manifest, read_manifest
 from stoker.store.prefix import Store, is_by_easybuild
-from stoker.store.query.breakage import installed_at
+from stoker.store.query.breakage import installed_at, is_unmended
 from stoker.store.query.dependents import Succession
 from stoker.store.query.survey import Survey
 from stoker.system.files import flush_tree, read_if_there
@@ -55,7 +55,7 @@ class Replacement:
         if not self._is_asked_for and changes and changes.are_certain and (displaced or displaced_module):
             names = _some_of([*displaced, *(["its module file"] if displaced_module else [])])
             self._refuse(f"that would undo what was changed by hand in {names}", "which keeps a copy of those")
-        manifest = replace(manifest, serves_since=self._spare_dependents(kept))
+        manifest = self._spare_dependents(manifest, module, kept)
         if changes and self._began_as_copy:
             changes.keep_off_the_list(kept, new)
         elif changes:
@@ -89,19 +89,23 @@ class Replacement:
         merged = with_edits(original, current, text) if text and is_same_syntax and not is_afresh else None
         return merged, None if merged else file
 
-    def _spare_dependents(self, kept: list[str]) -> float | None:
-        """Since when the install has lost nothing that a dependent may use. None means from now on."""
+    def _spare_dependents(self, manifest: Manifest, module: Module, kept: list[str]) -> Manifest:
+        """Notes what `list` and `verify` need in order to find those that are broken."""
         if self._earlier is None:
-            return None
+            return replace(manifest, serves_since=None, broke=())
+        earlier = self._earlier_manifest
+        broke = tuple(old for old in earlier.broke if is_unmended(self._store, old)) if earlier else ()
         succession = Succession(self._place.install_dir, self._earlier, self._transaction.files_dir, kept)
         if succession.takes_nothing_away():
-            return (self._earlier_manifest and self._earlier_manifest.serves_since) or installed_at(self._earlier)
-        casualties = succession.casualties(Survey(self._store), self._job.spec.module, self._job.replaced_too)
-        if broken := [f"{user} ({loss})" for user, loss in casualties]:
+            since = (earlier and earlier.serves_since) or installed_at(self._earlier)
+            return replace(manifest, serves_since=since, broke=broke)
+        casualties = list(succession.casualties(Survey(self._store), self._job.spec.module, module.loads))
+        left = (casualty for casualty in casualties if casualty.module not in self._job.replaced_too)
+        if broken := [f"{casualty.module} (its {casualty.file} needs {casualty.wanted})" for casualty in left]:
             if not self._is_asked_for:
                 self._refuse(f"that would break {_some_of(broken)}", "or name their recipes too")
             self._warnings.append(f"it broke {_some_of(broken)}; rebuild those")
-        return None
+        return replace(manifest, serves_since=None, broke=(*broke, *casualties))
 
     def _put_aside(self, changes: LocalChanges | None, paths: list[str], module_file: Path | None) -> None:
         parameters = self._job.spec.recipe.package.parameters

@@ -3,16 +3,20 @@
 import math
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from stoker.errors import StokerError
 from stoker.plan.model import Need
 from stoker.store.layout import RECORDS
 from stoker.store.links.audit import is_gpu_driver
 from stoker.store.links.elf import read_elf
 from stoker.store.links.loader import Loader
-from stoker.store.query.dependents import library_path
+from stoker.store.manifest import Casualty
+from stoker.store.prefix import Store
+from stoker.store.query.dependents import all_loaded, library_path, provides, symbol_in_words
 from stoker.store.query.references import Reference, references
 from stoker.store.query.survey import Survey
 from stoker.store.query.symbols import read_symbols
@@ -28,7 +32,7 @@ class Breakage:
         self._thorough = thorough
         self._loaded = cache(self._find_loaded)
         self._losses: dict[str, float] = {}
-        self._symbols = cache(read_symbols)
+        self._symbols, self._provides = cache(read_symbols), cache(provides)
 
     def problems(self, module: str) -> list[str]:
         member = self._survey.member(module)
@@ -36,7 +40,20 @@ class Breakage:
             return []
         if member.manifest and member.manifest.host and not os.path.exists(program := member.manifest.host.path):
             return [f"it stands for the host's {program}, which is gone"]
-        return [*self._absent(module), *(self._unmet(module) if self._is_in_doubt(module) else ())]
+        losses = (list(self._unmet(module)) or self._on_record(module)) if self._is_in_doubt(module) else []
+        return [*self._absent(module), *(f"its {file} needs {wanted}, which is gone" for file, wanted in losses)]
+
+    def _on_record(self, module: str) -> list[tuple[str, str]]:
+        """What the rebuilds of its dependencies found. Finding that again would take too long."""
+        survey = self._survey
+        return [
+            (casualty.file, casualty.wanted)
+            for name in survey.closure([module])
+            if (manifest := survey.member(name).manifest)
+            for casualty in manifest.broke
+            if casualty.module == module and is_unmended(survey.store, casualty)
+            if not self._provides(survey.store.install_dir(name), casualty.wanted)
+        ]
 
     def _absent(self, module: str) -> Iterator[str]:
         """Only for its own installs does stoker know that a dependency is no module from elsewhere."""
@@ -59,6 +76,9 @@ class Breakage:
 
     def _find_loaded(self, module: str) -> list[str]:
         if module not in self._survey:
+            with suppress(StokerError, OSError):
+                upstream = self._survey.layers.upstream_module(module)
+                return [*filter(None, [upstream.alias_of]), *upstream.loads] if upstream else []
             return []
         member = self._survey.member(module)
         if member.alias_of:
@@ -82,14 +102,16 @@ class Breakage:
                 pending += [loaded for loaded in self._loaded(name) if loaded not in entered]
         return self._losses[module]
 
-    def _unmet(self, module: str) -> Iterator[str]:
+    def _unmet(self, module: str) -> Iterator[tuple[str, str]]:
         survey, root = self._survey, self._survey.store.install_dir(module)
-        folders, is_whole = library_path(survey, module)
-        loader = Loader({"LD_LIBRARY_PATH": folders})
+        loaded, is_whole = all_loaded(survey, module)
+        loader = Loader({"LD_LIBRARY_PATH": library_path(loaded)})
+        roots = (Path(each.root) for each in loaded if os.path.isdir(f"{each.root}/{RECORDS}"))
+        places = [survey.store.settings.software_dir, *roots]
         missed: dict[str, str] = {}
         for file, group in groupby(references(root, loader), key=lambda reference: reference.file):
             judged = (reference for reference in group if is_whole or reference.folders is None)
-            absent = [reference.wanted for reference in judged if not self._is_met(reference, root, loader)]
+            absent = [reference.wanted for reference in judged if not _is_met(reference, root, loader, places)]
             for wanted in absent or (self._symbols_missed(str(root / file), loader) if is_whole else ()):
                 missed.setdefault(wanted, file)
         # What was known to be absent at the build, or lies somewhere in the install, is no breakage.
@@ -97,14 +119,7 @@ class Breakage:
         own = {entry.name for _, entry in walk(root, skip_shut=True)} if missed else set()
         for wanted, file in missed.items():
             if wanted not in own and f"{wanted} is needed" not in known:
-                yield f"its {file} needs {wanted}, which is gone"
-
-    def _is_met(self, reference: Reference, root: Path, loader: Loader) -> bool:
-        if reference.folders is not None:
-            return is_gpu_driver(reference.wanted) or loader.find(reference.wanted, reference.folders) is not None
-        path = Path(os.path.normpath(reference.wanted))
-        is_anothers = path.is_relative_to(self._survey.store.settings.software_dir) and not path.is_relative_to(root)
-        return not is_anothers or os.path.exists(reference.wanted)
+                yield file, wanted
 
     def _symbols_missed(self, program: str, loader: Loader) -> list[str]:
         """Of a library it can't be told, since the program that loads it may offer them."""
@@ -121,7 +136,7 @@ class Breakage:
                 if found not in seen and (loaded := read_elf(found)):
                     seen.add(found)
                     pending.append((found, loaded))
-        return [f"the symbol {min(missed).decode(errors='replace')}"] if missed else []
+        return [symbol_in_words(min(missed))] if missed else []
 
     def _serves_since(self, module: str) -> float:
         survey = self._survey
@@ -133,9 +148,26 @@ class Breakage:
         return math.inf if self._thorough else 0
 
 
+def _is_met(reference: Reference, root: Path, loader: Loader, places: list[Path]) -> bool:
+    """A path counts only below one of the `places`, which hold installs."""
+    if reference.folders is not None:
+        return is_gpu_driver(reference.wanted) or loader.find(reference.wanted, reference.folders) is not None
+    path = Path(os.path.normpath(reference.wanted))
+    is_anothers = any(map(path.is_relative_to, places)) and not path.is_relative_to(root)
+    return not is_anothers or os.path.exists(reference.wanted)
+
+
+def is_unmended(store: Store, casualty: Casualty) -> bool:
+    """False once it has been built again, edited or removed."""
+    root = store.install_dir(casualty.module)
+    with suppress(OSError):
+        return max(installed_at(root), (root / casualty.file).lstat().st_mtime) < casualty.since
+    return False
+
+
 def installed_at(install_dir: Path) -> float:
     """Both stoker and `eb` write their records last."""
-    for folder in (install_dir / RECORDS, install_dir):
-        if os.path.isdir(folder):
-            return folder.stat().st_mtime
+    for folder in (f"{install_dir}/{RECORDS}", install_dir):
+        with suppress(OSError):
+            return os.stat(folder).st_mtime
     return 0

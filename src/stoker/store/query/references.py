@@ -31,11 +31,11 @@ def references(install: Path, loader: Loader) -> Iterator[Reference]:
     for relative, entry in walk(install.absolute(), skip_shut=True) if os.path.isdir(install) else ():
         if entry.is_symlink():
             yield Reference(relative, os.path.join(os.path.dirname(entry.path), os.readlink(entry.path)))
-        elif _may_run(entry) and not relative.startswith(f"{RECORDS}/"):
+        elif may_run(entry) and not relative.startswith(f"{RECORDS}/"):
             yield from _of_file(relative, entry.path, loader)
 
 
-def _may_run(entry: os.DirEntry[str]) -> bool:
+def may_run(entry: os.DirEntry[str]) -> bool:
     return entry.is_file() and (".so" in entry.name or os.access(entry.path, os.X_OK))
 
 
