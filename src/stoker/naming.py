@@ -15,11 +15,13 @@ class PackageId(NamedTuple):
     hidden: bool = False
 
     @classmethod
+    @cache  # a plan or a survey asks thousands of times
     def of(cls, text: str) -> Self:
         name, _, version = text.partition("/")
         return cls(name, version.removeprefix("."), version.startswith("."))
 
     @classmethod
+    @cache
     def checked(cls, text: str) -> Self:
         """For a name and a version that are to be names of files."""
         package = cls.of(text)
@@ -41,7 +43,7 @@ class PackageId(NamedTuple):
         return f"{self.name}/{self.dotted_version}" if self.version else self.name
 
 
-@cache  # a plan asks thousands of times
+@cache
 def visible_name(module: str) -> str:
     return str(PackageId.of(module)._replace(hidden=False))
 
@@ -58,6 +60,7 @@ class NamingScheme(ABC):
     """
 
     install_depth: int  # how many parts the path of an install folder has
+    easybuild_name: str  # of the scheme with which `eb` gives the same paths
 
     @abstractmethod
     def install_folder(self, package: PackageId) -> str:
@@ -89,9 +92,10 @@ class NamingScheme(ABC):
 
 
 class FlatScheme(NamingScheme):
-    """EasyBuild's default, EasyBuildMNS: everything is called NAME/VERSION."""
+    """EasyBuild's default: everything is called NAME/VERSION."""
 
     install_depth = 2
+    easybuild_name = "EasyBuildMNS"
 
     def install_folder(self, package: PackageId) -> str:
         return f"{package.name}/{package.version}"

@@ -1,6 +1,7 @@
 """What a prefix holds. Nothing here writes or takes a lock."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,9 +19,27 @@ from stoker.store.manifest import Manifest, read_manifest
 from stoker.store.module_tree import ModuleTree, is_module_name
 from stoker.system.files import names_in, read_if_there
 
+_EASYBUILDS_LOG = re.compile(r"easybuild-.*\.log(\.\w+)?")
+
 
 def is_by_easybuild(module_text: bytes) -> bool:
     return b"Built with EasyBuild" in module_text[-200:]
+
+
+def easybuild_logs(install_dir: str | Path) -> list[str]:
+    """One for each run of `eb` on an install."""
+    records = f"{install_dir}/{layout.RECORDS}"
+    return [f"{records}/{name}" for name in names_in(records) if _EASYBUILDS_LOG.fullmatch(name)]
+
+
+def _is_remade_by_easybuild(root: str, module_text: bytes) -> bool:
+    """Where stoker handed the build to `eb`, a module that differs may just have been edited."""
+    if not is_by_easybuild(module_text) or module_text == (original := read_if_there(f"{root}/{layout.MODULE_COPY}")):
+        return False
+    if not is_by_easybuild(original or b""):
+        return True
+    committed = os.stat(f"{root}/{layout.MANIFEST}").st_mtime_ns
+    return any(os.lstat(log).st_mtime_ns > committed for log in easybuild_logs(root))
 
 
 class Store:
@@ -31,12 +50,15 @@ class Store:
         # Planning asks about hundreds of modules, and joining strings is many times cheaper than joining paths.
         self._software = str(settings.software_dir)
         self._state = str(layout.state_dir(settings))
+        self._install_dirs: dict[str, Path] = {}
 
     def place(self, module: str) -> Place:
         return Place(self.settings, self.scheme, module)
 
     def install_dir(self, module: str) -> Path:
-        return Path(self._root(module))
+        if module not in self._install_dirs:
+            self._install_dirs[module] = Path(self._root(module))
+        return self._install_dirs[module]
 
     def module_file(self, module: str) -> Path | None:
         PackageId.checked(module)
@@ -44,12 +66,8 @@ class Store:
 
     def installed(self, module: str) -> Installed | None:
         """None also while a transaction, live or dead, has the install out of its place: its lock sorts that out."""
-        if not self.tree.has_folder_for(module):
+        if not self.tree.has_folder_for(module) or self._is_out_of_place(module):
             return None
-        if os.path.exists(f"{self._state}/{layout.journal_name(module)}"):
-            journal = read_journal(self.place(module))
-            if journal and not journal.leaves_install_alone:
-                return None
         try:
             manifest = self.manifest(module)
         except DamagedError:
@@ -57,6 +75,11 @@ class Store:
         if manifest and manifest.key != MADE_BY_EB:
             return manifest.as_installed(self.moved_from(module, manifest))
         return Installed() if self._is_usable(module) else None
+
+    def is_installed(self, module: str, manifest: Manifest | None) -> bool:
+        """As `installed`, for a caller that has read the manifest."""
+        is_whole = bool(manifest and manifest.key != MADE_BY_EB) or self._is_usable(module)
+        return is_whole and not self._is_out_of_place(module)
 
     def moved_from(self, module: str, manifest: Manifest) -> str:
         """Where an install was built, if its prefix was moved or copied since. Another path to it is no move."""
@@ -75,10 +98,7 @@ class Store:
             return None
         if (file := self.tree.file(module)) is None:
             return read_manifest(root) if self.alias_target(module) else None
-        text = read_if_there(file) or b""
-        if is_by_easybuild(text) and text != read_if_there(f"{root}/{layout.MODULE_COPY}"):
-            return None
-        return read_manifest(root)
+        return None if _is_remade_by_easybuild(root, read_if_there(file) or b"") else read_manifest(root)
 
     def module(self, name: str) -> Module:
         """What loading a module does. The file has the last word, since administrators edit it."""
@@ -109,14 +129,26 @@ class Store:
 
     def install_folders(self) -> list[str]:
         """All that lies where the scheme puts installs, relative to the software folder. Some are not installs."""
+        return self._entries_at(self.scheme.install_depth)
+
+    def folders_above_installs(self) -> list[Path]:
+        depths = range(1, self.scheme.install_depth)
+        return [Path(self._software, folder) for depth in depths for folder in self._entries_at(depth)]
+
+    def _entries_at(self, depth: int) -> list[str]:
         found = [""]
-        for _ in range(self.scheme.install_depth):
+        for _ in range(depth):
             above = (folder for folder in found if not os.path.basename(folder).startswith("."))
-            found = [os.path.join(up, name) for up in above for name in names_in(f"{self._software}/{up}")]
+            found = [f"{up}/{name}".lstrip("/") for up in above for name in names_in(f"{self._software}/{up}")]
         return found
 
     def _root(self, module: str) -> str:
         return f"{self._software}/{self.scheme.install_folder(PackageId.checked(module))}"
+
+    def _is_out_of_place(self, module: str) -> bool:
+        has_journal = os.path.exists(f"{self._state}/{layout.journal_name(module)}")
+        journal = read_journal(self.place(module)) if has_journal else None
+        return journal is not None and not journal.leaves_install_alone
 
     def _is_usable(self, module: str) -> bool:
         """Whether a module that stoker did not make leads anywhere."""

@@ -12,9 +12,9 @@ from stoker.errors import StokerError
 from stoker.store import layout
 from stoker.store.formats import DamagedError
 from stoker.store.inventory import UNLISTED, Item, describe, differences, read_inventory, write_inventory
-from stoker.system.files import names_in, walk
+from stoker.store.prefix import easybuild_logs
+from stoker.system.files import walk
 
-_EASYBUILDS_LOG = re.compile(r"easybuild-.*\.log(\.\w+)?")
 _EASYBUILDS_RECORD = re.compile(rf"{layout.RECORDS}(/(easybuild-.*|reprod.*|.*-easybuild-devel|.*\.(eb|patch)))?")
 
 
@@ -74,9 +74,7 @@ class LocalChanges:
 
 def _touched_since_easybuild(root: Path) -> list[str]:
     """`eb` ends its log after it has set the permissions. Of a folder without such a log, all may be a person's."""
-    records = root / layout.RECORDS
-    logs = filter(_EASYBUILDS_LOG.fullmatch, names_in(records))
-    built = min(((records / log).lstat().st_mtime_ns for log in logs), default=0)
+    built = min((os.lstat(log).st_mtime_ns for log in easybuild_logs(root)), default=0)
     found = (
         (path, entry) for path, entry in walk(root, skip_shut=True) if path not in UNLISTED and not _is_record(path)
     )

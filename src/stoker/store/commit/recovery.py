@@ -6,6 +6,7 @@ file is never in place while the folder that it names is not whole.
 
 import errno
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,15 +17,17 @@ from stoker.errors import StokerError
 from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.commit import registration
+from stoker.store.commit.module_text import with_root
 from stoker.store.commit.package_lock import package_lock
 from stoker.store.formats import DamagedError
 from stoker.store.journal import Journal, read_journal, write_journal
 from stoker.store.layout import Place, beside
 from stoker.store.manifest import read_manifest
 from stoker.store.prefix import Store, is_by_easybuild
+from stoker.store.query.open_trees import would_be_missed
 from stoker.system import files
+from stoker.system.atomic import replace_file
 from stoker.system.files import read_if_there, remove_if_empty, remove_tree, rename_if_there
-from stoker.system.lock_holder import is_on_a_local_disk
 from stoker.system.processes import end_orphans
 
 
@@ -57,6 +60,7 @@ def undo(settings: Settings, place: Place, journal: Journal) -> None:
     if not journal.had_folder:
         _discard(place, place.install_dir)
     elif os.path.lexists(old_tree):
+        keep_edits_made_meanwhile(place, journal)
         _discard(place, place.install_dir)
         for file in _earlier_files(place, journal):
             if os.path.lexists(beside(file, "saved")):
@@ -87,10 +91,10 @@ def finish_commit(settings: Settings, place: Place, journal: Journal) -> None:
             rename_if_there(beside(file, "saved"), file)  # the hidden or visible twin, which others may load
         elif file != new_file:
             file.unlink(missing_ok=True)
-    if is_on_a_local_disk(place.install_dir.parent):  # there a running job keeps the files that it has open
-        _discard(place, place.staging_dir)
+    if place.staging_dir.exists() and would_be_missed(place.staging_dir):
+        place.staging_dir.rename(place.old_tree(journal.id))
     else:
-        rename_if_there(place.staging_dir, place.old_tree(journal.id))
+        _discard(place, place.staging_dir)
     registration.register(settings, place, journal)
     files.flush(place.module_folder, place.module_folder.parent)
     _close(settings, place, journal)
@@ -111,6 +115,16 @@ def finish_removal(settings: Settings, place: Place, journal: Journal) -> None:
 def hide_module_files(place: Place, journal: Journal) -> None:
     for file in _earlier_files(place, journal):
         rename_if_there(file, beside(file, "saved"))
+
+
+def keep_edits_made_meanwhile(place: Place, journal: Journal) -> None:
+    """During a rebuild in place, people see and edit a copy of the module file that leads to the old tree."""
+    old_tree = place.old_tree(journal.id)
+    for file in _earlier_files(place, journal):
+        seen, saved = read_if_there(file), read_if_there(beside(file, "saved"))
+        if seen and saved and seen != with_root(saved, place.install_dir, old_tree):
+            mode = stat.S_IMODE(file.stat().st_mode)
+            replace_file(beside(file, "saved"), with_root(seen, old_tree, place.install_dir), mode, durable=True)
 
 
 def _swap(place: Place, journal: Journal, new_file: Path | None) -> None:

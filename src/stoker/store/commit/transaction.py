@@ -86,7 +86,10 @@ class Transaction:
         journal = self._journal()
         files = (self._place.module_file(suffix) for suffix in (".lua", ""))
         file = next((file for file in files if file.name in journal.module_files), None)
-        return file if file is None or journal.leaves_install_alone else beside(file, "saved")
+        if file is None or journal.leaves_install_alone:
+            return file
+        recovery.keep_edits_made_meanwhile(self._place, journal)
+        return beside(file, "saved")
 
     def commit(
         self,
@@ -185,6 +188,7 @@ class Transaction:
             if detour != text:
                 beside(file, "new").write_bytes(detour)
                 self._permissions.apply_to_file(beside(file, "new"))
+                shut_like(beside(file, "saved"), beside(file, "new"))
                 beside(file, "new").rename(file)
 
     def _write_records(self, manifest: Manifest, module_text: bytes) -> None:
