@@ -59,7 +59,7 @@ def remove(
 
 
 def _one_module(survey: Survey, word: str) -> str:
-    if word.count("/") == 1 and not word.endswith(".eb"):
+    if PackageId.of(word).is_plain and not word.endswith(".eb"):
         place = survey.store.place(word)
         if place.install_dir.is_dir() and not place.module_files():
             return word  # also a folder without a module, as a failed `eb` leaves it

@@ -13,7 +13,8 @@ def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
 
 def say(line: str) -> None:
     """Names of files may hold anything, and must not reach the terminal as control codes."""
-    print("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line))
+    letters = (letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+    print(line if line.isprintable() else "".join(letters))
 
 
 def say_waiting(module: str, owner: str) -> None:

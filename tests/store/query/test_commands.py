@@ -9,6 +9,7 @@ from stoker.recipe.model import Checksum, Part, Patch, Source
 from stoker.store import layout
 from stoker.store.commit.transaction import Transaction
 from stoker.store.query import reliances
+from tests.helpers import Site
 from tests.store.fixtures import call, compile_c, install, install_as_easybuild, need, store_at, tree, write_files
 
 
@@ -162,6 +163,18 @@ def test_verify_and_list_know_the_upstream(run, store, capsys, tmp_path):
     status, text, _ = call(capsys, "verify", "--links", "--prefix", tmp_path, "--upstream", store.tree.root)
     assert (status, text) == (0, "1 intact, 0 not\n")
     assert "broken: it needs app/3, which is not installed" in call(capsys, "list", "--prefix", tmp_path)[1]
+
+
+def test_the_upstream_of_a_build_is_remembered_with_all_that_it_loads(tmp_path, capsys):
+    site, own = Site(tmp_path), tmp_path / "own"
+    site.script("base", "touch part")
+    site.build(site.script("lib", needs=["base"]))
+    part = site.installed("base") / "part"
+    app = site.script("app", f"ln -s {part} part", needs=["lib"])
+    site.build(app, "--prefix", own, "--upstream", site.module_file("lib").parent.parent)
+    assert call(capsys, "verify", "--links", "--prefix", own)[:2] == (0, "1 intact, 0 not\n")
+    site.build(site.script("base"))
+    assert f"broken: its part needs {part}, which is gone" in call(capsys, "list", "--prefix", own)[1]
 
 
 def test_a_stand_in_whose_program_is_gone_is_broken(run, store, tmp_path):

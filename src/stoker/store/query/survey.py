@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stoker.errors import InputError, did_you_mean
 from stoker.naming import PackageId, visible_name
+from stoker.plan.keys import upstreams_in
 from stoker.store.formats import DamagedError
 from stoker.store.layout import MANIFEST, RECORDS
 from stoker.store.manifest import Manifest
@@ -44,16 +45,24 @@ class Survey:
         """The modules of `other_trees` may need the prefix's, too."""
         self.store = store
         self.modules = modules_and_installs(store)
-        self.layers = Layers(store.settings, store.scheme)
-        self.loading = cache(self.layers.module)
+        self.loading = cache(lambda module: self.layers.module(module))
         self._known = set(self.modules)
         self._other_trees = other_trees
         self._members: dict[str, Member] = {}
         self._uses: dict[str, list[Reliance]] = {}
+        self._texts: dict[str, bytes] = {}  # of the module files that have no manifest
         self._unreadable: set[str] = set()
 
     def __contains__(self, module: str) -> bool:
         return module in self._known
+
+    @cached_property
+    def layers(self) -> Layers:
+        """With the upstreams that were named, and those on which the installs were built."""
+        manifests = filter(None, (self.member(module).manifest for module in self.modules))
+        recorded = dict.fromkeys(folder for manifest in manifests for folder in upstreams_in(manifest.ingredients))
+        settings = self.store.settings
+        return Layers(replace(settings, upstream=(*settings.upstream, *map(Path, recorded))), self.store.scheme)
 
     def member(self, module: str) -> Member:
         if module not in self._members:
@@ -101,12 +110,10 @@ class Survey:
         return self._uses[module]
 
     def named_in_file_of(self, module: str) -> list[str]:
-        """The other modules whose full names its file holds. That is far quicker to find than `uses`, and rougher."""
-        with suppress(OSError):
-            text = os.fsdecode(read_if_there(self.store.tree.file(module) or "") or b"")
-            names = (name for word in set(_FULL_NAME.findall(text)) for name in self._meanings.of_full_name(word))
-            return [name for name in names if name != module]
-        return []
+        """For one without a manifest: the others whose full names its file holds. Quicker than `uses`, and rougher."""
+        self.member(module)  # reads it
+        words = set(_FULL_NAME.findall(os.fsdecode(self._texts.get(module, b""))))
+        return [name for word in words for name in self._meanings.of_full_name(word) if name != module]
 
     def unreadable_files(self) -> list[str]:
         """Module files of the prefix whose needs are not known."""
@@ -147,11 +154,12 @@ class Survey:
         yield from (("built with", need) for need in needs)
 
     def _look_at(self, module: str) -> Member:
-        alias_of = None if self.store.module_file(module) else self.store.alias_target(module)
+        file = self.store.tree.file(module)
+        alias_of = None if file else self.store.alias_target(module)
         try:
             manifest = self.store.manifest(module)
-            is_installed = self.store.installed(module) is not None
-            is_ebs = not manifest and self._is_by_easybuild(module)
+            is_installed = self.store.is_installed(module, manifest)
+            is_ebs = not manifest and self._is_by_easybuild(module, file)
         except DamagedError as error:
             return Member(module=module, state="damaged", made_by="stoker", alias_of=alias_of, problem=str(error))
         except PermissionError:  # it is shut to us
@@ -160,14 +168,15 @@ class Survey:
         if not is_installed and self.store.place(module).journal.exists():
             state = "changing"
         elif not is_installed:
-            state = "no install" if alias_of or self.store.module_file(module) else "no module"
+            state = "no install" if alias_of or file else "no module"
         has_manifest = manifest or (state == "no module" and os.path.exists(self.store.install_dir(module) / MANIFEST))
         maker: Maker = "stoker" if has_manifest else "eb" if is_ebs else "other"
         return Member(module=module, state=state, manifest=manifest, made_by=maker, alias_of=alias_of)
 
-    def _is_by_easybuild(self, module: str) -> bool:
-        if file := self.store.module_file(module):
-            return is_by_easybuild(read_if_there(file) or b"")
+    def _is_by_easybuild(self, module: str, file: str | None) -> bool:
+        if file:
+            self._texts[module] = read_if_there(file) or b""
+            return is_by_easybuild(self._texts[module])
         return os.path.isdir(self.store.install_dir(module) / RECORDS)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from stoker.naming import PackageId
@@ -13,20 +13,15 @@ _PATH = re.compile(r"""(?:(?<![\w.+/@~-])|(?<=-[A-Za-z]))/[^\s:;,"'=()$\\]+""")
 
 
 class Meanings:
-    def __init__(self, store: Store, modules: Iterable[str]) -> None:
+    def __init__(self, store: Store, modules: Sequence[str]) -> None:
         self._store = store
+        self._modules = modules
         self._by_load_name: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}
-        self._by_folder: dict[str, list[str]] = {}  # an install's, and each above it
         for module in modules:
-            package = PackageId.of(module)
-            load_name = store.scheme.load_name(package)
+            load_name = store.scheme.load_name(PackageId.of(module))
             self._by_load_name.setdefault(load_name, []).append(module)
-            self._by_name.setdefault(load_name.partition("/")[0], []).append(module)
-            folder = store.scheme.install_folder(package)
-            while folder:
-                self._by_folder.setdefault(folder, []).append(module)
-                folder = os.path.dirname(folder)
+            self._by_name.setdefault(PackageId.of(load_name).name, []).append(module)
         self._default = cache(self._find_default)
 
     def of_full_name(self, name: str) -> list[str]:
@@ -36,7 +31,8 @@ class Meanings:
         """What `module load` would take for it now: also for a bare name, NAME/default, or the start of a version."""
         if found := self.of_full_name(name):
             return found
-        package, _, version = name.replace("@", "/", 1).partition("/")
+        asked = PackageId.of(name.replace("@", "/", 1))
+        package, version = asked.name, asked.dotted_version
         if re.search("[:,]", version):  # a range or a list, in Environment Modules
             return self._by_name.get(package, [])
         return self._default(package, "" if version in ("default", "latest") else version.rstrip("/"))
@@ -46,7 +42,7 @@ class Meanings:
         whole = {word for word in words if self.of_full_name(word)}
         yield from (module for word in sorted(whole) for module in self.of_full_name(word))
         parts = {part for word in words - whole for part in word.split("/")}
-        for name in sorted({word.partition("/")[0] for word in words - whole}):
+        for name in sorted({PackageId.of(word).name for word in words - whole}):
             versions = self._by_name.get(name, [])
             yield from [module for module in versions if PackageId.of(module).dotted_version in parts] or versions
 
@@ -69,13 +65,25 @@ class Meanings:
         return None
 
     @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        """An install's, and each above it."""
+        found: dict[str, list[str]] = {}
+        for module in self._modules:
+            folder = self._store.scheme.install_folder(PackageId.of(module))
+            while folder:
+                found.setdefault(folder, []).append(module)
+                folder = os.path.dirname(folder)
+        return found
+
+    @cached_property
     def _software(self) -> set[str]:
         return {f"{spell(self._store.settings.software_dir)}/" for spell in (os.path.abspath, os.path.realpath)}
 
     def _find_default(self, name: str, start: str) -> list[str]:
         """The marked default, or else the highest version."""
         begins = re.compile(re.escape(start) + r"[.\-_]" if start else r"[^.]")
-        fitting = [module for module in self._by_name.get(name, ()) if begins.match(module.partition("/")[2])]
+        versions = self._by_name.get(name, ())
+        fitting = [module for module in versions if begins.match(PackageId.of(module).dotted_version)]
         if not fitting:
             return []
         if (marked := self._store.tree.marked_default(fitting[0])) in fitting:
