@@ -14,7 +14,7 @@ from stoker.execute.environment import inherited
 from stoker.install.obstacles import RefusedWrite, refused_write
 from stoker.install.workspace import Workspace
 from stoker.store.layout import RECORDS
-from stoker.system.files import names_in
+from stoker.store.prefix import Store
 from stoker.system.foreign_ids import tolerate_foreign_ids
 from stoker.system.mounts import WriteRules, mounts, thread_with_present_mounts
 from stoker.system.namespaces import Isolation
@@ -90,8 +90,7 @@ class Protection:
         rules.forbid([*self.installs, *self._upstream_folders()])
         rules.allow(self._working_folders())
         rules.forbid([*map(Path, SYSTEM_FOLDERS), settings.software_dir, settings.modules_dir])
-        packages = (settings.software_dir / name for name in names_in(settings.software_dir))
-        rules.forbid(filter(Path.is_symlink, packages))
+        rules.forbid(filter(Path.is_symlink, Store(settings).folders_above_installs()))
         if os.access("/", os.W_OK):
             rules.forbid_new_top_folders()
         if not self.only_looks:

@@ -7,6 +7,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stoker.naming import PackageId
+
 Syntax = Literal["Lua", "Tcl"]
 
 _DOLLAR = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
@@ -83,7 +85,7 @@ def root_of(module: Module) -> str:
     """The install folder that its variables name, if any."""
     variables = {c.name: c.value for c in module.changes if isinstance(c, SetVariable) and not c.reads}
     roots = (value for name, value in variables.items() if name.startswith("EBROOT"))
-    return variables.get(f"EBROOT{variable_suffix(module.name.partition('/')[0])}") or next(roots, "")
+    return variables.get(f"EBROOT{variable_suffix(PackageId.of(module.name).name)}") or next(roots, "")
 
 
 def recipe_variable(name: str, text: str) -> SetVariable:

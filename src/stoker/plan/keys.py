@@ -1,7 +1,7 @@
 """The ingredients that a recipe and its dependencies give to a build key."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
 
 from stoker.naming import PackageId, visible_name
@@ -14,6 +14,7 @@ Identify = Callable[[Source], str | None]
 """What a file is, as `sha256:HEX` or `commit:HEX`. None: it is not there yet."""
 
 MADE_BY_EB = "eb"  # in place of the key of files that stoker did not build
+_IN_UPSTREAM = f"{MADE_BY_EB} in "
 
 WITHOUT_EFFECT = frozenset({
     "accept_eula", "bitbucket_account", "build_info_msg", "buildstats", "citing", "deprecated", "description",
@@ -69,8 +70,13 @@ def need_subject(need: Need | Edge) -> tuple[Kind, str]:
 
 def key_of_install(install: Installed | None) -> str:
     if install and install.upstream:  # what is built on it has that place baked in
-        return f"{MADE_BY_EB} in {install.upstream}"
+        return _IN_UPSTREAM + install.upstream
     return UNKNOWN if install is None else MADE_BY_EB if install.key is None else install.key or UNKNOWN
+
+
+def upstreams_in(stored: Mapping[str, str]) -> list[str]:
+    """The folders of modules on which an install with these ingredients was built."""
+    return [value.removeprefix(_IN_UPSTREAM) for value in stored.values() if value.startswith(f"{_IN_UPSTREAM}/")]
 
 
 def revision_of(spec: Spec) -> str:

@@ -6,11 +6,13 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from stoker.naming import PackageId
 from stoker.plan.model import Plan
 from stoker.report.style import counted
 from stoker.schedule.backends import backend_of
 from stoker.schedule.events import Outcome
 from stoker.settings import Settings
+from stoker.store.prefix import Store
 
 
 def announcement(plan: Plan, settings: Settings) -> Iterator[str]:
@@ -46,7 +48,8 @@ def next_steps(plan: Plan, outcomes: Mapping[str, Outcome], settings: Settings) 
     if not outcomes or not all(outcome.ok for outcome in outcomes.values()):
         return None
     module = next(spec.module for spec in reversed(plan.steps) if spec.requested)
-    return f"To use it: module use {settings.modules_dir / 'all'} && module load {module}"
+    store = Store(settings)
+    return f"To use it: module use {store.tree.root} && module load {store.scheme.load_name(PackageId.of(module))}"
 
 
 def build_as_json(plan: Plan, outcomes: Mapping[str, Outcome]) -> dict[str, Any]:

@@ -47,6 +47,15 @@ class Package(Struct, frozen=True, omit_defaults=True):
     patches: tuple[Input, ...] = ()
 
 
+class Casualty(Struct, frozen=True):
+    """A dependent that a rebuild broke."""
+
+    module: str
+    file: str  # relative to its install
+    wanted: str  # what that file misses, in words
+    since: float
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     format: int = MANIFEST_FORMAT
     module: Module
@@ -77,6 +86,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     restored_from: str | None = None  # a binary cache
     transaction: str = ""
     serves_since: float | None = None  # when it last lost what a dependent may use; None: when it was installed
+    broke: tuple[Casualty, ...] = ()
 
     @property
     def has_full_key(self) -> bool:

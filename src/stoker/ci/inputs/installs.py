@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stoker.ci.ingredients import digest
 from stoker.modules.model import AddPath, Module, SetVariable
+from stoker.naming import PackageId
 from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.prefix import Store
@@ -24,7 +25,7 @@ def module_state(name: str, settings: Settings) -> ModuleState:
     from stoker.execute.environment import Catalogue
 
     store = Store(settings)
-    installed = store.installed(name) if name.count("/") == 1 else None
+    installed = store.installed(name) if PackageId.of(name).is_plain else None
     module = Catalogue(store).module(name)
     effect = ascii(module).replace(str(settings.software_dir), "")
     if installed and installed.key:

@@ -17,7 +17,9 @@ from stoker.install.eb.records import record_site_hooks
 from stoker.lifecycle.build import PhaseWork
 from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
+from stoker.naming import PackageId
 from stoker.phases import Phase
+from stoker.store.prefix import Store
 
 
 class HandOver:
@@ -29,6 +31,7 @@ class HandOver:
         self.context = context
         self.settings = context.settings
         self.modules_dir = context.scratch_dir / "modules"
+        self.module_file = Store(self.settings).scheme.module_file(PackageId.of(context.spec.module))
 
     def phases(self) -> Iterator[PhaseWork]:
         yield PhaseWork(Phase.PREPARE, make_view(self.context, self.modules_dir / "all"))
@@ -49,7 +52,7 @@ class HandOver:
         program = shutil.which("eb") or "eb"
         command = [program, str(alone), *words, *options_for(context, self.modules_dir)]
         env = {  # for the guard
-            "STOKER_EB_MODULE": context.spec.module,
+            "STOKER_EB_MODULE": self.module_file,
             "STOKER_EB_FOLDERS": f"{context.install_dir}:{context.build_dir}",
             "STOKER_EB_HOOKS": str(settings.hooks or ""),
         }
@@ -64,7 +67,7 @@ class HandOver:
 
         yield from record_site_hooks(self.context.install_dir, self.settings.hooks)
         spec = self.context.spec
-        file = self.modules_dir / "all" / f"{spec.module}{file_suffix(self.settings.module_syntax)}"
+        file = self.modules_dir / "all" / f"{self.module_file}{file_suffix(self.settings.module_syntax)}"
         self.module_text = yield Read(file, placeholder="")
         if self.context.dry_run:
             loads = tuple(need.module for need in spec.needs if not need.build_only)

@@ -5,29 +5,32 @@ from pathlib import Path
 from stoker.actions import Actions, Find, Link, MakeDir, Probe, Read, Write
 from stoker.builders.context import BuildContext, Loaded
 from stoker.naming import PackageId
+from stoker.store.prefix import Store
 
 
 def make_view(context: BuildContext, view: Path) -> Actions:
     """`eb` writes to the package's own folder of modules, so that one holds copies."""
-    real = context.settings.modules_dir / "all"
-    package = PackageId.of(context.spec.module)
-    gcc = context.loaded.get("GCC")
-    copied = {package.name, gcc.name} if gcc and gcc.is_host else {package.name}
-    for folder in (yield Find("*", real)):
-        if folder.name not in copied:
-            yield Link(view / folder.name, str(folder))
-    yield MakeDir(view / package.name)
+    store, gcc = Store(context.settings), context.loaded.get("GCC")
+    stand_in = gcc if gcc and gcc.is_host else None
+    real, own = store.tree.root, Path(store.scheme.module_file(PackageId.of(context.spec.module)))
+    of_gcc = Path(store.scheme.module_file(PackageId.of(stand_in.module))) if stand_in else own
+    copied = {own.parent, of_gcc.parent}
+    above = {parent for folder in copied for parent in folder.parents}
+    for folder in sorted(above):
+        for entry in (yield Find("*", real / folder)):
+            if folder / entry.name not in copied | above:
+                yield Link(view / folder / entry.name, str(entry))
+    yield MakeDir(view / own.parent)
     is_kept = context.spec.mode in ("skip", "sanity-check-only")
-    for name in sorted(copied):
-        for file in (yield Find("*", real / name, "file")) + (yield Find(".*", real / name, "file")):
-            is_own = (name, file.name.removesuffix(".lua")) == (package.name, package.dotted_version)
-            if is_kept or not is_own:
-                yield Write(view / name / file.name, (yield Read(file)) or "", quiet=True)
-    if gcc and gcc.is_host:
-        yield from _complete_stand_in(context, gcc, view)
+    for folder in sorted(copied):
+        for file in (yield Find("*", real / folder, "file")) + (yield Find(".*", real / folder, "file")):
+            if is_kept or folder / file.name.removesuffix(".lua") != own:
+                yield Write(view / folder / file.name, (yield Read(file)) or "", quiet=True)
+    if stand_in:
+        yield from _complete_stand_in(context, stand_in, view / of_gcc)
 
 
-def _complete_stand_in(context: BuildContext, gcc: Loaded, view: Path) -> Actions:
+def _complete_stand_in(context: BuildContext, gcc: Loaded, module_file: Path) -> Actions:
     """`eb` wants the parts of the toolchain GCC, for which its stand-in has no modules."""
     binutils = yield Probe(r"ld --version | grep -Eo '[0-9]+\.[0-9]+' | head -n 1", "2.40")
     variables: dict[str, object] = {}
@@ -35,5 +38,5 @@ def _complete_stand_in(context: BuildContext, gcc: Loaded, view: Path) -> Action
         if name not in context.loaded:
             variables |= {f"EBROOT{name.upper()}": gcc.root, f"EBVERSION{name.upper()}": version}
     for suffix, form in ((".lua", 'setenv("{}", "{}")\n'), ("", "setenv {} {}\n")):
-        for file in (yield Find(gcc.module + suffix, view, "file")):
+        for file in (yield Find(module_file.name + suffix, module_file.parent, "file")):
             yield Write(file, "".join(form.format(*item) for item in variables.items()), append=True)

@@ -6,6 +6,7 @@ from stoker.builders.context import BuildContext
 from stoker.install.eb import guard
 from stoker.naming import PackageId
 from stoker.settings import Settings
+from stoker.store.prefix import Store
 
 # The site's configuration can't be overridden with an empty list, but `eb` passes over a file of this name.
 NO_EASYBLOCKS = Path(__file__).with_name("__init__.py")
@@ -32,7 +33,7 @@ def options_for(context: BuildContext, modules_dir: Path) -> list[str]:
         "--disable-job",
         "--disable-cleanup-builddir",  # the link audit looks into it
         "--disable-robot",  # the module of a dependency that it built would be lost
-        "--module-naming-scheme=EasyBuildMNS",
+        f"--module-naming-scheme={Store(settings).scheme.easybuild_name}",
         f"--installpath-software={settings.software_dir}",
         f"--installpath-modules={modules_dir}",
         f"--buildpath={context.build_dir}",
