@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stoker.ci.github.matrix import matrix
 from stoker.ci.github.requirement import requirement_of
-from stoker.ci.github.workflow import workflow
+from stoker.ci.github.workflow import requirement_from_variable, workflow
 from stoker.ci.model import Job, Pipeline
 from stoker.errors import InputError
 
@@ -134,8 +134,28 @@ def test_a_runner_takes_several_jobs(github):
     assert len(list((github.checkout.root / ".stoker/logs").iterdir())) == 3
 
 
-def test_stoker_is_installed_without_the_repositorys_variables(github):
-    assert re.fullmatch(r"\$\{\{ vars\.STOKER_REQUIREMENT \|\| .*'\S+'.* }}", github.workflow["env"]["REQUIREMENT"])
+@pytest.mark.parametrize(
+    ("variable", "has_wheel", "installed"),
+    [
+        ("git+https://example.org/s", True, "git+https://example.org/s"),
+        ("", True, "./.github/stoker-1-any.whl"),
+        ("", False, ""),
+    ],
+)
+def test_stoker_is_never_installed_by_its_bare_name(tmp_path, variable, has_wheel, installed):
+    text = workflow(pipeline_of(Job(name="a", group="a")), "stoker.toml", requirement_from_variable(None))
+    document = yaml.safe_load(text)
+    assert document["env"]["REQUIREMENT"] == "${{ vars.STOKER_REQUIREMENT }}"
+    (tmp_path / ".github").mkdir()
+    (tmp_path / ".github" / ("stoker-1-any.whl" if has_wheel else "other.whl")).touch()
+    script = f"pipx() {{ echo $2; }}; REQUIREMENT={variable}\n" + document["jobs"]["keep"]["steps"][1]["run"]
+    done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout.strip(), done.returncode == 0) == (installed, bool(installed))
+    assert installed or "--install" in done.stderr
+
+
+def test_a_known_source_stands_in_for_the_variable():
+    assert requirement_from_variable("https://a/it's") == "${{ vars.STOKER_REQUIREMENT || 'https://a/it''s' }}"
 
 
 def test_the_source_of_this_stoker(checkout):

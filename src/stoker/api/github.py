@@ -7,7 +7,7 @@ from pathlib import Path
 from stoker.ci.forecast import Forecast
 from stoker.ci.github.matrix import MatrixEntry, matrix, missing_jobs, stages
 from stoker.ci.github.requirement import own_requirement
-from stoker.ci.github.workflow import requirement_from_variable, stage_count, workflow
+from stoker.ci.github.workflow import WHEEL, requirement_from_variable, stage_count, workflow
 from stoker.ci.model import Pipeline
 from stoker.errors import InputError
 from stoker.report.console import warn
@@ -18,9 +18,13 @@ def workflow_text(pipeline: Pipeline, requirement: str | None) -> str:
     for jobs in stages(pipeline):
         matrix(pipeline, jobs)  # what GitHub could not run is refused now
     own = None if requirement else own_requirement()
-    if not (requirement or own):
-        warn("give --install, or set the repository variable STOKER_REQUIREMENT, to what pip installs stoker from")
-    return workflow(pipeline, _place(pipeline)[1], requirement or requirement_from_variable(own))
+    repository, file = _place(pipeline)
+    if not (requirement or own or any(repository.glob(WHEEL))):
+        warn(
+            f"give --install with what pip installs stoker from, or commit its wheel as {WHEEL}; until then the "
+            "workflow fails wherever the repository variable STOKER_REQUIREMENT is empty, as for forks"
+        )
+    return workflow(pipeline, file, requirement or requirement_from_variable(own))
 
 
 def stage_matrix(

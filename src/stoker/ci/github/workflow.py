@@ -12,7 +12,6 @@ from typing import Any
 
 import yaml
 
-from stoker import __version__
 from stoker.ci.github.matrix import stages
 from stoker.ci.model import Job, Pipeline
 from stoker.system.text import read_text
@@ -26,6 +25,7 @@ HISTORY = ".stoker/history.db"
 NEW_RUNS = f"{CACHE}/runs"  # exports of the history, on their way to the next stage
 BEGAN = ".stoker/began"
 REPORT = ".stoker/report.html"
+WHEEL = ".github/stoker-*.whl"
 PREFIX = "~/.local/stoker"
 RUNNER = "ubuntu-latest"
 GOES_ON = "!cancelled()"
@@ -42,7 +42,8 @@ def workflow(pipeline: Pipeline, file: str, requirement: str) -> str:
         jobs[f"find-{stage}"] = _find_job(stage, len(all_stages), file)
         jobs[f"stage-{stage}"] = _run_job(stage, members, file)
     end = len(all_stages) + 1
-    jobs["keep"] = {"name": "keep the cache", **_before(end), "runs-on": RUNNER, "steps": [_install(), *_gather(end)]}
+    steps = [_checkout(), _install(), *_gather(end)]
+    jobs["keep"] = {"name": "keep the cache", **_before(end), "runs-on": RUNNER, "steps": steps}
     jobs["result"] = _result_job(list(jobs))
     document = {
         "name": pipeline.name.replace("${{", "$ {{"),
@@ -56,15 +57,8 @@ def workflow(pipeline: Pipeline, file: str, requirement: str) -> str:
 
 
 def requirement_from_variable(own: str | None) -> str:
-    """A pull request from a fork may not see the repository's variables, so there must be a fallback.
-
-    If this stoker's `own` source is unknown, that is pip's index. Nobody has vouched for what it holds under this name,
-    so it serves only such pull requests, which run a stranger's code anyway.
-    """
-    if own:
-        return _expression("vars.STOKER_REQUIREMENT || '" + own.replace("'", "''") + "'")
-    for_forks = f"github.event.pull_request.head.repo.fork && 'stoker=={__version__}'"
-    return _expression(f"vars.STOKER_REQUIREMENT || {for_forks} || ''")
+    """A pull request from a fork may not see the repository's variables, so this stoker's `own` source stands in."""
+    return _expression("vars.STOKER_REQUIREMENT" + (" || '" + own.replace("'", "''") + "'" if own else ""))
 
 
 def stage_count(repository: Path, file: str) -> int | None:
@@ -96,8 +90,13 @@ def _checkout() -> Table:
 
 
 def _install() -> Table:
-    unset = "set the repository variable STOKER_REQUIREMENT to what pip installs stoker from"
-    return {"name": "Install stoker", "run": f'pipx install "${{REQUIREMENT:?{unset}}}"'}
+    """Never by its bare name: stoker is not on PyPI, so that would run whatever a stranger has put there."""
+    unset = "no source for stoker; write this workflow again with --install"
+    run = [
+        f"REQUIREMENT=${{REQUIREMENT:-$(compgen -G './{WHEEL}' || true)}}",
+        f'pipx install "${{REQUIREMENT:?{unset}}}"',
+    ]
+    return {"name": "Install stoker", "run": "\n".join(run)}
 
 
 def _kept(stage: int) -> Table:
