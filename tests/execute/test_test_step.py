@@ -21,8 +21,8 @@ def test_moody():
 
 @pytest.fixture
 def package(site):
-    def write(failures, **parameters):
-        files = {"test_it.py": SUITE.format(root=site.root, failures=failures), "Makefile": "all:\n"}
+    def write(failures, notes=site.root, **parameters):
+        files = {"test_it.py": SUITE.format(root=notes, failures=failures), "Makefile": "all:\n"}
         return site.recipe(
             "a",
             easyblock="MakeCp",
@@ -57,6 +57,10 @@ def test_a_test_that_passes_when_the_suite_runs_again_is_remembered_as_flaky(sit
     assert [entry["status"] for entry in kept_tests(site)["excused"]] == ["flaky"]
     verdicts = json.loads(stoker("tests", "verdicts", "--history", site.prefix / "history.db", "--json").stdout)
     assert {entry["id"]: entry["verdict"] for entry in verdicts["verdicts"]}["test_it.py::test_moody"] == "flaky"
+
+
+def test_a_test_that_fails_in_every_fresh_build_folder_is_not_flaky(site, package):
+    assert "in a fresh folder" in site.build(package(failures=1, notes="."), status=1).stdout
 
 
 def test_a_resumed_build_still_knows_its_test_results(site, package):

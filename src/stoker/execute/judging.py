@@ -15,7 +15,7 @@ from stoker.settings import Settings
 from stoker.store.permissions import site_umask
 
 if TYPE_CHECKING:
-    from stoker.results.judge import Shell
+    from stoker.results.judge import Afresh, Shell
     from stoker.results.judgement import Judgement
     from stoker.results.model import Report
 
@@ -53,6 +53,7 @@ class Examiner:
         facts: dict[str, str] | None = None,
         strict: bool = False,
         exempt: Exemption = operator.call,
+        needs_results: bool = False,
     ) -> None:
         self.settings = settings
         self.project = project
@@ -63,9 +64,12 @@ class Examiner:
         self.facts = facts or {}  # beside the machine's
         self.strict = strict
         self.exempt = exempt
+        self.needs_results = needs_results
         self.tallies: list[SuiteTally] = []
 
-    def judge(self, command: str, shell: "Shell", read: "Callable[[Path], Report] | None" = None) -> "Judgement":
+    def judge(
+        self, command: str, shell: "Shell", afresh: "Afresh", read: "Callable[[Path], Report] | None" = None
+    ) -> "Judgement":
         """As `judge_tests`. What it gives holds no secret."""
         from stoker.results.judge import Terms, judge_tests
         from stoker.results.machine import machine_facts
@@ -75,8 +79,15 @@ class Examiner:
 
         settings, facts = self.settings, machine_facts(self.compiler) | self.facts
         policy = read_policy(settings.test_policy) if settings.test_policy else Policy()
-        terms = Terms(reruns=settings.test_reruns, policy=policy, project=self.project, facts=facts, strict=self.strict)
-        judgement = judgement_without_secrets(judge_tests(command, shell, terms, read or read_log))
+        terms = Terms(
+            reruns=settings.test_reruns,
+            policy=policy,
+            project=self.project,
+            facts=facts,
+            strict=self.strict,
+            needs_results=self.needs_results,
+        )
+        judgement = judgement_without_secrets(judge_tests(command, shell, terms, read or read_log, afresh))
         report = judgement.report
         failed = [] if judgement.passed else [test.id for test in judgement.failures[:KEPT_NAMES]]
         self.tallies.append(SuiteTally(to_builtins(report.counts), failed, list(to_builtins(judgement.excused))))
@@ -85,6 +96,10 @@ class Examiner:
             self.exempt(lambda: self._record(report, facts))
         if judgement.passed and report.runner != "unknown" and not report.tried:
             self.warn("the test command ran no test")
+        if judgement.passed and report.runner == "unknown" and self.strict:
+            self.warn(
+                "stoker cannot read this runner's results, so the history lacks them; name JUnit files in `reports`"
+            )
         for excused in judgement.excused:
             self.warn(f"{excused.status} test failure {excused.test}: {excused.reason}")
         return judgement

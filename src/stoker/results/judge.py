@@ -1,11 +1,13 @@
 """Decide a test command: run it, rerun what failed, and apply the site's policy.
 
 A test that passes alone has proved nothing: another test may break it, and its failure may have hidden others. So a
-failure is flaky only if the whole command then passes. The short run of the failed tests only tells if that can be.
+failure is flaky only if the whole command then passes, without the files that the first run left. The short run of
+the failed tests only tells if that can be.
 """
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from pathlib import Path
 
@@ -15,15 +17,19 @@ from msgspec.structs import replace
 from stoker.results.checkers import complaining_checker
 from stoker.results.joining import merge_rerun, merge_whole_rerun, without_passes_alone
 from stoker.results.judgement import Accepted, Judgement
+from stoker.results.leftovers import NoFreshStartError
 from stoker.results.model import Report, Result
 from stoker.results.objections import SuiteRun, faults, gaps, only_seems_cut_short
 from stoker.results.policy import Acceptance, Policy
 from stoker.results.reading import read_log
 from stoker.results.rerun import is_worth_repeating, keep_going_command, rerun_command
 from stoker.results.shell import parse_command
+from stoker.results.signs import shows_only_passes
 
 Shell = Callable[[str], tuple[int, Path]]
 """Gives a command's exit status and a file of its own with its output. All start in one folder and environment."""
+Afresh = Callable[[], AbstractContextManager[None]]
+"""Within it, the folder is without what the runs so far have left."""
 
 _ONE_PROCESS_EACH = ("ctest", "meson", "bazel", "automake")
 
@@ -36,6 +42,7 @@ class Terms(msgspec.Struct, frozen=True, kw_only=True):
     today: date = msgspec.field(default_factory=date.today)
     # For a job: its shell stops at an error, it has no habit of `|| true` to honour, and it must run a test.
     strict: bool = False
+    needs_results: bool = False  # the job names reports, so the word of an unknown runner will not do
 
     def entries_for(self, test: Result) -> list[Acceptance]:
         return self.policy.covering(test, self.project, self.facts)
@@ -44,14 +51,16 @@ class Terms(msgspec.Struct, frozen=True, kw_only=True):
         return bool(entries := self.entries_for(test)) and all(entry.expires >= self.today for entry in entries)
 
 
-def judge_tests(command: str, shell: Shell, terms: Terms, read: Callable[[Path], Report] = read_log) -> Judgement:
+def judge_tests(
+    command: str, shell: Shell, terms: Terms, read: Callable[[Path], Report] = read_log, afresh: Afresh = nullcontext
+) -> Judgement:
     """`read` gives the results of the latest run of the whole command, from the file with its output."""
     hearing = _Hearing(command, shell, terms, read)
     first, parsed = hearing.latest, parse_command(command)
     if first.status == 0 and not (terms.strict or (parsed and parsed.main.piped and not parsed.after)):
         return _on_its_word(first)
     hearing.reach_later_folders()
-    hearing.rerun()
+    hearing.rerun(afresh)
     return hearing.judgement(first.status)
 
 
@@ -108,7 +117,7 @@ class _Hearing:
             else:
                 self.report, self.faults = second.report, self._find_faults(second)
 
-    def rerun(self) -> None:
+    def rerun(self, afresh: Afresh) -> None:
         hopeful: set[str] = set()
         for rounds_left in reversed(range(self.terms.reruns)):
             command, report = self.latest.command, self.latest.report
@@ -120,7 +129,12 @@ class _Hearing:
             hopeful = {test.id for test in suspects} - failing
             # If some keep failing, a last whole run still tells whether the others are flaky.
             if not self.faults and (not failing or (hopeful and not rounds_left)):
-                self._repeat_whole()
+                try:
+                    # Bazel gives each test a fresh folder, and its server must not lose its files.
+                    with nullcontext() if report.runner == "bazel" else afresh():
+                        self._repeat_whole()
+                except NoFreshStartError as error:
+                    self.faults = [f"no rerun can prove a test flaky, as {error}"]
                 hopeful = set()
 
     def _failing_alone(self, tests: Sequence[Result]) -> set[str]:
@@ -139,7 +153,7 @@ class _Hearing:
         again = self._run_whole(self.latest.command)
         parsed = parse_command(again.command)
         if again.report.runner == "unknown" and parsed and (shorter := parsed.without_preparation()):
-            again = self._run_whole(shorter)  # a step such as `mkdir build` works only once
+            again = self._run_whole(shorter)  # a step such as `mkdir ../build` works only once
         if again.report.size < self.latest.report.size:
             self.faults = ["the rerun of the whole command ran fewer tests, or none"]
         else:
@@ -152,10 +166,14 @@ class _Hearing:
         failures = tuple(test for test in report.tests if test.id in failing)
         accepted = [Accepted(test, tuple(terms.entries_for(test))) for test in report.failed if test.id not in failing]
         reasons = [*(self.faults or gaps(self.latest, errexit=terms.strict))]
-        if terms.strict and not report.tried and not (exit_status and report.runner == "unknown"):
-            reasons.append(_why_no_test_ran(report))
+        if terms.strict and report.runner != "unknown" and not report.tried:
+            reasons.append("no test ran")
+        elif terms.strict and report.runner == "unknown" and not (exit_status or self._passed_unread()):
+            reasons.append(
+                "no test results were recognised; name the job's JUnit files in `reports`, or leave out `tests`"
+            )
         if polluted := [test.id for test in self.latest.report.failed if test.id in self.passed_alone & failing]:
-            reasons.append(f"{polluted[0]} passes alone, but fails among the other tests")
+            reasons.append(f"{polluted[0]} passes alone, but fails among the other tests, or in a fresh folder")
         reasons += [
             f"{entry.test} was accepted until {entry.expires} ({entry.place})"
             for test in failures
@@ -164,8 +182,5 @@ class _Hearing:
         ]
         return Judgement(not (failures or reasons), report, exit_status, tuple(accepted), failures, tuple(reasons))
 
-
-def _why_no_test_ran(report: Report) -> str:
-    if report.runner == "unknown":
-        return "no test results were recognised; name the job's JUnit files in `reports`, or leave out `tests`"
-    return "no test ran"
+    def _passed_unread(self) -> bool:
+        return not self.terms.needs_results and shows_only_passes(self.latest.output)

@@ -70,10 +70,10 @@ def log_lines(path: str | PathLike[str]) -> Iterator[str]:
 
 def read_lines(lines: Iterable[str]) -> Report:
     """Read a log, given as one string per line. Colour and the time stamps of CI systems are removed."""
-    return _read(_without_excerpts(enumerate(map(_clean, lines), 1)), MAX_NESTING)
+    return _read(_without_excerpts(enumerate(map(clean_line, lines), 1)), MAX_NESTING)
 
 
-def _clean(line: str) -> str:
+def clean_line(line: str) -> str:
     if "\x1b" in line:
         line = _COLOUR.sub("", line)
     if stamp := _STAMP.match(line):

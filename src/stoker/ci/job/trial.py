@@ -1,5 +1,6 @@
 """One run of a job's command, and what is to be said of it."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal
 
@@ -7,8 +8,10 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from stoker.ci.assignment import Assignment
+from stoker.ci.job.fresh_start import FreshStart
 from stoker.ci.job.launch import Launch
 from stoker.ci.job.products import Products
+from stoker.ci.job.rescue import WriteLog
 from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
 from stoker.execute.judging import Examiner, TestsFailedError
@@ -21,13 +24,20 @@ from stoker.schedule.events import Outcome
 
 class JobRun:
     def __init__(
-        self, assignment: Assignment, log: Log, scratch: Path, products: Products, facts: dict[str, str]
+        self,
+        assignment: Assignment,
+        log: Log,
+        scratch: Path,
+        products: Products,
+        writes: WriteLog,
+        facts: dict[str, str],
     ) -> None:
         self.assignment = assignment
         self.job = assignment.job
         self.log = log
         self.scratch = scratch
         self.products = products
+        self.writes = writes
         self.warnings: list[str] = []
         self._old_reports: set[tuple[str, int]] = set()
         settings = assignment.settings
@@ -40,6 +50,7 @@ class JobRun:
             warn=self.warnings.append,
             facts=facts,
             strict=True,
+            needs_results=bool(self.job.reports),
         )
 
     def run(self) -> Outcome:
@@ -71,7 +82,10 @@ class JobRun:
             self._old_reports = self._reports()
             return launch(command)
 
-        judgement = self.examiner.judge(command, shell, self._results)
+        afresh = (
+            FreshStart(self.products, self.writes, self.scratch) if self.examiner.settings.test_reruns else nullcontext
+        )
+        judgement = self.examiner.judge(command, shell, afresh, self._results)
         if not judgement.passed:
             launch.log_exit(command, judgement.exit_status or 1)
             raise TestsFailedError(command, judgement)
