@@ -24,7 +24,7 @@ class WriteLog:
     def __init__(self, job: Job, state: CheckoutState) -> None:
         self._file = state.folder / "writing" / file_name(job.name)
         self._start = os.fsencode(state.root) + b"/"
-        self._is_needed = bool(job.products)
+        self._is_needed = bool(job.products or job.tests)
         self._descriptor: int | None = None
         self.spared: Container[str] = ()  # a person's files stay theirs, whatever the job does to them
 

@@ -24,7 +24,7 @@ from stoker.system.tracing.watching import NeedsPrivilegesError, watch
 def is_to_be_watched(assignment: Assignment) -> bool:
     """One that is never cached is watched only to tell its files from a person's, and not if it measures speed."""
     job = assignment.job
-    is_useful = job.cache or (bool(job.products) and not job.alone)
+    is_useful = job.cache or (bool(job.products or job.tests) and not job.alone)
     return is_useful and job.watch and (os.geteuid() == 0 or not re.search(r"\bsudo\b", job.run))
 
 
@@ -35,7 +35,7 @@ def run_watched(
     writes.spared = products.foreign
     # In the project, as other nodes read the command from there.
     with tempfile.TemporaryDirectory(dir=state_dir(assignment.root), prefix="job-") as scratch:
-        trial = JobRun(assignment, log, Path(scratch), products, facts)
+        trial = JobRun(assignment, log, Path(scratch), products, writes, facts)
 
         def watched() -> bytes:
             try:
