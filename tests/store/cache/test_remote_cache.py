@@ -1,5 +1,6 @@
 """Caches on a web server and in S3, both on loopback."""
 
+import io
 import json
 import os
 import shutil
@@ -38,9 +39,18 @@ class Files(SimpleHTTPRequestHandler):
         self.end_headers()
 
     def send_head(self):
-        if self.path.startswith("/unlisted/") and not os.path.exists(self.translate_path(self.path)):
-            return self.send_error(403)
+        if self.path.startswith("/unlisted") and not os.path.isfile(self.translate_path(self.path)):
+            return self.forbid("AccessDenied")
+        if self.path.startswith("/expired"):
+            return self.forbid("InvalidAccessKeyId")
         return self.send_error(503) if self.path.startswith("/down/") else super().send_head()
+
+    def forbid(self, code):
+        body = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
+        self.send_response(403)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        return io.BytesIO(body)
 
     def log_message(self, *_):
         pass
@@ -119,15 +129,9 @@ def test_403_for_a_missing_file_is_a_miss(store, web, push, public, tmp_path):
     assert (cache.find(spec, refusals.append).record.module, refusals) == ("c++/1", [])
 
 
-@pytest.fixture
-def s3(tmp_path, monkeypatch):
-    weed = shutil.which("weed") or pytest.skip("needs weed, from conda-forge's seaweedfs")
-    s3fs = pytest.importorskip("s3fs")
-    with ExitStack() as stack:
-        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-        ports = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names}
+def log_in_to_s3(endpoint, monkeypatch):
     variables = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+        "AWS_ENDPOINT_URL": endpoint,
         "AWS_ACCESS_KEY_ID": "test",
         "AWS_SECRET_ACCESS_KEY": "test-secret",
         "AWS_DEFAULT_REGION": "us-east-1",
@@ -135,6 +139,28 @@ def s3(tmp_path, monkeypatch):
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
+
+
+def test_403_from_s3_is_a_miss_unless_the_login_is_refused(store, web, push, public, tmp_path, monkeypatch):
+    pytest.importorskip("s3fs").S3FileSystem.clear_instance_cache()
+    log_in_to_s3(web.replace("user:secret@", ""), monkeypatch)
+    spec, refusals = install(store, "pkg/1"), []
+    assert push(f"{web}/unlisted") == ["pushed"]
+    cache = BinaryCache(store_at(tmp_path, caches=("s3://expired", "s3://unlisted"), trusted_keys=(public,)).settings)
+    assert cache.find(spec_of("other/1"), refusals.append) is None
+    assert cache.find(spec, refusals.append).record.module == "pkg/1"
+    assert [refusal.cause for refusal in refusals] == ["the cache s3://expired can't be used: InvalidAccessKeyId"]
+
+
+@pytest.fixture
+def s3(tmp_path, monkeypatch):
+    weed = shutil.which("weed") or pytest.skip("needs weed, from conda-forge's seaweedfs")
+    s3fs = pytest.importorskip("s3fs")
+    s3fs.S3FileSystem.clear_instance_cache()
+    with ExitStack() as stack:
+        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+        ports = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names}
+    log_in_to_s3(f"http://127.0.0.1:{ports['s3.port']}", monkeypatch)
     options = ["-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.volumeSizeLimitMB=64", "-master.telemetry=false"]
     options += [f"-dir={tmp_path}", "-s3.port.iceberg=0", *(f"-{name}={port}" for name, port in ports.items())]
 

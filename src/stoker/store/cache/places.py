@@ -178,7 +178,7 @@ class ObjectStore(CachePlace):
             raise InputError(f"the library for {scheme}:// is not installed", hint=hint) from None
 
     def read(self, path: str) -> Iterator[bytes]:
-        with self._access(path) as (system, full), system.open(full, "rb", block_size=16 * _CHUNK) as file:
+        with self._access(path) as (system, full), _opened(system, full) as file:
             yield from iter(lambda: file.read(_CHUNK), b"")
 
     def size(self, path: str) -> int | None:
@@ -218,6 +218,21 @@ class ObjectStore(CachePlace):
             if isinstance(error, FileNotFoundError) and not must_exist:
                 raise
             raise CacheUnreachableError(hide_logins(f"the cache {self.shown} can't be used: {error}")) from None
+
+
+def _opened(system: Any, name: str) -> Any:
+    """Opening asks with HEAD, whose 403 has no body. Only a GET tells a missing file from a login that is refused."""
+    try:
+        return system.open(name, "rb", block_size=16 * _CHUNK)
+    except PermissionError:
+        try:
+            system.cat_file(name, start=0, end=1)
+        except PermissionError as error:
+            answer = getattr(error.__cause__, "response", {})
+            if answer.get("Error", {}).get("Code") in ("AccessDenied", "403"):
+                raise FileNotFoundError(name) from None
+            raise
+        raise
 
 
 def _modified(system: Any, name: str, facts: dict[str, Any]) -> float:
