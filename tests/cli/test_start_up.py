@@ -9,7 +9,7 @@ from stoker.recipe.collection.index import default_collection
 from tests.recipe.samples import write
 
 TENSORFLOW = "TensorFlow-2.18.1-foss-2024a.eb"
-HEAVY = {"shutil", "subprocess", "threading", "json", "tomllib", "rich", "httpx"}
+HEAVY = {"shutil", "subprocess", "threading", "json", "tomllib", "rich", "httpx", "stoker.builders"}
 SCRIPT = """
 import sys
 from stoker.cli.main import program

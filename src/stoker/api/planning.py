@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from stoker.lifecycle.registry import support_for
+from stoker.lifecycle.remembered import RememberedSupport
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Plan
@@ -49,10 +49,14 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
 
 def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
     """It puts up with missing dependencies and other faults."""
-    return judge(resolve(finder, settings.filter_deps), _prefix_and_host(settings), settings)
+    builders = RememberedSupport(settings, finder.index.stamp_of)
+    try:
+        return judge(resolve(finder, settings.filter_deps), _prefix_and_host(settings, builders), settings)
+    finally:
+        builders.save()
 
 
-def _prefix_and_host(settings: Settings) -> PrefixAndHost:
+def _prefix_and_host(settings: Settings, builders: RememberedSupport) -> PrefixAndHost:
     @cache
     def shelf() -> "Shelf":
         from stoker.sources.shelf import Shelf  # only a file without a checksum needs it
@@ -65,7 +69,7 @@ def _prefix_and_host(settings: Settings) -> PrefixAndHost:
 
     return PrefixAndHost(
         installed=Layers(settings).installed,
-        support=lambda recipe, host: support_for(recipe, host, settings),
+        support=builders.support_for,
         identify=lambda source: shelf().identify(source),
         is_newer=is_newer,
         builds_locally=not backend_of(settings).is_remote,

@@ -21,6 +21,8 @@ class Index(Recipes, Protocol):
 
     def names(self) -> list[str]: ...
 
+    def stamp_of(self, recipe: Recipe, /) -> str | None: ...
+
 
 def _outside(roots: Sequence[Path], folders: Iterable[str]) -> list[Path]:
     """The folders that lie below none of the roots, by the path given or by their real one."""
