@@ -120,6 +120,11 @@ class Builder:
         """What is likely to stop this build, for the plan to say before the dependencies take their hours."""
         return ()
 
+    @classmethod
+    def cautions_vary(cls, recipe: Recipe, part: Part) -> bool:
+        """Whether `cautions` looks at files or at the machine. If not, the recipe index remembers what it said."""
+        return False
+
     # What a builder works with.
 
     @cached_property

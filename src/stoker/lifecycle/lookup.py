@@ -4,51 +4,27 @@
 `stoker.builders` go first.
 """
 
-import os
 import re
-import sys
-from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
 from stoker.builders.base import Builder
 from stoker.builders.finding import Folder, find_builder
 from stoker.errors import StokerError
+from stoker.lifecycle.entry_points import GROUP, site_builders
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
-
-GROUP = "stoker.builders"
 
 _PUNCTUATION = re.compile(r"_(minus|period|space|colon|slash|underscore)_")  # as easyblocks spell it
 
 
 @cache
 def builder_class(easyblock: str) -> type[Builder] | None:
-    if entry := _entry_points().get(easyblock):
+    if entry := site_builders().get(easyblock):
         return _load(entry)
     folder: Folder = "packages" if easyblock.startswith("EB_") else "generic"
     return find_builder(folder, _PUNCTUATION.sub("", easyblock.removeprefix("EB_")))
-
-
-@cache
-def _entry_points() -> "dict[str, EntryPoint]":
-    """importlib.metadata costs more than a whole plan, so it is only asked if some package mentions the group."""
-    if not any(map(_mentions_group, sys.path)):
-        return {}
-    from importlib.metadata import entry_points
-
-    return {entry.name: entry for entry in entry_points(group=GROUP)}
-
-
-def _mentions_group(folder: str) -> bool:
-    with suppress(OSError):
-        for name in os.listdir(folder or "."):
-            if name.endswith((".dist-info", ".egg-info")):
-                with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
-                    if f"[{GROUP}]".encode() in file.read():
-                        return True
-    return False
 
 
 def _load(entry: "EntryPoint") -> type[Builder]:

@@ -21,7 +21,7 @@ from stoker.settings import Settings
 from stoker.system.machine import is_installed
 from stoker.toolchains.table import is_native
 
-__all__ = ["builder_class", "builder_for", "files_needed", "support_for"]
+__all__ = ["builder_class", "builder_for", "cautions_vary", "files_needed", "support_for"]
 
 
 def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) -> Support:
@@ -42,6 +42,10 @@ def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) ->
         network=(*dict.fromkeys(phase for kind, part in cast for phase in _network(kind, part, recipe)), *online),
         eula=None if recipe.package.parameters.get("accept_eula") else next((k.eula for k in kinds if k.eula), None),
     )
+
+
+def cautions_vary(recipe: Recipe, host: HostProgram | None) -> bool:
+    return any(kind.cautions_vary(recipe, part) for kind, part in _cast(recipe, host))
 
 
 def files_needed(spec: Spec) -> tuple[Source, ...]:

@@ -74,11 +74,13 @@ class TensorFlow(PythonPackage):
     @classmethod
     def cautions(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
         found = [downloads.caution(recipe, part, settings)]
-        if any(needed.name == "CUDA" for needed in recipe.dependencies) and not capabilities_for(
-            recipe, settings, None
-        ):
+        if _needs_cuda(recipe) and not capabilities_for(recipe, settings, None):
             found.append(f"{early_checks.NO_CAPABILITIES}: {early_checks.NAME_CAPABILITIES}")
         return tuple(filter(None, found))
+
+    @classmethod
+    def cautions_vary(cls, recipe: Recipe, part: Part) -> bool:
+        return _needs_cuda(recipe) or downloads.archives_suffice(part)
 
     @property
     def _bazel_makes_wheel(self) -> bool:
@@ -177,3 +179,7 @@ class TensorFlow(PythonPackage):
         elif done.exit_code:
             last_line = done.output.strip().rpartition("\n")[2]
             raise self.error(f"the test_script {script.name} exited with {done.exit_code}: {last_line}", "test_script")
+
+
+def _needs_cuda(recipe: Recipe) -> bool:
+    return any(needed.name == "CUDA" for needed in recipe.dependencies)

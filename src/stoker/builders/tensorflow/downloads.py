@@ -26,17 +26,21 @@ def archive_folder(recipe: Recipe, settings: Settings) -> Path | None:
     return next(filter(Path.is_dir, folders), to_make)
 
 
+def archives_suffice(part: Part) -> bool:
+    """Later versions also run pip."""
+    return not at_least(part.version, OWN_PYTHON)
+
+
 def caution(recipe: Recipe, part: Part, settings: Settings) -> str | None:
-    needs_pip = at_least(part.version, OWN_PYTHON)
-    if are_allowed(recipe, settings) or (archive_folder(recipe, settings) and not needs_pip):
+    if are_allowed(recipe, settings) or (archives_suffice(part) and archive_folder(recipe, settings)):
         return None
-    what = "third-party archives and Python packages" if needs_pip else "third-party archives"
+    what = "third-party archives" if archives_suffice(part) else "third-party archives and Python packages"
     return f"Bazel downloads {what} that the recipe does not list, and builds have no network: {_advice(recipe, part)}"
 
 
 def _advice(recipe: Recipe, part: Part) -> str:
     allow = f"add --allow-network {recipe.name}:configure"
-    if at_least(part.version, OWN_PYTHON):
+    if not archives_suffice(part):
         return allow
     return f"{allow}, or put the archives in {FOLDER}/ below a folder of --sources"
 

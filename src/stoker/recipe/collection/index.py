@@ -38,6 +38,7 @@ class RecipeIndex:
         self.index_dir = index_dir
         self._cache = Cache(index_dir, "recipes")
         self._recipes: dict[str, Recipe] = {}
+        self._stamps: dict[str, str | None] = {}
         self._paths: dict[str, str | None] = {}
         self._loose: dict[int, dict[str, str]] = {}
         self._shelved: dict[tuple[int, str], dict[str, str]] = {}
@@ -91,6 +92,10 @@ class RecipeIndex:
             for path in layout.paths():
                 first.setdefault(os.path.basename(path), path)
         return list(map(Path, first.values()))
+
+    def stamp_of(self, recipe: Recipe) -> str | None:
+        """That of its files when they were read. None for a recipe that was changed since, or came from elsewhere."""
+        return self._stamps[recipe.path] if self._recipes.get(recipe.path) is recipe else None
 
     def save(self) -> None:
         self._cache.save()
@@ -165,7 +170,7 @@ class RecipeIndex:
 
     def _read(self, path: str) -> Recipe:
         if path not in self._recipes:
-            stamp = _stamp(path)
+            self._stamps[path] = stamp = _stamp(path)
             self._recipes[path] = self._cached(path, stamp) or self._read_anew(path, stamp)
         return self._recipes[path]
 
