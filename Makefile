@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: compiled demo test test-slow lint check real-stack bench clean
+.PHONY: compiled demo test test-quick test-slow lint check real-stack bench clean
 
 demo: compiled
 	scripts/demo
@@ -11,6 +11,9 @@ demo: compiled
 test: .venv/installed-dev compiled
 	scripts/system-packages test
 	$(BIN)/pytest -n auto --dist worksteal
+
+test-quick: .venv/installed-dev compiled
+	$(BIN)/pytest -q -n auto --dist worksteal --quick
 
 test-slow: .venv/installed-dev compiled
 	scripts/system-packages test

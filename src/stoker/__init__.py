@@ -1,3 +1,3 @@
 """Build, test and explain scientific software stacks from EasyBuild recipes."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"

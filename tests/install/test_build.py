@@ -27,6 +27,7 @@ def test_builds_dependencies_and_leaves_usable_software(site):
     assert "Nothing to build" in site.build("user-1.0.eb").stdout
 
 
+@pytest.mark.quick
 def test_a_failure_stops_only_what_depends_on_it(site):
     site.script("base")
     site.script("left", "echo 'it broke' && false", needs=["base"])
@@ -66,6 +67,7 @@ def test_a_dry_run_prints_the_commands_of_the_build_and_changes_nothing(site):
     assert [line for line in printed.splitlines() if line.startswith("$ ")] == executed
 
 
+@pytest.mark.quick
 def test_a_changed_recipe_is_rebuilt_and_a_changed_comment_is_not(site):
     site.build(site.script("a", "echo 1 > value"))
     assert site.states(site.script("a", "echo 1 > value", body="# a remark")) == {"a/1.0": "installed"}
