@@ -128,8 +128,11 @@ def test_a_wrong_declaration(members, cause):
         ({"sanity_paths": lambda self: {"files": ["a"], "dirs": []}}, "a list of files and a list of folders"),
         ({"sanity_paths": lambda self: ("bin/a", [])}, "a list of files and a list of folders"),
         ({"build_options": lambda self: [exists(self.start_dir)]}, "can't be a word of a command"),
+        ({"build_options": lambda self: None}, "gives None for its options"),
+        ({"build_options": lambda self: [self.dependency("zlib").root]}, r"test_authors.py:\d+: .* AttributeError"),
+        ({"sanity_commands": lambda self: self.install_dir + "a"}, r"test_authors.py:\d+: .* TypeError"),
     ],
 )
 def test_a_wrong_answer(commands, members, cause):
-    with pytest.raises((StokerError, TypeError), match=cause):
+    with pytest.raises(StokerError, match=cause):
         commands(type("Wrong", (ConfigureMake,), members))

@@ -8,7 +8,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stoker.builders import CMAKE, CONFIGURE, MAKE, MESON, Expanded, Loaded, at_least, leading, switch_in, variable_in
+from stoker.builders import (
+    CMAKE,
+    CONFIGURE,
+    MAKE,
+    MESON,
+    Expanded,
+    Loaded,
+    StokerError,
+    at_least,
+    leading,
+    switch_in,
+    variable_in,
+)
 
 quick = settings(max_examples=50, derandomize=True, deadline=None, database=None)
 
@@ -68,7 +80,7 @@ def test_the_shell_expands_only_what_is_meant_for_it():
 
 
 def test_a_value_that_has_no_text_is_refused():
-    with pytest.raises(TypeError, match="can't be the value"):
+    with pytest.raises(StokerError, match="can't be the value"):
         CMAKE.format({"A": object()})
 
 

@@ -49,6 +49,7 @@ from stoker.builders.helpers import (
     quoted,
     words,
 )
+from stoker.builders.language import Language, LanguagePackage
 from stoker.builders.options import (
     CMAKE,
     CONFIGURE,
@@ -140,6 +141,8 @@ __all__ = [
     "Find",
     "FortranPythonPackage",
     "InputError",
+    "Language",
+    "LanguagePackage",
     "Link",
     "Loaded",
     "MakeCp",

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from stoker.actions import Action, Actions, Asking, ChangeDir, Find, MakeDir, Remove, SetEnv
 from stoker.builders.context import BuildContext, Loaded
+from stoker.errors import StokerError
 from stoker.versions import version_key
 
 HEADERS = "CPP_HEADERS"
@@ -30,7 +31,7 @@ def _fragment(part: object) -> str:
     if isinstance(part, list | tuple):
         return words(*part)
     if part is True or isinstance(part, Action | Iterator | Mapping | Loaded):
-        raise TypeError(f"{part!r:.80} can't be a word of a command")
+        raise StokerError(f"the builder gives {part!r:.80}, which can't be a word of a command")
     return str(part)
 
 

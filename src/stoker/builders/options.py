@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from msgspec import Struct
 
 from stoker.builders.context import Loaded
+from stoker.errors import StokerError
 
 
 class Expanded(Struct, frozen=True):
@@ -49,6 +50,8 @@ class Syntax(Struct, frozen=True):
 
         A variable that the text `before` the command hands to it keeps that value.
         """
+        if not isinstance(options, Iterable):
+            raise StokerError(f"the builder gives {options!r:.80} for its options", hint="return a mapping or a list")
         if not isinstance(options, Mapping):
             return [options] if isinstance(options, str) else list(options)
         handed = {} if self.prefix else _handed_on(before)
@@ -98,7 +101,7 @@ class Syntax(Struct, frozen=True):
                 return str(value)
             case Loaded():
                 return str(value.root)
-        raise TypeError(f"{value!r:.80} can't be the value of an option")
+        raise StokerError(f"the builder gives {value!r:.80}, which can't be the value of an option")
 
 
 CONFIGURE = Syntax()

@@ -14,6 +14,7 @@ from stoker.lifecycle import post_install, preparation, sanity
 from stoker.lifecycle.new_module import make_module
 from stoker.lifecycle.registry import builder_for
 from stoker.lifecycle.toolchain_env import prepare_toolchain
+from stoker.lifecycle.yields.guard import blaming_the_site
 from stoker.modules.model import Module
 from stoker.phases import SKIPPED_BY, Phase
 
@@ -51,7 +52,7 @@ class Build:
         for extension in package.extensions:
             yield from self._extension(extension, prepared)
         yield from self._phase(Phase.POST_INSTALL, package, self._post_install(prepared))
-        yield PhaseWork(Phase.MODULE, self._make_module())
+        yield PhaseWork(Phase.MODULE, blaming_the_site(self._make_module()))
         yield from self._sanity(has_build=True)
         if package.option("tests"):
             yield from self._phase(Phase.TEST, package, sanity.run_test_scripts(package), "installed")
@@ -71,7 +72,8 @@ class Build:
 
     def _sanity(self, *, has_build: bool) -> Iterator[PhaseWork]:
         if self.module.alias_of is None and not self._skips(Phase.SANITY, self.package):
-            yield PhaseWork(Phase.SANITY, sanity.check(self.package, self.module, has_build=has_build))
+            checks = sanity.check(self.package, self.module, has_build=has_build)
+            yield PhaseWork(Phase.SANITY, blaming_the_site(checks))
 
     def _compile(self, builder: Builder, label: str) -> Iterator[PhaseWork]:
         yield from self._phase(Phase.CONFIGURE, builder, builder.configure(), label)
@@ -157,4 +159,4 @@ def _label(builder: Builder) -> str:
 
 def _in_work_dir(builder: Builder, actions: Actions) -> Actions:
     yield ChangeDir(builder.work_dir)
-    yield from actions
+    yield from blaming_the_site(actions)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import stoker
-from stoker.actions import ChangeDir, MakeDir, Probe, Remove, Run, UseModule
+from stoker.actions import ChangeDir, MakeDir, Probe, Remove, Run, SetEnv, UseModule
 from stoker.execute.describe import describe
 from stoker.modules.model import SetVariable
 from stoker.phases import Phase
@@ -51,10 +51,13 @@ def _plan(dry: DryBuild) -> Iterator[str]:
 
 def _phases(dry: DryBuild) -> Iterator[str]:
     shown_phase, cwd = "", "/build"
+    of_toolchain = {name for at in dry.of_toolchain for name in getattr(dry.steps[at].action, "values", ())}
     for position, (phase, folder, action) in enumerate(dry.steps):
         is_idle, cwd = isinstance(action, ChangeDir) and folder == cwd, folder
         if is_idle or position in dry.of_toolchain or isinstance(action, _PLUMBING.get(phase, ())):
             continue
+        if isinstance(action, SetEnv) and phase.startswith(Phase.UNPACK):  # each build of several starts afresh
+            action = SetEnv({name: value for name, value in action.values.items() if name not in of_toolchain})
         marks = {"# a test suite": action.tests, "# with the network": action.network} if type(action) is Run else {}
         lines = [*(mark for mark, holds in marks.items() if holds), *describe(action)]
         if lines and phase != shown_phase:

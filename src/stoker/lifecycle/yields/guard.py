@@ -4,13 +4,15 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path, PurePath
-from types import UnionType
+from traceback import walk_tb
+from types import FrameType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from stoker.actions import Action
+from stoker.actions import Action, Actions
+from stoker.builders.base import Builder
 from stoker.errors import StokerError
 
 _HINT = "write `yield from` before a generator or a list of actions, and `yield` before one action"
@@ -24,6 +26,26 @@ def checked(yielded: object, generator: Any) -> Action:
         return _fitted(yielded)
     except TypeError as error:
         raise _error_in(generator, f"in the builder's {type(yielded).__name__}, {error}") from None
+
+
+def blaming_the_site(actions: Actions) -> Actions:
+    """An exception that comes from a site's own code is no bug in stoker, so the error names that code's line."""
+    try:
+        yield from actions
+    except StokerError:
+        raise
+    except Exception as error:
+        for frame, line in reversed(list(walk_tb(error.__traceback__))):
+            if _is_sites(frame):
+                cause = f"the builder failed with {type(error).__name__}: {error}"
+                raise StokerError(cause, file=frame.f_code.co_filename, line=line) from error
+        raise
+
+
+def _is_sites(frame: FrameType) -> bool:
+    """Whether it is a method of a builder that is not stoker's."""
+    is_stokers = frame.f_globals.get("__name__", "").startswith("stoker.")
+    return not is_stokers and isinstance(frame.f_locals.get("self"), Builder)
 
 
 def _fitted(action: Action) -> Action:
