@@ -30,7 +30,7 @@ def words(*parts: object) -> str:
 def _fragment(part: object) -> str:
     if isinstance(part, list | tuple):
         return words(*part)
-    if part is True or isinstance(part, Action | Iterator | Mapping | Loaded):
+    if isinstance(part, Action | Iterator | Mapping | Loaded):
         raise StokerError(f"the builder gives {part!r:.80}, which can't be a word of a command")
     return str(part)
 
