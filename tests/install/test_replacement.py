@@ -7,6 +7,7 @@ import stat
 import struct
 import time
 from contextlib import nullcontext
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -292,7 +293,11 @@ OPENS_PLUGIN = 'void *dlopen(const char *, int); int main(void) { return !dlopen
 )
 def test_what_a_dependent_asks_for_as_it_runs_stays(store, rebuild, capsys, lost, code, wanted):
     kept = {f"{SITE_PACKAGES}/pkg/kept.py": ""}
-    root = first(store, {**kept, lost: ""})
+    root = store.install_dir("lib/1")
+    paths = [("PATH", "bin"), ("PYTHONPATH", SITE_PACKAGES), ("PYTHONPATH", "python")]
+    fields = {"changes": tuple(AddPath(name, f"{root}/{folder}") for name, folder in paths)}
+    install(store, "lib/1", fill=lambda root: write_files(root, {**kept, lost: ""}), fields=fields)
+    rebuild = partial(rebuild, fields=fields)
 
     def fill(own):
         compile_c(own / "bin/app", code, "-ldl") if code == OPENS_PLUGIN else write_files(own, {"bin/app": code})
@@ -305,6 +310,41 @@ def test_what_a_dependent_asks_for_as_it_runs_stays(store, rebuild, capsys, lost
     assert broken(capsys, store) == {"app/1": [f"its bin/app needs {wanted.format(root=root)}, which is gone"]}
     write_files(root, {lost: ""})
     assert broken(capsys, store) == {}
+
+
+@pytest.mark.parametrize("wanted", ["the program tool", "the Python module single", "libf.so.1"])
+@pytest.mark.parametrize("owner", ["lib/1", "base/1"])
+def test_what_a_dependent_reaches_through_the_module_stays_in_reach(store, rebuild, capsys, wanted, owner):
+    root = store.install_dir(owner)
+    paths = {"PATH": "bin", "PYTHONPATH": "python", "LD_LIBRARY_PATH": "lib"}
+    adding = {"changes": tuple(AddPath(name, f"{root}/{folder}") for name, folder in paths.items())}
+
+    def files(root):
+        write_files(root, {"bin/tool": "", "python/single.py": ""})
+        compile_c(root / "lib/libf.so.1", "int f(void) { return 0; }")
+
+    def fill(own):
+        script = {"bin/app": "tool" if "program" in wanted else "import single"}
+        compile_c(own / "bin/app", USES_F, root / "lib" / wanted) if ".so" in wanted else write_files(own, script)
+
+    install(store, owner, fill=files, fields=adding)
+    content, as_before = (files, adding) if owner == "lib/1" else ({"own": ""}, {"loads": (owner,)})
+    rebuild(content, fields=as_before)
+    install(store, "app/1", needs=["lib/1"], fill=fill)
+    with pytest.raises(ReplacementRefusedError, match=f"its bin/app needs {wanted}"):
+        rebuild(content, fields={"changes": ()})
+    rebuild(content, asked=True, fields={"changes": ()})
+    assert broken(capsys, store) == {"app/1": [f"its bin/app needs {wanted}, which is gone"]}
+    rebuild(content, fields=as_before)
+    assert broken(capsys, store) == {}
+
+
+def test_a_library_may_move_along_with_the_modules_path(store, rebuild):
+    root = store.install_dir("lib/1")
+    old, new = ({"changes": (AddPath("LD_LIBRARY_PATH", f"{root}/{folder}"),)} for folder in ("lib", "new/lib"))
+    rebuild(library("libf.so.1"), fields=old)
+    install(store, "app/1", needs=["lib/1"], fill=lambda own: compile_c(own / "app", USES_F, root / "lib/libf.so.1"))
+    assert rebuild(lambda folder: library("libf.so.1")(folder / "new"), fields=new) == []
 
 
 def test_a_name_that_is_only_mentioned_or_is_found_elsewhere_may_go(store, rebuild):

@@ -8,13 +8,14 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stoker.errors import StokerError
 from stoker.install.job import InstallJob
-from stoker.modules.model import Module
+from stoker.modules.model import AddPath, Module
 from stoker.store import layout
 from stoker.store.commit.local_changes import LocalChanges
 from stoker.store.commit.module_text import module_text, with_edits
@@ -23,7 +24,7 @@ from stoker.store.formats import DamagedError
 from stoker.store.manifest import Manifest, read_manifest
 from stoker.store.prefix import Store, is_by_easybuild
 from stoker.store.query.breakage import installed_at, is_unmended
-from stoker.store.query.dependents import Succession
+from stoker.store.query.dependents import Edition, Succession
 from stoker.store.query.survey import Survey
 from stoker.system.files import flush_tree, read_if_there
 
@@ -95,17 +96,30 @@ class Replacement:
             return replace(manifest, serves_since=None, broke=())
         earlier = self._earlier_manifest
         broke = tuple(old for old in earlier.broke if is_unmended(self._store, old)) if earlier else ()
-        succession = Succession(self._place.install_dir, self._earlier, self._transaction.files_dir, kept)
+        before = Edition(self._earlier, earlier.module if earlier else self._module_by_another(self._earlier, module))
+        succession = Succession(self._place.install_dir, before, Edition(self._transaction.files_dir, module), kept)
         if succession.takes_nothing_away():
             since = (earlier and earlier.serves_since) or installed_at(self._earlier)
             return replace(manifest, serves_since=since, broke=broke)
-        casualties = list(succession.casualties(Survey(self._store), self._job.spec.module, module.loads))
+        casualties = list(succession.casualties(Survey(self._store)))
         left = (casualty for casualty in casualties if casualty.module not in self._job.replaced_too)
         if broken := [f"{casualty.module} (its {casualty.file} needs {casualty.wanted})" for casualty in left]:
             if not self._is_asked_for:
                 self._refuse(f"that would break {_some_of(broken)}", "or name their recipes too")
             self._warnings.append(f"it broke {_some_of(broken)}; rebuild those")
         return replace(manifest, serves_since=None, broke=(*broke, *casualties))
+
+    def _module_by_another(self, earlier: Path, otherwise: Module) -> Module:
+        with suppress(StokerError, OSError):
+            found = self._store.module(otherwise.name)
+            # During a rebuild in place, it leads to where the earlier tree was set aside.
+            changes = (
+                replace(change, path=change.path.replace(str(earlier), str(self._place.install_dir)))
+                for change in found.changes
+                if isinstance(change, AddPath)
+            )
+            return replace(found, changes=tuple(changes))
+        return otherwise
 
     def _put_aside(self, changes: LocalChanges | None, paths: list[str], module_file: Path | None) -> None:
         parameters = self._job.spec.recipe.package.parameters

@@ -16,7 +16,8 @@ from stoker.store.links.elf import read_elf
 from stoker.store.links.loader import Loader
 from stoker.store.manifest import Casualty
 from stoker.store.prefix import Store
-from stoker.store.query.dependents import all_loaded, library_path, provides, symbol_in_words
+from stoker.store.query.dependents import is_back, symbol_in_words
+from stoker.store.query.loaded import all_loaded, is_install, library_path
 from stoker.store.query.references import Reference, references
 from stoker.store.query.survey import Survey
 from stoker.store.query.symbols import read_symbols
@@ -32,7 +33,7 @@ class Breakage:
         self._thorough = thorough
         self._loaded = cache(self._find_loaded)
         self._losses: dict[str, float] = {}
-        self._symbols, self._provides = cache(read_symbols), cache(provides)
+        self._symbols = cache(read_symbols)
 
     def problems(self, module: str) -> list[str]:
         member = self._survey.member(module)
@@ -52,7 +53,7 @@ class Breakage:
             if (manifest := survey.member(name).manifest)
             for casualty in manifest.broke
             if casualty.module == module and is_unmended(survey.store, casualty)
-            if not self._provides(survey.store.install_dir(name), casualty.wanted)
+            if not is_back(casualty.wanted, survey.store.install_dir(name), all_loaded(survey, module)[0])
         ]
 
     def _absent(self, module: str) -> Iterator[str]:
@@ -106,7 +107,7 @@ class Breakage:
         survey, root = self._survey, self._survey.store.install_dir(module)
         loaded, is_whole = all_loaded(survey, module)
         loader = Loader({"LD_LIBRARY_PATH": library_path(loaded)})
-        roots = (Path(each.root) for each in loaded if os.path.isdir(f"{each.root}/{RECORDS}"))
+        roots = (Path(each.root) for each in loaded if is_install(each.root))
         places = [survey.store.settings.software_dir, *roots]
         missed: dict[str, str] = {}
         for file, group in groupby(references(root, loader), key=lambda reference: reference.file):

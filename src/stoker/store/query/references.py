@@ -72,6 +72,17 @@ class TreeInPlace:
                 return self._is_inside(found) or self._is_inside(self._resolve(os.path.dirname(path)) or "")
         return False
 
+    def finds(self, reference: Reference) -> bool:
+        """Anywhere but in the host's own folders."""
+        return any(path.startswith("/") and self._resolve(path) for path in reference.candidates)
+
+    def actual(self, path: str) -> str:
+        """Where what would be at a path lies for now."""
+        return self._in_tree(self._resolve(path) or path) if path.startswith("/") else path
+
+    def _in_tree(self, path: str) -> str:
+        return self._tree + path.removeprefix(self._root) if self._is_inside(path) else path
+
     def _is_inside(self, path: str) -> bool:
         return f"{path}/".startswith(f"{self._root}/")
 
@@ -85,8 +96,7 @@ class TreeInPlace:
 
     def _step(self, folder: str, name: str, links: int) -> str | None:
         path = os.path.normpath(os.path.join(folder, name))
-        actual = self._tree + path.removeprefix(self._root) if self._is_inside(path) else path
-        actual = self._borrowed.get(path, actual)
+        actual = self._borrowed.get(path) or self._in_tree(path)
         if not os.path.islink(actual):
             return path if os.path.exists(actual) else None
         return self._resolve(os.path.join(folder, os.readlink(actual)), links + 1) if links < _MOST_LINKS else None

@@ -5,14 +5,14 @@ No table lists these, so they are looked for in the text of scripts and in the c
 
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePath
 
 from stoker.store.layout import RECORDS
 from stoker.store.query.references import may_run
 from stoker.store.query.symbols import read_constants
-from stoker.system.files import walk
+from stoker.system.files import names_in, walk
 
 _PROGRAM, _PYTHON_MODULE = "the program ", "the Python module "
 _LONGEST_SCRIPT = 16 << 20
@@ -40,6 +40,25 @@ def names_offered(tree: Path, ignored: Container[str] = ()) -> set[str]:
         if entry.name.endswith((".py", ".pyc", ".so")):
             names.update(_with_its_packages(_import_name(tree, PurePath(path))))
     return names
+
+
+def names_on_paths(folders: Iterable[tuple[str, str]]) -> set[str]:
+    """The programs and the outermost Python modules in these folders, each of which follows its variable."""
+    names: set[str] = set()
+    for variable, folder in folders:
+        if variable == "PATH":
+            names.update(_PROGRAM + name for name in names_in(folder))
+        elif variable in ("PYTHONPATH", "EBPYTHONPREFIXES"):
+            below = Path(folder).glob("lib/python*/site-packages")
+            for each in [folder] if variable == "PYTHONPATH" else below:
+                names.update(_PYTHON_MODULE + name.partition(".")[0] for name in names_in(each))
+    return names
+
+
+def is_reachable(name: str, folders: Iterable[tuple[str, str]]) -> bool:
+    """As far as search paths tell. A library may also be found by an RPATH."""
+    outermost = name.partition(".")[0] if name.startswith(_PYTHON_MODULE) else name
+    return not name.startswith((_PROGRAM, _PYTHON_MODULE)) or outermost in names_on_paths(folders)
 
 
 def code_of(install: Path) -> Iterator[tuple[str, str]]:
