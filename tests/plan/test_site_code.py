@@ -78,11 +78,18 @@ def test_comments_layout_and_the_place_of_the_file_do_not_count(keys_with):
         ("import helper", "helper"),
         ("from first import parse_hook", "helper"),
         ("def parse_hook(ec): load('table.json')", "table.json"),
+        ("F = join(dirname(__file__), 'flags.txt')\ndef parse_hook(ec): open(F).read()", "flags.txt"),
+        ("def parse_hook(ec): (HERE / 'footer.tcl').read_text()", "footer.tcl"),
     ],
 )
 def test_the_modules_and_tables_that_hooks_use_count(keys_with, hooks, file):
     one, two = (keys_with(hooks, first="import helper", **{file: text}) for text in ("[1]", "[2]"))
     assert differing(one, two) == ["app", "lib"]
+
+
+def test_a_log_that_hooks_write_does_not_count(keys_with):
+    one, two = (keys_with("def parse_hook(ec): open('ran.txt', 'a')", **{"ran.txt": text}) for text in "12")
+    assert differing(one, two) == []
 
 
 def test_hooks_for_an_extension_count_for_its_bundle(shelf):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
 
 from stoker.naming import PackageId, visible_name
-from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, brief, digest_of, encoded, to_stored
+from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, brief, digest_of, encoded, to_stored, value_of
 from stoker.plan.model import Edge, Installed, Need, Spec
 from stoker.recipe.model import GitSource, Part, Patch, Recipe, Source
 from stoker.recipe.templates import expand
@@ -77,6 +77,11 @@ def key_of_install(install: Installed | None) -> str:
 def upstreams_in(stored: Mapping[str, str]) -> list[str]:
     """The folders of modules on which an install with these ingredients was built."""
     return [value.removeprefix(_IN_UPSTREAM) for value in stored.values() if value.startswith(f"{_IN_UPSTREAM}/")]
+
+
+def adds_to_an_earlier_install(ingredients: Iterable[Ingredient]) -> bool:
+    """Then the key does not tell all that the install holds."""
+    return value_of(ingredients, Kind.PARAMETER, "keeppreviousinstall") not in (None, "false", "null", "0")
 
 
 def revision_of(spec: Spec) -> str:

@@ -88,12 +88,13 @@ def _digests(files: Iterable[Path], patterns: tuple[str, ...]) -> list[str]:
 
 
 def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[Path]:
-    """The site's modules that the code imports, and the files of data that it names."""
+    """The site's modules that the code imports, and the files of data that it names or reads."""
     folder = file.resolve().parent
     folders = [folder, *(Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry)]
     texts = _texts_in(tree)
     folders += [folder / text for text in texts if text and os.path.isdir(folder / text)]  # as added to sys.path
     used = {folder / text for text in texts if text.endswith(_DATA_SUFFIXES)}
+    used.update(folder / text for text in _names_read(tree) if not text.startswith(("/proc/", "/sys/")))
     for module in _imported(tree):
         if module.startswith("easybuild."):
             used.update(other for other in _included(patterns) if other.stem == module.rpartition(".")[2])
@@ -101,6 +102,27 @@ def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[
             path = module.replace(".", "/")
             used.update(top / name for top in folders for name in (f"{path}.py", f"{path}/__init__.py"))
     return {path.resolve() for path in used if os.path.isfile(path)}
+
+
+def _names_read(tree: ast.Module) -> set[str]:
+    """The texts that lead to a file that is read, also by way of variables. A log that is only written is not one."""
+    queue = [path for node in ast.walk(tree) if (path := _path_read(node))]
+    assignments = [node for node in ast.walk(tree) if isinstance(node, ast.Assign)]
+    for path in queue:
+        names = {node.id for node in ast.walk(path) if isinstance(node, ast.Name)}
+        setting = (each for each in assignments if names & set(map(ast.unparse, each.targets)))
+        queue += [each.value for each in setting if each.value not in queue]
+    return {text for path in queue for text in _texts_in(path)}
+
+
+def _path_read(node: ast.AST) -> ast.expr | None:
+    match node:
+        case ast.Call(func=ast.Attribute(attr="read_text" | "read_bytes", value=path)):
+            return path
+        case ast.Call(func=ast.Name(id="open" | "read_file"), args=[path, *rest], keywords=keywords):
+            modes = [*rest[:1], *(keyword.value for keyword in keywords if keyword.arg == "mode")]
+            return None if any(set("wax+") & set(text) for mode in modes for text in _texts_in(mode)) else path
+    return None
 
 
 def _imported(tree: ast.Module) -> Iterator[str]:
@@ -112,7 +134,7 @@ def _imported(tree: ast.Module) -> Iterator[str]:
             yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
 
 
-def _texts_in(tree: ast.Module) -> set[str]:
+def _texts_in(tree: ast.AST) -> set[str]:
     return {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 

@@ -24,12 +24,15 @@ def secrets_in(secrets: Secrets, root: Path, items: Mapping[str, Item], module: 
     """The names of those that stand in an install's files, in their names or links, or in its module."""
     if not secrets.variables:
         return ()
+    from stoker.store.cache.disguises import unpacked_windows
+
     links = [item.content for item in items.values() if item.kind == "link"]
     found = names_in(secrets, os.fsencode("\n".join([*items, *links])) + msgspec.json.encode(module))
     for path, item in items.items():
         if item.size:
             with open(root / path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 found |= names_in(secrets, content)
+                found.update(*(names_in(secrets, each) for each in unpacked_windows(str(root / path), content)))
     return tuple(sorted(found))
 
 

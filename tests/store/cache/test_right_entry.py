@@ -1,5 +1,6 @@
 """A build gets an entry only if it would have made the same install."""
 
+import gzip
 import json
 import os
 import shutil
@@ -111,9 +112,11 @@ def test_secrets_and_logins_reach_no_cache(site, cache, monkeypatch):
     monkeypatch.setenv("MY_TOKEN", TOKEN)
     url = f"https://me:{TOKEN[::-1]}@example.org/files"
     careful = site.script("careful", "set -x; test -n $MY_TOKEN", files={"a": ""}, source_urls=[url])
-    site.build(careful, site.script("careless", "echo $MY_TOKEN > kept"), "--keep-env", "MY_TOKEN")
+    careless = [site.script("careless", "echo $MY_TOKEN > kept"), site.script("packed", "env | gzip > kept")]
+    site.build(careful, *careless, "--keep-env", "MY_TOKEN")
     monkeypatch.delenv("MY_TOKEN")
-    assert push(site, cache) == {"careful/1.0": "pushed", "careless/1.0": "skipped it holds the value of MY_TOKEN"}
+    skipped = dict.fromkeys(("careless/1.0", "packed/1.0"), "skipped it holds the value of MY_TOKEN")
+    assert push(site, cache) == {"careful/1.0": "pushed", **skipped}
     (archive,), (record,) = cache.rglob("*.zst"), cache.rglob("*.json")
     stored = zstandard.open(archive).read() + record.read_bytes()
     assert (b"https://example.org/files" in stored, TOKEN.encode() in stored, TOKEN[::-1].encode() in stored) == (
@@ -182,6 +185,26 @@ def test_an_older_entry_is_judged_by_its_manifest_and_its_log(store, cache, tmp_
     else:
         with pytest.raises(CacheError, match=reason):
             restore(spec, tmp_path / "other", cache)
+
+
+def test_an_older_entry_is_searched_for_compressed_paths_when_it_moves(store, cache, tmp_path, monkeypatch):
+    packed = gzip.compress(os.fsencode(store.install_dir("pkg/1")) * 9)
+    spec = install(store, "pkg/1", fill=lambda root: write_files(root, {"config.gz": packed}))
+    edit_manifest(store, "pkg/1", key_version=1)
+    monkeypatch.setattr("stoker.store.cache.push.first_baked", lambda *_: None)
+    push_all(store, cache)
+    with pytest.raises(CacheError, match=r"config\.gz holds"):
+        restore(spec, tmp_path / "other", cache)
+
+
+def test_what_adds_to_an_earlier_install_is_neither_pushed_nor_restored(site, cache):
+    site.build(toy := site.script("toy", "touch new", keeppreviousinstall=True))
+    assert "files of an earlier build" in push(site, cache)["toy/1.0"]
+    ingredients = store_at(site.prefix).manifest("toy/1.0").ingredients
+    del ingredients[f"{Kind.PARAMETER}keeppreviousinstall"]
+    edit_manifest(store_at(site.prefix), "toy/1.0", ingredients=ingredients)
+    assert push(site, cache) == {"toy/1.0": "pushed"}
+    assert states_in(site, "other", toy, "--cache", cache) == ["passed"]
 
 
 def test_other_metadata_on_an_external_module_is_another_build(store, cache, tmp_path):

@@ -1,4 +1,4 @@
-"""Find the prefix where a plain search misses it: in compressed files, and in escaped spellings."""
+"""Find a text where a plain search misses it: in compressed files, and in escaped spellings."""
 
 import bz2
 import gzip
@@ -16,7 +16,7 @@ from stoker.store.cache.mentions import is_binary
 
 MOST_UNPACKED = 1 << 30  # of one file; the rest is not searched
 _CHUNK = 1 << 20
-_LONGEST_PATH = 4096
+_OVERLAP = 1 << 14  # longer than a path or a secret
 _ZIP = b"PK\x03\x04"
 _OPENERS: dict[bytes, Callable[[str], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -30,12 +30,20 @@ _UNREADABLE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, 
 def disguised_folder(path: str, content: mmap, folders: Iterable[bytes]) -> bytes | None:
     """The first of these folders that the file leads into, in a form that can't be rewritten."""
     wanted = [folder + b"/" for folder in folders if folder.count(b"/") > 1]  # /software also stands in many URLs
-    found = None
-    with suppress(*_UNREADABLE, zstandard.ZstdError):  # it only looks like a compressed file
-        found = _first_in(_unpacked(path, content[:8]), wanted)
+    found = next((text for window in unpacked_windows(path, content) for text in wanted if text in window), None)
     if not (found or is_binary(content)):
         found = next((each for each in wanted if _is_escaped_in(content, each)), None)
     return found and found.removesuffix(b"/")
+
+
+def unpacked_windows(path: str, content: mmap) -> Iterator[bytes]:
+    """What a compressed file holds, in pieces that overlap. Nothing for any other file."""
+    window, size = b"", 0
+    with suppress(*_UNREADABLE, zstandard.ZstdError):  # it only looks like a compressed file
+        for chunk in _unpacked(path, content[:8]):
+            yield (window := window[-_OVERLAP:] + chunk)
+            if (size := size + len(chunk)) > MOST_UNPACKED:
+                break
 
 
 def _is_escaped_in(content: mmap, text: bytes) -> bool:
@@ -55,14 +63,3 @@ def _unpacked(path: str, head: bytes) -> Iterator[bytes]:
 
 def _chunks(stream: Any) -> Iterator[bytes]:
     return iter(lambda: stream.read(_CHUNK), b"")
-
-
-def _first_in(chunks: Iterable[bytes], texts: list[bytes]) -> bytes | None:
-    window, size = b"", 0
-    for chunk in chunks:
-        window = window[-_LONGEST_PATH:] + chunk
-        if found := next((text for text in texts if text in window), None):
-            return found
-        if (size := size + len(chunk)) > MOST_UNPACKED:
-            break
-    return None

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from stoker.errors import StokerError, in_words
 from stoker.plan.ingredients import from_stored, is_certain
-from stoker.plan.keys import MADE_BY_EB
+from stoker.plan.keys import MADE_BY_EB, adds_to_an_earlier_install
 from stoker.store import inventory, layout
 from stoker.store.cache.archive import pack
 from stoker.store.cache.entry import CacheError, DamagedEntryError, Folders, Record, record_path
@@ -69,8 +69,11 @@ class _Offer:
         self._folders = _folders_built_for(manifest, store)
 
     def reason_to_skip(self) -> str | None:
-        if not is_certain(from_stored(self._manifest.ingredients)):
+        ingredients = from_stored(self._manifest.ingredients)
+        if not is_certain(ingredients):
             return "its key does not hold all that went into it, so no build could be given it"
+        if adds_to_an_earlier_install(ingredients):
+            return "with keeppreviousinstall it may hold files of an earlier build"
         if self._group and self._place.is_remote:
             return f"only the group {self._group} may read it, and only a folder can keep it so"
         if secret := secret_in(self._manifest, self._root):
@@ -139,8 +142,7 @@ class _Offer:
         items = _as_built(root)
         records = (layout.FILE_LIST, layout.MANIFEST, layout.MODULE_COPY, layout.BUILD_LOG)
         packed = pack(root, [*items, *(path for path in records if (root / path).is_file())], archive)
-        files = [path for path, item in items.items() if item.kind in ("file", "program")]
-        baked = first_baked(root, files, self._folders)
+        baked = first_baked(root, items, self._folders)
         if self._store.manifest(self._module) != manifest or self._store.installed(self._module) is None:
             raise StokerError("it was changed while it was read")
         archive.seek(0)

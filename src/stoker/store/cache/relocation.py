@@ -9,7 +9,7 @@ import re
 import shutil
 import subprocess
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.cache.entry import Baked, Folders, NotRelocatableError
 from stoker.store.cache.mentions import Content, Finder, Mention, is_binary, source_of
+from stoker.store.inventory import Item
 from stoker.store.links.elf import read_elf
 from stoker.system.files import names_in, walk
 
@@ -34,10 +35,10 @@ def folders_of(settings: Settings) -> Folders:
     return Folders(software, os.path.realpath(software), os.path.abspath(settings.modules_dir))
 
 
-def first_baked(root: Path, files: Iterable[str], folders: Folders) -> Baked | None:
+def first_baked(root: Path, items: Mapping[str, Item], folders: Folders) -> Baked | None:
     """The first path that will keep an install out of all other prefixes, or else out of longer ones."""
     finder, baked = Finder(folders), None
-    for file in files:
+    for file in (name for name, item in items.items() if item.kind in ("file", "program")):
         path = os.path.join(root, file)
         if not (_is_record(file) or source_of(path)):
             with finder.opened(path) as content:
@@ -53,7 +54,7 @@ def _disguised(file: str, path: str, content: Content, finder: Finder) -> bytes 
     """A manual that names the old prefix does no harm."""
     if file.startswith(_MANUALS):
         return None
-    from stoker.store.cache.disguises import disguised_folder  # a restore never needs it
+    from stoker.store.cache.disguises import disguised_folder  # few restores need it
 
     return disguised_folder(path, content, finder.folders)
 

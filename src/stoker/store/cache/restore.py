@@ -13,6 +13,7 @@ from stoker.errors import StokerError
 from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
 from stoker.plan.ingredients import is_certain
+from stoker.plan.keys import adds_to_an_earlier_install
 from stoker.plan.model import Spec
 from stoker.settings import Settings
 from stoker.store import inventory, layout
@@ -23,7 +24,7 @@ from stoker.store.cache.fitness import lineage, obstacle, target_for
 from stoker.store.cache.places import CachePlace, CacheUnreachableError, place_for
 from stoker.store.cache.provenance import check_shortcuts, check_unpacked
 from stoker.store.cache.reading import Signed, read_archive, read_record
-from stoker.store.cache.relocation import Relocation, folders_of
+from stoker.store.cache.relocation import Relocation, first_baked, folders_of
 from stoker.store.cache.restriction import check_membership, group_after_restore
 from stoker.store.manifest import Machine, Manifest, read_manifest, this_machine
 from stoker.system.files import read_if_there
@@ -51,7 +52,7 @@ class BinaryCache:
         """`on_refusal` hears of each entry that is there but can't be used, and once of a cache that doesn't answer."""
         while self._caches.left_out:
             on_refusal(CacheError(f"the cache {self._caches.left_out.pop().shown} is not used with --offline"))
-        if not is_certain(spec.ingredients):
+        if not is_certain(spec.ingredients) or adds_to_an_earlier_install(spec.ingredients):
             return None
         for location, place in list(self._caches.places.items()):
             try:
@@ -77,6 +78,8 @@ class BinaryCache:
             raise CacheError("the cache entry's module file is eb's, and in the other syntax")
         relocation = Relocation(record.folders, folders_of(self._settings))
         if relocation.is_needed:
+            if not manifest.has_full_key:  # whoever pushed it may not have looked into compressed files
+                relocation.check(first_baked(into, items, record.folders))
             _note_changes(into, items, relocation.tree(into))
         place.mark_used(record.path)
         module = relocation.module(manifest.module)
