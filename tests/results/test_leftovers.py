@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-from stoker.results.leftovers import Leftovers
+from stoker.results.leftovers import BuildLeftovers, Leftovers, NoFreshStartError
 from tests.results.suites import write
 
 
@@ -20,3 +22,16 @@ def test_new_files_are_away_for_the_rerun_and_nothing_is_lost(tmp_path):
         write(folder, {"log": "second"})
         raise KeyboardInterrupt
     assert contents(folder) == before | {"log": "second"}
+
+
+def test_a_build_cannot_start_afresh_once_a_source_is_rewritten(tmp_path):
+    folder = tmp_path / "build"
+    write(folder, {"expected": "1"})
+    os.utime(folder / "expected", (1e9, 1e9))
+    write(folder, {".ninja_log": "built"})
+    leftovers = BuildLeftovers(folder, tmp_path)
+    write(folder, {".ninja_log": "built again"})
+    with leftovers.afresh():
+        write(folder, {"expected": "2"})
+    with pytest.raises(NoFreshStartError, match="changed expected"):
+        leftovers.afresh()

@@ -21,6 +21,7 @@ from stoker.results.signs import shows_only_passes
         ("PASS", True),
         ("database: OK\nNo tests defined.", False),
         ("-- Performing Test HAVE_AVX - Success\n[100%] Built target ok-test", False),
+        ("t.py::test_it[ok]\n\n1 test collected in 0.01s", False),
         ("", False),
     ],
 )

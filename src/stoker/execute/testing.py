@@ -12,7 +12,7 @@ from stoker.builders.context import BuildContext
 from stoker.execute.commands import Commands
 from stoker.execute.judging import Examiner, Exemption, TestsFailedError
 from stoker.plan.keys import revision_of
-from stoker.results.leftovers import Leftovers
+from stoker.results.leftovers import BuildLeftovers
 from stoker.toolchains.table import compiler_of
 
 
@@ -50,8 +50,8 @@ class TestStep:
 
         # Unlike the log, this output still holds any secrets.
         with TemporaryDirectory(prefix="test-output-", dir=self.context.scratch_dir) as folder:
-            leftovers = Leftovers(self.context.build_dir, Path(folder))
-            judgement = self.examiner.judge(run.command, partial(attempt, Path(folder)), leftovers.set_aside)
+            leftovers = BuildLeftovers(self.context.build_dir, Path(folder))
+            judgement = self.examiner.judge(run.command, partial(attempt, Path(folder)), leftovers.afresh)
         if judgement.passed:
             return replace(attempts[0], exit_code=0)
         error = TestsFailedError(run.command, judgement)

@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,6 +55,29 @@ class Leftovers:
             finally:
                 for place, kept in reversed(taken):
                     _put_back(place, kept)
+
+
+class BuildLeftovers(Leftovers):
+    """Also notices a test that rewrites a file of the sources, such as the output that it expects."""
+
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        super().__init__(folder, scratch)
+        files = {path: status for path in self._before if (status := self._status_of_file(path))}
+        unpacked_at = min((status.st_ctime_ns for status in files.values()), default=0)
+        # Only what came from an archive can be older than the oldest file here.
+        self._sources = {path: status.st_mtime_ns for path, status in files.items() if status.st_mtime_ns < unpacked_at}
+
+    def _status_of_file(self, path: str) -> os.stat_result | None:
+        with suppress(OSError):
+            status = os.lstat(os.path.join(self._folder, path))
+            return status if stat.S_ISREG(status.st_mode) else None
+        return None
+
+    def afresh(self) -> AbstractContextManager[None]:
+        for path, written_at in self._sources.items():
+            if (status := self._status_of_file(path)) and status.st_mtime_ns != written_at:
+                raise NoFreshStartError(f"the first run changed {path}, a file of the sources")
+        return self.set_aside()
 
 
 def _take(place: Path, kept: Path | None) -> bool:

@@ -20,6 +20,7 @@ _OF_NO_TEST = re.compile(
 # After these, what looked like a pass came from the preparation.
 _NONE_RAN = re.compile(
     r"No (?:suitable )?test(?:s| cases)\b|Result: NOTESTS|make: Nothing to be done for .(?:check|test)"
+    r"|[= ]*[\d/]+ tests? collected"
 )
 _FAILED = re.compile(
     rf"(?i:{_SOME} (?:{_TESTS} )?(?:failed(?! as expected)|failing|failures?)\b(?![:=]))"
