@@ -43,6 +43,9 @@ def test_a_push_to_the_default_branch_checks_all_its_commits(checkout, pushed, e
     assert changed(checkout) == []  # at a desk, nothing is new
     event("push", before=pushed, ref="refs/heads/main")
     assert changed(checkout) == changed(checkout, "origin/main") == changed(checkout, pushed) == ["a.c", "b.c"]
+    checkout.git("remote", "remove", "origin")
+    event("push", before=pushed, ref="refs/heads/main", repository={})
+    assert changed(checkout) == ["a.c", "b.c"]
 
 
 @pytest.mark.parametrize("before", ["0" * 40, "1234" * 10])

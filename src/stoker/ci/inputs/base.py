@@ -10,7 +10,7 @@ from msgspec import Struct
 from stoker.ci.inputs import git
 from stoker.errors import InputError
 
-DEFAULT_BRANCHES = ("HEAD", "main", "master")
+USUAL_DEFAULTS = ("main", "master")
 SIGNS_OF_A_SERVICE = ("CI", "GITHUB_EVENT_NAME", "GITLAB_CI", "JENKINS_URL", "TF_BUILD")
 
 
@@ -34,13 +34,13 @@ def base_commit(root: Path, named: str | None) -> str | None:
         raise InputError(f"git can't say what changed since {named!r}: {refusal}")
     if not head or (named and not named.strip("0")):
         return None
-    default = event.repository.default_branch
-    branches = [f"origin/{branch}" for branch in (default, *DEFAULT_BRANCHES) if branch]
+    defaults = [default] if (default := event.repository.default_branch) else USUAL_DEFAULTS
+    branches = [f"origin/{branch}" for branch in (default, "HEAD", *USUAL_DEFAULTS) if branch]
     fork = next(filter(None, (git.fork_point(root, each) for each in _spellings(named) or branches)), None)
     if named and not fork and named != event.before:
         hint = "fetch it; a shallow clone needs `git fetch --unshallow`"
         raise InputError(f"git finds no common ancestor of HEAD and the base {named!r}", hint=hint)
-    is_on_default = not named and default and event.ref == f"refs/heads/{default}"
+    is_on_default = not named and event.ref in (f"refs/heads/{branch}" for branch in defaults)
     if is_on_default or (fork == head and _is_service() and (event.before or not named)):
         # The branch already holds the commits that are to be checked.
         fork = git.fork_point(root, event.before) if event.before else None
