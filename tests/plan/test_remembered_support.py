@@ -57,6 +57,15 @@ def test_a_caution_about_files_is_not_remembered(shelf, support):
     assert support().cautions == ()
 
 
+def test_the_caution_about_gpus_follows_the_machine(shelf, support, monkeypatch):
+    shelf.add("CUDA")
+    top = shelf.add("top", easyblock="EB_TensorFlow", version="2.18.1", needs=["CUDA"])
+    settings = settings_under(shelf.root / "prefix", recipes=(shelf.folder,), allow_network=("top",))
+    for found, warnings in (((), 1), (("8.0",), 0), ((), 1)):
+        monkeypatch.setattr("stoker.plan.cuda.detect_capabilities", lambda found=found: found)
+        assert sum("which GPUs" in text for text in plan_for([str(top)], settings).warnings) == warnings
+
+
 def test_builders_read_no_setting_that_the_question_lacks(tmp_path):
     settings, read = settings_under(tmp_path, recipes=(default_collection(),)), set()
 

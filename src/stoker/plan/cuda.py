@@ -16,12 +16,16 @@ _OPTION = "cuda-compute-capabilities"
 _CAPABILITY = r"[0-9]{1,2}\.[0-9][af]?"
 
 
+def uses_cuda(recipe: Recipe) -> bool:
+    return any(dependency.name in ("CUDA", "CUDAcore") for dependency in recipe.dependencies)
+
+
 def capabilities_for(recipe: Recipe, settings: Settings, install: Installed | None) -> tuple[str, ...]:
     """The setting, else the recipe's own, else those of the install, else this machine's.
 
     An install keeps its own, so that a login node without GPUs does not find it stale.
     """
-    if not any(dependency.name in ("CUDA", "CUDAcore") for dependency in recipe.dependencies):
+    if not uses_cuda(recipe):
         return ()
     for value in settings.cuda_compute_capabilities:
         if not re.fullmatch(_CAPABILITY, value):

@@ -73,6 +73,7 @@ class Support(Struct, frozen=True):
     network: tuple[str, ...] = ()  # phases that may use the network by default
     eula: str | None = None  # the name to accept with --accept-eula-for
     cautions: tuple[str, ...] = ()  # what is likely to stop the build
+    caution_without_gpus: str = ""  # the same, for a recipe with CUDA whose compute capabilities are not known
 
 
 class Spec(Struct, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from stoker.errors import InputError, did_you_mean
 from stoker.plan.conflicts import version_conflicts
+from stoker.plan.cuda import uses_cuda
 from stoker.plan.host import CLUES, with_implied
 from stoker.plan.missing import name_mismatch
 from stoker.plan.model import Spec
@@ -23,7 +24,7 @@ def plan_warnings(steps: Sequence[Spec], settings: Settings) -> Iterator[str]:
         if spec.to_build and not spec.host and (reason := spec.recipe.package.parameters.get("deprecated")):
             yield f"{spec.module} is deprecated: {reason}"
         if spec.to_build:
-            yield from (f"{spec.module}: {text}" for text in spec.support.cautions)
+            yield from (f"{spec.module}: {text}" for text in _cautions(spec))
     yield from map(str, version_conflicts(steps, [spec for spec in steps if spec.requested and spec.to_build]))
     yield from _misspelt_names(steps, settings)
     yield from _stand_ins(steps, settings)
@@ -37,6 +38,12 @@ def plan_warnings(steps: Sequence[Spec], settings: Settings) -> Iterator[str]:
 def summary_of(changes: Sequence[str]) -> str:
     more = len(changes) - MAX_CHANGES_LISTED
     return "; ".join(changes[:MAX_CHANGES_LISTED]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _cautions(spec: Spec) -> Iterator[str]:
+    yield from spec.support.cautions
+    if spec.support.caution_without_gpus and uses_cuda(spec.recipe) and not spec.cuda_capabilities:
+        yield spec.support.caution_without_gpus
 
 
 def _stand_ins(steps: Sequence[Spec], settings: Settings) -> Iterator[str]:
