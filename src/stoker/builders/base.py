@@ -67,6 +67,9 @@ class Builder:
     eula: ClassVar[str | None] = None
     """The name of the licence agreement that the user must accept."""
 
+    caution_without_gpus: ClassVar[str] = ""
+    """What the plan says of a recipe with CUDA if no compute capabilities are known."""
+
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         keep_names_apart(cls)

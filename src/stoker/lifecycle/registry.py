@@ -38,6 +38,7 @@ def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) ->
     return Support(
         "native",
         cautions=tuple(text for kind, part in cast for text in _cautions(kind, part, recipe, settings)),
+        caution_without_gpus=next(filter(None, (kind.caution_without_gpus for kind in kinds)), ""),
         revision=",".join(sorted(f"{base.__name__}:{vars(base)['revision']}" for base in raised)),
         network=(*dict.fromkeys(phase for kind, part in cast for phase in _network(kind, part, recipe)), *online),
         eula=None if recipe.package.parameters.get("accept_eula") else next((k.eula for k in kinds if k.eula), None),

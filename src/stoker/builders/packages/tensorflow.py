@@ -27,7 +27,6 @@ from stoker.builders.tensorflow import answers, downloads, early_checks, system_
 from stoker.builders.tensorflow.compiler import wrap_compilers
 from stoker.builders.tensorflow.invocation import Invocation, bazelrc, invocation_for
 from stoker.builders.tensorflow.passes import Pass, passes_for
-from stoker.plan.cuda import capabilities_for
 from stoker.recipe.templates import expand
 
 _PIP_PACKAGE = "tensorflow/tools/pip_package"
@@ -50,6 +49,7 @@ class TensorFlow(PythonPackage):
     ignores = [*OF_PIP, "buildcmd", "testinstall", "use_pip"]
     oldest = "2.7"
     takes_long = True
+    caution_without_gpus = f"{early_checks.NO_CAPABILITIES}: {early_checks.NAME_CAPABILITIES}"
 
     bazel: Invocation
     passes: list[Pass]
@@ -73,14 +73,11 @@ class TensorFlow(PythonPackage):
 
     @classmethod
     def cautions(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        found = [downloads.caution(recipe, part, settings)]
-        if _needs_cuda(recipe) and not capabilities_for(recipe, settings, None):
-            found.append(f"{early_checks.NO_CAPABILITIES}: {early_checks.NAME_CAPABILITIES}")
-        return tuple(filter(None, found))
+        return tuple(filter(None, [downloads.caution(recipe, part, settings)]))
 
     @classmethod
     def cautions_vary(cls, recipe: Recipe, part: Part) -> bool:
-        return _needs_cuda(recipe) or downloads.archives_suffice(part)
+        return downloads.archives_suffice(part)
 
     @property
     def _bazel_makes_wheel(self) -> bool:
@@ -179,7 +176,3 @@ class TensorFlow(PythonPackage):
         elif done.exit_code:
             last_line = done.output.strip().rpartition("\n")[2]
             raise self.error(f"the test_script {script.name} exited with {done.exit_code}: {last_line}", "test_script")
-
-
-def _needs_cuda(recipe: Recipe) -> bool:
-    return any(needed.name == "CUDA" for needed in recipe.dependencies)
