@@ -9,7 +9,7 @@ from stoker.results.judge import Terms, judge_tests
 from stoker.results.model import Report, Result
 from stoker.results.policy import Acceptance, Policy
 from stoker.results.reading import read_report
-from stoker.results.rerun import rerun_command
+from stoker.results.rerun import rerun_command, whole_rerun_command
 from stoker.results.shell import parse_command
 from tests.results.suites import AUTOMAKE_SUITE, CTEST_SUITE, MESON_SUITE, ONCE, PYTEST, counts, need, write
 
@@ -204,6 +204,12 @@ def test_cases_inside_a_test_can_be_accepted_one_by_one(shell, gtest):
 )
 def test_rerun_commands(command, runner, expected):
     assert rerun_command(command, Report(runner, True), [Result("T::t", "failed", None, 1, 1)]) == expected
+
+
+def test_bazels_whole_rerun_replays_nothing():
+    again = whole_rerun_command("cd test && bazel --output_base=test test //... -- -//a:test 2>&1 | tee log")
+    assert again == "cd test && bazel --output_base=test test --nocache_test_results //... -- -//a:test 2>&1 | tee log"
+    assert whole_rerun_command(again) == again
 
 
 def test_a_skip_with_a_reason_is_not_taken_for_fail_fast(shell, gtest):

@@ -22,7 +22,7 @@ from stoker.results.model import Report, Result
 from stoker.results.objections import SuiteRun, faults, gaps, only_seems_cut_short
 from stoker.results.policy import Acceptance, Policy
 from stoker.results.reading import read_log
-from stoker.results.rerun import is_worth_repeating, keep_going_command, rerun_command
+from stoker.results.rerun import is_worth_repeating, keep_going_command, rerun_command, whole_rerun_command
 from stoker.results.shell import parse_command
 from stoker.results.signs import shows_only_passes
 
@@ -150,7 +150,7 @@ class _Hearing:
         return {test.id for test in report.failed} & {test.id for test in tests}
 
     def _repeat_whole(self) -> None:
-        again = self._run_whole(self.latest.command)
+        again = self._run_whole(whole_rerun_command(self.latest.command))
         parsed = parse_command(again.command)
         if again.report.runner == "unknown" and parsed and (shorter := parsed.without_preparation()):
             again = self._run_whole(shorter)  # a step such as `mkdir ../build` works only once

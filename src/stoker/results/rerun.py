@@ -19,6 +19,7 @@ _PYTEST_DROPPED = ("--junitxml", "--junit-xml", "--maxfail", "--cov-fail-under")
 _FAILED_FIRST = re.compile(r"--ff\b|--failed-first")  # the order of a second run would spare a polluted test
 _GTEST_SHARDS = ("GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX")
 _BAZEL_VALUES = ("--run_under", "--test_arg", "--test_env", "--platforms", "--test_filter", "--action_env")
+_UNCACHED = "--nocache_test_results"
 _MESON_VALUES = re.compile(r"-[Cjt]$|--(?:num-processes|timeout-multiplier|setup|wrapper|test-args|logbase)$")
 _SCRIPT = re.compile(r"(?:ba|da|z)?sh|python[\d.]*|perl|g?make|ninja|cmake|tox|.*\.(?:sh|py|pl)")
 
@@ -44,6 +45,21 @@ def rerun_command(command: str, report: Report, failed: Sequence[Result]) -> str
         return None
     words = _rerun_words(parsed, report, [test.id for test in failed])
     return None if words is None else parsed.with_words(*words)
+
+
+def whole_rerun_command(command: str) -> str:
+    """Bazel would only replay its cache, with the pass of the tests that ran alone."""
+    parsed = parse_command(command)
+    if parsed is None or _UNCACHED in command:
+        return command
+    text = parsed.text
+    for step in reversed(parsed.testing_steps):
+        if (launcher := step.launcher()) and launcher[0] == "bazel":
+            end = step.start
+            for word in step.words[: launcher[1] + 1]:
+                end = text.index(word, end) + len(word)
+            text = f"{text[:end]} {_UNCACHED}{text[end:]}"
+    return text
 
 
 def keep_going_command(command: str) -> str | None:
