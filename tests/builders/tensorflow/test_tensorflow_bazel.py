@@ -69,7 +69,7 @@ def test_from_the_downloads_to_the_test_script(site, server):
 
     failed = site.build(recipe, *online, status=1)
     assert "failed: //tensorflow/core:broken" in failed.output
-    assert runs(site, "2.18.1") == ["broken"] * 3 + ["flaky"] * 2 + ["good"]
+    assert runs(site, "2.18.1") == ["broken"] * 4 + ["flaky"] * 3 + ["good"] * 2
     assert not site.module_file("TensorFlow", "2.18.1").exists()
 
     # The archive was kept, so only the test script needs the network now.
@@ -105,7 +105,7 @@ def test_an_older_release_with_cuda_at_a_site_without_network(site, server):
     (site.sources / "t/TensorFlow/bazel").mkdir(parents=True)
     (site.sources / "t/TensorFlow/bazel/eigen.tar").write_bytes(third_party_archive())
     passed = site.build(recipe, *cuda, "--resume")
-    assert runs(site, "2.13.0") == ["flaky", "flaky", "kernel_gpu"]
+    assert runs(site, "2.13.0") == ["flaky"] * 3 + ["kernel_gpu"]
     assert "flaky test failure //tensorflow/core:flaky" in passed.output
     assert "train.py did not run to its end" in passed.output
     expected = {"TF_CUDA_COMPUTE_CAPABILITIES": "8.0,9.0", "TF_CUBLAS_VERSION": "12.6.4", "TF_CUDNN_VERSION": "9.5.0"}
