@@ -8,6 +8,9 @@ from os import PathLike
 class Fault(StrEnum):
     """The kinds of failure that a program must tell apart."""
 
+    NO_RECIPE = "no-recipe"
+    NO_BUILDER = "no-builder"
+    NO_OS_PACKAGE = "no-os-package"
     NO_SOURCE = "no-source"
     WRONG_CHECKSUM = "wrong-checksum"
 

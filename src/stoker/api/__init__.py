@@ -1,6 +1,7 @@
-"""One function for each thing that stoker does. The commands turn arguments into calls of these.
+"""What stoker does, with a module for each subject. The commands turn arguments into calls of these.
 
-`api.build` is the story of a build. A function is imported at its first use, so no command pays for another.
+Only a build is offered here: `api.build(api.select(names, settings), settings, stream)`, and its dry run `rehearse`.
+All else is imported from its module, as in `stoker.api.prefix.why`, so that no command pays for another's imports.
 """
 
 from importlib import import_module

@@ -10,7 +10,7 @@ import sys
 
 from stoker.api.prefix import ListedModule, list_modules
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import print_table, size_text
+from stoker.cli.text import print_table, size_text
 from stoker.report.console import print_json
 
 _STATES = {

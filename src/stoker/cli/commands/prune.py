@@ -11,7 +11,7 @@ import argparse
 
 from stoker.api.prefix_upkeep import LONGEST_JOB_DAYS, prune
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import days, say, size_text
+from stoker.cli.text import days, say, size_text
 from stoker.report.console import print_json
 
 

@@ -11,7 +11,7 @@ import argparse
 
 from stoker.api.prefix_upkeep import remove
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import say, say_waiting
+from stoker.cli.text import say, say_waiting
 from stoker.report.console import print_json
 
 

@@ -12,7 +12,7 @@ from collections import Counter
 
 from stoker.api.prefix import verify_modules
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import say
+from stoker.cli.text import say
 from stoker.report.console import print_json
 from stoker.store.query.verification import Verification
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from stoker.api.prefix import WhyInstalled, why
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import print_table, say, size_text
+from stoker.cli.text import print_table, say, size_text
 from stoker.report.console import print_json
 from stoker.store import layout
 

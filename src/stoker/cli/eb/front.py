@@ -1,22 +1,19 @@
 """The story of one `stoker eb`: gather the configuration, refuse what can't be honoured, and do what it asks."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from stoker.api.building import recover
+from stoker.api.eb.loading import load_recipes
+from stoker.api.eb.session import check_session, eb_settings
 from stoker.cli.eb import statuses
-from stoker.cli.eb.statuses import Exit
-from stoker.config.choices import own_value, settings_from
-from stoker.config.easybuild.standing import DEFAULT_PREFIX, read_configuration
-from stoker.config.easybuild.table import Configuration, Given, OptionError
-from stoker.config.easybuild.translate import choices_from, not_honoured, refuse
-from stoker.config.standing import Choice, choose, read_config_text, standing_choices
-from stoker.config.table import OPTIONS
+from stoker.config.choices import own_value
+from stoker.config.easybuild.standing import read_configuration
+from stoker.config.easybuild.table import Configuration, Given
+from stoker.config.standing import Choice, read_config_text, standing_choices
 from stoker.errors import InputError
-from stoker.modules.model import variable_suffix
-from stoker.naming import PackageId
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.report.console import warn
@@ -30,13 +27,15 @@ _LOOKS = ("dry-run", "dry-run-short", "missing-modules")
 def run_eb(options: list[Given], names: list[str]) -> int:
     own = list(standing_choices())
     configuration = read_configuration(options, own_value(own, "ignore_easybuild", ()))
-    settings = _settings(configuration, own)
+    settings = eb_settings(configuration, own)
     if configuration.value("show-config"):
         from stoker.cli.eb.show import show_config
 
         print("\n".join(show_config(configuration)))
         return 0
-    _check_session(configuration)
+    if configuration.value("color") == "never" or configuration.value("output-style") == "no_color":
+        os.environ["NO_COLOR"] = "1"
+    check_session(configuration)
     if style := next((name for name in SEARCHES if configuration.value(name)), None):
         return _search(style, configuration, settings)
     if configuration.value("easystack"):
@@ -46,45 +45,8 @@ def run_eb(options: list[Given], names: list[str]) -> int:
     return _act(names, configuration, settings)
 
 
-def _settings(configuration: Configuration, own: list[Choice]) -> Settings:
-    """Here EasyBuild's words count more than stoker's own configuration, which adds what `eb` has no words for."""
-    refused = not_honoured(configuration, ["refused"])
-    has_jobs = configuration.value("job")
-    refuse([given for given in refused if given.option.bearing != "job" or given.level == "C" or has_jobs])
-    upstream = [*map(str, own_value(own, "upstream", ())), os.environ.get("MODULEPATH", "")]
-    habits = {"dependencies": False, "keep-going": False, "refresh": False, "upstream": upstream}
-    weakest = _defaults({"prefix": DEFAULT_PREFIX, "job-time": "24:00:00"})
-    settings = settings_from([*weakest, *own, *_defaults(habits), *choices_from(configuration)])
-    if (tool := configuration.value("modules-tool", "Lmod")) != "Lmod" and settings.module_syntax == "Lua":
-        raise OptionError(f"modules-tool is {tool}, which can't read Lua", hint="set module-syntax to Tcl")
-    return settings
-
-
-def _defaults(values: Mapping[str, object]) -> list[Choice]:
-    return [choose(OPTIONS[name], value, "the default") for name, value in values.items()]
-
-
-def _check_session(configuration: Configuration) -> None:
-    if os.geteuid() == 0 and not configuration.value("allow-use-as-root-and-accept-consequences"):
-        hint = "use another account, or add --allow-use-as-root-and-accept-consequences"
-        raise InputError("recipes would run their commands as root", hint=hint)
-    if configuration.value("color") == "never" or configuration.value("output-style") == "no_color":
-        os.environ["NO_COLOR"] = "1"
-    allowed = configuration.value("allow-loaded-modules", ("EasyBuild",))
-    loaded = [
-        module
-        for module in os.environ.get("LOADEDMODULES", "").split(":")
-        if (name := PackageId.of(module).name) not in allowed and f"EBROOT{variable_suffix(name)}" in os.environ
-    ]
-    action = configuration.value("detect-loaded-modules", "warn")
-    if loaded and action == "error":
-        raise InputError(f"modules are loaded: {', '.join(loaded)}", hint="unload them, or see --allow-loaded-modules")
-    if loaded and action == "warn":
-        warn(f"modules are loaded, which builds will not see: {', '.join(loaded)}")
-
-
 def _search(style: str, configuration: Configuration, settings: Settings) -> int:
-    from stoker.cli.eb.search import search
+    from stoker.api.eb.search import search
 
     more = map(os.path.abspath, filter(None, configuration.value("search-paths", "").split(":")))
     folders = dict.fromkeys([*map(str, settings.recipes), *more])
@@ -102,14 +64,14 @@ def _easystack(configuration: Configuration, own: list[Choice], names: list[str]
     work = []
     for entry in entries if any(map(configuration.value, _LOOKS)) else batches(entries):
         merged = configuration.overlaid(entry.options)
-        work.append((entry.names, merged, _settings(merged, own)))  # a refusal comes before the first build
+        work.append((entry.names, merged, eb_settings(merged, own)))  # a refusal comes before the first build
     return in_turn((partial(_act, some, merged, settings), settings) for some, merged, settings in work)
 
 
 def _act(names: Sequence[str], configuration: Configuration, settings: Settings) -> int:
     index = RecipeIndex(settings.recipes, settings.index_dir)
     try:
-        recipes = _load(names, index, settings)
+        recipes = load_recipes(names, index, settings)
         if any(map(configuration.value, _LOOKS)):
             print("\n".join(_listing(recipes, index, configuration, settings)))
             return 0
@@ -123,22 +85,6 @@ def _act(names: Sequence[str], configuration: Configuration, settings: Settings)
             return _install(recipes, index, configuration, settings)
     finally:
         index.save()
-
-
-def _load(names: Sequence[str], index: RecipeIndex, settings: Settings) -> list[Recipe]:
-    recipes = []
-    for name in names:
-        try:
-            paths = RecipeIndex([Path(name)], None).paths() if os.path.isdir(name) else []
-            recipes += [index.load(path) for path in list(map(str, paths)) or [name]]
-        except InputError as error:
-            raise (error if error.file else Exit(error, statuses.NO_RECIPE)) from None
-    recipes = list({recipe.path: recipe for recipe in recipes}.values())
-    if not settings.tries:
-        return recipes
-    from stoker.api.trying import TriedRecipes
-
-    return TriedRecipes(recipes, index, settings).recipes()
 
 
 def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings) -> list[str]:
@@ -163,14 +109,18 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
     if not recipes:
         print("== No easyconfigs left to be built.\n== Build succeeded for 0 out of 0")
         return 0
+    from stoker.api.eb.building import rehearse
+    from stoker.api.selecting import Selection
     from stoker.cli.eb import installing
 
+    selection = Selection(recipes, index)
     if configuration.value("extended-dry-run"):
-        return installing.rehearse(recipes, index, settings)
+        rehearse(selection, settings, print)
+        return 0
     if configuration.value("fetch") or configuration.value("fetch-all"):
-        status = installing.fetch(recipes, index, settings)
+        status = installing.fetch(selection, settings)
         return statuses.FAILED if status and (settings.keep_going or configuration.value("fetch-all")) else status
-    return installing.install(recipes, index, settings)
+    return installing.install(selection, settings)
 
 
 def _is_left_alone(recipe: Recipe, settings: Settings) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from stoker.api.closure import ListedRecipe
-from stoker.cli.eb.search import shared_folder
+from stoker.api.eb.search import shared_folder
 
 
 def overview(rows: list[ListedRecipe], again: str, *, whole: bool, short: bool, terse: bool) -> Iterator[str]:

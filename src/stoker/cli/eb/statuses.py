@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from stoker.schedule.events import Outcome
 
 FAILED = 1
-BAD_OPTION = 2
 NO_RECIPE = 4
 NO_EASYBLOCK = 6
 NO_DEPENDENCY = 31
@@ -19,7 +18,13 @@ NO_OS_PACKAGE = 32
 NO_SOURCE = 41
 BAD_CHECKSUM = 42
 NOT_SANE = 45
-OF_FAULT: dict[Fault | None, int] = {Fault.NO_SOURCE: NO_SOURCE, Fault.WRONG_CHECKSUM: BAD_CHECKSUM}
+OF_FAULT: dict[Fault | None, int] = {
+    Fault.NO_RECIPE: NO_RECIPE,
+    Fault.NO_BUILDER: NO_EASYBLOCK,
+    Fault.NO_OS_PACKAGE: NO_OS_PACKAGE,
+    Fault.NO_SOURCE: NO_SOURCE,
+    Fault.WRONG_CHECKSUM: BAD_CHECKSUM,
+}
 
 
 class Exit(StokerError):
@@ -33,7 +38,7 @@ class Exit(StokerError):
 def with_status(error: StokerError) -> StokerError:
     from stoker.plan.missing import MissingDependencyError
 
-    if isinstance(error, Exit | OptionError):
+    if isinstance(error, OptionError):
         return error
     if isinstance(error, MissingDependencyError):
         return Exit(error, NO_DEPENDENCY)

@@ -1,4 +1,4 @@
-"""Text for the commands that look after a prefix or a cache."""
+"""Tables, sizes and lines that several commands print."""
 
 import math
 import sys

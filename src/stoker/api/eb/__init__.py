@@ -1,0 +1,1 @@
+"""Where `stoker eb` has EasyBuild's habits rather than stoker's."""
