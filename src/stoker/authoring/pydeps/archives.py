@@ -2,7 +2,6 @@
 
 import lzma
 import re
-import tarfile
 import tomllib
 import zipfile
 import zlib
@@ -14,12 +13,15 @@ from msgspec import Struct
 from packaging.metadata import parse_email
 
 from stoker.errors import StokerError
+from stoker.sources.archives.compression import CHUNK, DamagedArchiveError, decompressed
+from stoker.system.tar import DamagedTarError, tar_members
 from stoker.system.text import decode
 
 MAX_TEXT_BYTES = 16 << 20
 _TELLING = re.compile(r"[^/]+/(METADATA|PKG-INFO|pyproject\.toml|(.*/)?[^/]+\.egg-info/(requires|top_level)\.txt)")
 _NO_MODULES = {"tests", "test", "testing", "docs", "doc", "examples", "benchmarks", "setup", "conftest", "tools"}
 _PLAIN_BUILD = ("setuptools", "wheel")
+_UNREADABLE = (OSError, EOFError, DamagedTarError, DamagedArchiveError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 class Metadata(Struct, frozen=True):
@@ -48,7 +50,7 @@ def parse_metadata(text: bytes, *, is_wheel: bool) -> Metadata:
 def read_archive(path: Path) -> Contents:
     try:
         members = dict(_members(path))
-    except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+    except _UNREADABLE as error:
         raise StokerError(f"can't read {path.name}: {error}") from None
     texts = {name.rpartition("/")[2]: text for name, text in _outermost_last(members) if text is not None}
     if path.suffix == ".whl":
@@ -76,12 +78,14 @@ def _members(path: Path) -> Iterator[tuple[str, bytes | None]]:
                 wanted = _TELLING.fullmatch(entry.filename) and entry.file_size <= MAX_TEXT_BYTES
                 yield entry.filename, archive.read(entry) if wanted else None
         return
-    with tarfile.open(path, "r|*") as tar:
-        for member in tar:
+    with decompressed(path) as stream, tar_members(stream) as members:
+        for member, content in members:
             name = member.name.removeprefix("./")
             wanted = _TELLING.fullmatch(name) and member.isfile() and member.size <= MAX_TEXT_BYTES
-            stream = tar.extractfile(member) if wanted else None
-            yield name, stream.read() if stream else None
+            yield name, content.read(member.size) if wanted else None
+            if member.isfile() and not (wanted or member.issparse()):
+                for start in range(0, member.size, CHUNK):
+                    content.read(min(CHUNK, member.size - start))
 
 
 def _egg_requirements(text: str) -> Iterator[str]:
