@@ -12,7 +12,10 @@ from stoker.report.console import complain, remark, warn
 from stoker.schedule.backends import backend_of
 from stoker.schedule.record import RunRecord
 from stoker.settings import Settings
+from stoker.store.layout import state_dir
 from stoker.store.permissions import site_umask
+from stoker.store.prefix import Store
+from stoker.system.files import names_in
 
 if TYPE_CHECKING:
     from stoker.install.stack import StackWork
@@ -60,8 +63,9 @@ def rehearse(selection: Selection, settings: Settings, stream: TextIO) -> Plan:
 
 def recover(settings: Settings) -> None:
     """Put right what a killed run left, before anything is planned on top of it."""
+    if not names_in(state_dir(settings)):
+        return
     from stoker.store.commit.locks import recover_abandoned
-    from stoker.store.prefix import Store
 
     for module in recover_abandoned(Store(settings)):
         remark(f"Cleared up after an interrupted change of {module}")

@@ -23,9 +23,6 @@ from stoker.store.commit.transaction import Transaction
 from stoker.store.formats import DamagedError
 from stoker.store.manifest import Manifest, read_manifest
 from stoker.store.prefix import Store, is_by_easybuild
-from stoker.store.query.breakage import installed_at, is_unmended
-from stoker.store.query.dependents import Edition, Succession
-from stoker.store.query.survey import Survey
 from stoker.system.files import flush_tree, read_if_there
 
 _NAMED = 5
@@ -83,6 +80,8 @@ class Replacement:
             return None, None
         is_twins = self._earlier_manifest and self._earlier_manifest.module.name != self._job.spec.module
         if is_twins or not original:  # what the file held at first is not known
+            from stoker.store.query.breakage import installed_at
+
             is_untouched = self._earlier and file.stat().st_mtime <= installed_at(self._earlier)
             return None, None if is_untouched and is_by_easybuild(current) else file
         is_afresh = self._is_asked_for and self._job.spec.mode != "skip"
@@ -94,6 +93,10 @@ class Replacement:
         """Notes what `list` and `verify` need in order to find those that are broken."""
         if self._earlier is None:
             return replace(manifest, serves_since=None, broke=())
+        from stoker.store.query.breakage import installed_at, is_unmended
+        from stoker.store.query.dependents import Edition, Succession
+        from stoker.store.query.survey import Survey  # a first install needs none of these
+
         earlier = self._earlier_manifest
         broke = tuple(old for old in earlier.broke if is_unmended(self._store, old)) if earlier else ()
         before = Edition(self._earlier, earlier.module if earlier else self._module_by_another(self._earlier, module))

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from stoker.errors import StokerError
 from stoker.recipe.model import Source
-from stoker.recipe.reading.reader import read_recipe
 from stoker.settings import Settings
 
 
@@ -22,6 +21,8 @@ def built_from(file: Path, source: Source, settings: Settings) -> Iterator[list[
 
 
 def _sources_named(filename: str, recipe: Path) -> list[Source]:
+    from stoker.recipe.reading.reader import read_recipe  # only a file with neither note nor checksum needs it
+
     try:
         return [source for part in read_recipe(recipe).parts for source in part.sources if source.filename == filename]
     except StokerError:
