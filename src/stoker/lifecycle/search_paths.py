@@ -34,7 +34,7 @@ _USUAL: dict[str, Any] = {
 }
 
 
-class _Wanted(Struct):
+class _SearchPathEntries(Struct):
     patterns: list[str] = []
     append: bool = False
     separator: str = ":"
@@ -54,20 +54,20 @@ def search_paths(package: Builder, *, distinct: bool = True) -> Asking[list[AddP
     return (yield from _distinct(found, package.install_dir)) if distinct and found else found
 
 
-def _wanted(package: Builder) -> dict[str, _Wanted]:
+def _wanted(package: Builder) -> dict[str, _SearchPathEntries]:
     headers = _HEADER_VARIABLES[package.option("module_search_path_headers") or "cpath"]
     tables = [_USUAL, *(extension.search_paths() for extension in package.extensions if extension.extends_module)]
     for builder in (*package.components, package):
         tables += [builder.search_paths(), builder.option("modextrapaths")]
-    wanted: dict[str, _Wanted] = {}
+    wanted: dict[str, _SearchPathEntries] = {}
     for table in tables:
         for key, value in table.items():
             for name in headers if key == HEADERS else (key,):
-                _add(wanted.setdefault(name, _Wanted()), value)
+                _add(wanted.setdefault(name, _SearchPathEntries()), value)
     return wanted
 
 
-def _add(wanted: _Wanted, value: Any) -> None:
+def _add(wanted: _SearchPathEntries, value: Any) -> None:
     details = value if isinstance(value, dict) else {"paths": value}
     wanted.append = not details.get("prepend", not wanted.append)
     wanted.separator = details.get("delimiter", wanted.separator)

@@ -27,7 +27,7 @@ _STRING = '"'
 
 
 def run_lua(text: str, host: ModuleHost, variables: Mapping[str, str]) -> None:
-    parser = _Parser(re.sub("\r\n?", "\n", text), host)
+    parser = _LuaParser(re.sub("\r\n?", "\n", text), host)
     try:
         parser.advance()
         program = parser.block()
@@ -46,7 +46,7 @@ def _unescaped(match: re.Match[str]) -> str:
     return _ESCAPES[match[1]]
 
 
-class _Tokens:
+class _LuaTokens:
     def __init__(self, text: str) -> None:
         self.line = 1
         self.word = ""  # the current token; a quote for a string, and empty at the end
@@ -85,7 +85,7 @@ class _Tokens:
         return self.word.isidentifier() and bool(re.compile(r"\s*=(?!=)").match(self._text, self._end))
 
 
-class _Parser(_Tokens):
+class _LuaParser(_LuaTokens):
     def __init__(self, text: str, host: ModuleHost) -> None:
         super().__init__(text)
         self._host = host

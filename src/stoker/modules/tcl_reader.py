@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from stoker.modules.calls import MAX_DEPTH, WITHOUT_EFFECT, Call, CodeError, ModuleHost, PathKind, joined
-from stoker.modules.tcl_words import Substitution, TclCommand, Variable, Word, commands_in, terms_in
+from stoker.modules.tcl_words import Substitution, TclCommand, TclVariable, Word, commands_in, terms_in
 
 Value = str | tuple[str, ...]  # a list is only known where `list` made it
 
@@ -17,10 +17,10 @@ _DELIMITER_OPTIONS = ("-d", "-delim", "--delim")
 
 
 def run_tcl(text: str, host: ModuleHost, variables: Mapping[str, str]) -> None:
-    _Interpreter(host, variables).run(commands_in(re.sub("\r\n?", "\n", text), 1))
+    _TclInterpreter(host, variables).run(commands_in(re.sub("\r\n?", "\n", text), 1))
 
 
-class _Interpreter:
+class _TclInterpreter:
     def __init__(self, host: ModuleHost, variables: Mapping[str, str]) -> None:
         self._host = host
         self._variables: dict[str, Value] = dict(variables)
@@ -49,7 +49,7 @@ class _Interpreter:
         values = list(map(self._piece, word))
         return values[0] if len(values) == 1 else joined(map(_text, values))
 
-    def _piece(self, piece: str | Variable | Substitution) -> Value:
+    def _piece(self, piece: str | TclVariable | Substitution) -> Value:
         if isinstance(piece, Substitution):
             return self.run(piece.commands)
         if isinstance(piece, str):

@@ -16,7 +16,7 @@ _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _OPERATOR = re.compile(r"\s*(&&|\|\||[=!]=|eq\b|ne\b|[!()]|)\s*")
 
 
-class Variable(NamedTuple):
+class TclVariable(NamedTuple):
     name: str
 
 
@@ -29,11 +29,11 @@ class Substitution(NamedTuple):
     commands: list[TclCommand]
 
 
-Word = list[str | Variable | Substitution]
+Word = list[str | TclVariable | Substitution]
 
 
 def commands_in(script: str, line: int) -> list[TclCommand]:
-    scanner = _Scanner(script, line)
+    scanner = _TclScanner(script, line)
     try:
         return scanner.commands("")
     except CodeError as error:
@@ -43,10 +43,10 @@ def commands_in(script: str, line: int) -> list[TclCommand]:
 
 def terms_in(expression: str, line: int) -> list[str | Word]:
     """Its operators, and the words between them."""
-    return _Scanner(expression, line).terms()
+    return _TclScanner(expression, line).terms()
 
 
-class _Scanner:
+class _TclScanner:
     def __init__(self, text: str, line: int) -> None:
         self.line = line
         self._text = text
@@ -112,14 +112,14 @@ class _Scanner:
                 return self._text[start : match.start()]
         raise CodeError
 
-    def _piece(self) -> str | Variable | Substitution:
+    def _piece(self) -> str | TclVariable | Substitution:
         if (piece := _PIECE.match(self._text, self._at)) is None:
             raise CodeError
         self._at = piece.end()
         if piece["escape"]:
             return _unescaped(piece["escape"])
         if name := piece["name"] or piece["braced"]:
-            return Variable(name)
+            return TclVariable(name)
         return self._substitution() if piece[0] == "[" else piece[0]
 
     def _substitution(self) -> Substitution:

@@ -11,7 +11,7 @@ from stoker.recipe.collection.cache import Cache, changed_at, stamp_of
 SKIPPED = (".git", ".svn", "__archive__", "__pycache__")
 
 
-class _Listing(msgspec.Struct, array_like=True):
+class _StoredListing(msgspec.Struct, array_like=True):
     folders: bytes  # joined by NUL
     times: list[int]
     names: bytes  # joined by a slash within a folder, and by NUL between folders
@@ -21,11 +21,11 @@ def files_below(top: str, index_dir: Path | None) -> Iterator[tuple[str, list[st
     """Each folder with the names of its files. Links to folders are followed."""
     cache = Cache(index_dir, "files")
     data = cache.data(top, stamp_of())
-    listing = msgspec.msgpack.decode(data, type=_Listing) if data else None
+    listing = msgspec.msgpack.decode(data, type=_StoredListing) if data else None
     if listing is None or list(map(changed_at, listing.folders.split(b"\0"))) != listing.times:
         found = list(_walk(top))
         folders, names = ("\0".join(column) for column in ([f for f, _ in found], ["/".join(n) for _, n in found]))
-        listing = _Listing(os.fsencode(folders), [changed_at(folder) for folder, _ in found], os.fsencode(names))
+        listing = _StoredListing(os.fsencode(folders), [changed_at(folder) for folder, _ in found], os.fsencode(names))
         if found and all(stamp_of(folder) for folder, _ in found):  # none changed during the walk, or just before
             cache.put(top, stamp_of(), "", msgspec.msgpack.encode(listing))
     cache.save()

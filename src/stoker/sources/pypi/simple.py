@@ -35,7 +35,7 @@ class IndexFile(Struct, frozen=True):
     has_metadata: bool | dict[str, str] = field(default=False, name="core-metadata")
 
 
-class _Project(Struct):
+class _ProjectPage(Struct):
     files: list[IndexFile]
 
 
@@ -88,7 +88,7 @@ def _local_files(path: Path, is_index: bool) -> list[IndexFile]:
 def _parse(base: str, body: bytes) -> list[IndexFile]:
     text = decode(body)
     if text.lstrip().startswith("{"):
-        files = msgspec.json.decode(text, type=_Project).files
+        files = msgspec.json.decode(text, type=_ProjectPage).files
     else:
         anchors = _Anchors(base)
         anchors.feed(text)

@@ -37,7 +37,7 @@ class LinkProblem(Struct, frozen=True):
     hint: str = ""
 
 
-class _Finding(Struct, frozen=True):
+class _LinkFault(Struct, frozen=True):
     kind: Kind
     subject: str
     text: str
@@ -60,7 +60,7 @@ def audit_links(
     """
     excused = set(prebuilt_files)
     audit = _Audit(install_dir, build_dir, env, providers, new)
-    files: dict[tuple[_Finding, bool], list[str]] = {}
+    files: dict[tuple[_LinkFault, bool], list[str]] = {}
     for relative, path in audit.files:
         elf = read_elf(path)
         if elf is not None and elf.architecture == audit.loader.architecture:
@@ -74,7 +74,7 @@ def audit_links(
     return sorted(problems, key=lambda problem: (problem.severity, problem.kind, problem.subject))
 
 
-def _problem(finding: _Finding, is_error: bool, files: list[str]) -> LinkProblem:
+def _problem(finding: _LinkFault, is_error: bool, files: list[str]) -> LinkProblem:
     named = ", ".join(files[:_FILES_NAMED])
     more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
     text = f"{finding.text} (in {named}{more})"
@@ -94,7 +94,7 @@ class _Audit:
         trusted = (root, root.absolute().parent.parent, *providers.values())
         self._trusted = {os.path.realpath(folder) for folder in trusted} - {"/", "/usr"}
         self._real_folders: dict[str, str] = {}
-        self._findings: dict[tuple[str, tuple[str, ...]], _Finding | None] = {}
+        self._findings: dict[tuple[str, tuple[str, ...]], _LinkFault | None] = {}
         self._own_names: set[str] = set()
         self.files: list[tuple[str, str]] = []
         for relative, entry in (walk_and_open_up if new else walk)(root.absolute()):
@@ -102,12 +102,12 @@ class _Audit:
             if entry.is_file(follow_symlinks=False) and not relative.startswith(f"{RECORDS}/"):
                 self.files.append((relative, entry.path))
 
-    def check(self, elf: Elf, path: str) -> Iterator[_Finding]:
+    def check(self, elf: Elf, path: str) -> Iterator[_LinkFault]:
         for folder in filter(self._is_in_build_dir, self.loader.own_folders(elf, path)):
             hint = "it is deleted after the build; link against the installed library, or take the entry out"
-            yield _Finding("build-folder", folder, f"an RPATH points into the build folder: {folder}", hint)
+            yield _LinkFault("build-folder", folder, f"an RPATH points into the build folder: {folder}", hint)
         if elf.interpreter and not os.path.exists(loader := elf.interpreter.value):
-            yield _Finding("unresolved", loader, f"the program loader {loader} does not exist", "")
+            yield _LinkFault("unresolved", loader, f"the program loader {loader} does not exist", "")
         search_path = tuple(
             folder for folder in self.loader.search_path(elf, path) if not self._is_in_build_dir(folder)
         )
@@ -118,17 +118,17 @@ class _Audit:
             if finding := self._findings[key]:
                 yield finding
 
-    def needs_build_dir(self, elf: Elf, path: str, findings: Iterable[_Finding]) -> bool:
+    def needs_build_dir(self, elf: Elf, path: str, findings: Iterable[_LinkFault]) -> bool:
         """Then it was linked here, whatever step installed it, and stops working when that folder is deleted."""
         folders = tuple(filter(self._is_in_build_dir, self.loader.own_folders(elf, path)))
         lost = (finding.subject for finding in findings if finding.kind in ("unresolved", "build-folder"))
         return any(self.loader.find(library, folders) for library in lost)
 
-    def _check_library(self, library: str, search_path: tuple[str, ...]) -> _Finding | None:
+    def _check_library(self, library: str, search_path: tuple[str, ...]) -> _LinkFault | None:
         name = os.path.basename(library)
         if library.startswith("/") and self._is_in_build_dir(os.path.dirname(library)):
             hint = "give the library a SONAME, or link it with -L and -l"
-            return _Finding("build-folder", library, f"a library is needed from the build folder: {library}", hint)
+            return _LinkFault("build-folder", library, f"a library is needed from the build folder: {library}", hint)
         if is_gpu_driver(name):
             return None
         found = self.loader.find(library, search_path)
@@ -139,14 +139,14 @@ class _Audit:
             return None
         return self._from_host(name, found)
 
-    def _unresolved(self, library: str) -> _Finding:
+    def _unresolved(self, library: str) -> _LinkFault:
         hint = "add the package that provides it to `dependencies`"
         if offers := self._offers.get(library_stem(library)):
             provider, file = offers[-1]
             hint = f"{provider} has {file}; the link must use it, and `dependencies` must name {provider}"
-        return _Finding("unresolved", library, f"{library} is needed but not found", hint)
+        return _LinkFault("unresolved", library, f"{library} is needed but not found", hint)
 
-    def _from_host(self, name: str, found: str) -> _Finding | None:
+    def _from_host(self, name: str, found: str) -> _LinkFault | None:
         # Matched without the version: the host's libicuuc.so.72 is as wrong as its libicuuc.so.71 would be.
         if offers := self._offers.get(library_stem(name)):
             if any(os.path.realpath(file) == os.path.realpath(found) for _, file in offers):
@@ -154,12 +154,12 @@ class _Audit:
             provider, file = next((offer for offer in offers if offer[1].name == name), offers[0])
             text = f"{name} resolves to the host's {found}, although the dependency {provider} provides {file}"
             hint = f"point the build at {file.parent}; look for -L/usr/..., or for lib64 where {provider} has only lib"
-            return _Finding("host-copy", name, text, hint)
+            return _LinkFault("host-copy", name, text, hint)
         if _COMPILER_RUNTIME.match(name):
             return None
         own = ", although the install has its own" if name in self._own_names else ""
         hint = "every machine that runs this needs it; add a dependency that provides it"
-        return _Finding("host-library", name, f"{name} comes from the host: {found}{own}", hint)
+        return _LinkFault("host-library", name, f"{name} comes from the host: {found}{own}", hint)
 
     @cached_property
     def _offers(self) -> dict[str, list[tuple[str, Path]]]:

@@ -20,7 +20,7 @@ class Symbols(NamedTuple):
     needed: frozenset[bytes]  # weak ones are left out, as they may be absent
 
 
-class _Section(NamedTuple):
+class _ElfSection(NamedTuple):
     kind: int
     flags: int
     offset: int
@@ -28,7 +28,7 @@ class _Section(NamedTuple):
     link: int
 
 
-class _Elf:
+class _ElfSections:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         header = self._piece(0, 64)
@@ -37,7 +37,7 @@ class _Elf:
         self._is_wide, self._order = header[4] == 2, "<" if header[5] == 1 else ">"
         start, count = self._layout("40xQ12xH", "32xI12xH").unpack_from(header)
         row = self._layout("4xIQ8xQQI20x", "4xII4xIII12x")
-        self._sections = list(map(_Section._make, row.iter_unpack(self._piece(start, count * row.size))))
+        self._sections = list(map(_ElfSection._make, row.iter_unpack(self._piece(start, count * row.size))))
 
     def symbols(self) -> Symbols | None:
         table = next((section for section in self._sections if section.kind == _SHT_DYNSYM), None)
@@ -60,7 +60,7 @@ class _Elf:
     def _layout(self, wide: str, narrow: str) -> struct.Struct:
         return struct.Struct(self._order + (wide if self._is_wide else narrow))
 
-    def _content(self, section: _Section) -> bytes:
+    def _content(self, section: _ElfSection) -> bytes:
         return self._piece(section.offset, section.size)
 
     def _piece(self, offset: int, size: int) -> bytes:
@@ -69,17 +69,17 @@ class _Elf:
 
 def read_symbols(path: str) -> Symbols | None:
     """None if the file has no table of them that can be read."""
-    return _read(path, _Elf.symbols)
+    return _read(path, _ElfSections.symbols)
 
 
 def read_constants(path: str) -> bytes | None:
     """Its read-only data, which holds the strings of its source. None if it can't be read as ELF."""
-    return _read(path, _Elf.constants)
+    return _read(path, _ElfSections.constants)
 
 
-def _read(path: str, part: Callable[[_Elf], T]) -> T | None:
+def _read(path: str, part: Callable[[_ElfSections], T]) -> T | None:
     try:
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-            return part(_Elf(file.fileno()))
+            return part(_ElfSections(file.fileno()))
     except (OSError, struct.error, ValueError, IndexError, OverflowError):
         return None
