@@ -6,12 +6,15 @@ import resource
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from stoker.config.choices import settings_from, with_easybuild
+from stoker.config.standing import Choice
+from stoker.errors import InputError
 from stoker.execute.environment import SYSTEM_PATH, clean_environment
 from stoker.install.preflight import faulty_files, unusable_paths
 from stoker.modules.lmod import find_tool
@@ -38,7 +41,19 @@ class Check(Struct, frozen=True):
     advice: str = ""
 
 
-def examine(settings: Settings) -> Iterator[Check]:
+def examine(own: list[Choice], groups: Sequence[str]) -> list[Check]:
+    """A faulty configuration is one finding; the machine is then examined without EasyBuild's part of it."""
+    settings = settings_from(own)
+    first = Check("configuration", "ok", "`stoker config` shows it")
+    try:
+        settings = settings_from(with_easybuild(own, groups))
+        _refuse_unusable(settings)
+    except InputError as error:
+        first = Check("configuration", "failed", str(error).partition("\n")[0], error.hint or "correct it")
+    return [first, *_of_machine(settings)]
+
+
+def _of_machine(settings: Settings) -> Iterator[Check]:
     with tempfile.TemporaryDirectory(prefix="stoker-") as scratch:
         yield from compilers(Path(scratch), settings)
         yield from tools(settings)
@@ -47,7 +62,7 @@ def examine(settings: Settings) -> Iterator[Check]:
     yield from limits(settings)
 
 
-def refuse_unusable(settings: Settings) -> None:
+def _refuse_unusable(settings: Settings) -> None:
     """The group and the files that the configuration names."""
     Permissions(settings)
     for error in faulty_files(settings):

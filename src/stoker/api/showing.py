@@ -1,16 +1,43 @@
 """What recipes mean, with templates and dependencies resolved."""
 
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from stoker.errors import InputError
 from stoker.naming import hidden_name
 from stoker.plan.resolver import Resolver
+from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Dependency, Recipe
 from stoker.recipe.templates import expand
+from stoker.settings import Settings
 
 
-def load_recipe(item: str | Path, index: RecipeIndex) -> Recipe:
+def show(
+    names: Sequence[str], settings: Settings, render: Callable[[dict[str, Any]], str], *, with_parameters: bool
+) -> Iterator[tuple[bool, str]]:
+    """For each recipe, whether it could be read, and its text or the error. No name means the whole collection."""
+    index = RecipeIndex(settings.recipes, settings.index_dir)
+    resolver = Resolver(index)
+
+    def shown(item: str | Path) -> tuple[bool, str]:
+        try:
+            return True, render(describe(_load(item, index), resolver, with_parameters))
+        except InputError as error:
+            return False, str(error)
+
+    items: Sequence[str | Path] = names or index.paths()
+    if not items:
+        raise InputError(f"there is no recipe in {', '.join(map(str, settings.recipes))}", hint="see --recipes")
+    if not names:
+        index.names()  # reads what the index lacks once, rather than in every worker
+        index.save()
+    yield from map_on_all_cores(shown, items)
+    index.save()
+
+
+def _load(item: str | Path, index: RecipeIndex) -> Recipe:
     if isinstance(item, str):
         return index.load(item)
     from stoker.recipe.reading.reader import read_recipe

@@ -12,11 +12,10 @@ examples:
 import argparse
 import json
 
+from stoker.api.configuration import settings_in_force
 from stoker.cli.options import add_settings, argument_choices
-from stoker.config.choices import own_value, prevailing, settings_from
-from stoker.config.easybuild.standing import read_configuration
-from stoker.config.easybuild.translate import choices_from, not_honoured, spelling
-from stoker.config.standing import config_files, easybuild_files, standing_choices
+from stoker.config.easybuild.translate import spelling
+from stoker.config.standing import standing_choices
 from stoker.config.table import GROUPS, OPTIONS
 from stoker.errors import InputError, did_you_mean
 from stoker.report.console import print_json, without_secrets
@@ -40,17 +39,12 @@ def run(arguments: argparse.Namespace) -> int:
     for name in arguments.names:
         if name not in OPTIONS:
             raise InputError(f"there is no setting {name!r}", hint=did_you_mean(name, OPTIONS))
-    own = [*standing_choices(), *argument_choices(arguments)]
-    configuration = read_configuration([], own_value(own, "ignore_easybuild", ()))
-    choices = [*choices_from(configuration), *own]
-    settings, origins = settings_from(choices), prevailing(choices)
+    settings, origins, files, refused = settings_in_force([*standing_choices(), *argument_choices(arguments)])
     rows = {
-        name: (_plain(name, getattr(settings, field)), origins[field].origin if field in origins else "default")
+        name: (_plain(name, getattr(settings, field)), origins.get(field, "default"))
         for name in arguments.names or OPTIONS
         if (field := OPTIONS[name].field) in origins or not arguments.changed
     }
-    refused = [given for given in not_honoured(configuration) if given.option.bearing]
-    files = list(map(str, [*easybuild_files(), *configuration.value("configfiles", ()), *config_files()]))
     if arguments.json:
         unsupported = [
             {"option": each.option.name, "value": without_secrets(each.text), "origin": each.origin} for each in refused

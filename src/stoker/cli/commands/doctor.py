@@ -10,11 +10,9 @@ examples:
 import argparse
 import sys
 
-from stoker.api.examining import Check, examine, refuse_unusable
-from stoker.cli.options import add_settings, argument_choices, read_settings
-from stoker.config.choices import settings_from
+from stoker.api.examining import examine
+from stoker.cli.options import add_settings, argument_choices
 from stoker.config.standing import standing_choices
-from stoker.errors import InputError
 from stoker.report.console import print_json
 from stoker.report.style import counted, paint, wants_colour
 
@@ -25,14 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = settings_from([*standing_choices(), *argument_choices(arguments)])
-    first = Check("configuration", "ok", "`stoker config` shows it")
-    try:
-        settings = read_settings(arguments)
-        refuse_unusable(settings)
-    except InputError as error:
-        first = Check("configuration", "failed", str(error).partition("\n")[0], error.hint or "correct it")
-    checks = [first, *examine(settings)]
+    checks = examine([*standing_choices(), *argument_choices(arguments)], arguments.setting_groups)
     states = [check.state for check in checks]
     if arguments.json:
         print_json({"checks": checks}, indent=2)

@@ -21,6 +21,7 @@ from stoker.diagnose.model import Explanation
 from stoker.errors import InputError
 from stoker.report.console import complain, print_json
 from stoker.report.findings import as_json, render_text
+from stoker.report.style import wants_colour
 from stoker.system.logs import STANDARD_INPUT
 
 
@@ -47,8 +48,7 @@ def _render(explanation: Explanation, arguments: argparse.Namespace) -> str:
         from stoker.report.markdown import render_markdown
 
         return render_markdown(explanation, os.environ)
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return render_text(explanation, colour=colour, everything=arguments.all)
+    return render_text(explanation, colour=wants_colour(sys.stdout), everything=arguments.all)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,15 +8,11 @@ examples:
 
 import argparse
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from stoker.api.showing import describe, load_recipe
+from stoker.api.showing import show
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
-from stoker.plan.resolver import Resolver
-from stoker.recipe.collection.bulk import map_on_all_cores
-from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.templates import plain_text
 from stoker.report.console import complain, json_text
 
@@ -32,32 +28,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if bool(arguments.names) == arguments.all:
         raise InputError("name some recipes, or give --all", hint="`stoker search WORD` finds recipes")
-    settings = read_settings(arguments)
-    index = RecipeIndex(settings.recipes, settings.index_dir)
-    resolver = Resolver(index)
 
-    def render(item: str | Path) -> tuple[bool, str]:
-        try:
-            facts = describe(load_recipe(item, index), resolver, arguments.parameters)
-            return True, json_text(facts) if arguments.json else "\n".join(as_text(facts))
-        except InputError as error:
-            return False, str(error)
+    def render(facts: dict[str, Any]) -> str:
+        return json_text(facts) if arguments.json else "\n".join(as_text(facts))
 
-    items = index.paths() if arguments.all else arguments.names
-    if not items:
-        raise InputError(f"there is no recipe in {', '.join(map(str, settings.recipes))}", hint="see --recipes")
-    if arguments.all:
-        index.names()  # reads what the index lacks once, rather than in every worker
-        index.save()
     status, gap = 0, ""
-    for is_read, text in map_on_all_cores(render, items):
+    for is_read, text in show(arguments.names, read_settings(arguments), render, with_parameters=arguments.parameters):
         if is_read:
             print(gap + text)
             gap = "" if arguments.json else "\n"
         else:
             complain(text)
             status = InputError.exit_status
-    index.save()
     return status
 
 
