@@ -32,7 +32,11 @@ def plan_for(names: Sequence[str], settings: Settings) -> Plan:
 
 
 def load_named(names: Sequence[str], index: RecipeIndex, settings: Settings) -> list[Recipe]:
-    recipes = [index.load(name) for name in names]
+    return as_tried([index.load(name) for name in names], index, settings)
+
+
+def as_tried(recipes: list[Recipe], index: RecipeIndex, settings: Settings) -> list[Recipe]:
+    """With the changes that the `--try-` options ask for."""
     if not settings.tries:
         return recipes
     from stoker.api.trying import TriedRecipes

@@ -17,7 +17,7 @@ import msgspec
 
 from stoker.api.prefix import open_prefix
 from stoker.cli.options import add_settings, read_settings
-from stoker.cli.prefix_output import days, print_table, say, size_text
+from stoker.cli.text import days, print_table, say, size_text
 from stoker.config import values
 from stoker.quantities import TIME_UNITS
 from stoker.report.console import complain, print_json
