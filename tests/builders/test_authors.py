@@ -1,6 +1,5 @@
 """Builders as their authors write them: with names of their own, and with mistakes."""
 
-from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -19,45 +18,21 @@ def commands(monkeypatch):
     return commands
 
 
-class Mixin:
-    settings = ("fast",)
+@pytest.mark.parametrize("name", ["srcdir", "generator", "arch", "settings", "run_step"])
+def test_an_attribute_that_would_change_a_base_in_silence_is_refused(commands, name):
+    with pytest.raises(TypeError, match=f"Ours.{name} hides"):
+        type("Ours", (CMakeMake,), {name: lambda self: "own"})
+
+    class Setting(CMakeMake):
+        def unpack(self):
+            setattr(self, name, "own")
+            yield from super().unpack()
+
+    with pytest.raises((AttributeError, StokerError), match=f"self.{name} would hide"):
+        commands(Setting)
 
 
-class OwnNames(Mixin, CMakeMake):
-    build_cmd = "scons"
-
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.srcdir = Path("own")
-        self.recipe = "soup"
-        self.definitions = ["A"]
-
-    def generator(self):
-        return "diesel"
-
-    @cached_property
-    def arch(self):
-        return "linux64"
-
-    def run_step(self, name):
-        return self.run("echo", name, self.build_cmd, self.srcdir, self.recipe, *self.definitions, *self.settings)
-
-    def post_install(self):
-        yield self.run_step(f"{self.generator()} {self.arch}")
-
-
-def test_a_sites_own_attributes_do_not_disturb_the_bases(commands):
-    class Plain(CMakeMake):
-        pass
-
-    class Heir(OwnNames):
-        pass
-
-    expected = [*commands(Plain, srcdir="sub"), "echo diesel linux64 scons own soup A fast"]
-    assert commands(OwnNames, srcdir="sub") == commands(Heir, srcdir="sub") == expected
-
-
-def test_a_constant_that_nothing_else_reads_is_another_default(commands):
+def test_a_constant_is_another_default(commands):
     class Constant(ConfigureMake):
         build_cmd = "gmake"
 

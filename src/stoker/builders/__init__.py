@@ -4,6 +4,7 @@ The generic builders are imported when they are asked for, so that a plan loads 
 they stand on, name the modules below instead of this one.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from stoker.actions import (
@@ -49,7 +50,6 @@ from stoker.builders.helpers import (
     quoted,
     words,
 )
-from stoker.builders.language import Language, LanguagePackage
 from stoker.builders.options import (
     CMAKE,
     CONFIGURE,
@@ -94,9 +94,12 @@ if TYPE_CHECKING:
     from stoker.builders.generic.system_compiler_gcc import SystemCompilerGCC
     from stoker.builders.generic.tarball import Tarball
     from stoker.builders.generic.toolchain import Toolchain
+    from stoker.builders.language import Language, LanguagePackage
 else:
 
     def __getattr__(name: str) -> type[Builder]:
+        if name in ("Language", "LanguagePackage"):
+            return getattr(import_module("stoker.builders.language"), name)
         if (found := find_builder("generic", name)) is None or found.__name__ != name:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return found

@@ -11,8 +11,7 @@ from stoker.actions import CORES, Actions, ApplyPatch, Asking, Note, Run, Unpack
 from stoker.builders.context import BuildContext, Loaded, loaded_mpi
 from stoker.builders.helpers import as_list, subfolder, words
 from stoker.builders.options import MAKE, Options, Syntax
-from stoker.builders.own_names import keep_names_apart
-from stoker.builders.parameters import NOT_INHERITED, adopt_parameters, values_in
+from stoker.builders.parameters import NOT_INHERITED, Parameter, adopt_parameters, values_in
 from stoker.builders.shapes import COMMON_SHAPES, Shapes
 from stoker.builders.templates import build_templates, hint_for_unset
 from stoker.errors import InputError, StokerError, did_you_mean
@@ -29,6 +28,15 @@ from stoker.toolchains.toolset import Toolset
 Alternatives = str | tuple[str, ...]
 SanityPaths = tuple[Sequence[Alternatives], Sequence[Alternatives]]
 Step = Literal["config", "build", "test", "install"]  # as in `configopts` and `preconfigopts`
+
+
+def _is_reserved(member: object) -> bool:
+    """The bases rely on these, so a builder's own attribute of the same name would change them in silence."""
+    return (
+        isinstance(member, Parameter)
+        or (isinstance(member, cached_property) and member.func.__qualname__.startswith("Builder."))
+        or getattr(member, "__final__", False)
+    )
 
 
 class Builder:
@@ -72,8 +80,16 @@ class Builder:
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        keep_names_apart(cls)
         adopt_parameters(cls, taken=Builder.__init__.__code__.co_names)
+        for name in dir(cls):
+            found = [vars(base)[name] for base in cls.__mro__ if name in vars(base)]
+            if _is_reserved(found[-1]) and found[0] is not found[-1] and not isinstance(found[0], Parameter):
+                raise TypeError(f"{cls.__name__}.{name} hides what a base has by that name: call it otherwise")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if _is_reserved(getattr(type(self), name, None)):
+            raise AttributeError(f"self.{name} would hide what a base has by that name: call it otherwise")
+        super().__setattr__(name, value)
 
     def __init__(self, context: BuildContext, part: Part, parent: "Builder | None" = None) -> None:
         self.context = context

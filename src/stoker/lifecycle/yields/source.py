@@ -5,13 +5,13 @@ import inspect
 import sys
 from collections.abc import Generator, Iterator
 from enum import Enum
-from functools import cache
-from types import ModuleType
+from functools import cache, cached_property
+from inspect import isfunction, unwrap
+from types import CodeType, ModuleType
 from typing import Any, get_args, get_origin
 
 from stoker import builders
 from stoker.actions import Action
-from stoker.builders.own_names import codes_of
 from stoker.lifecycle.yields.outline import outline_of
 
 _BUILT_IN_METHODS = frozenset(name for kind in (str, list, dict, set) for name in dir(kind))
@@ -49,7 +49,7 @@ class ModuleSource:
         """Here, or by a method of any builder."""
         reads = (node for node in self.parents if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load))
         classes = {base for kind in _all_builders() for base in kind.__mro__ if home_of(base) != self.module.__name__}
-        elsewhere = (code.co_names for kind in classes for member in vars(kind).values() for code in codes_of(member))
+        elsewhere = (code.co_names for kind in classes for member in vars(kind).values() for code in _codes_of(member))
         return any(node.attr == attribute for node in reads) or any(attribute in names for names in elsewhere)
 
     def gives(self, callee: ast.expr) -> Gives | None:
@@ -200,3 +200,15 @@ def _result_of(callee: Any) -> Gives | None:
             ).lineno == callee.__code__.co_firstlineno:
                 return source.result_of(function)
     return Gives.STEPS if inspect.isgeneratorfunction(callee) else None
+
+
+def _codes_of(member: Any) -> list[CodeType]:
+    """The code of a method or a property, and of the functions in it."""
+    function = getattr(member, "__wrapped__", None) if isinstance(member, classmethod | staticmethod) else member
+    if isinstance(member, property | cached_property):
+        function = member.fget if isinstance(member, property) else member.func
+    function = unwrap(function) if isfunction(function) else None
+    codes = [function.__code__] if isfunction(function) else []
+    for code in codes:
+        codes += (each for each in code.co_consts if isinstance(each, CodeType))
+    return codes
