@@ -10,6 +10,7 @@ from stoker.api.prefix import open_prefix, survey_with_the_sites_modules
 from stoker.errors import InputError, in_words
 from stoker.naming import PackageId
 from stoker.quantities import TIME_UNITS
+from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.store.commit.leftovers import Leftover, discard, leftovers
 from stoker.store.commit.locks import locked, recover_abandoned
@@ -54,7 +55,8 @@ def remove(
             removal_order(survey_with_the_sites_modules(store), order, with_dependents=False, force=force)
         for module in order:
             with locked(store, module, partial(on_wait, module)):
-                remove_install(store, module)
+                if saved := remove_install(store, module, save_changes=not force):
+                    warn(f"what was added to {module} or changed in it by hand is now in {saved}")
             yield module
 
 

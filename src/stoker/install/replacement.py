@@ -6,7 +6,6 @@ rebuild carries the changes over, and is refused where it can't, or where a depe
 
 import os
 import shutil
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -129,7 +128,7 @@ class Replacement:
         keeps_all = changes and not self._began_as_copy and not parameters.get("cleanupoldinstall", True)
         if not (paths or module_file or keeps_all):
             return
-        aside = self._place.saved_changes(f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+        aside = self._place.saved_changes()
         if changes:
             changes.copy(changes.all_paths() if keeps_all else paths, aside)
         aside.mkdir(exist_ok=True)

@@ -1,6 +1,7 @@
 """Where everything that belongs to one module lies. The visible part is EasyBuild's layout."""
 
 import os
+import time
 from pathlib import Path
 
 from stoker.naming import NamingScheme, PackageId
@@ -52,9 +53,9 @@ class Place:
     def old_tree(self, transaction: str) -> Path:
         return self._beside_install(OLD_TREE_MARK + transaction)
 
-    def saved_changes(self, label: str) -> Path:
-        """For an administrator's files that a rebuild could not keep in their place."""
-        return self._beside_install(SAVED_MARK + label)
+    def saved_changes(self) -> Path:
+        """A new name, for an administrator's files that can't stay in their place."""
+        return self._beside_install(f"{SAVED_MARK}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
 
     def module_file(self, suffix: str) -> Path:
         return self.module_folder / (os.path.basename(self.scheme.module_file(self.package)) + suffix)

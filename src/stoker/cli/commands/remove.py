@@ -18,7 +18,7 @@ from stoker.report.console import print_json
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("modules", nargs="+", metavar="MODULE", help="NAME/VERSION, or the file name of a recipe")
     parser.add_argument("--dependents", action="store_true", help="also remove stoker's installs that depend on them")
-    parser.add_argument("--force", action="store_true", help="remove them even if that breaks their dependents")
+    parser.add_argument("--force", action="store_true", help="let dependents break, and save no changed files")
     parser.add_argument("--dry-run", action="store_true", help="only say what would be removed")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_settings(parser, "prefix")
