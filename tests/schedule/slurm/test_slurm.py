@@ -1,23 +1,13 @@
 import json
 import os
 import signal
-import subprocess
 
 import pytest
 
 from tests.helpers import wait_until
+from tests.schedule.slurm.conftest import ask
 
 ON_SLURM = ("--backend", "slurm", "--job-cores", 2)
-
-
-@pytest.fixture
-def cluster(site, slurm):
-    site.wrapper = slurm
-    return site
-
-
-def ask(site, *words):
-    return subprocess.run([*site.wrapper, *words], capture_output=True, text=True, check=True).stdout.strip()
 
 
 def stalling(site, name):

@@ -3,11 +3,11 @@
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
 
 from stoker.schedule.slurm import environment, reasons
+from tests.schedule.slurm.conftest import ask
 
 ON_SLURM = ("--backend", "slurm", "--job-cores", 1)
 TIMED_OUT = "echo 'error: Socket timed out on send/recv operation' >&2; exit 1"
@@ -26,16 +26,6 @@ def wrap(site, monkeypatch):
         (folder / program).chmod(0o755)
 
     return wrap
-
-
-@pytest.fixture
-def cluster(site, slurm):
-    site.wrapper = slurm
-    return site
-
-
-def ask(site, *words):
-    return subprocess.run([*site.wrapper, *words], capture_output=True, text=True, check=True).stdout.strip()
 
 
 def test_each_call_names_the_cluster_that_took_the_job(site, wrap):
