@@ -17,7 +17,7 @@ from stoker.ci.file.reader import read_pipeline
 from stoker.ci.forecast import Forecast, Forecaster
 from stoker.ci.ingredients import printable
 from stoker.ci.inputs.own_prefix import sparing
-from stoker.ci.inputs.project import Project
+from stoker.ci.inputs.project import PipelineProject
 from stoker.ci.inputs.stack import Stack, recipes_of
 from stoker.ci.model import Pipeline
 from stoker.ci.state.folder import only_run
@@ -61,7 +61,7 @@ class PipelineRun(Goal):
         self.jobs = choice.jobs(pipeline)
         self.afresh = choice.jobs_afresh(pipeline)
         self._warn = cache(warn)
-        self.project = Project(pipeline, settings, choice.base, self._warn)
+        self.project = PipelineProject(pipeline, settings, choice.base, self._warn)
         self.selection = select(recipes_of(pipeline, self.jobs), settings)
         self.settings = sparing(self.selection.plan(settings), settings, pipeline.root, self._warn)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from stoker.ci.ingredients import JobIngredients
 from stoker.ci.inputs import keys
-from stoker.ci.inputs.project import InputListings, Project
+from stoker.ci.inputs.project import InputListings, PipelineProject
 from stoker.ci.inputs.stack import Stack
 from stoker.ci.model import Job
 from stoker.ci.state.folder import file_name, state_dir
@@ -25,7 +25,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     ingredients: JobIngredients  # those of the project
     inputs: InputListings
     awaited: tuple[str, ...]  # patterns of inputs that the jobs above it are to fill
-    not_sources: str  # see `Project.not_sources`
+    not_sources: str  # see `PipelineProject.not_sources`
     changed: tuple[bytes, ...]  # a path may be in any encoding
 
     feeders: tuple[str, ...]  # the nearest jobs with outputs above it
@@ -56,7 +56,9 @@ class Assignment(Struct, frozen=True, kw_only=True):
         return self.job.changed is not None and not self.changed
 
 
-def assign(jobs: Sequence[Job], project: Project, stack: Stack, afresh: Container[str]) -> dict[str, Assignment]:
+def assign(
+    jobs: Sequence[Job], project: PipelineProject, stack: Stack, afresh: Container[str]
+) -> dict[str, Assignment]:
     """The inputs of all jobs are hashed now, before any job can touch them. The jobs `afresh` pass the cache by."""
     graph, turns = project.graph, project.graph.turns()
     assignments = {}

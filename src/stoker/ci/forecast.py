@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.lookup import JobLookup
-from stoker.ci.ingredients import JobIngredients, Part, differences, in_words
+from stoker.ci.ingredients import IngredientKind, JobIngredients, differences, in_words
 from stoker.ci.state.notes import LastPass
 from stoker.errors import StokerError
 
@@ -62,14 +62,18 @@ class Forecaster:
         return Forecast(name, "cached"), hit.passed.handed_on
 
     def _changes(self, before: JobIngredients, now: JobIngredients) -> list[str]:
-        changed = {each.part for each in set(before) ^ set(now)}
-        edits = self._edited_inputs(before, now) if Part.INPUTS in changed else []
-        told_better = [Part.INPUTS] * bool(edits) + [Part.ALL_OUTPUTS] * (Part.OUTPUTS in changed)
-        old, new = (in_words(each for each in side if each.part not in told_better) for side in (before, now))
+        changed = {each.kind for each in set(before) ^ set(now)}
+        edits = self._edited_inputs(before, now) if IngredientKind.INPUTS in changed else []
+        told_better = [IngredientKind.INPUTS] if edits else []
+        if IngredientKind.OUTPUTS in changed:
+            told_better.append(IngredientKind.ALL_OUTPUTS)
+        old, new = (in_words(each for each in side if each.kind not in told_better) for side in (before, now))
         return differences(old, new) + edits
 
     def _edited_inputs(self, before: JobIngredients, now: JobIngredients) -> list[str]:
-        first, second = (next(each.value for each in side if each.part is Part.INPUTS) for side in (before, now))
+        first, second = (
+            next(each.value for each in side if each.kind is IngredientKind.INPUTS) for side in (before, now)
+        )
         if (first, second) not in self._edits:
             old, new = map(self.lookup.state.listings.get, (first, second))
             self._edits[first, second] = differences(old, new) if old is not None and new is not None else []

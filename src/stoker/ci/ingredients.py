@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 
-class Part(StrEnum):
+class IngredientKind(StrEnum):
     """The values are hashed, so they never change."""
 
     NAME = "name"
@@ -28,7 +28,7 @@ class Part(StrEnum):
 
 
 class JobIngredient(Struct, frozen=True, array_like=True):
-    part: Part
+    kind: IngredientKind
     name: str  # which variable, module, command or job
     value: str
 
@@ -36,20 +36,20 @@ class JobIngredient(Struct, frozen=True, array_like=True):
 JobIngredients = tuple[JobIngredient, ...]
 
 _WORDS = {
-    Part.NAME: "the job's name",
-    Part.SCRIPT: "the command",
-    Part.SETTINGS: "the job's settings",
-    Part.VARIABLE: "${}",
-    Part.MODULE: "module {}",
-    Part.INPUTS: "the inputs",
-    Part.LATE_INPUTS: "an input among the outputs of its needs",
-    Part.CHANGED: "the list of changed files",
-    Part.CPU: "the CPU",
-    Part.SYSTEM: "the operating system",
-    Part.GPU: "the GPU",
-    Part.ANSWER: "the output of `{}`",
-    Part.OUTPUTS: "the outputs of {}",
-    Part.ALL_OUTPUTS: "what earlier jobs made",
+    IngredientKind.NAME: "the job's name",
+    IngredientKind.SCRIPT: "the command",
+    IngredientKind.SETTINGS: "the job's settings",
+    IngredientKind.VARIABLE: "${}",
+    IngredientKind.MODULE: "module {}",
+    IngredientKind.INPUTS: "the inputs",
+    IngredientKind.LATE_INPUTS: "an input among the outputs of its needs",
+    IngredientKind.CHANGED: "the list of changed files",
+    IngredientKind.CPU: "the CPU",
+    IngredientKind.SYSTEM: "the operating system",
+    IngredientKind.GPU: "the GPU",
+    IngredientKind.ANSWER: "the output of `{}`",
+    IngredientKind.OUTPUTS: "the outputs of {}",
+    IngredientKind.ALL_OUTPUTS: "what earlier jobs made",
 }
 
 
@@ -62,12 +62,12 @@ def digest_of_files(files: Mapping[str, str]) -> str:
 
 
 def key_of(ingredients: Iterable[JobIngredient]) -> str:
-    return digest(sorted((each.part.value, each.name, each.value) for each in ingredients))
+    return digest(sorted((each.kind.value, each.name, each.value) for each in ingredients))
 
 
 def in_words(ingredients: Iterable[JobIngredient]) -> dict[str, str]:
     """Each value by what a message calls it."""
-    return {_WORDS[each.part].format(each.name): each.value for each in ingredients}
+    return {_WORDS[each.kind].format(each.name): each.value for each in ingredients}
 
 
 def differences(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

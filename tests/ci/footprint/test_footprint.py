@@ -1,6 +1,7 @@
 """What a job uses without naming it."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -179,3 +180,38 @@ def test_variables_of_the_session_count_only_where_the_project_uses_them():
         mentions.add_file("tool", b"#!/bin/sh\necho $GITHUB_SHA $PWD", of_project=of_project)
         assert mentions.named == ("GITHUB_SHA",) * of_project
     assert list(of_families(("*",), [*SESSION, "PWD"])) == ["UNRELATED"]
+
+
+def test_a_new_file_in_a_listed_folder_counts_but_not_one_beside_the_project(checkout):
+    checkout.write('[jobs.a]\nrun = "ran; ls ..; cat ../data/*"', {"../data/one": ""})
+    assert checkout.ran() == A
+    checkout.write(files={"../unrelated": ""})
+    assert checkout.ran() == []
+    checkout.write(files={"../data/two": ""})
+    assert checkout.ran() == A
+
+
+def test_a_tool_that_was_downloaded_to_a_cache_folder_counts(checkout):
+    checkout.write('[jobs.a]\nrun = "ran; sh ../.cache/tool/script"', {"../.cache/tool/script": "true"})
+    assert [checkout.ran(), checkout.ran()] == [A, []]
+    checkout.write(files={"../.cache/tool/script": "false"})
+    assert checkout.ran(status=1) == A
+
+
+def test_variables_of_a_library_and_those_in_small_letters_count(checkout):
+    library = '#include <stdlib.h>\nint f() { return !!getenv("LIBRARY_MODE"); }'
+    main = '#include <stdlib.h>\nint f(); int main() { return f() || getenv("mode"); }'
+    checkout.write('[jobs.a]\nrun = "ran; ./a.out"', {"f.c": library, "main.c": main})
+    shared = checkout.folder / "libf.so"
+    subprocess.run(f"cc -shared -fPIC f.c -o {shared} && cc main.c {shared}", shell=True, cwd=checkout.root, check=True)
+    assert [checkout.ran(), checkout.ran(**SESSION)] == [A, []]
+    assert [checkout.ran(status=1, LIBRARY_MODE="1"), checkout.ran(status=1, mode="1")] == [A, A]
+
+
+def test_the_compiler_counts_where_ccache_did_not_run_it(checkout):
+    checkout.write('[jobs.a]\nrun = "ran; ccache compiler"')
+    program(checkout.folder / "bin/ccache", "true")
+    program(checkout.folder / "bin/compiler", "true")
+    assert [checkout.ran(), checkout.ran(**SESSION)] == [A, []]
+    program(checkout.folder / "bin/compiler", "true # another version")
+    assert checkout.ran() == A

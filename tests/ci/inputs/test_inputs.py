@@ -8,7 +8,7 @@ from stoker.ci import patterns
 from stoker.ci.file.reader import read_pipeline
 from stoker.ci.ingredients import key_of
 from stoker.ci.inputs import keys
-from stoker.ci.inputs.project import Project
+from stoker.ci.inputs.project import PipelineProject
 from stoker.ci.model import Job
 from stoker.ci.state.notes import LastPass, Notes
 from stoker.config.choices import settings_from
@@ -17,7 +17,7 @@ from tests.ci.conftest import Checkout
 
 
 def project(root, base=None):
-    return Project(read_pipeline(root / "stoker.toml"), settings_from([]), base)
+    return PipelineProject(read_pipeline(root / "stoker.toml"), settings_from([]), base)
 
 
 def listing(checkout):

@@ -9,7 +9,7 @@ import pytest
 from stoker.system.namespaces import Isolation
 from stoker.system.sandbox import confine
 from stoker.system.tracing.trace import Trace, is_among
-from stoker.system.tracing.watching import NeedsPrivilegesError, watch
+from stoker.system.tracing.watching import UnwatchableError, watch
 
 
 def watched(script, folder):
@@ -49,7 +49,7 @@ def test_a_program_that_needs_privileges_is_not_started_without_them():
         os.setuid(54321)
         try:
             watched("su --version", "/")
-        except NeedsPrivilegesError as program:
+        except UnwatchableError as program:
             return os.fsencode(str(program))
         return b""
 

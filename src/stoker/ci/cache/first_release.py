@@ -6,31 +6,31 @@ import shlex
 
 from stoker.ci.cache.entry import Passed
 from stoker.ci.footprint.surroundings import Surroundings
-from stoker.ci.ingredients import JobIngredients, Part, digest
+from stoker.ci.ingredients import IngredientKind, JobIngredients, digest
 from stoker.ci.model import Job
 
 _BUILTINS = ("echo", "printf", "true", ":")
 _OF_THE_DISTRIBUTION = ("cat", "cp", "ln", "mkdir", "mv", "rm", "touch")  # whose release is in the key
 _BIN = ("/usr/bin", "/bin")
 _NAMES = {  # as that release hashed them
-    Part.NAME: "the job's name",
-    Part.SCRIPT: "the command",
-    Part.SETTINGS: "the job's settings",
-    Part.VARIABLE: "${}",
-    Part.INPUTS: "the inputs",
-    Part.CPU: "the CPU",
-    Part.SYSTEM: "the operating system",
-    Part.ANSWER: "the output of `{}`",
-    Part.OUTPUTS: "the outputs of {}",
+    IngredientKind.NAME: "the job's name",
+    IngredientKind.SCRIPT: "the command",
+    IngredientKind.SETTINGS: "the job's settings",
+    IngredientKind.VARIABLE: "${}",
+    IngredientKind.INPUTS: "the inputs",
+    IngredientKind.CPU: "the CPU",
+    IngredientKind.SYSTEM: "the operating system",
+    IngredientKind.ANSWER: "the output of `{}`",
+    IngredientKind.OUTPUTS: "the outputs of {}",
 }
 
 
 def first_key(job: Job, ingredients: JobIngredients, surroundings: Surroundings) -> str | None:
     """None if that key left out something that the job may use."""
-    ingredients = tuple(each for each in ingredients if each.part is not Part.ALL_OUTPUTS)
-    if job.tests or any(each.part not in _NAMES for each in ingredients) or not _is_self_contained(job, surroundings):
+    ingredients = tuple(each for each in ingredients if each.kind is not IngredientKind.ALL_OUTPUTS)
+    if job.tests or any(each.kind not in _NAMES for each in ingredients) or not _is_self_contained(job, surroundings):
         return None
-    return digest(sorted((_NAMES[each.part].format(each.name), each.value) for each in ingredients))
+    return digest(sorted((_NAMES[each.kind].format(each.name), each.value) for each in ingredients))
 
 
 def holds_only_its_own(passed: Passed, job: Job) -> bool:

@@ -9,7 +9,7 @@ from stoker.ci.cache.entry import CachedJob, Passed, policy_in_force
 from stoker.ci.cache.first_release import first_key, holds_only_its_own
 from stoker.ci.cache.job_cache import JobCache
 from stoker.ci.footprint.surroundings import Surroundings
-from stoker.ci.ingredients import JobIngredient, JobIngredients, Part, digest, key_of, printable
+from stoker.ci.ingredients import IngredientKind, JobIngredient, JobIngredients, digest, key_of, printable
 from stoker.ci.inputs import keys
 from stoker.ci.state.checkout import CheckoutState
 from stoker.ci.state.digests import ABSENT, NO_FILE
@@ -49,7 +49,7 @@ class JobLookup:
         modules = {name: key or self.surroundings.module(name).key for name, key in assignment.stack.items()}
         return (
             *assignment.ingredients,
-            *([JobIngredient(Part.LATE_INPUTS, "", self._late_inputs(late))] if late else ()),
+            *([JobIngredient(IngredientKind.LATE_INPUTS, "", self._late_inputs(late))] if late else ()),
             *keys.of_modules(modules),
             *keys.of_machine(job, assignment.root),
             *keys.of_needs(job, assignment.feeders, assignment.farther, self.state.notes),

@@ -25,7 +25,7 @@ _PIECE = re.compile(
 )
 
 
-class Document:
+class PipelineDocument:
     def __init__(self, file: Path) -> None:
         self.file = file
         self.text = read_unix_text(file, "the pipeline", MAX_BYTES)

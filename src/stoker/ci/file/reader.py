@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from stoker.ci.file import matrix
-from stoker.ci.file.document import Document
+from stoker.ci.file.document import PipelineDocument
 from stoker.ci.file.fields import READERS, environment
 from stoker.ci.model import Job, Pipeline
 from stoker.ci.patterns import wanted
@@ -22,7 +22,7 @@ TOP_KEYS = ("version", "name", "env", "jobs")
 
 
 def read_pipeline(file: Path) -> Pipeline:
-    document = Document(file)
+    document = PipelineDocument(file)
     table = document.as_written
     _check_top(document)
     try:
@@ -38,7 +38,7 @@ def read_pipeline(file: Path) -> Pipeline:
     return Pipeline(file, str(table.get("name") or file.parent.name), _in_order(document, _with_needs(document, jobs)))
 
 
-def _check_top(document: Document) -> None:
+def _check_top(document: PipelineDocument) -> None:
     table = document.table
     if table.get("version", FORMAT) != FORMAT:
         cause = f"the pipeline has version {table['version']!r}; this stoker reads {FORMAT}"
@@ -50,7 +50,7 @@ def _check_top(document: Document) -> None:
         raise document.error(("jobs",), "there are no jobs", 'a job is a table [jobs.NAME] with run = "COMMAND"')
 
 
-def _jobs_of(document: Document, group: str, values: Any, shared_env: dict[str, str]) -> Iterator[Job]:
+def _jobs_of(document: PipelineDocument, group: str, values: Any, shared_env: dict[str, str]) -> Iterator[Job]:
     path = ("jobs", group)
     if not isinstance(values, dict):
         raise document.error(path, f"the job {group!r} must be a table", f"write [jobs.{group}]")
@@ -75,7 +75,9 @@ def _jobs_of(document: Document, group: str, values: Any, shared_env: dict[str, 
         yield _checked(document, Job(name=name, group=group, line=document.line_of(*path), **fields))
 
 
-def _fields(document: Document, group: str, values: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:
+def _fields(
+    document: PipelineDocument, group: str, values: dict[str, Any], variables: dict[str, str]
+) -> dict[str, Any]:
     fields = {}
     for key, value in values.items():
         if key != "matrix":
@@ -86,7 +88,7 @@ def _fields(document: Document, group: str, values: dict[str, Any], variables: d
     return fields
 
 
-def _checked(document: Document, job: Job) -> Job:
+def _checked(document: PipelineDocument, job: Job) -> Job:
     path = ("jobs", job.group)
     if not (job.run or job.recipes):
         raise document.error(path, f"the job {job.group!r} has nothing to run", 'give it run = "COMMAND"')
@@ -99,7 +101,7 @@ def _checked(document: Document, job: Job) -> Job:
     return replace(job, tests=job.tests or bool(job.reports), processes=max(job.processes, job.nodes))
 
 
-def _with_needs(document: Document, jobs: dict[str, Job]) -> dict[str, Job]:
+def _with_needs(document: PipelineDocument, jobs: dict[str, Job]) -> dict[str, Job]:
     """The name of a matrix stands for all its jobs."""
     members = {name: [name] for name in jobs}
     for job in jobs.values():
@@ -116,7 +118,7 @@ def _with_needs(document: Document, jobs: dict[str, Job]) -> dict[str, Job]:
     }
 
 
-def _in_order(document: Document, jobs: dict[str, Job]) -> dict[str, Job]:
+def _in_order(document: PipelineDocument, jobs: dict[str, Job]) -> dict[str, Job]:
     sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(jobs, ()))
     for job in jobs.values():
         sorter.add(job.name, *job.needs)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -16,14 +17,18 @@ from stoker.ci.state.footprint import Anchor, Footprint
 from stoker.system.tracing.trace import Opened, Stamp, Trace, stamp_of
 
 LARGEST_SEARCHED = 32 * 2**20
+_SYMBOLS_WITHIN = 2**20  # a library names what it imports near its start
 # Programs that have their work done by a process which is not theirs, and which no trace shows.
 _DELEGATING = re.compile(
     r"srun|sbatch|salloc|qsub|bsub|ssh|docker|podman|bwrap|apptainer|singularity|bazel(isk)?|buck2?|sccache|distcc|icecc"
     r"|gradlew?|nix(-\w+)?|systemd-run"
 )
+# Programs that skip work when a tool's size and time are as before, so that no trace shows the tool.
+_REMEMBERING = {"ccache", "stoker"}
 # What decides no result: caches, version control, and what the system says of users, hosts and the time.
 _NO_INPUT = re.compile(
-    r"/(?:\.git|\.stoker(?!/prefix/)|\.hypothesis|\.ccache|\.(?:\w+_)?cache(?!/.*site-packages/))(?:/|$)"
+    r"/(?:\.git|\.stoker(?!/prefix/)|\.hypothesis|\.ccache|\.\w+_cache)(?:/|$)"
+    r"|/\.cache/(?:stoker|pip|s?ccache|go-build|fontconfig|matplotlib|mesa\w*|yarn|black|pylint|clangd|lmod)/"
     r"|/\.(?:gitconfig|netrc|\w+_history)$|/\.config/git/|/\.ssh/"
     r"|^/(?:run|var/(?:run|lock|log|cache|spool|lib/sss))/"
     r"|^/etc/(?:ld\.so\.cache|passwd|group|shadow|host\w*|resolv\.conf|nsswitch\.conf|machine-id|mtab|gitconfig|slurm/)"
@@ -86,6 +91,8 @@ class FootprintTaker:
         read = [path for path, opened in self._opened if self._is_as_opened(path, opened)]
         for folder in {found[0] for found in map(_PYTHON_PACKAGES.match, read) if found}:
             self._add_file(folder, in_key)  # a new package can be a plug-in, or end the skipping of tests
+        for folder in self._listed_outside():
+            self._add_file(folder, in_key)
         for path in filter(os.path.isfile, run.union(read)):
             self._search(path, is_run=path in run)
             self._add_file(path, in_key)
@@ -94,7 +101,7 @@ class FootprintTaker:
         for path, opened in self._opened:
             if self._was_missed(path, opened):
                 self._add_file(path, in_key, ABSENT)
-        is_watched = self.trace.is_complete and not self._earlier.host
+        is_watched = self._shows_all_tools and not self._earlier.host
         footprint = Footprint(
             files=self._files,
             programs={name: self.surroundings.place_of_program(name, self.job) for name in self._looked_up(run)},
@@ -107,10 +114,34 @@ class FootprintTaker:
         )
         return replace(footprint, variables=self.surroundings.variables(footprint, self.job))
 
+    @cached_property
+    def _names_run(self) -> set[str]:
+        return {
+            os.fsdecode(os.path.basename(os.path.realpath(path))) for path in self.trace.run if os.path.isfile(path)
+        }
+
+    @property
+    def _shows_all_tools(self) -> bool:
+        return self.trace.is_complete and _REMEMBERING.isdisjoint(self._names_run)
+
+    def _listed_outside(self) -> Iterator[str]:
+        """As by a glob, or a search for plug-ins. In the project, `inputs` say which files count."""
+        written = {os.fsdecode(os.path.dirname(path.rstrip(b"/"))) for path in self.trace.written}
+        busy = (self._project, self.surroundings.folders[Anchor.HOME] + "/", tempfile.gettempdir() + "/", "/tmp/")
+        for folder in {os.path.realpath(os.fsdecode(path)) for path in self.trace.listed} - written:
+            inside = folder.rstrip("/") + "/"
+            if inside.startswith((self._project, *_OF_THE_DISTRIBUTION)) or any(
+                each.startswith(inside) for each in busy
+            ):
+                continue
+            if os.path.isdir(folder) and self._may_decide(inside) and not self.trace.touched(os.fsencode(folder)):
+                yield folder
+
     def _programs_run(self) -> set[str]:
         run = set(map(os.fsdecode, self.trace.run))
-        if not self.trace.is_complete:
+        if not self.trace.is_complete or "stoker" in self._names_run:
             self._mentions.add_all()
+        if not self._shows_all_tools:
             run.update(self._paths_in_words())
         return run.union(*map(_interpreters, run))
 
@@ -174,8 +205,10 @@ class FootprintTaker:
             return
         with suppress(OSError), open(path, "rb") as file:
             start = file.read(4096)
-            is_own_program = is_run and not os.path.realpath(path).startswith(_OF_THE_DISTRIBUTION)
-            if b"\0" not in start or of_project or is_own_program:
+            is_added = not os.path.realpath(path).startswith(_OF_THE_DISTRIBUTION)
+            if is_added and start.startswith(b"\x7fELF"):
+                start += file.read(_SYMBOLS_WITHIN)
+            if b"\0" not in start or of_project or (is_added and (is_run or b"getenv" in start)):
                 self._mentions.add_file(path, start + file.read(LARGEST_SEARCHED), of_project=of_project)
 
 

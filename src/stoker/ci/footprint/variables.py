@@ -50,6 +50,7 @@ _CALLS = [  # one expression for each, since a fixed start makes the search many
 _CONDITION = re.compile(rb"(?:ifn?def|origin|\[ -v) +" + _NAME)
 _CAPITALS = re.compile(rb"[A-Z][A-Z0-9_]{1,99}")
 _CAPITALS_IN_BINARY = re.compile(rb"[A-Z][A-Z0-9_]{1,99}(?=\0)")
+_WORD_IN_BINARY = re.compile(rb"\0([A-Za-z]\w{1,30})(?=\0)")
 _LOOKUP = re.compile(
     rb"(?:command -[vV]|which|type(?: -[pP])?|hash|find_program)[ (]+(?:\w+ NAMES )?['\"]?(\w[\w.+-]*)"
 )
@@ -79,6 +80,8 @@ class Mentions:
         if b"\0" in content[:4096]:
             if b"getenv" in content or content.startswith(b"\x7fELF"):
                 self._possible.update(_CAPITALS_IN_BINARY.findall(content))
+            if of_project and b"getenv" in content:
+                self._possible.update(_WORD_IN_BINARY.findall(content))
             return
         is_script = content.startswith(b"#!") or bool(_SCRIPT_NAME.search(path))
         sure = self._certain if of_project else self._possible

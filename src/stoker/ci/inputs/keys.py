@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from stoker.ci.ingredients import JobIngredient, JobIngredients, Part, digest, digest_of_files
+from stoker.ci.ingredients import IngredientKind, JobIngredient, JobIngredients, digest, digest_of_files
 from stoker.ci.model import Job
 from stoker.ci.state.notes import Notes
 from stoker.errors import StokerError
@@ -22,39 +22,41 @@ COMPILER_VARIABLES = ("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "FFLAGS", "CPPFLA
 def of_project(job: Job, listing: str, changed: list[str]) -> Iterator[JobIngredient]:
     """What is known before anything runs, and on any machine. Values are hashed, as variables may hold secrets."""
     shape = (job.outputs, job.incremental, job.reports, job.tests, job.cores, job.gpus, job.processes, job.nodes)
-    yield JobIngredient(Part.NAME, "", job.name)
-    yield JobIngredient(Part.SCRIPT, "", digest(job.run))
-    yield JobIngredient(Part.SETTINGS, "", digest(shape))
+    yield JobIngredient(IngredientKind.NAME, "", job.name)
+    yield JobIngredient(IngredientKind.SCRIPT, "", digest(job.run))
+    yield JobIngredient(IngredientKind.SETTINGS, "", digest(shape))
     for name, value in ({name: os.environ.get(name) for name in job.key_env} | job.env).items():
-        yield JobIngredient(Part.VARIABLE, name, digest(value))
-    yield JobIngredient(Part.INPUTS, "", listing)
+        yield JobIngredient(IngredientKind.VARIABLE, name, digest(value))
+    yield JobIngredient(IngredientKind.INPUTS, "", listing)
     if job.changed is not None:
-        yield JobIngredient(Part.CHANGED, "", digest(changed))
+        yield JobIngredient(IngredientKind.CHANGED, "", digest(changed))
 
 
 def of_modules(keys: Mapping[str, str]) -> Iterator[JobIngredient]:
-    return (JobIngredient(Part.MODULE, module, key) for module, key in keys.items())
+    return (JobIngredient(IngredientKind.MODULE, module, key) for module, key in keys.items())
 
 
 def of_machine(job: Job, root: Path) -> Iterator[JobIngredient]:
-    yield JobIngredient(Part.CPU, "", cpu_target())
-    yield JobIngredient(Part.SYSTEM, "", _system())
+    yield JobIngredient(IngredientKind.CPU, "", cpu_target())
+    yield JobIngredient(IngredientKind.SYSTEM, "", _system())
     if job.gpus:
-        yield JobIngredient(Part.GPU, "", gpu_models())
+        yield JobIngredient(IngredientKind.GPU, "", gpu_models())
     for command in dict.fromkeys(job.key_commands):
-        yield JobIngredient(Part.ANSWER, command, _answer(command, root, tuple(job.env.items())))
+        yield JobIngredient(IngredientKind.ANSWER, command, _answer(command, root, tuple(job.env.items())))
 
 
 def of_needs(job: Job, feeders: Iterable[str], farther: Sequence[str], notes: Notes) -> Iterator[JobIngredient]:
     """All outputs of its `feeders` count, and of the jobs above those, the ones among its inputs."""
     for name in feeders:
-        yield JobIngredient(Part.OUTPUTS, name, notes.of_need(name).outputs_digest)
+        yield JobIngredient(IngredientKind.OUTPUTS, name, notes.of_need(name).outputs_digest)
     if job.inputs is None and (above := notes.above(job)):
-        yield JobIngredient(Part.ALL_OUTPUTS, "", above)
+        yield JobIngredient(IngredientKind.ALL_OUTPUTS, "", above)
     for name in notes.that_made(job.inputs or (), farther):
         note = notes.of_need(name)
         if paths := note.files.matching(job.inputs or ()):
-            yield JobIngredient(Part.OUTPUTS, name, digest_of_files({path: note.outputs[path] for path in paths}))
+            yield JobIngredient(
+                IngredientKind.OUTPUTS, name, digest_of_files({path: note.outputs[path] for path in paths})
+            )
 
 
 def setup_of(job: Job, ingredients: JobIngredients) -> dict[str, str]:
@@ -62,7 +64,8 @@ def setup_of(job: Job, ingredients: JobIngredients) -> dict[str, str]:
     setup = [
         (each.name, each.value)
         for each in ingredients
-        if each.part in (Part.MODULE, Part.ANSWER) or (each.part is Part.VARIABLE and each.name in job.key_env)
+        if each.kind in (IngredientKind.MODULE, IngredientKind.ANSWER)
+        or (each.kind is IngredientKind.VARIABLE and each.name in job.key_env)
     ]
     setup += [(name, os.environ[name]) for name in COMPILER_VARIABLES if name in os.environ]
     return {"setup": digest(sorted(setup))[:8]} if setup else {}

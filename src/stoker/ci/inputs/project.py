@@ -38,7 +38,7 @@ def _own_places(root: Path, settings: Settings) -> list[str]:
     return [patterns.escaped(str(path.relative_to(root))) for path in resolved if root in path.parents]
 
 
-class Project:
+class PipelineProject:
     def __init__(
         self, pipeline: Pipeline, settings: Settings, base: str | None, warn: Callable[[str], None] = lambda _: None
     ) -> None:

@@ -10,7 +10,7 @@ from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.entry import Passed
 from stoker.ci.cache.lookup import JobLookup, SearchResult
-from stoker.ci.ingredients import Part
+from stoker.ci.ingredients import IngredientKind
 from stoker.ci.inputs import keys
 from stoker.ci.inputs.project import no_such_input
 from stoker.ci.job.keeping import Keeper
@@ -30,7 +30,13 @@ from stoker.system.secrets import Secrets
 from stoker.system.tracing.trace import Trace
 
 # What a build tool notices by itself. After any other change, an incremental job starts from nothing.
-_SEEN_BY_MAKE = (Part.INPUTS, Part.LATE_INPUTS, Part.CHANGED, Part.OUTPUTS, Part.ALL_OUTPUTS)
+_SEEN_BY_MAKE = (
+    IngredientKind.INPUTS,
+    IngredientKind.LATE_INPUTS,
+    IngredientKind.CHANGED,
+    IngredientKind.OUTPUTS,
+    IngredientKind.ALL_OUTPUTS,
+)
 
 
 def warm_up() -> None:
@@ -143,7 +149,7 @@ class _Story:
         last = self.state.notes.of(self.job.name)
         if not (self.job.incremental and last and last.footprint):
             return None
-        if any(each.part not in _SEEN_BY_MAKE for each in set(last.ingredients) ^ set(self.ingredients)):
+        if any(each.kind not in _SEEN_BY_MAKE for each in set(last.ingredients) ^ set(self.ingredients)):
             return None
         outside = last.footprint.outside_the_project()
         return None if self.lookup.surroundings.change_of(outside, self.job, self.assignment.stack) else last

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -18,20 +19,40 @@ from stoker.schedule.events import Outcome
 from stoker.system.namespaces import Isolation
 from stoker.system.sandbox import Stopped, confine
 from stoker.system.tracing.trace import Trace
-from stoker.system.tracing.watching import NeedsPrivilegesError, watch
+from stoker.system.tracing.watching import UnwatchableError, is_unwatchable, watch
+
+_COMMAND = re.compile(r"(?:^|[;&|(`{!]|\b(?:if|then|else|do|exec|time) )\s*(?:\w+=\S* +)*([\w./+-]+)", re.MULTILINE)
+_WITH_SETUID_HELPERS = re.compile(r"\b(?:sudo|podman|buildah|apptainer|singularity|sshfs)\b")
+_INTERRUPTED = re.compile(rb"Interrupted system call|\bEINTR\b")
 
 
 def is_to_be_watched(assignment: Assignment) -> bool:
     """One that is never cached is watched only to tell its files from a person's, and not if it measures speed."""
     job = assignment.job
     is_useful = job.cache or (bool(job.products or job.tests) and not job.alone)
-    return is_useful and job.watch and (os.geteuid() == 0 or not re.search(r"\bsudo\b", job.run))
+    return is_useful and job.watch and not _names_the_unwatchable(assignment)
+
+
+def _names_the_unwatchable(assignment: Assignment) -> bool:
+    """To find out as it runs means to start it twice."""
+    script = assignment.job.run
+    if "--seccomp-bpf" in script or (os.geteuid() != 0 and _WITH_SETUID_HELPERS.search(script)):
+        return True
+    programs = (assignment.root / word if "/" in word else shutil.which(word) for word in set(_COMMAND.findall(script)))
+    return any(program and is_unwatchable(os.fsencode(program)) for program in programs)
+
+
+def _was_interrupted(log: Log) -> bool:
+    """A signal can end the wait for the watcher, and with it a call that otherwise never fails so."""
+    with log.path.open("rb") as file:
+        file.seek(max(0, log.path.stat().st_size - 2**20))
+        return bool(_INTERRUPTED.search(file.read()))
 
 
 def run_watched(
     assignment: Assignment, products: Products, log: Log, writes: WriteLog, facts: dict[str, str], *, listen: bool
 ) -> tuple[Outcome | None, Trace]:
-    """No outcome: it was stopped where it needed privileges, and must be run again without `listen`."""
+    """No outcome: watching got in its way, and it must be run again without `listen`."""
     writes.spared = products.foreign
     # In the project, as other nodes read the command from there.
     with tempfile.TemporaryDirectory(dir=state_dir(assignment.root), prefix="job-") as scratch:
@@ -40,8 +61,8 @@ def run_watched(
         def watched() -> bytes:
             try:
                 answer = watch(lambda: pack(trial.run()), writes, listen=listen)
-            except NeedsPrivilegesError as program:
-                log.line(f"== {program} needs privileges that a watched job lacks, so the job starts again unwatched")
+            except UnwatchableError as program:
+                log.line(f"== {program} does not work while it is watched, so the job starts again unwatched")
                 return b""
             return pack(answer)
 
@@ -52,6 +73,10 @@ def run_watched(
             return Outcome("cancelled", "it was told to stop"), writes.as_trace()
     if not answer:
         return None, writes.as_trace()
-    outcome, trace = unpack(answer, tuple[bytes, Trace])
+    packed, trace = unpack(answer, tuple[bytes, Trace])
+    outcome = unpack(packed, Outcome)
     trace.is_complete &= not delegates(trace)
-    return unpack(outcome, Outcome), trace
+    if outcome.state == "failed" and trace.run and _was_interrupted(log):
+        log.line("== watching may have caused that interrupted call, so the job starts again unwatched")
+        return None, trace
+    return outcome, trace

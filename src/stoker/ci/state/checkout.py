@@ -18,7 +18,7 @@ class CheckoutState:
         self.digests = Digests(root, self.folder / "digests")
         self.listings = Listings(self.folder)
         self.notes = Notes(self.folder)
-        self.claims = Claims(self.folder, self.notes)
+        self.claims = Claims(self.folder)
 
     def for_suppositions(self) -> Self:
         """The same, with notes of its own."""

@@ -8,15 +8,13 @@ from pathlib import Path
 import msgspec
 
 from stoker.ci.state.folder import file_name
-from stoker.ci.state.notes import Notes
 from stoker.system.atomic import DRAFT_SUFFIX, replace_file
 from stoker.system.files import names_in
 
 
 class Claims:
-    def __init__(self, state: Path, notes: Notes) -> None:
+    def __init__(self, state: Path) -> None:
         self._folder = state / "made"
-        self._notes = notes
         self._by_file: dict[str, dict[str, str]] = {}
         self._by_path: dict[str, set[str]] | None = None
 
@@ -55,9 +53,6 @@ class Claims:
         if name not in self._by_file:
             self._by_file[name] = {}
             with suppress(OSError, msgspec.DecodeError):
-                files = msgspec.msgpack.decode((self._folder / name).read_bytes(), type=dict[bytes, str] | list[bytes])
-                if isinstance(files, list):  # 0.1.0 kept the digests in the note alone
-                    noted = note.outputs if (note := self._notes.in_file(name)) else {}
-                    files = {path: noted.get(os.fsdecode(path), "unknown") for path in files}
+                files = msgspec.msgpack.decode((self._folder / name).read_bytes(), type=dict[bytes, str])
                 self._by_file[name] = {os.fsdecode(path): digest for path, digest in files.items()}
         return self._by_file[name]

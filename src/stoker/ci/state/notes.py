@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from stoker.ci import patterns
 from stoker.ci.ingredients import JobIngredient, digest, digest_of_files
@@ -18,7 +18,7 @@ from stoker.system.atomic import replace_file
 
 
 class LastPass(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
-    ingredients: tuple[JobIngredient, ...] = field(default=(), name="key")
+    ingredients: tuple[JobIngredient, ...] = ()
     outputs: dict[str, str] = {}  # paths with their digests
     above: str = ""  # a hash of the outputs of all the jobs above it
     footprint: Footprint | None = None  # of an incremental job: what made the outputs that it builds on
@@ -45,13 +45,13 @@ class Notes:
 
     def of(self, job: str) -> LastPass | None:
         if job not in self._known:
-            self._known[job] = self.in_file(file_name(job))
+            self._known[job] = None
+            with suppress(OSError, msgspec.DecodeError):
+                self._known[job] = msgspec.json.decode(self._file(job).read_bytes(), type=LastPass)
         return self._known[job]
 
-    def in_file(self, name: str) -> LastPass | None:
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode((self._folder / f"{name}.json").read_bytes(), type=LastPass)
-        return None
+    def _file(self, job: str) -> Path:
+        return self._folder / f"{file_name(job)}.json"
 
     def of_need(self, job: str) -> LastPass:
         if (note := self.of(job)) is None:
@@ -76,7 +76,7 @@ class Notes:
     def write(self, job: str, note: LastPass) -> None:
         if note != self.of(job):
             self._folder.mkdir(exist_ok=True)
-            replace_file(self._folder / f"{file_name(job)}.json", msgspec.json.encode(note))
+            replace_file(self._file(job), msgspec.json.encode(note))
             self._known[job] = note
 
     def suppose(self, job: str, note: LastPass) -> None:

@@ -24,6 +24,7 @@ _LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
 _ALLOW, _ANNOUNCE = 0x7FFF0000, 0x7FC00000
 _X32_CALLS = 0x40000000
+_OPENS_OF_32_BITS = (5, 295, 322)  # open, and openat on x86 and on ARM: enough to notice such a program
 _SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1, 1 << 2, 1 << 3, 1 << 5
 _PR_SET_NO_NEW_PRIVS = 38
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
@@ -124,14 +125,18 @@ def _install(processor: _Processor) -> int:
 def _filter(processor: _Processor) -> Iterator[tuple[int, int, int, int]]:
     """A BPF program. Each instruction has its operation, how many to skip if true and if false, and its operand."""
     allow, announce = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _ANNOUNCE)
-    yield from ((_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, processor.audit_number), announce)
+    foreign = [(_LOAD, 0, 0, _NUMBER)]
+    for number in _OPENS_OF_32_BITS:
+        foreign += ((_IF_EQUAL, 0, 1, number), announce)
+    yield from ((_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, len(foreign) + 1, 0, processor.audit_number))
+    yield from (*foreign, allow)
     yield from ((_LOAD, 0, 0, _NUMBER), (_IF_AT_LEAST, 0, 1, _X32_CALLS), announce)
     for number, shape in processor.calls.items():
         if shape.flags is None or shape.flags_by_address:
             yield from ((_IF_EQUAL, 0, 1, number), announce)
         else:
             yield from ((_IF_EQUAL, 0, 4, number), (_LOAD, 0, 0, _ARGUMENTS + 8 * shape.flags))
-            yield from ((_IF_ANY_BIT, 0, 1, os.O_DIRECTORY | os.O_PATH), allow, announce)
+            yield from ((_IF_ANY_BIT, 0, 1, os.O_PATH), allow, announce)
     yield allow
 
 

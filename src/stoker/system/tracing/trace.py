@@ -23,6 +23,7 @@ class Trace(Struct, kw_only=True):
     is_complete: bool = True  # or else more was done than is told here
     read: dict[bytes, Opened] = {}  # by the path that was asked for, without what they had written before
     run: set[bytes] = set()  # the programs among those
+    listed: set[bytes] = set()  # folders that they opened
     written: set[bytes] = set()  # locations, also of what was deleted; one that ends in a slash stands for all below
     moved: set[bytes] = set()  # likewise: what was there before, and got another name
     unfinished: set[bytes] = set()  # written by processes that outlived the work
@@ -61,7 +62,10 @@ class Tracer:
             self._read(origin)
             if effect == "move" and not is_among(location := self._location(origin), self.trace.written):
                 self.trace.moved.add(location + b"/")
-        if effect == "open" and not flags & (os.O_ACCMODE | os.O_CREAT):
+        if effect == "open" and flags & os.O_DIRECTORY:
+            if _is_file_path(path + b"/"):
+                self.trace.listed.add(path)
+        elif effect == "open" and not flags & (os.O_ACCMODE | os.O_CREAT):
             if path not in self._seen:
                 self._read(path)
         elif effect == "run":

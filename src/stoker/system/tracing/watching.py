@@ -16,12 +16,15 @@ from stoker.system import linux
 from stoker.system.tracing import seccomp
 from stoker.system.tracing.trace import Trace, Tracer
 
+# They trace through seccomp themselves, and the kernel gives each call to one filter only.
+_TRACERS = (b"proot", b"rr")
 
-class NeedsPrivilegesError(Exception):
-    """A program such as sudo was about to start, to which the kernel gives no privileges while it is watched."""
+
+class UnwatchableError(Exception):
+    """A program was about to start that does not work while it is watched."""
 
 
-class Journal(Protocol):
+class WriteObserver(Protocol):
     """Hears of writes before they happen."""
 
     def begin(self) -> None:
@@ -30,7 +33,7 @@ class Journal(Protocol):
     def add(self, location: bytes) -> None: ...
 
 
-def watch(work: Callable[[], bytes], journal: Journal, *, listen: bool) -> tuple[bytes, Trace]:
+def watch(work: Callable[[], bytes], observer: WriteObserver, *, listen: bool) -> tuple[bytes, Trace]:
     """The result of `work`, with its trace. Without `listen`, that tells only what is unfinished.
 
     Call it where nothing else has children, and end those that are left: unanswered, they can open no file.
@@ -42,10 +45,10 @@ def watch(work: Callable[[], bytes], journal: Journal, *, listen: bool) -> tuple
         _work_and_exit(work, theirs, listen)
     theirs.close()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no orphan stays a zombie
-    tracer = Tracer(journal.add)
+    tracer = Tracer(observer.add)
     with ours, ours.makefile("rb") as answer:
         if descriptors := socket.recv_fds(ours, 1, 1)[1]:
-            journal.begin()
+            observer.begin()
             _serve(seccomp.Listener(descriptors[0]), tracer, child, ours)
         else:
             tracer.trace.is_complete = False
@@ -79,17 +82,23 @@ def _serve(listener: seccomp.Listener, tracer: Tracer, child: int, answer: socke
     poll = select.poll()
     poll.register(listener.descriptor, select.POLLIN)
     poll.register(answer, select.POLLIN)
-    is_root = os.geteuid() == 0
     while poll.poll() == [(listener.descriptor, select.POLLIN)]:
         try:
             if call := listener.receive(ignored=child):
-                if call.effect == "run" and not is_root and _grants_privileges(call.path):
+                if call.effect == "run" and is_unwatchable(call.path):
                     os.kill(child, signal.SIGKILL)  # or it would take the failure to come for the job's
-                    raise NeedsPrivilegesError(os.fsdecode(call.path))
+                    raise UnwatchableError(os.fsdecode(call.path))
                 tracer.take(call)
         except seccomp.UnreadableCallError:
             tracer.trace.is_complete = False
         listener.release()
+
+
+def is_unwatchable(program: bytes) -> bool:
+    """The kernel gives a watched user's set-uid program no privileges."""
+    if os.path.basename(program) in _TRACERS:
+        return os.path.isfile(program)
+    return os.geteuid() != 0 and _grants_privileges(program)
 
 
 def _grants_privileges(program: bytes) -> bool:
