@@ -17,9 +17,9 @@ from stoker.schedule.graph import Task
 from stoker.schedule.pool import Pool
 from stoker.schedule.scheduler import Scheduler
 from stoker.settings import settings_under
-from stoker.store.commit.locks import easybuild_lock
 from stoker.store.prefix import Store
 from tests.helpers import wait_until
+from tests.store.fixtures import easybuild_lock
 
 
 def test_a_signal_without_a_name_is_reported(site):

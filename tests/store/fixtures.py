@@ -12,6 +12,7 @@ from stoker.modules.model import AddPath, Module, SetVariable, variable_suffix
 from stoker.plan.model import Need, Spec, Support
 from stoker.recipe.model import SYSTEM, Part, Recipe
 from stoker.settings import settings_under
+from stoker.store.commit.easybuild_locks import flattened, lock_folders
 from stoker.store.commit.locks import locked
 from stoker.store.commit.transaction import Transaction
 from stoker.store.prefix import Store
@@ -129,3 +130,7 @@ def call(capsys, *words):
     capsys.readouterr()
     status = main(list(map(str, words)))
     return status, *capsys.readouterr()
+
+
+def easybuild_lock(store, module):
+    return lock_folders(store.settings, flattened(module))[0]

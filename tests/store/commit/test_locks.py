@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from stoker.api.prefix_upkeep import prune, remove
-from stoker.store.commit.locks import easybuild_lock, locked, recover_abandoned
+from stoker.store.commit.locks import locked, recover_abandoned
 from stoker.store.commit.transaction import Transaction
 from stoker.store.commit.usage import using
 from stoker.store.layout import state_dir
 from stoker.system.lock import BusyError, refuse_to_wait
 from stoker.system.lock_holder import Holder, Reach
-from tests.store.fixtures import install, store_at, tree, write_files
+from tests.store.fixtures import easybuild_lock, install, store_at, tree, write_files
 
 HOLDER = """
 import subprocess, sys

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from stoker.store.commit.easybuild_locks import easybuild_kept_out, flattened, lock_folders
+from stoker.store.commit.easybuild_locks import easybuild_kept_out, flattened
 from stoker.store.commit.package_lock import PACKAGE_SUFFIX
 from stoker.store.commit.recovery import recover
 from stoker.store.commit.usage import TAKES_AWAY, USES, using
@@ -56,10 +56,6 @@ def recover_abandoned(store: Store) -> list[str]:
             elif file.endswith((PACKAGE_SUFFIX, USES, TAKES_AWAY)):
                 is_held(folder / file)
     return recovered
-
-
-def easybuild_lock(store: Store, module: str) -> Path:
-    return lock_folders(store.settings, _key(store, module))[0]
 
 
 def _key(store: Store, module: str) -> str:
