@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stoker.plan.model import Spec
-from stoker.recipe.collection.index import file_name_of
 from stoker.settings import Settings
 from stoker.store.layout import module_root
 from stoker.store.permissions import Permissions
@@ -25,6 +24,8 @@ def look_after(installed: Sequence[Spec], settings: Settings) -> Iterator[str]:
     changed = [spec for spec in installed if spec.mode != "sanity-check-only"]
     for spec in changed:
         if settings.recipe_archive and not spec.host:
+            from stoker.recipe.collection.index import file_name_of  # or each worker would load the index
+
             copy = settings.recipe_archive / spec.recipe.name / file_name_of(spec.recipe.module)
             try:
                 permissions = Permissions(settings)
