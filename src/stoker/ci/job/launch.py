@@ -13,6 +13,7 @@ from stoker.ci.assignment import Assignment
 from stoker.ci.state.folder import PIPELINE_MARK
 from stoker.execute.environment import Catalogue
 from stoker.execute.log import Log
+from stoker.schedule.backends import backend_of
 from stoker.store.prefix import Store
 from stoker.system.launcher import Command, Launcher
 from stoker.system.secrets import SecretFilter
@@ -72,9 +73,9 @@ class Launch:
         )
         if job.processes == 1:
             status = self._one(f"exec {self._script(command)}", env, output, self.log)
-        elif self.assignment.settings.backend == "slurm":
-            srun = f"srun --kill-on-bad-exit --cpus-per-task={job.cores} {self._script(command, RANKS_FROM_SLURM)}"
-            status = self._one(srun, env | {"MASTER_ADDR": os.uname().nodename}, output, self.log)
+        elif launcher := backend_of(self.assignment.settings).launcher:
+            text = f"{launcher.format(cores=job.cores)} {self._script(command, RANKS_FROM_SLURM)}"
+            status = self._one(text, env | {"MASTER_ADDR": os.uname().nodename}, output, self.log)
         else:
             status, output = self._several(f"exec {self._script(command)}", env | {"MASTER_ADDR": "127.0.0.1"})
         self._seconds = time.monotonic() - started

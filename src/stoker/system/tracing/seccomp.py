@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from stoker.system import linux
 
-Effect = Literal["open", "run", "write", "move"]
+Effect = Literal["open", "run", "write", "move", "mkdir"]
 
 AT_FDCWD = -100
 FIRST_KERNEL = (5, 5)  # which can let an announced call go on
@@ -55,15 +55,18 @@ _EXECVE, _EXECVEAT = _Shape("run", 0), _Shape("run", 1, 0)
 _FIRST, _FIRST_AT = _Shape("open", 0), _Shape("open", 1, 0)
 _RENAMEAT, _LINKAT = _Shape("move", 3, 2, origin=_FIRST_AT), _Shape("write", 3, 2, origin=_FIRST_AT)
 _SYMLINKAT, _UNLINKAT = _Shape("write", 2, 1), _Shape("write", 1, 0)
+_MKDIRAT = _Shape("mkdir", 1, 0)
 _X86_64 = {
     2: _Shape("open", 0, flags=1),
     59: _EXECVE,
     82: _Shape("move", 1, origin=_FIRST),  # rename
+    83: _Shape("mkdir", 0),
     85: _Shape("write", 0),  # creat
     86: _Shape("write", 1, origin=_FIRST),  # link
     87: _Shape("write", 0),  # unlink
     88: _Shape("write", 1),  # symlink
     257: _OPENAT,
+    258: _MKDIRAT,
     263: _UNLINKAT,
     264: _RENAMEAT,
     265: _LINKAT,
@@ -73,6 +76,7 @@ _X86_64 = {
     437: _OPENAT2,
 }
 _AARCH64 = {
+    34: _MKDIRAT,
     35: _UNLINKAT,
     36: _SYMLINKAT,
     37: _LINKAT,

@@ -26,6 +26,7 @@ class Trace(Struct, kw_only=True):
     listed: set[bytes] = set()  # folders that they opened
     written: set[bytes] = set()  # locations, also of what was deleted; one that ends in a slash stands for all below
     moved: set[bytes] = set()  # likewise: what was there before, and got another name
+    created: set[bytes] = set()  # locations, also of folders, where there was nothing before
     unfinished: set[bytes] = set()  # written by processes that outlived the work
 
     def touched(self, location: bytes) -> bool:
@@ -68,6 +69,8 @@ class Tracer:
         elif effect == "open" and not flags & (os.O_ACCMODE | os.O_CREAT):
             if path not in self._seen:
                 self._read(path)
+        elif effect == "mkdir":
+            self._note_if_new(self._location(path))
         elif effect == "run":
             if asked := self._read(path):
                 self.trace.run.add(asked)
@@ -87,7 +90,12 @@ class Tracer:
             self.writers[location.rstrip(b"/")] = process
             if location not in self.trace.written:
                 self.trace.written.add(location)
+                self._note_if_new(location.rstrip(b"/"))
                 self._on_write(location)
+
+    def _note_if_new(self, location: bytes) -> None:
+        if not os.path.lexists(location):
+            self.trace.created.add(location)
 
     def _read(self, path: bytes) -> bytes | None:
         """The key that it has in `read`, if any."""

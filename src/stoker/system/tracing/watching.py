@@ -23,6 +23,10 @@ _TRACERS = (b"proot", b"rr")
 class UnwatchableError(Exception):
     """A program was about to start that does not work while it is watched."""
 
+    def __init__(self, program: bytes, trace: Trace) -> None:
+        super().__init__(os.fsdecode(program))
+        self.trace = trace  # up to then
+
 
 class WriteObserver(Protocol):
     """Hears of writes before they happen."""
@@ -87,7 +91,7 @@ def _serve(listener: seccomp.Listener, tracer: Tracer, child: int, answer: socke
             if call := listener.receive(ignored=child):
                 if call.effect == "run" and is_unwatchable(call.path):
                     os.kill(child, signal.SIGKILL)  # or it would take the failure to come for the job's
-                    raise UnwatchableError(os.fsdecode(call.path))
+                    raise UnwatchableError(call.path, tracer.trace)
                 tracer.take(call)
         except seccomp.UnreadableCallError:
             tracer.trace.is_complete = False
