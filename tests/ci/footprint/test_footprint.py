@@ -1,5 +1,6 @@
 """What a job uses without naming it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -215,3 +216,13 @@ def test_the_compiler_counts_where_ccache_did_not_run_it(checkout):
     assert [checkout.ran(), checkout.ran(**SESSION)] == [A, []]
     program(checkout.folder / "bin/compiler", "true # another version")
     assert checkout.ran() == A
+
+
+def test_where_a_link_on_path_leads_counts_for_an_unwatched_job(checkout):
+    checkout.write('[jobs.a]\nrun = "ran; tool"\nwatch = false')
+    for status in "01":
+        program(checkout.folder / status, f"exit {status}")
+        os.utime(checkout.folder / status, (1, 1))
+        (checkout.folder / "bin/tool").unlink(missing_ok=True)
+        (checkout.folder / "bin/tool").symlink_to(checkout.folder / status)
+        assert checkout.ran(status=int(status)) == A

@@ -161,17 +161,19 @@ class Surroundings:
                 entries += sorted(
                     (entry for path, entry in walk(Path(root)) if "__pycache__" not in path), key=os.fspath
                 )
-        return digest([(entry.name, _size_and_time(entry)) for entry in entries])
+        return digest([(entry.name, _identity(entry)) for entry in entries])
 
 
 def _is_program(path: str) -> bool:
     return os.access(path, os.X_OK) and os.path.isfile(path)
 
 
-def _size_and_time(entry: os.DirEntry[str]) -> tuple[int, int] | None:
+def _identity(entry: os.DirEntry[str]) -> tuple[int, int, str] | None:
+    """The programs of one package have one time, and often one size, so where a link leads counts too."""
     with suppress(OSError):
         if stat.S_ISREG((status := entry.stat()).st_mode):
-            return status.st_size, status.st_mtime_ns
+            target = os.readlink(entry) if entry.is_symlink() else ""
+            return status.st_size, status.st_mtime_ns, os.path.basename(target)
     return None
 
 
