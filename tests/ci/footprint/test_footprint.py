@@ -226,3 +226,11 @@ def test_where_a_link_on_path_leads_counts_for_an_unwatched_job(checkout):
         (checkout.folder / "bin/tool").unlink(missing_ok=True)
         (checkout.folder / "bin/tool").symlink_to(checkout.folder / status)
         assert checkout.ran(status=int(status)) == A
+
+
+def test_path_does_not_count_for_a_program_that_is_run_by_its_path(checkout):
+    checkout.write(f'[jobs.a]\nrun = "ran; {shutil.which("cat")} /dev/null"')
+    program(checkout.folder / "bin/cat", "false")
+    assert checkout.ran() == A
+    (checkout.folder / "bin/cat").unlink()
+    assert checkout.ran() == []

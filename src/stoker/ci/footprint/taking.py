@@ -148,7 +148,13 @@ class FootprintTaker:
     def _looked_up(self, run: Iterable[str]) -> list[str]:
         """The names that the job may have looked for on PATH."""
         folders = self.surroundings.folders_on_path(self.job)
-        names = {os.path.basename(path) for path in run if os.path.realpath(os.path.dirname(path)) in folders}
+        names = set()
+        for folder, name in map(os.path.split, run):
+            if (folder := os.path.realpath(folder)) in folders:
+                path = os.path.join(folder, name)
+                is_shadowed = os.path.isfile(path) and self.surroundings.find_program(name, self.job) != path
+                if not is_shadowed:  # or else it was run by its path
+                    names.add(name)
         return sorted(names.union(self._mentions.programs, self._earlier.programs))
 
     @cached_property
