@@ -207,6 +207,13 @@ def interpret(text: str, path: str, overrides: Mapping[str, Any] | None = None, 
     )
 
 
+def script_of(values: Mapping[str, Any], path: str, lines: Mapping[str, int]) -> Script:
+    """As if a recipe had set these values, on those lines."""
+    script = interpret("", path, values)
+    script.lines.update(lines)
+    return script
+
+
 def _explain(error: Exception) -> tuple[str, str]:
     if isinstance(error, RecursionError):
         return "an expression or a function call is too deeply nested", "look for a function that calls itself"

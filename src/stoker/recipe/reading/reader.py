@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from stoker.errors import InputError, did_you_mean
 from stoker.recipe.easyblocks import class_name, easyblock_for, easyblock_names, parameters_of
-from stoker.recipe.language.interpreter import interpret
+from stoker.recipe.language.interpreter import interpret, script_of
 from stoker.recipe.language.limits import MAX_FILE_BYTES, MAX_NAME, MAX_SIZE, MAX_TEMPLATES, RefusedError
 from stoker.recipe.language.script import Script, ScriptPlace
 from stoker.recipe.model import Dependency, Recipe, ToolchainName, full_version
@@ -53,6 +55,15 @@ def parse_recipe(
         return _recipe(script, check_templates(text, script))
     except RefusedError as error:
         raise InputError(str(error), file=path, line=1, hint=error.hint) from None
+
+
+def with_parameters(recipe: Recipe, parameters: Mapping[str, Any]) -> Recipe:
+    """The recipe as if its file had set just these parameters, which have the form of `recipe.package.parameters`."""
+    script = script_of(parameters, recipe.path, recipe.lines)
+    try:
+        return replace(_recipe(script, []), warnings=recipe.warnings)
+    except RefusedError as error:
+        raise InputError(str(error), file=recipe.path, line=1, hint=error.hint) from None
 
 
 def _recipe(script: Script, warnings: list[str]) -> Recipe:
