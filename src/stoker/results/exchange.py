@@ -13,7 +13,7 @@ FORMAT, VERSION = "stoker-test-history", 1
 MAX_LINE = 2**30
 
 
-class _Header(msgspec.Struct):
+class _ExportHeader(msgspec.Struct):
     format: str
     version: int
     runs: int = 0
@@ -23,7 +23,7 @@ def export_runs(history: History, projects: Iterable[str], file: BinaryIO, since
     """The runs recorded from `since` on, in microseconds since 1970. Gives their number."""
     chosen = list(projects)
     count = sum(1 for project in chosen for _ in history.runs(project, since))
-    file.write(msgspec.json.encode(_Header(FORMAT, VERSION, count)) + b"\n")
+    file.write(msgspec.json.encode(_ExportHeader(FORMAT, VERSION, count)) + b"\n")
     for project in chosen:
         for run in history.stored_runs(project, since):
             file.write(msgspec.json.encode(run) + b"\n")
@@ -49,9 +49,9 @@ def read_runs(source: LogSource) -> Iterator[StoredRun]:
         raise InputError(cause, file=name, hint="copy it again")
 
 
-def _header(line: str, name: str) -> _Header:
+def _header(line: str, name: str) -> _ExportHeader:
     try:
-        header = msgspec.json.decode(line, type=_Header)
+        header = msgspec.json.decode(line, type=_ExportHeader)
     except (msgspec.MsgspecError, RecursionError):
         header = None
     if header is None or header.format != FORMAT:

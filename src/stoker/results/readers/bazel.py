@@ -23,7 +23,7 @@ _UNFINISHED: dict[str, Outcome] = {"SKIPPED": "skipped", "NO STATUS": "not_run",
 _WAYS: dict[str, Way] = {"TIMEOUT": "timeout", "FAILED TO BUILD": "build", "REMOTE FAILURE": "error"}
 
 
-class _Target:
+class _BazelTarget:
     def __init__(self) -> None:
         self.status = self.detail = ""
         self.cached = False
@@ -42,8 +42,8 @@ class BazelReader(Reader):
 
     def __init__(self, read_nested: Callable[[Iterable[Line]], Report]) -> None:
         super().__init__(read_nested)
-        self.targets: defaultdict[str, _Target] = defaultdict(_Target)
-        self.current: _Target | None = None  # whose log paths are being listed
+        self.targets: defaultdict[str, _BazelTarget] = defaultdict(_BazelTarget)
+        self.current: _BazelTarget | None = None  # whose log paths are being listed
         self.output: Output | None = None
         self.output_end = ""
         self.stream: Output | None = None
@@ -72,7 +72,7 @@ class BazelReader(Reader):
         elif self.footer is None:
             self._progress(number, line)
 
-    def _note(self, number: int, label: str, status: str) -> _Target:
+    def _note(self, number: int, label: str, status: str) -> _BazelTarget:
         self.current = target = self.targets[label]
         target.status = status
         target.lines.append(number)
@@ -111,7 +111,7 @@ class BazelReader(Reader):
         elif self.stream is not None and not line.startswith(("INFO: ", "Use --")):
             self.stream.add(number, line)
 
-    def _result(self, label: str, target: _Target) -> Result:
+    def _result(self, label: str, target: _BazelTarget) -> Result:
         timed = re.search(r" in (\d{1,9}\.\d{1,9})s", target.detail)
         time = float(timed[1]) if timed else None
         if target.status == "PASSED":
@@ -160,7 +160,7 @@ class BazelReader(Reader):
         return unnamed
 
 
-def _attempts(target: _Target) -> tuple[int, int]:
+def _attempts(target: _BazelTarget) -> tuple[int, int]:
     """(attempts, failed attempts). "In 2 out of 3" adds up shards, runs and attempts; only the log paths tell which."""
     logs = {log.rpartition("/testlogs/")[2] for log in target.logs}
     share = re.search(r"in (\d{1,9}) out of (\d{1,9})", target.detail)

@@ -21,7 +21,7 @@ _TIME = re.compile(r"(\d{1,9}\.\d{1,9}) sec$")
 _WAYS: dict[str, Way] = {"Failed": "assertion", "Timeout": "timeout", "Not Run": "missing"}
 
 
-class _Attempt(msgspec.Struct):
+class _CTestTry(msgspec.Struct):
     name: str
     status: str
     line: int
@@ -35,9 +35,9 @@ class CTestReader(Reader):
 
     def __init__(self, read_nested: Callable[[Iterable[Line]], Report]) -> None:
         super().__init__(read_nested)
-        self.attempts: defaultdict[str, list[_Attempt]] = defaultdict(list)  # by test number
+        self.attempts: defaultdict[str, list[_CTestTry]] = defaultdict(list)  # by test number
         self.verbose: defaultdict[str, Output] = defaultdict(Output)
-        self.last: _Attempt | None = None  # a failed test, whose output may follow
+        self.last: _CTestTry | None = None  # a failed test, whose output may follow
         self.directory: str | None = None
         self.index = self.total = 0
         self.summary: tuple[int, int] | None = None
@@ -82,7 +82,7 @@ class CTestReader(Reader):
         timed = _TIME.search(line[-30:])
         status = _TIME.sub("", found["status"]).strip() if found["status"] else "Passed"
         status = status.removesuffix("***Exception:")  # it follows the name of a signal: "Subprocess aborted"
-        attempt = _Attempt(found["name"], status, number, float(timed[1]) if timed else None)
+        attempt = _CTestTry(found["name"], status, number, float(timed[1]) if timed else None)
         streamed = self.verbose.pop(found["test"], None)
         attempt.output = None if status == "Passed" else streamed or Output()
         self.last = attempt if attempt.output and not streamed else None
@@ -95,11 +95,11 @@ class CTestReader(Reader):
             self.listing = True
         elif self.listing and (found := _LISTED.match(line)):
             if found[1] not in self.attempts:
-                self.attempts[found[1]].append(_Attempt(found[2], found[3], number))
+                self.attempts[found[1]].append(_CTestTry(found[2], found[3], number))
         elif line:
             self.listing = False
 
-    def _result(self, attempt: _Attempt) -> Result:
+    def _result(self, attempt: _CTestTry) -> Result:
         status = attempt.status
         if status == "Passed":
             return Result(attempt.name, "passed", attempt.time)

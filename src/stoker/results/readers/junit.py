@@ -23,7 +23,7 @@ _OF_A_MODULE = ("collection failure", "collection skipped")  # pytest's
 _CUT = ("no element found", "unclosed token", "partial character", "unclosed CDATA section")
 
 
-class _Part(msgspec.Struct, gc=False):
+class _XmlPart(msgspec.Struct, gc=False):
     tag: str
     attributes: dict[str, str]
     line: int
@@ -75,8 +75,8 @@ class _Document:
         self.tests: list[Result] = []
         self.suites: list[_Suite] = []  # those that are open
         self.case: dict[str, str] | None = None
-        self.parts: list[_Part] = []
-        self.part: _Part | None = None
+        self.parts: list[_XmlPart] = []
+        self.part: _XmlPart | None = None
         self.depth = self.part_depth = 0
         self.problems: list[str] = []
         self.complete = True
@@ -101,7 +101,7 @@ class _Document:
         if tag == "testcase":
             self.case, self.parts = attributes, []
         elif tag in _PARTS and self.part is None:
-            self.part, self.part_depth = _Part(tag, attributes, self.parser.CurrentLineNumber, []), self.depth
+            self.part, self.part_depth = _XmlPart(tag, attributes, self.parser.CurrentLineNumber, []), self.depth
             self.parser.CharacterDataHandler = self._text
         elif tag in ("testsuites", "testsuite"):
             self._open_suite(tag, attributes)
@@ -137,7 +137,7 @@ class _Document:
             self._close_suite(self.suites.pop())
         self.depth -= 1
 
-    def _suite_part(self, part: _Part) -> None:
+    def _suite_part(self, part: _XmlPart) -> None:
         if part.tag in ("failure", "error"):
             self.problems.append(f"the suite {self.suite} failed outside any test: {part.message or part.text}"[:500])
         elif self.runner == "bazel" and self.tests and (test := self.tests[-1]).outcome == "failed":
@@ -202,7 +202,7 @@ class _Document:
             failed_attempts=len(retries) + (not flaky),
         )
 
-    def _failure(self, test_id: str, failures: list[_Part], time: float | None) -> Result:
+    def _failure(self, test_id: str, failures: list[_XmlPart], time: float | None) -> Result:
         told = [part for part in failures if part.text.strip()] or [p for p in self.parts if p.tag.startswith("system")]
         lines = [(part.line + n, line) for part in told for n, line in enumerate(part.text.splitlines())]
         message = failures[0].message if failures else ""
@@ -225,7 +225,7 @@ class _Document:
         return Report(runner, self.complete, tuple(self.tests), {}, tuple(self.problems))
 
 
-def _quiet_outcome(status: str, skip: _Part | None) -> Outcome:
+def _quiet_outcome(status: str, skip: _XmlPart | None) -> Outcome:
     if skip:
         return "xfailed" if skip.attributes.get("type") == "pytest.xfail" else "skipped"
     return "disabled" if status in ("notrun", "disabled") else "skipped" if status == "skipped" else "passed"
