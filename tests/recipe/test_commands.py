@@ -53,7 +53,7 @@ def test_show_as_text(ask):
 
 def test_show_all_goes_on_past_a_broken_recipe(stoker, tmp_path):
     for number in range(140):  # enough for several workers
-        write(tmp_path / f"{number:03}.eb", "oops = 1" * (number == 5), version=str(number))
+        write(tmp_path / f"{number:03}.eb", "configopt = 1" * (number == 5), version=str(number))
     done = stoker("show", "--all", "--json", "--recipes", tmp_path)
     assert [json.loads(line)["version"] for line in done.stdout.splitlines()] == [str(n) for n in range(140) if n != 5]
     assert done.returncode == 2
@@ -92,7 +92,7 @@ def units_read(monkeypatch):
     """With this, files count as settled at once, so that what was read is kept."""
     read, pack = [], catalog._pack
     monkeypatch.setattr(cache, "SETTLE_SECONDS", 0)
-    monkeypatch.setattr(catalog, "_pack", lambda unit: read.append(os.path.basename(unit)) or pack(unit))
+    monkeypatch.setattr(catalog, "_pack", lambda how, unit: read.append(os.path.basename(unit)) or pack(how, unit))
     return read
 
 

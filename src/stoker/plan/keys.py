@@ -40,10 +40,11 @@ def recipe_ingredients(recipe: Recipe, identify: Identify) -> list[Ingredient]:
         listed += [Ingredient(kind, part.name, _part(part)) for part in parts]
     listed += _patches(recipe, identify)
     order = digest_of([[each.kind + each.name for each in listed], len(recipe.post_install_patches)])
+    quote = _digest if _read_a_secret(recipe) else brief
     return [
         Ingredient(Kind.MODULE, "", recipe.module),
         Ingredient(Kind.EASYBLOCK, "", package.easyblock),
-        *[Ingredient(Kind.PARAMETER, name, brief(_expanded(value, package))) for name, value in parameters.items()],
+        *[Ingredient(Kind.PARAMETER, name, quote(_expanded(value, package))) for name, value in parameters.items()],
         *_merged([*listed, *_contents(recipe, identify)]),
         Ingredient(Kind.ORDER, "", order),
     ]
@@ -99,6 +100,18 @@ def _merged(ingredients: Iterable[Ingredient]) -> Iterable[Ingredient]:
             value = UNKNOWN if UNKNOWN in (first.value, new.value) else f"{first.value}, {new.value}"
             merged[new.subject] = Ingredient(new.kind, new.name, value)
     return merged.values()
+
+
+def _read_a_secret(recipe: Recipe) -> bool:
+    if not recipe.variables:
+        return False
+    from stoker.system.secrets import is_secret
+
+    return any(is_secret(name, os.environ.get(name, "")) for name in recipe.variables)
+
+
+def _digest(value: object) -> str:
+    return f"#{digest_of(value)}"
 
 
 def _parameters(part: Part) -> dict[str, object]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from stoker.errors import InputError
 from stoker.recipe.templates import expand_text
 
 
@@ -109,6 +110,32 @@ class Part(Struct, frozen=True, kw_only=True):
     line: int = 0
 
 
+class Dialect(Struct, frozen=True, omit_defaults=True):
+    """What a site adds to the meaning of recipes."""
+
+    external: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {}  # the names and versions in each external module
+    easyblocks: tuple[str, ...] = ()  # its own, which may replace public ones
+    words: tuple[str, ...] = ()  # the parameters that those seem to declare
+    builders: dict[str, tuple[str, ...]] = {}  # those that replace a public easyblock, with their parameters
+
+    def software_in(self, module: str) -> list[tuple[str, str]]:
+        """By the metadata of an external module."""
+        name, _, version = module.partition("/")
+        names, versions = self.external.get(module) or self.external.get(name) or ((), ())
+        return list(zip(names, versions or (version,) * len(names), strict=False))
+
+
+STANDARD = Dialect()
+
+
+class Doubt(Struct, frozen=True):
+    """What looks like a mistake, though EasyBuild lets it pass."""
+
+    cause: str
+    line: int
+    hint: str | None
+
+
 class Recipe(Struct, frozen=True, kw_only=True):
     path: str
     package: Part
@@ -123,6 +150,19 @@ class Recipe(Struct, frozen=True, kw_only=True):
     lines: dict[str, int] = {}  # where each parameter is set
     source_dependencies: tuple[Dependency, ...] = ()  # only needed to download the sources
     warnings: tuple[str, ...] = ()  # each begins with its file and line
+    doubts: tuple[Doubt, ...] = ()  # each is among the warnings too
+    variables: tuple[str, ...] = ()  # of the environment, that it read
+    saw_files: bool = False  # it asked `os.path` about the file system
+    dialect: Dialect = STANDARD  # that it was read in
+
+    @property
+    def varies(self) -> bool:
+        """Whether the same text may mean something else at the next command. Then nothing of it is remembered."""
+        return bool(self.variables) or self.saw_files
+
+    def refuse_doubts(self) -> None:
+        for doubt in self.doubts:
+            raise InputError(doubt.cause, file=self.path, line=doubt.line, hint=doubt.hint)
 
     @property
     def name(self) -> str:

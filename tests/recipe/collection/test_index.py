@@ -77,7 +77,7 @@ def test_a_misnamed_file_on_a_shelf_is_an_error(tmp_path, monkeypatch):
 
 
 def test_a_broken_recipe_troubles_only_those_who_need_it(folder):
-    write(folder / "b/Bad/Bad-1.eb", "import os")
+    write(folder / "b/Bad/Bad-1.eb", "import sys")
     for _ in ("cold", "warm"):
         assert find(folder)
         with pytest.raises(InputError, match=r"Bad-1\.eb:7"):

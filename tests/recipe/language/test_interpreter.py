@@ -45,8 +45,8 @@ def test_an_override_reaches_later_lines():
 
 DOUBLED = "a = ('x',)\nfor i in range(35):\n  a = (a, a)\n"
 REFUSED = {
-    "import os": "can't use `import os`",
-    "from os import system": "can't use `from os import system`",
+    "import sys": "can't use `import sys`",
+    "from os import system": "can't use `os.system`",
     "x = __import__('os')": "can't use `__import__`",
     "x = ''.__class__": "can't use `''.__class__`",
     "x = ''.__reduce__()": "can't call .__reduce__()",
@@ -54,7 +54,7 @@ REFUSED = {
     "x = '{0:{1.real}}'.format('', 1)": "reads an attribute",
     "x = str.format('{0.real}', 1)": "can't call .format()",
     "class A: pass": "can't use `class A:`",
-    "try: pass\nexcept: pass": "can't use `try:`",
+    "try: x = 1\nfinally: pass": "can't use `try:`",
     "while True: pass": "steps",
     "x = [1]\nfor i in x: x.append(i)": "steps",
     "x = range(10**15)": "steps",

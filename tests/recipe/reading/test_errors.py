@@ -13,7 +13,7 @@ EXTENSIONS = "exts_defaultclass = 'PythonPackage'\nexts_list = [('a', '1', {\n"
 CASES = [
     ("configopt = '-x'", 0, "unknown parameter 'configopt'", "'configopts'"),
     ("configopt = '-x'\nconfigopt = configopt + 'y'", 1, "unknown parameter 'configopt'", "'configopts'"),
-    ("qqq = 1", 0, "unknown parameter 'qqq'", "local_qqq"),
+    ("osdependency = 1", 0, "unknown parameter 'osdependency'", "'osdependencies'"),
     ("srcdir = 'x'", 0, "ConfigureMake has no parameter 'srcdir'", "CMakeMake"),
     ("premakeopts = ''", 0, "no longer a parameter", "prebuildopts"),
     ("deps = []\ndependencies = []", 1, "both are set", "keep one"),
@@ -47,7 +47,7 @@ CASES = [
     ("exts_list = [('a', '1')]", 0, "nothing says which easyblock", "exts_defaultclass"),
     (EXTENSIONS + "'checksum': []})]", 2, "unknown parameter 'checksum'", "'checksums'"),
     (EXTENSIONS + "'use_pip': 'yes'})]", 2, "use_pip must be True or False", "True or False"),
-    ("exts_list = ['a']\nexts_default_options = {'source_url': []}", 1, "unknown parameter", "'source_urls'"),
+    (EXTENSIONS + "})]\nexts_default_options = {'source_url': []}", 3, "unknown parameter", "'source_urls'"),
     ("easyblock = 'SiteMake'\ndependecies = []", 1, "unknown parameter 'dependecies'", "'dependencies'"),
 ]
 

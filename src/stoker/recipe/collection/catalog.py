@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -11,9 +11,9 @@ import msgspec
 from stoker.errors import InputError
 from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.cache import Cache, changed_at, stamp_of
-from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex, may_vary
 from stoker.recipe.collection.layout import Layout, recipes_in
-from stoker.recipe.model import Part
+from stoker.recipe.model import STANDARD, Dialect, Part
 from stoker.recipe.templates import expand
 from stoker.versions import version_key
 
@@ -30,6 +30,7 @@ class CatalogEntry(msgspec.Struct, frozen=True, array_like=True):
     extensions: tuple[tuple[str, str], ...] = ()  # components too
     installs: tuple[str, ...] = ()  # the paths that its sanity check looks for
     imports: tuple[str, ...] = ()  # Python modules
+    varies: bool = False  # with the environment, so that it is not kept
 
     @property
     def path(self) -> str:
@@ -62,14 +63,14 @@ def _imports(part: Part) -> Iterator[str]:
         yield from (name.partition(".")[0] for name in names)
 
 
-def summarize(path: str) -> CatalogEntry:
+def summarize(path: str, dialect: Dialect = STANDARD) -> CatalogEntry:
     from stoker.recipe.reading.reader import read_recipe
 
     try:
-        recipe = read_recipe(path)
+        recipe = read_recipe(path, dialect=dialect, lenient=True)
     except InputError:
         name, _, rest = CatalogEntry(os.fsencode(path), "", "").file.removesuffix(".eb").partition("-")
-        return CatalogEntry(os.fsencode(path), name, rest)
+        return CatalogEntry(os.fsencode(path), name, rest, varies=may_vary(path))
     checked = [expand(part.parameters.get("sanity_check_paths"), part.templates) for part in recipe.parts]
     return CatalogEntry(
         os.fsencode(path),
@@ -81,6 +82,7 @@ def summarize(path: str) -> CatalogEntry:
         tuple((part.name, part.version) for part in recipe.parts[1:]),
         tuple(dict.fromkeys(_texts(checked))),
         tuple(dict.fromkeys(name for part in recipe.parts for name in _imports(part))),
+        recipe.varies,
     )
 
 
@@ -99,8 +101,10 @@ def _units(layout: Layout) -> list[str]:
     return [*layout.loose, *layout.package_folders()]
 
 
-def _pack(unit: str) -> bytes:
-    return msgspec.msgpack.encode([summarize(path) for path in ([unit] if unit.endswith(".eb") else recipes_in(unit))])
+def _pack(dialect: Dialect, unit: str) -> tuple[bytes, bool]:
+    """Also whether it varies."""
+    entries = [summarize(path, dialect) for path in ([unit] if unit.endswith(".eb") else recipes_in(unit))]
+    return msgspec.msgpack.encode(entries), any(entry.varies for entry in entries)
 
 
 def _unpack(packed: Iterable[bytes]) -> list[CatalogEntry]:
@@ -129,6 +133,7 @@ class Catalog:
         self._cache = Cache(index.index_dir, "catalog")
         self._on_long_wait = on_long_wait
         self._packed: dict[str, bytes] = {}
+        self._varying: set[bytes] = set()
 
     def entries(self, *words: str) -> list[CatalogEntry]:
         """At least the entries that hold one of these words; all, given none. An earlier file hides a later one."""
@@ -147,14 +152,19 @@ class Catalog:
     def _overviews(self) -> list[Overview]:
         overviews = []
         for at, folder in enumerate(map(str, self._index.folders)):
-            data = self._cache.data(folder, stamp_of())
+            data = self._cache.data(folder, self._index.stamp_files())
             overview = msgspec.msgpack.decode(data, type=Overview) if data else Overview()
             if not data or list(map(changed_at, overview.paths)) != overview.times:
                 overview = self._renewed(overview, self._index.layouts[at])
-                self._cache.put(folder, stamp_of(), "", msgspec.msgpack.encode(overview))
+                self._cache.put(folder, self._index.stamp_files(), "", msgspec.msgpack.encode(self._lasting(overview)))
             overviews.append(overview)
         self._cache.save()
         return overviews
+
+    def _lasting(self, overview: Overview) -> Overview:
+        rows = zip(overview.paths, overview.times, overview.words, strict=True)
+        kept = [(-1, "") if path in self._varying else (time, words) for path, time, words in rows]
+        return Overview(overview.paths, [time for time, _ in kept], [words for _, words in kept])
 
     def _renewed(self, old: Overview, layout: Layout) -> Overview:
         known = dict(zip(zip(map(os.fsdecode, old.paths), old.times, strict=True), old.words, strict=True))
@@ -166,14 +176,18 @@ class Catalog:
         return Overview(list(map(os.fsencode, times)), list(times.values()), [words.get(path, "") for path in times])
 
     def _data(self, units: list[str]) -> list[bytes]:
-        stamps = {unit: stamp_of(unit) for unit in units if unit not in self._packed}
+        stamps = {unit: self._index.stamp_files(unit) for unit in units if unit not in self._packed}
         self._packed |= {unit: data for unit, stamp in stamps.items() if (data := self._cache.data(unit, stamp))}
         stale = [unit for unit in stamps if unit not in self._packed]
         if len(stale) > MANY:
             self._on_long_wait()
         self._cache.save()
-        for unit, data in zip(stale, map_on_all_cores(_pack, stale), strict=True):
+        packed = map_on_all_cores(partial(_pack, self._index.dialect), stale)
+        for unit, (data, varies) in zip(stale, packed, strict=True):
             self._packed[unit] = data
-            self._cache.put(unit, stamps[unit], "", data)
+            if varies:
+                self._varying.add(os.fsencode(unit))
+            else:
+                self._cache.put(unit, stamps[unit], "", data)
         self._cache.save()
         return [self._packed[unit] for unit in units]

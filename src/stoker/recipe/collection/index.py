@@ -2,17 +2,20 @@
 
 import os
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from stoker.errors import InputError, did_you_mean
 from stoker.naming import PackageId, visible_name
 from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.cache import Cache, stamp_of
 from stoker.recipe.collection.layout import Layout
-from stoker.recipe.model import Recipe
+from stoker.recipe.model import STANDARD, Dialect, Recipe
 from stoker.versions import version_key
 
 
@@ -33,7 +36,12 @@ def file_name_of(module: str) -> str:
 class RecipeIndex:
     """A view of the folders as they are at first use. Make a new one to see later changes."""
 
-    def __init__(self, folders: Iterable[Path], index_dir: Path | None) -> None:
+    def __init__(
+        self, folders: Iterable[Path], index_dir: Path | None, dialect: Dialect = STANDARD, *, lenient: bool = False
+    ) -> None:
+        self.dialect = STANDARD if dialect == STANDARD else dialect
+        self.lenient = lenient
+        self._dialect_stamp = "" if self.dialect is STANDARD else f" {zlib.crc32(ascii(dialect).encode()):x}"
         self.folders = tuple(dict.fromkeys(Path(os.path.abspath(folder)) for folder in folders))
         self.index_dir = index_dir
         self._cache = Cache(index_dir, "recipes")
@@ -95,7 +103,14 @@ class RecipeIndex:
 
     def stamp_of(self, recipe: Recipe) -> str | None:
         """That of its files when they were read. None for a recipe that was changed since, or came from elsewhere."""
-        return self._stamps[recipe.path] if self._recipes.get(recipe.path) is recipe else None
+        return self._stamps[recipe.path] if self._recipes.get(recipe.path) is recipe and not recipe.varies else None
+
+    def stamp_files(self, *paths: str) -> str | None:
+        """Changes with the files, and with the dialect that they are read in."""
+        return (stamp := stamp_of(*paths)) and stamp + self._dialect_stamp
+
+    def _stamp(self, path: str) -> str | None:
+        return self.stamp_files(path, os.path.dirname(path) + "/checksums.json")
 
     def save(self) -> None:
         self._cache.save()
@@ -137,14 +152,15 @@ class RecipeIndex:
         return self._loose[at]
 
     def _modules_by_path(self, at: int) -> dict[str, str]:
-        stamps = {path: _stamp(path) for path in self.layouts[at].loose}
+        stamps = {path: self._stamp(path) for path in self.layouts[at].loose}
         known = self._cache.labels(str(self.folders[at])) if stamps else {}
         stale = [path for path, stamp in stamps.items() if path not in known or known[path][0] != stamp]
         if stale:
             self._cache.save()
-        for path, (module, data) in zip(stale, map_on_all_cores(_packed, stale), strict=True):
+        for path, (module, data) in zip(stale, map_on_all_cores(partial(_packed, self.dialect), stale), strict=True):
             known[path] = ("", module)
-            self._cache.put(path, stamps[path], module, data)
+            if data is not None:
+                self._cache.put(path, stamps[path], module, data)
         if stale:
             self._cache.save()
         return {path: known[path][1] for path in stamps}
@@ -170,21 +186,24 @@ class RecipeIndex:
 
     def _read(self, path: str) -> Recipe:
         if path not in self._recipes:
-            self._stamps[path] = stamp = _stamp(path)
+            self._stamps[path] = stamp = self._stamp(path)
             self._recipes[path] = self._cached(path, stamp) or self._read_anew(path, stamp)
+        if not self.lenient:
+            self._recipes[path].refuse_doubts()
         return self._recipes[path]
 
     def _cached(self, path: str, stamp: str | None) -> Recipe | None:
         from stoker.recipe.collection.packing import unpack  # a search never needs it
 
-        return unpack(data) if (data := self._cache.data(path, stamp)) else None
+        recipe = unpack(data) if (data := self._cache.data(path, stamp)) else None
+        return replace(recipe, dialect=self.dialect) if recipe and self._dialect_stamp else recipe
 
     def _read_anew(self, path: str, stamp: str | None) -> Recipe:
         from stoker.recipe.collection.packing import pack
         from stoker.recipe.reading.reader import read_recipe  # a warm index never needs it
 
-        recipe = read_recipe(path)
-        if self.index_dir:
+        recipe = read_recipe(path, dialect=self.dialect, lenient=True)
+        if self.index_dir and not recipe.varies:
             self._cache.put(path, stamp, recipe.module, pack(recipe))
         return recipe
 
@@ -207,16 +226,23 @@ class RecipeIndex:
         return InputError(f"there is no recipe {name!r}", hint=hint)
 
 
-def _stamp(path: str) -> str | None:
-    return stamp_of(path, os.path.dirname(path) + "/checksums.json")
+def may_vary(path: str) -> bool:
+    """Of a recipe that could not be read: whether the environment may be the cause."""
+    from stoker.recipe.reading.reader import recipe_text
+
+    try:
+        return "import" in recipe_text(path)
+    except InputError:
+        return False
 
 
-def _packed(path: str) -> tuple[str, bytes]:
+def _packed(dialect: Dialect, path: str) -> tuple[str, bytes | None]:
+    """None for what must not be kept."""
     from stoker.recipe.collection.packing import pack
     from stoker.recipe.reading.reader import read_recipe
 
     try:
-        recipe = read_recipe(path)
+        recipe = read_recipe(path, dialect=dialect, lenient=True)
     except InputError:
-        return "", b""
-    return recipe.module, pack(recipe)
+        return "", None if may_vary(path) else b""
+    return recipe.module, None if recipe.varies else pack(recipe)

@@ -5,6 +5,8 @@ import pickle
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from stoker.recipe import model
 from stoker.recipe.model import Recipe
 
@@ -24,7 +26,8 @@ class _RecipeUnpickler(pickle.Unpickler):
 
 
 def pack(recipe: Recipe) -> bytes:
-    return pickle.dumps(recipe, protocol=5)
+    """Without its dialect, which is the same for all."""
+    return pickle.dumps(replace(recipe, dialect=model.STANDARD), protocol=5)
 
 
 def unpack(data: bytes) -> Recipe | None:

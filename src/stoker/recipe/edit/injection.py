@@ -9,7 +9,7 @@ from stoker.errors import InputError
 from stoker.recipe.edit.editing import Editor
 from stoker.recipe.model import Checksum, Part, Recipe, Source
 from stoker.recipe.reading.checksums import BY_LENGTH
-from stoker.recipe.reading.reader import parse_recipe
+from stoker.recipe.reading.reader import with_text
 
 _FILE_LISTS = ("sources", "data_sources", "patches", "postinstallpatches")
 
@@ -91,7 +91,7 @@ def _set_in_entry(editor: Editor, node: ast.expr, entries: list[str], path: str)
 
 def _verify(recipe: Recipe, text: str, checksums: Mapping[Source, Checksum]) -> None:
     try:
-        new = parse_recipe(text, recipe.path)
+        new = with_text(recipe, text)
     except InputError:
         new = None
     wanted = [((checksums[source],),) for part in recipe.parts for source in files_of(recipe, part)]

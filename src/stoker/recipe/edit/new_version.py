@@ -7,7 +7,7 @@ from pathlib import Path
 from stoker.errors import InputError
 from stoker.recipe.edit.editing import Editor
 from stoker.recipe.model import Part, Recipe, Source
-from stoker.recipe.reading.reader import parse_recipe
+from stoker.recipe.reading.reader import with_text
 
 
 def with_version(text: str, recipe: Recipe, version: str) -> str:
@@ -18,7 +18,7 @@ def with_version(text: str, recipe: Recipe, version: str) -> str:
         return editor.result()
     if recipe.package.parameters.get("checksums"):
         editor.assign("checksums", "[]")
-    new = parse_recipe(editor.result(), recipe.path)
+    new = with_text(recipe, editor.result())
     lists = (("exts_list", recipe.extensions, new.extensions), ("components", recipe.components, new.components))
     for parameter, before, after in lists:
         known = set(map(_identity, before))

@@ -20,9 +20,11 @@ from stoker.recipe.language.operations import (
     formatted,
     items_of,
 )
+from stoker.recipe.language.outside import Library, LibraryFunction
 
 CONVERSIONS: dict[int, Callable[[Any], str]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
-OUTSIDE_WORLD = frozenset({"open", "exec", "eval", "compile", "input", "__import__", "getattr", "os", "sys", "globals"})
+OUTSIDE_WORLD = frozenset({"open", "exec", "eval", "compile", "input", "__import__", "getattr", "sys", "globals"})
+MOST_PRINTED = 20
 
 
 class Evaluator:
@@ -34,6 +36,7 @@ class Evaluator:
         self.read: set[str] = set()
         self.origins: dict[int, tuple[ast.expr, Any]] = {}  # by id(); holding the value keeps its id its own
         self.written_order: dict[int, list[Any]] = {}  # of sets, by id()
+        self.printed: list[tuple[int, str]] = []  # with the line of each call
         self.line = 0
 
     def value(self, node: ast.expr) -> Any:
@@ -115,11 +118,25 @@ class Evaluator:
             return FROM_HOST[name]()
         if name in FUNCTIONS:
             return Builtin(name, self.budget)
+        if name == "print":
+            return LibraryFunction(name, self._print, self.budget)
+        if name == "os":
+            raise RefusedError("'os' is not defined", "add `import os` above")
         if name in OUTSIDE_WORLD:
             raise RefusedError(f"a recipe can't use `{name}`", NOT_A_PROGRAM)
         known = [*self.variables, *self.inner, *FIXED, *FROM_HOST, "ARCH", "True", "False", "None"][-1000:]
         hint = did_you_mean(name[:100], known) or "set it on an earlier line, or put it in quotes if it is text"
         raise RefusedError(f"{name!r} is not defined", hint)
+
+    def _print(self, *values: Any, sep: str | None = " ", end: Any = None, flush: Any = None) -> None:
+        if len(self.printed) < MOST_PRINTED:
+            self.printed.append((self.line, str(sep or " ")[:80].join(map(str, values[:200]))))
+
+    def _attribute(self, node: ast.Attribute) -> Any:
+        owner = self.value(node.value)
+        if not isinstance(owner, Library):
+            raise RefusedError(f"a recipe can't use `{ast.unparse(node)[:60]}`", NOT_A_PROGRAM)
+        return owner.member(node.attr)
 
     def _sequence(self, node: ast.List | ast.Tuple) -> Any:
         items = self.values(node.elts)
@@ -222,7 +239,9 @@ class Evaluator:
             keywords.update({keyword.arg: value} if keyword.arg else {**value})
         self.line = node.lineno
         if isinstance(node.func, ast.Attribute):
-            return call_method(called, node.func.attr, arguments, keywords, self.budget)
+            if not isinstance(called, Library):
+                return call_method(called, node.func.attr, arguments, keywords, self.budget)
+            called = called.member(node.func.attr)
         if not callable(called):
             raise RefusedError(f"a {type(called).__name__} can't be called", "is a comma missing before a bracket?")
         return called(*arguments, **keywords)
@@ -258,6 +277,7 @@ class Evaluator:
 RULES: dict[type, Callable[[Evaluator, Any], Any]] = {
     ast.Constant: Evaluator._constant,
     ast.Name: Evaluator._name,
+    ast.Attribute: Evaluator._attribute,
     ast.List: Evaluator._sequence,
     ast.Tuple: Evaluator._sequence,
     ast.Set: Evaluator._set,

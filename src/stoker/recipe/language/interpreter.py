@@ -1,6 +1,7 @@
 """Follow the statements of a recipe without running it: text to the values that it sets."""
 
 import ast
+import os
 import re
 import warnings
 from collections.abc import Mapping
@@ -12,11 +13,15 @@ from stoker.recipe.language.expressions import Evaluator
 from stoker.recipe.language.functions import Function
 from stoker.recipe.language.limits import MAX_BRACES, MAX_DEPTH, MAX_LINES, SCALARS, Budget, RefusedError
 from stoker.recipe.language.operations import NOT_A_PROGRAM, binary, items_of
+from stoker.recipe.language.outside import Library, Outside, UnsetVariableError
 from stoker.recipe.language.script import Script
 from stoker.recipe.parameters import COMMON
+from stoker.recipe.templates import plain_text
 
 Jump = Literal["break", "continue", "return"] | None
 PYTHON_ERRORS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError)
+CATCHABLE = {kind.__name__: kind for kind in (Exception, IndexError, KeyError, LookupError, TypeError, ValueError)}
+MOST_SHOWN = 1000  # characters of one `print`
 
 
 class RecipeInterpreter(Evaluator):
@@ -25,6 +30,7 @@ class RecipeInterpreter(Evaluator):
         self.overrides = overrides
         self.lines: dict[str, int] = {}
         self.output = Budget()
+        self.outside = Outside(self.budget)
         self.calls = 0
         self.returned: Any = None
 
@@ -76,11 +82,43 @@ class RecipeInterpreter(Evaluator):
             case ast.Assert():
                 if not self.value(node.test):
                     raise RefusedError(f"the recipe's own check fails: {ast.unparse(node)[:200]}")
+            case ast.Import() | ast.ImportFrom(level=0):
+                self._import(node)
+            case ast.Try(finalbody=[]) if not any(handler.name for handler in node.handlers):
+                return self._try(node)
             case ast.Pass():
                 pass
             case _:
                 raise RefusedError(f"a recipe can't use `{ast.unparse(node).splitlines()[0][:60]}`", NOT_A_PROGRAM)
         return None
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            self.budget.step(50)
+            if isinstance(node, ast.ImportFrom):
+                name, value = alias.name, self.outside.module(node.module or "").member(alias.name)
+            elif alias.asname or alias.name != "os.path":
+                name, value = alias.name, self.outside.module(alias.name)
+            else:
+                name, value = "os", self.outside.module("os")
+            self.scope[alias.asname or name] = value
+            self.read.add(alias.asname or name)
+
+    def _try(self, node: ast.Try) -> Jump:
+        """What the interpreter refuses can't be caught."""
+        inner, calls = self.inner, self.calls
+        try:
+            jump = self.follow(node.body)
+        except (LookupError, TypeError, ValueError) as error:
+            self.inner, self.calls = inner, calls
+            for handler in node.handlers:
+                names = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+                kinds = (CATCHABLE.get(ast.unparse(name), ()) if name else Exception for name in names)
+                self.budget.step(len(names))
+                if isinstance(error, tuple(kinds)):
+                    return self.follow(handler.body)
+            raise
+        return jump or self.follow(node.orelse)
 
     def bind(self, target: ast.expr, value: Any, scope: dict[str, Any]) -> None:
         if scope is self.variables and isinstance(target, ast.Name):
@@ -145,6 +183,8 @@ class RecipeInterpreter(Evaluator):
         for name, value in {**self.variables, **self.overrides}.items():
             if name.startswith(("local_", "_")) or len(name) == 1 or (callable(value) and name != "exts_formatter"):
                 continue
+            if isinstance(value, Library):
+                continue
             self.line = self.lines.get(name, 1)
             self.output.met_other = False
             self.output.visit(value)
@@ -199,12 +239,31 @@ def interpret(text: str, path: str, overrides: Mapping[str, Any] | None = None, 
         values = interpreter.results()
     except RefusedError as error:
         raise InputError(str(error), file=path, line=interpreter.line, hint=error.hint) from None
-    except PYTHON_ERRORS as error:
+    except (*PYTHON_ERRORS, OSError) as error:
         cause, hint = _explain(error)
+        if "NoneType" in cause and (unset := sorted(interpreter.outside.variables.difference(os.environ))):
+            hint = f"the recipe reads variables that are not set: {plain_text(', '.join(unset)):.200}"
         raise InputError(cause, file=path, line=interpreter.line, hint=hint) from None
-    return Script(
-        path, interpreter.arch, values, interpreter.lines, interpreter.read, interpreter.origins, interpreter.output
+    script = Script(
+        path,
+        interpreter.arch,
+        values,
+        interpreter.lines,
+        interpreter.read,
+        interpreter.origins,
+        interpreter.output,
+        variables=tuple(sorted(interpreter.outside.variables)),
+        saw_files=interpreter.outside.saw_files,
     )
+    for line, words in interpreter.printed:
+        script.warn(line, f"the recipe says: {plain_text(' '.join(_hidden(words).split()))[:MOST_SHOWN]}")
+    return script
+
+
+def _hidden(text: str) -> str:
+    from stoker.system.secrets import Secrets
+
+    return Secrets().hide(text)
 
 
 def script_of(values: Mapping[str, Any], path: str, lines: Mapping[str, int]) -> Script:
@@ -217,6 +276,8 @@ def script_of(values: Mapping[str, Any], path: str, lines: Mapping[str, int]) ->
 def _explain(error: Exception) -> tuple[str, str]:
     if isinstance(error, RecursionError):
         return "an expression or a function call is too deeply nested", "look for a function that calls itself"
+    if isinstance(error, UnsetVariableError):
+        return f"the recipe reads the variable {error!s:.80}, which is not set", "set it, as the site's scripts do"
     if isinstance(error, KeyError):
         return f"there is no key {error!s:.80}", "in text that `%` formats, write a template as %%(name)s"
     if "format" in str(error):

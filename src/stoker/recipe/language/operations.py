@@ -10,7 +10,7 @@ from typing import Any
 from stoker.errors import did_you_mean
 from stoker.recipe.language.limits import ITEM_SIZE, MAX_INTEGER, Budget, RefusedError, bounded
 
-NOT_A_PROGRAM = "a recipe is data: it can't import, open files or run programs while it is read"
+NOT_A_PROGRAM = "a recipe is data: it can't open files or run programs while it is read"
 
 OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,

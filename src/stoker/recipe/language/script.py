@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from stoker.errors import InputError
 from stoker.recipe.language.limits import MAX_NAME, Budget
+from stoker.recipe.model import STANDARD, Dialect, Doubt
 
 
 class Script(Struct, frozen=True):
@@ -18,6 +19,18 @@ class Script(Struct, frozen=True):
     origins: dict[int, tuple[ast.expr, Any]]
     budget: Budget  # what is left once these values are paid for
     judged: set[str] = set()  # unknown names that are no misspellings
+    variables: tuple[str, ...] = ()  # of the environment, that it read
+    saw_files: bool = False
+    warnings: list[str] = []
+    doubts: list[Doubt] = []
+    dialect: Dialect = STANDARD
+
+    def warn(self, line: int, text: str) -> None:
+        self.warnings.append(f"{self.path}:{line}: {text}")
+
+    def doubt(self, error: InputError) -> None:
+        self.doubts.append(Doubt(error.cause, error.line or 1, error.hint))
+        self.warn(error.line or 1, f"{error.cause}, so it has no effect")
 
     def line_of(self, container: Any, key: Any, fallback: int) -> int:
         """Where an item of a list, tuple or dict was written, as nearly as can be told."""

@@ -1,13 +1,14 @@
 """Judge the names and types of parameters, in a recipe and in the options of its extensions and components."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
-from stoker.errors import did_you_mean
-from stoker.recipe.easyblocks import easyblock_names, parameters_of
+from stoker.errors import InputError, did_you_mean
+from stoker.recipe.easyblocks import easyblock_names, lineage, parameters_of
 from stoker.recipe.language.limits import MAX_STEPS, MAX_UNKNOWN_NAMES
-from stoker.recipe.language.script import ScriptPlace
+from stoker.recipe.language.script import Script, ScriptPlace
 from stoker.recipe.parameters import ALTERNATIVE_NAMES, ANY, FLAG, FORMAT_VERSION, TEXT, TEXTS, TYPES
+from stoker.recipe.reading.deprecated import DEPRECATED
 from stoker.versions import version_key
 
 Written = dict[str, ScriptPlace]
@@ -29,14 +30,18 @@ IGNORED_OPTIONS = frozenset({"source_templ", "preinstallopts "})
 
 # Parameters of EasyBuild 4 and older, and what to do about each.
 REMOVED = {
-    "allow_prepend_abs_path": "remove it: modextrapaths takes absolute paths",
-    "modextrapaths_append": "use modextrapaths = {'NAME': {'paths': [...], 'prepend': False}}",
     "makeopts": "use buildopts",
     "premakeopts": "use prebuildopts",
     "license": "use license_file or software_license",
     "use_easy_install": "remove it: Python packages are installed with pip",
     "use_setup_py_develop": "use use_pip_editable",
 }
+FATAL = frozenset({"makeopts", "premakeopts", "license"})  # EasyBuild passes over the others
+
+# How much a name must resemble a parameter to be taken for a misspelling of it.
+LIKELY = 0.8
+TYPO_TO_EASYBUILD = 0.85
+NEAR_CERTAIN = 0.87
 
 STEPS = (
     *("fetch", "ready", "source", "extract", "patch", "prepare", "configure", "build", "test", "install", "extensions"),
@@ -138,16 +143,31 @@ SHAPES: dict[str, Callable[[str, ScriptPlace], object]] = {
 }
 
 
-def _near_certain(name: str, easyblock: str, place: ScriptPlace) -> bool:
-    """Whether `name` is a parameter misspelt by a letter or two."""
+def _resembles(name: str, known: Iterable[str], cutoff: float) -> bool:
     from difflib import get_close_matches
 
-    if name in place.script.judged:
+    return bool(get_close_matches(name[:100].lower(), known, n=1, cutoff=cutoff))
+
+
+def _is_misspelt(name: str, easyblock: str, place: ScriptPlace, cutoff: float) -> bool:
+    if name in place.script.judged or name in _takers():
         return False
-    place.script.judged.add(name)
     place.script.budget.step(MAX_STEPS // MAX_UNKNOWN_NAMES)
     known = [*(parameters_of(easyblock) or TYPES), *ALTERNATIVE_NAMES, *EXTENSION_OPTIONS]
-    return name not in known and bool(get_close_matches(name[:100].lower(), known, n=1, cutoff=0.87))
+    if name not in known and _resembles(name, known, cutoff):
+        return True
+    place.script.judged.add(name)
+    return False
+
+
+def _is_the_sites(name: str, easyblock: str, script: Script) -> bool:
+    """Whether the site's own easyblock or builder takes it. An easyblock may extend any public one."""
+    dialect = script.dialect
+    if name in dialect.builders.get(easyblock, ()):
+        return True
+    if not any(base in dialect.easyblocks for base in lineage(easyblock)):
+        return False
+    return name in dialect.words or (name in _takers() and name not in script.helpers)
 
 
 @cache
@@ -160,7 +180,7 @@ def _takers() -> dict[str, list[str]]:
     return takers
 
 
-def _refuse(name: str, place: ScriptPlace, easyblock: str, known: Types, otherwise: str) -> Exception:
+def _refuse(name: str, place: ScriptPlace, easyblock: str, known: Types, otherwise: str) -> InputError:
     if name in REMOVED:
         return place.error(f"{name} is no longer a parameter in EasyBuild 5", REMOVED[name])
     if name in _takers():
@@ -170,33 +190,45 @@ def _refuse(name: str, place: ScriptPlace, easyblock: str, known: Types, otherwi
 
 
 def check_recipe(written: Written, easyblock: str) -> None:
-    """Check types, and take out the recipe's own variables: those that lack `local_`, but that it uses."""
-    public = parameters_of(easyblock)
+    """Check types, and take out the recipe's own variables, which lack `local_`."""
+    public, script = parameters_of(easyblock), written["name"].script
     known = public or TYPES
-    unknown = [name for name in written if name not in known]
-    for name in unknown:
-        is_variable = name in written[name].script.helpers
-        excused = (is_variable or public is None) and name not in REMOVED
-        if not excused or (name not in _takers() and _near_certain(name, easyblock, written[name])):
-            otherwise = f"if it is a variable of your own, call it local_{name:.80}"
-            raise _refuse(name, written[name], easyblock, known, otherwise)
-    if public is not None:
-        for name in unknown:
+    for name in [name for name in written if name not in known and not _is_the_sites(name, easyblock, script)]:
+        _judge_unknown(name, written[name], easyblock)
+        if public is not None:
             del written[name]
     for name, place in written.items():
         check_type(name, place, known.get(name, ANY))
 
 
-def check_options(written: Written, easyblock: str, warnings: list[str], *, shared: bool = False) -> None:
+def _judge_unknown(name: str, place: ScriptPlace, easyblock: str) -> None:
+    public, script = parameters_of(easyblock), place.script
+    known = public or TYPES
+    excused = name in script.helpers or public is None
+    otherwise = f"if it is a variable of your own, call it local_{name:.80}"
+    if name in REMOVED or _is_misspelt(name, easyblock, place, NEAR_CERTAIN if excused else LIKELY):
+        error = _refuse(name, place, easyblock, known, otherwise)
+        if name in FATAL or _resembles(name, known, TYPO_TO_EASYBUILD):
+            raise error
+        script.doubt(error)
+    elif not excused and name in _takers():
+        script.doubt(_refuse(name, place, easyblock, known, otherwise))
+    elif not excused:
+        script.warn(place.line, f"{name:.80} is no parameter, and has no effect; {otherwise}")
+
+
+def check_options(written: Written, easyblock: str, *, shared: bool = False) -> None:
     """Options that are `shared` by parts with several easyblocks need only suit some easyblock."""
     public = parameters_of(easyblock)
     known = public or TYPES
     for name, place in written.items():
-        types = EXTENSION_OPTIONS.get(name) or known.get(name)
-        if types:
+        if types := EXTENSION_OPTIONS.get(name) or known.get(name):
             check_type(name, place, types)
             continue
-        if name in IGNORED_OPTIONS or name in REMOVED or (name in _takers() and public and not shared):
-            warnings.append(f"{place.script.path}:{place.line}: {easyblock} ignores the option {name!r}")
-        elif name not in _takers() and (public or _near_certain(name, easyblock, place)):
-            raise _refuse(name, place, easyblock, {**known, **EXTENSION_OPTIONS}, "remove it")
+        if _is_the_sites(name, easyblock, place.script):
+            continue
+        is_idle = name in IGNORED_OPTIONS or name in REMOVED or name in DEPRECATED
+        if not is_idle and _is_misspelt(name, easyblock, place, LIKELY if public else NEAR_CERTAIN):
+            place.script.doubt(_refuse(name, place, easyblock, {**known, **EXTENSION_OPTIONS}, "remove it"))
+        elif is_idle or (public and not (shared and name in _takers())):
+            place.script.warn(place.line, f"{easyblock} ignores the option {name!r:.80}")

@@ -62,6 +62,8 @@ def _read_one(place: ScriptPlace, build_only: bool) -> Dependency | None:
     if version is None:
         return None
     suffix, toolchain = fields.get("versionsuffix"), fields.get("toolchain")
+    if suffix and suffix.value is None:
+        suffix = None
     if suffix and isinstance(suffix.value, dict | tuple | bool):
         raise suffix.wrong(
             f"the version suffix of {name}", "text", f"a toolchain comes fourth: ({name!r}, ..., '', ...)"

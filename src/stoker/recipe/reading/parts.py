@@ -45,7 +45,6 @@ class Parts:
         instructions = expand_text(value_of(written, "download_instructions", ""), scope) or None
         self._common = Source("", scope["name"], instructions=instructions, recipe_dir=folder)
         self._urls = self._urls_of(written, easyblock, scope)
-        self.warnings: list[str] = []
         self.post_install_patches: list[Patch] = []  # of the parts that were read so far
 
     @staticmethod
@@ -88,7 +87,7 @@ class Parts:
         text = repr(place.value)
         place.script.budget.spend((len(text) + text.count("%(") * MAX_NAME // 8) * len(entries))
         shared = written_in(place, parameter)
-        check_options(shared, easyblock, self.warnings, shared=True)
+        check_options(shared, easyblock, shared=True)
         return shared
 
     def _entry(self, place: ScriptPlace, what: str) -> tuple[dict[str, str], Written]:
@@ -136,7 +135,7 @@ class Parts:
         scope, own = self._entry(place, "an extension")
         options = {**shared, **own}
         easyblock = self._extension_easyblock(scope["name"], options, default, place)
-        check_options(own, easyblock, self.warnings)
+        check_options(own, easyblock)
         if value_of(options, "dummy_package", value_of(self._written, "dummy_package")):  # it is only a name
             options["nosource"] = ScriptPlace(place.script, True, place.parent, place.key)
         if "github_account" in options or "bitbucket_account" in options:
@@ -182,7 +181,7 @@ class Parts:
         if not easyblock:
             hint = "give it an 'easyblock' option, or set default_easyblock"
             raise place.error(f"nothing says which easyblock builds the component {scope['name']}", hint)
-        check_options(own, easyblock, self.warnings)
+        check_options(own, easyblock)
         inherited = {name: self._written[name] for name in (*ACCOUNTS, "source_urls") if name in self._written}
         inherited.update(options)
         scope.update(account_templates(inherited, scope))

@@ -13,7 +13,7 @@ from stoker.recipe.easyblocks import class_name, easyblock_for, easyblock_names,
 from stoker.recipe.language.interpreter import interpret, script_of
 from stoker.recipe.language.limits import MAX_FILE_BYTES, MAX_NAME, MAX_SIZE, MAX_TEMPLATES, RefusedError
 from stoker.recipe.language.script import Script, ScriptPlace
-from stoker.recipe.model import Dependency, Recipe, ToolchainName, full_version
+from stoker.recipe.model import STANDARD, Dependency, Dialect, Recipe, ToolchainName, full_version
 from stoker.recipe.parameters import MANDATORY, TEXT
 from stoker.recipe.reading.checks import Written, check_recipe, check_type, written_in
 from stoker.recipe.reading.dependencies import (
@@ -23,6 +23,7 @@ from stoker.recipe.reading.dependencies import (
     resolved,
     version_here,
 )
+from stoker.recipe.reading.deprecated import replace_deprecated
 from stoker.recipe.reading.parts import Parts, account_templates, value_of
 from stoker.recipe.reading.template_checks import check_templates
 from stoker.recipe.templates import (
@@ -37,9 +38,11 @@ from stoker.system.text import read_text
 EXAMPLES = {"toolchain": "SYSTEM", "homepage": "'https://example.org'"}
 
 
-def read_recipe(path: Path | str, overrides: Mapping[str, Any] | None = None) -> Recipe:
+def read_recipe(
+    path: Path | str, overrides: Mapping[str, Any] | None = None, *, dialect: Dialect = STANDARD, lenient: bool = False
+) -> Recipe:
     """`overrides` replace parameters as if the file had set them so."""
-    return parse_recipe(recipe_text(path), os.path.abspath(path), overrides)
+    return parse_recipe(recipe_text(path), os.path.abspath(path), overrides, dialect=dialect, lenient=lenient)
 
 
 def recipe_text(path: Path | str) -> str:
@@ -47,32 +50,50 @@ def recipe_text(path: Path | str) -> str:
 
 
 def parse_recipe(
-    text: str, path: str, overrides: Mapping[str, Any] | None = None, *, arch: str | None = None
+    text: str,
+    path: str,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    arch: str | None = None,
+    dialect: Dialect = STANDARD,
+    lenient: bool = False,
 ) -> Recipe:
-    """`arch` is the architecture to read it for, if not this machine's."""
+    """`arch` is the architecture to read it for, if not this machine's. If `lenient`, doubts are only warnings."""
     script = interpret(text, path, overrides, arch)
-    try:
-        return _recipe(script, check_templates(text, script))
-    except RefusedError as error:
-        raise InputError(str(error), file=path, line=1, hint=error.hint) from None
+    script.warnings.extend(check_templates(text, script))
+    return _checked(script, dialect, lenient)
+
+
+def with_text(recipe: Recipe, text: str) -> Recipe:
+    """An edited text, read as the recipe was."""
+    return parse_recipe(text, recipe.path, dialect=recipe.dialect, lenient=bool(recipe.doubts))
 
 
 def with_parameters(recipe: Recipe, parameters: Mapping[str, Any]) -> Recipe:
     """The recipe as if its file had set just these parameters, which have the form of `recipe.package.parameters`."""
-    script = script_of(parameters, recipe.path, recipe.lines)
+    new = _checked(script_of(parameters, recipe.path, recipe.lines), recipe.dialect, lenient=True)
+    warnings = tuple(dict.fromkeys((*recipe.warnings, *new.warnings)))
+    return replace(new, warnings=warnings, doubts=recipe.doubts, variables=recipe.variables, saw_files=recipe.saw_files)
+
+
+def _checked(script: Script, dialect: Dialect, lenient: bool) -> Recipe:
     try:
-        return replace(_recipe(script, []), warnings=recipe.warnings)
+        recipe = _recipe(script if dialect is STANDARD else replace(script, dialect=dialect))
     except RefusedError as error:
-        raise InputError(str(error), file=recipe.path, line=1, hint=error.hint) from None
+        raise InputError(str(error), file=script.path, line=1, hint=error.hint) from None
+    if not lenient:
+        recipe.refuse_doubts()
+    return recipe
 
 
-def _recipe(script: Script, warnings: list[str]) -> Recipe:
+def _recipe(script: Script) -> Recipe:
     # Only a very large recipe can grow out of bounds when its templates are filled in.
     if MAX_SIZE - script.budget.size > 8 * MAX_TEMPLATES and repr(script.values).count("%(") > MAX_TEMPLATES:
         raise RefusedError(f"the recipe holds more than {MAX_TEMPLATES:,} templates", "look for a repeated value")
     written = written_in(ScriptPlace(script, script.values), "a recipe")
     _require_mandatory(written, script.path)
     easyblock = _easyblock(written)
+    replace_deprecated(written)
     check_recipe(written, easyblock)
     toolchain = read_toolchain(written["toolchain"])
     dependencies = read_dependencies(written)
@@ -91,7 +112,11 @@ def _recipe(script: Script, warnings: list[str]) -> Recipe:
         components=parts.components(),
         post_install_patches=tuple(parts.post_install_patches),
         lines={name: script.lines.get(place.key, 1) for name, place in written.items()},
-        warnings=(*warnings, *parts.warnings),
+        warnings=tuple(script.warnings),
+        doubts=tuple(script.doubts),
+        variables=script.variables,
+        saw_files=script.saw_files,
+        dialect=script.dialect,
     )
 
 
@@ -114,7 +139,8 @@ def _easyblock(written: Written) -> str:
     place = written["easyblock"]
     check_type("easyblock", place, TEXT)
     easyblock = place.name("easyblock").rpartition(".")[2]
-    if parameters_of(easyblock) is None and not easyblock.startswith("EB_"):
+    is_own = easyblock in place.script.dialect.easyblocks
+    if parameters_of(easyblock) is None and not easyblock.startswith("EB_") and not is_own:
         from difflib import get_close_matches
 
         spellings = {name.lower(): name for name in easyblock_names()}
@@ -129,10 +155,13 @@ def _scope(
     version = version_here(written["version"], "version") or written["version"].name("version")
     scope = identity_templates(written["name"].name("name"), version)
     iterated = value_of(written, "multi_deps", ())
+    dialect = written["name"].script.dialect
     versions = (
-        (entry.name, expand_text(entry.version, scope)[:MAX_NAME])
+        (name, expand_text(number, scope)[:MAX_NAME])
         for entry in reversed(dependencies)  # those for running win
         if not (entry.build_only and entry.name in iterated)
+        for name, number in dialect.software_in(entry.external_module or "")[:1] or [(entry.name, entry.version)]
+        if number
     )
     if cuda := re.search(r"-CUDA-([0-9.]+)", toolchain.version):  # as in NVHPC/22.7-CUDA-11.7.0
         scope.update(dependency_templates([("CUDA", cuda[1])]))
@@ -152,6 +181,8 @@ def _scope(
 def _name_part(place: ScriptPlace, what: str, scope: Mapping[str, str]) -> str:
     text = expand_text(place.name(what), scope)
     for template in templates_in(text):
-        hint = did_you_mean(template, scope) or "templates such as %(pyver)s need that package among the dependencies"
+        hint = did_you_mean(template, scope) or (
+            "templates such as %(pyver)s need that package among the dependencies, or in an external module's metadata"
+        )
         raise place.error(f"{what} uses %({template})s, which has no value here", hint)
     return ScriptPlace(place.script, text, place.parent, place.key).name(what, may_be_empty=True)
