@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import subprocess
@@ -13,6 +14,8 @@ from tests.slurm import private_slurm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+# A forked child must not collect an earlier test's garbage: a zstd compressor would wait for threads that it lacks.
+os.register_at_fork(after_in_child=gc.freeze)
 
 
 @pytest.fixture(autouse=True, scope="session")
