@@ -57,7 +57,7 @@ def test_show_all_goes_on_past_a_broken_recipe(stoker, tmp_path):
     done = stoker("show", "--all", "--json", "--recipes", tmp_path)
     assert [json.loads(line)["version"] for line in done.stdout.splitlines()] == [str(n) for n in range(140) if n != 5]
     assert done.returncode == 2
-    assert done.stderr.startswith(f"stoker: error: {tmp_path}/005.eb:7: unknown parameter 'oops'")
+    assert done.stderr.startswith(f"stoker: error: {tmp_path}/005.eb:7: unknown parameter 'configopt'")
 
 
 def test_show_needs_a_recipe(ask):
