@@ -98,5 +98,5 @@ def test_another_version_in_a_dependencys_own_build_is_no_conflict(site):
 
 
 def test_check_goes_on_after_a_recipe_that_it_cannot_read(site):
-    problems = check(site, site.recipe("a", "import os"), site.recipe("b", needs=["absent"]), status=2)
+    problems = check(site, site.recipe("a", "import sys"), site.recipe("b", needs=["absent"]), status=2)
     assert [each["kind"] for each in problems] == ["bad-input", "missing-dependency"]

@@ -142,7 +142,7 @@ def test_named_recipes_and_their_neighbours_come_before_the_index(shelf):
         shelf.add(name)
     named = shelf.add("a", folder=shelf.root / "elsewhere")
     beside = [shelf.add("b", folder=mine), shelf.add("c", folder=mine, file="anything.eb")]
-    (mine / "broken.eb").write_text("import os")
+    (mine / "broken.eb").write_text("import sys")
     app = shelf.add("app", needs="abc", folder=mine)
     assert [spec.recipe.path for spec in shelf.plan(app, named).steps] == list(map(str, [named, *beside, app]))
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from stoker.api.planning import draft_plan, load_named
 from stoker.errors import InputError, StokerError
 from stoker.install.preflight import obstacles
+from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.registry import files_needed
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.conflicts import version_conflicts
@@ -43,7 +44,7 @@ def problem(kind: str, error: StokerError, severity: Severity = "error") -> Prob
 
 def check_recipes(names: Sequence[str], settings: Settings) -> list[Problem]:
     """Each recipe is planned alone, so that one's fault hides none of another's."""
-    index = RecipeIndex(settings.recipes, settings.index_dir)
+    index = index_for(settings)
     problems: list[Problem] = []
     judged: set[str] = set()
     for name in names:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stoker.errors import InputError
+from stoker.lifecycle.dialect import dialect_of
 from stoker.recipe.edit.injection import files_of, with_checksums
 from stoker.recipe.model import Checksum
 from stoker.recipe.reading.reader import parse_recipe, recipe_text
@@ -23,7 +24,7 @@ def inject_checksums(path: str, algorithm: str, settings: Settings, *, overwrite
     text = recipe_text(path)
     file = Path(path).resolve()
     original = file.read_bytes()
-    recipe = parse_recipe(text, path)
+    recipe = parse_recipe(text, path, dialect=dialect_of(settings), lenient=True)
     sources = [source for part in recipe.parts for source in files_of(recipe, part)]
     if not sources:
         print(f"{path} has no sources or patches")

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from stoker.errors import InputError, did_you_mean
+from stoker.lifecycle.dialect import index_for
 from stoker.modules.environment import load_order
 from stoker.modules.model import Module
 from stoker.modules.modulerc import DEFAULT
@@ -112,9 +113,8 @@ class _Names:
             spellings = (f"{stem[:at]}/{dot}{stem[at + 1 :]}" for dot in ("", ".") for at in dashes)
             if module := next(filter(self._exists, spellings), None):
                 return module
-        from stoker.recipe.collection.index import RecipeIndex
 
-        module = RecipeIndex(self._settings.recipes, self._settings.index_dir).load(word).module
+        module = index_for(self._settings, lenient=True).load(word).module
         if found := next(filter(self._exists, (module, hidden_name(module))), None):
             return found
         hint = f"`stoker build {word}` installs it"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.remembered import RememberedSupport
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def plan_for(names: Sequence[str], settings: Settings) -> Plan:
-    index = RecipeIndex(settings.recipes, settings.index_dir)
+    index = index_for(settings)
     try:
         return plan_recipes(load_named(names, index, settings), index, settings)
     finally:

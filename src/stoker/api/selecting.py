@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from stoker.api.planning import load_named, plan_recipes
+from stoker.lifecycle.dialect import index_for
 from stoker.plan.model import Plan
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
@@ -24,7 +25,7 @@ class Selection(Struct, frozen=True):
 
 def select(names: Sequence[str], settings: Settings) -> Selection:
     """Each name is a recipe's path or file name."""
-    index = RecipeIndex(settings.recipes, settings.index_dir)
+    index = index_for(settings)
     try:
         return Selection(load_named(names, index, settings), index)
     finally:

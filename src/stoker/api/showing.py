@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stoker.errors import InputError
+from stoker.lifecycle.dialect import index_for
 from stoker.naming import hidden_name
 from stoker.plan.resolver import Resolver
 from stoker.recipe.collection.bulk import map_on_all_cores
@@ -18,7 +19,7 @@ def show(
     names: Sequence[str], settings: Settings, render: Callable[[dict[str, Any]], str], *, with_parameters: bool
 ) -> Iterator[tuple[bool, str]]:
     """For each recipe, whether it could be read, and its text or the error. No name means the whole collection."""
-    index = RecipeIndex(settings.recipes, settings.index_dir)
+    index = index_for(settings)
     resolver = Resolver(index)
 
     def shown(item: str | Path) -> tuple[bool, str]:
@@ -42,7 +43,8 @@ def _load(item: str | Path, index: RecipeIndex) -> Recipe:
         return index.load(item)
     from stoker.recipe.reading.reader import read_recipe
 
-    return read_recipe(item)  # past the index, which would keep the whole collection in memory
+    # Past the index, which would keep the whole collection in memory.
+    return read_recipe(item, dialect=index.dialect)
 
 
 def describe(recipe: Recipe, resolver: Resolver, with_parameters: bool) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from stoker.recipe.edit.new_version import refuse_old_source, with_version
 from stoker.recipe.model import SYSTEM, Recipe, ToolchainName
 from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.checksums import CHECKSUMS_FILE
-from stoker.recipe.reading.reader import parse_recipe, recipe_text
+from stoker.recipe.reading.reader import recipe_text, with_text
 from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.sources.shelf import Shelf
@@ -63,10 +63,10 @@ class TriedRecipes:
                 moves = map_hierarchy(self.resolver.hierarchy(recipe.toolchain), self.resolver.hierarchy(target))
             text = self._moved(text, recipe, moves.get(recipe.toolchain, target), moves)
         if version := self.settings.try_software_version:
-            text = _with_version(text, recipe.path, version)
+            text = _with_version(text, recipe, version)
         for amendment in self.settings.try_amend:
-            text = _amended(text, recipe.path, *amendment.split("=", 1))
-        new = parse_recipe(text, recipe.path)
+            text = _amended(text, recipe, *amendment.split("=", 1))
+        new = with_text(recipe, text)
         refuse_old_source(recipe, new, Shelf(self.settings).locate)
         self.made[new.module] = (new, text)
         if moves:
@@ -93,7 +93,7 @@ class TriedRecipes:
                 if recipe is None or recipe.toolchain not in moves or self._is_replaced(recipe, moves):
                     continue
                 text = self._moved(recipe_text(recipe.path), recipe, moves[recipe.toolchain], moves)
-                new = parse_recipe(text, recipe.path)
+                new = with_text(recipe, text)
                 if not (self.catalog.has(new.module) or self.installed(new.module)):
                     self.made.setdefault(new.module, (new, text))
                     pending.append(recipe)
@@ -135,10 +135,10 @@ class TriedRecipes:
                         _place(recipe, recipe_text(file), folder)
 
 
-def _with_version(text: str, path: str, version: str) -> str:
-    old = parse_recipe(text, path)
+def _with_version(text: str, recipe: Recipe, version: str) -> str:
+    old = with_text(recipe, text)
     text = with_version(text, old, version)
-    if _checked(old) > _checked(parse_recipe(text, path)):
+    if _checked(old) > _checked(with_text(recipe, text)):
         warn(f"the files of {old.name} {version} are not verified, as the checksums are those of {old.version}")
     return text
 
@@ -147,12 +147,12 @@ def _checked(recipe: Recipe) -> int:
     return sum(bool(file.checksums) for part in recipe.parts for file in files_of(recipe, part))
 
 
-def _amended(text: str, path: str, name: str, value: str) -> str:
+def _amended(text: str, recipe: Recipe, name: str, value: str) -> str:
     if name == "version":
-        return _with_version(text, path, value)
-    package = parse_recipe(text, path).package
+        return _with_version(text, recipe, value)
+    package = with_text(recipe, text).package
     known = {**COMMON, **(parameters_of(package.easyblock) or {}), **package.parameters}
-    editor = Editor(text, path)
+    editor = Editor(text, recipe.path)
     if name not in known and not editor.assignments(name) and builder_class(package.easyblock):
         raise InputError(f"--try-amend: {package.easyblock} has no parameter {name}", hint=did_you_mean(name, known))
     items, current = value.split(","), package.parameters.get(name, COMMON.get(name))

@@ -16,9 +16,9 @@ from stoker.diagnose.model import SubjectType
 from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
 from stoker.install.workspace import Scene
+from stoker.lifecycle.dialect import index_for
 from stoker.naming import PackageId
 from stoker.recipe.collection.catalog import Catalog
-from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.collection.providers import Kind, providers
 from stoker.store.prefix import Store
 
@@ -96,7 +96,7 @@ def _other_installs(store: Store, context: BuildContext) -> list[Install]:
 
 
 def _providers(context: BuildContext, subject_type: SubjectType, name: str) -> list[str]:
-    catalog = Catalog(RecipeIndex(context.settings.recipes, context.settings.index_dir))
+    catalog = Catalog(index_for(context.settings))
     found = (provider for kind in ASKED_AS.get(subject_type, ()) for provider in providers(catalog, kind, name))
     others = (provider for provider in found if provider.name != context.spec.recipe.name)
     return list(dict.fromkeys(repr(_name_and_version(_suits_first(other.modules, context)[0])) for other in others))

@@ -24,6 +24,7 @@ def _sources_named(filename: str, recipe: Path) -> list[Source]:
     from stoker.recipe.reading.reader import read_recipe  # only a file with neither note nor checksum needs it
 
     try:
-        return [source for part in read_recipe(recipe).parts for source in part.sources if source.filename == filename]
+        parts = read_recipe(recipe, lenient=True).parts
+        return [source for part in parts for source in part.sources if source.filename == filename]
     except StokerError:
         return []

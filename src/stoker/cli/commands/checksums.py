@@ -11,6 +11,7 @@ import argparse
 
 from stoker.api.injecting import inject_checksums
 from stoker.cli.options import add_settings, read_settings
+from stoker.lifecycle.dialect import dialect_of
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import ALGORITHMS
 
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = read_settings(arguments)
-    index = RecipeIndex(settings.recipes, None)
+    index = RecipeIndex(settings.recipes, None, dialect_of(settings))
     for recipe in [index.load(name) for name in arguments.names]:
         inject_checksums(recipe.path, arguments.type, settings, overwrite=arguments.force)
     return 0

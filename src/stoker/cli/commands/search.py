@@ -15,8 +15,8 @@ from collections.abc import Iterator
 
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
+from stoker.lifecycle.dialect import index_for
 from stoker.recipe.collection.catalog import Catalog
-from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.collection.search import SAME_NAME, Found, Match, search
 from stoker.recipe.templates import plain_text
 from stoker.report.console import print_json
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("give one name to look for" if asked else "give a word to look for")
     settings = read_settings(arguments)
     catalog = Catalog(
-        RecipeIndex(settings.recipes, settings.index_dir),
+        index_for(settings),
         on_long_wait=lambda: print("Indexing the recipes; later searches are quick.", file=sys.stderr),
     )
     if arguments.provides:

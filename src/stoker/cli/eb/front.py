@@ -14,6 +14,7 @@ from stoker.config.easybuild.standing import read_configuration
 from stoker.config.easybuild.table import Configuration, Given
 from stoker.config.standing import Choice, read_config_text, standing_choices
 from stoker.errors import InputError
+from stoker.lifecycle.dialect import index_for
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.report.console import warn
@@ -69,7 +70,7 @@ def _easystack(configuration: Configuration, own: list[Choice], names: list[str]
 
 
 def _act(names: Sequence[str], configuration: Configuration, settings: Settings) -> int:
-    index = RecipeIndex(settings.recipes, settings.index_dir)
+    index = index_for(settings, lenient=True)
     try:
         recipes = load_recipes(names, index, settings)
         if any(map(configuration.value, _LOOKS)):

@@ -56,6 +56,8 @@ class HandOver:
             "STOKER_EB_FOLDERS": f"{context.install_dir}:{context.build_dir}",
             "STOKER_EB_HOOKS": str(settings.hooks or ""),
         }
+        read = (name for name in context.spec.recipe.variables if name not in context.env)  # `eb` reads it again
+        env |= {name: os.environ[name] for name in read if name in os.environ}
         # `eb` looks for its Python on PATH, where that of a virtual environment which is not active is missing.
         python = Path(os.path.realpath(program)).with_name("python")
         if "EB_PYTHON" not in context.env and python.exists():

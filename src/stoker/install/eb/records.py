@@ -12,7 +12,7 @@ from stoker.store.layout import RECORDS
 from stoker.system.files import walk
 from stoker.system.secrets import Secrets
 
-MAY_HOLD_SECRETS = (".log", ".md", ".env", "-devel", "-devel.lua")  # its log, its report and its environment
+MAY_HOLD_SECRETS = (".log", ".md", ".env", "-devel", "-devel.lua", ".eb")  # log, report, environment, evaluated recipe
 
 
 def record_site_hooks(install_dir: Path, hooks: Path | None) -> Actions:
