@@ -1,0 +1,1 @@
+"""The `easybuild.*` names that a site's hooks and naming schemes import, as stoker offers them."""

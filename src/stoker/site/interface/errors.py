@@ -1,0 +1,72 @@
+"""What a site's code may catch, and what it may not."""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from stoker.errors import StokerError
+
+Place = tuple[str | None, int | None]
+
+_NOT_THE_SITES = (os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + "/", os.path.dirname(os.__file__) + "/")
+
+
+class EasyBuildError(Exception):
+    def __init__(self, msg: Any, *args: object, exit_code: int = 1) -> None:
+        self.msg = msg % args if args else msg
+        self.exit_code = exit_code
+        super().__init__(self.msg)
+
+
+class NotOffered(BaseException):
+    """No `Exception`, so that it passes through most handlers. Make it with `not_offered`."""
+
+    def __init__(self, what: str, place: Place) -> None:
+        super().__init__(what)
+        self.what = what
+        self.place = place
+
+
+class UnofferedUse(StokerError):
+    """A site's code used a part of EasyBuild that stoker lacks."""
+
+    exit_status = 2
+
+    def __init__(self, what: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(f"stoker does not offer EasyBuild's {what}", file=file, line=line)
+        self.what = what
+
+
+raised: list[NotOffered] = []
+"""Also those that a bare `except` caught. `serving` takes them out."""
+
+
+def not_offered(what: str) -> NotOffered:
+    raised.append(NotOffered(what, _first_of_site(traceback.walk_stack(sys._getframe()))))
+    return raised[-1]
+
+
+def place_of(error: BaseException) -> Place:
+    """The innermost line of the site's code that it passed."""
+    if isinstance(error, NotOffered):
+        return error.place
+    if isinstance(error, SyntaxError) and error.filename:
+        return error.filename, error.lineno
+    return _first_of_site(reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def _first_of_site(frames: Iterable[tuple[FrameType, int]]) -> Place:
+    places = ((frame.f_code.co_filename, line) for frame, line in frames)
+    return next(((file, line) for file, line in places if not file.startswith(("<", *_NOT_THE_SITES))), (None, None))
+
+
+@contextmanager
+def failing_to(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EasyBuildError(f"Failed to {what}: {error}") from error
