@@ -1,0 +1,1 @@
+"""What a site's own Python code runs against."""
