@@ -30,10 +30,13 @@ _SECONDS_SKIPPED = 60.0
 _BUSY = (408, 425, 429)
 _LASTING = (501, 505, 507)
 
+Failure = Callable[[httpx.Response], None]  # raises where a service means more by a status than HTTP does
+
 
 class Page(Struct, frozen=True):
     url: str  # after redirects
     body: bytes
+    next_url: str | None = None  # as the Link header has it
 
 
 class ContentRange(Struct, frozen=True):
@@ -58,14 +61,21 @@ class HttpClient:
         self._connections.close()
 
     def page(self, url: str, route: Route = USUAL_ROUTE, accept: str = "*/*") -> Page:
+        return self.ask(url, {"Accept": accept}, route)
+
+    def ask(
+        self, url: str, headers: Mapping[str, str], route: Route = USUAL_ROUTE, on_failure: Failure | None = None
+    ) -> Page:
+        """An Authorization header stays with the server of `url`, wherever redirects lead."""
+
         def attempt() -> Page:
-            with self.once("GET", url, route, {"Accept": accept}) as response:
+            with self.once("GET", url, route, headers, on_failure=on_failure) as response:
                 body = bytearray()
                 for chunk in self.watched(response.iter_bytes()):
                     body += chunk
                     if len(body) > MAX_PAGE_BYTES:
                         raise TransferError(f"the page is larger than {MAX_PAGE_BYTES >> 20} MiB")
-                return Page(str(response.url), bytes(body))
+                return Page(str(response.url), bytes(body), response.links.get("next", {}).get("url"))
 
         return self.retrying(url, attempt)
 
@@ -103,11 +113,19 @@ class HttpClient:
 
     @contextmanager
     def once(
-        self, method: str, url: str, route: Route, headers: Mapping[str, str], content: IO[bytes] | None = None
+        self,
+        method: str,
+        url: str,
+        route: Route,
+        headers: Mapping[str, str],
+        content: IO[bytes] | None = None,
+        on_failure: Failure | None = None,
     ) -> Iterator[httpx.Response]:
         """One attempt, for use within `retrying`."""
         with self._connections.open(method, url, route, headers, content) as response:
             self._last_answer[_host(url)] = time.monotonic()
+            if on_failure and not response.is_success:
+                on_failure(response)
             status = response.status_code
             cause = f"HTTP {status} {response.reason_phrase}".strip()
             if status in _BUSY or (status >= 500 and status not in _LASTING):

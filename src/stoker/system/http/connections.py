@@ -78,7 +78,9 @@ class _Router(httpx.BaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         url, first, route = request.url, request.extensions["first"], request.extensions["route"]
         route = _with_proxy(route if url.host == first.host else replace(route, trusted=False), url)
-        if login := login_for(url, first):  # httpx lets it follow an upgrade to https, and no other redirect
+        # httpx lets a login or a token follow an upgrade to https, and no other redirect to another server.
+        has_token = request.headers.get("Authorization", "").startswith("Bearer ")
+        if not has_token and (login := login_for(url, first)):
             next(httpx.BasicAuth(*login).auth_flow(request))
         try:
             return self._transport(route, url.scheme == "https").handle_request(request)

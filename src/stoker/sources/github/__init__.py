@@ -1,0 +1,1 @@
+"""The files of pull requests and commits, from GitHub's REST API."""
