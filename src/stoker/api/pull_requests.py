@@ -42,6 +42,19 @@ def with_pulled(names: Sequence[str], settings: Settings) -> tuple[list[str], Se
     )
 
 
+def at_least_one(names: Sequence[str], settings: Settings) -> tuple[list[str], Settings]:
+    if not (names or settings.pulls_recipes):
+        raise InputError("name at least one RECIPE, or give --from-pr or --from-commit")
+    return with_pulled(names, settings)
+
+
+def refuse_pulls(settings: Settings) -> None:
+    """A variable or a config file may set them for a command that has not called `with_pulled`."""
+    if settings.pulls:
+        cause = "this command takes no recipes or easyblocks from a pull request or a commit, but one is set"
+        raise InputError(cause, hint="`stoker config` shows where")
+
+
 def _pulled(settings: Settings, repository: str, numbers: Sequence[int], commit: str) -> list["PulledChange"]:
     from stoker.sources.github.changes import Changes
 
