@@ -31,7 +31,7 @@ def test_values_stay_as_written_and_like_entries_are_joined(tmp_path):
         ("software:\n  a: 1", ":1: there is no list of easyconfigs"),
         ("easyconfigs:\n- a:\n  options:\n    robot: yes", ":2: an entry must name one recipe"),
         ("easyconfigs:\n- a:\n    options:\n      robt: yes", ":4: an entry has no option 'robt'"),
-        ("easyconfigs:\n- a:\n    options:\n      new-pr: true", "does not support --new-pr"),
+        ("easyconfigs:\n- a:\n    options:\n      from-pr: x", "numbers of pull requests"),
         ("easyconfigs:\n\t- a", ":2: this is not YAML"),
         ("easyconfigs: " + "[" * 30, "may nest 20 deep"),
         ("&loop {<<: *loop}", "expected `name: value`"),
