@@ -22,6 +22,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     fallback_mirrors: tuple[str, ...] = ("https://sources.easybuild.io",)  # tried last, for files with a checksum
     offline: bool = False
 
+    # Recipes and easyblocks from GitHub. `api/pull_requests.py` turns them into `recipes` and `include_easyblocks`.
+    from_pr: tuple[int, ...] = ()
+    from_commit: str = ""
+    include_easyblocks_from_pr: tuple[int, ...] = ()
+    include_easyblocks_from_commit: str = ""
+    pr_target_account: str = "easybuilders"
+    pr_target_repo: str = "easybuild-easyconfigs"
+    github_api: str = ""
+
     # What is built.
     filter_deps: tuple[str, ...] = ()
     hide_deps: tuple[str, ...] = ()
@@ -106,6 +115,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     keep_build_dir: bool = False
     filter_env_vars: tuple[str, ...] = ()
     update_modules_tool_cache: bool = False
+
+    @property
+    def pulls_recipes(self) -> bool:
+        return bool(self.from_pr or self.from_commit)
+
+    @property
+    def pulls(self) -> bool:
+        return self.pulls_recipes or bool(self.include_easyblocks_from_pr or self.include_easyblocks_from_commit)
 
     @property
     def tries(self) -> bool:

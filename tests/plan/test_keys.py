@@ -47,6 +47,8 @@ IN_THE_KEY = {
     "ignore_easybuild": ("sysroot",),
 }
 IN_THE_KEY_BY_WHAT_THEY_NAME = """
+    from_pr from_commit include_easyblocks_from_pr include_easyblocks_from_commit pr_target_account pr_target_repo
+    github_api
     use_host upstream hooks hooks_for include_easyblocks try_toolchain try_software_version try_amend map_toolchains
     recipes sources mirrors fallback_mirrors skip module_only"""
 CHECKED_OR_DONE_AT_A_RESTORE = """

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from stoker.api.pull_requests import refuse_pulls
 from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.remembered import RememberedSupport
 from stoker.plan.catalog import RecipeFinder
@@ -54,6 +55,7 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
 
 def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
     """It puts up with missing dependencies and other faults."""
+    refuse_pulls(settings)
     builders = RememberedSupport(settings, finder.index.stamp_of)
     try:
         return judge(resolve(finder, settings.filter_deps), _prefix_and_host(settings, builders), settings)

@@ -14,6 +14,7 @@ TITLES = {
     "prefix": "the prefix",
     "sources": "sources",
     "plan": "what is built",
+    "pulls": "pull requests and commits",
     "parts": "a part of the work",
     "slurm": "Slurm",
     "report": "reports",

@@ -26,7 +26,13 @@ class Option(NamedTuple):
 
     @property
     def repeats(self) -> bool:
-        return self.read in (values.names, values.paths, values.module_folders, values.places, values.amendments)
+        return self.read is values.pull_requests or self.read in (
+            values.names,
+            values.paths,
+            values.module_folders,
+            values.places,
+            values.amendments,
+        )
 
 
 GROUPS: dict[str, tuple[Option, ...]] = {
@@ -78,6 +84,15 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("include-easyblocks", values.places, "GLOB", "the site's easyblocks, whose packages go to `eb`"),
         Option("isolate-network", switch, "", "give build steps loopback only (default: yes)"),
         Option("allow-network", values.names, "NAME[:PHASE]", "let a package, or one of its phases, use the network"),
+    ),
+    "pulls": (
+        Option("from-pr", values.pull_requests, "N,M", "take recipes from these pull requests; all, if none is named"),
+        Option("from-commit", values.commit, "SHA", "take recipes from this commit; all, if none is named"),
+        Option("include-easyblocks-from-pr", values.pull_requests, "N,M", "take easyblocks from these pull requests"),
+        Option("include-easyblocks-from-commit", values.commit, "SHA", "take easyblocks from this commit"),
+        Option("pr-target-account", values.github_name, "NAME", "whose repositories those are (default: easybuilders)"),
+        Option("pr-target-repo", values.github_name, "NAME", "that of the recipes (default: easybuild-easyconfigs)"),
+        Option("github-api", values.api_address, "URL", "the address of GitHub's API, which these options need"),
     ),
     "parts": (
         Option("skip", switch, "", "keep an install, and only add the extensions that it lacks"),

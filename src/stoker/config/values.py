@@ -70,6 +70,30 @@ def places(value: object) -> tuple[str, ...]:
     return tuple(item if "://" in item else str(path(item)) for item in found if item)
 
 
+def pull_requests(value: object) -> tuple[int, ...]:
+    if not all(re.fullmatch("[1-9][0-9]{0,8}", item) for item in names(value)):
+        raise ValueError("expected the numbers of pull requests")
+    return tuple(map(int, names(value)))
+
+
+def commit(value: object) -> str:
+    if not re.fullmatch("([0-9a-fA-F]{40})?", text(value)):
+        raise ValueError("expected all 40 characters of a commit")
+    return text(value).lower()
+
+
+def github_name(value: object) -> str:
+    if not re.fullmatch(r"(?!\.+$)[A-Za-z0-9_.-]{1,100}", text(value)):
+        raise ValueError("expected one name, of letters, digits and `-_.`")
+    return text(value)
+
+
+def api_address(value: object) -> str:
+    if not re.fullmatch(r"https?://[A-Za-z0-9\[][^\s@?#]*", text(value)):
+        raise ValueError("expected an http or https URL, without a login")
+    return text(value).rstrip("/")
+
+
 def switch(value: object) -> bool:
     return quantities.switch(str(value))
 

@@ -23,6 +23,7 @@ EASYBUILD_VARIABLES = (
     *("PATH", "HOME", "PYTHONPATH", "XDG_CONFIG_*", "EASYBUILD_*", "EB_*", "*LICENSE_FILE"),
     *("LMOD_*", "MODULEPATH", "MODULESHOME", "MODULES_CMD", "BASH_FUNC_module*"),
 )
+_ALREADY_FETCHED = {f"EASYBUILD_{of}FROM_{what}" for of in ("", "INCLUDE_EASYBLOCKS_") for what in ("PR", "COMMIT")}
 NETWORK_VARIABLES = ("*_proxy", "*_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE")
 
 
@@ -107,6 +108,7 @@ class Catalogue:
     def build_environment(self, spec: Spec, clean: Mapping[str, str]) -> dict[str, str]:
         if spec.support.kind != "native":  # `eb` loads the dependencies itself
             env = {**clean, **inherited(EASYBUILD_VARIABLES)}
+            env = {name: value for name, value in env.items() if name not in _ALREADY_FETCHED}
             folders = dict.fromkeys([*map(str, self.store.settings.upstream), *env.get("MODULEPATH", "").split(":")])
             return env | {"MODULEPATH": ":".join(filter(None, folders))}
         env = self.environment(clean, load_list(spec))

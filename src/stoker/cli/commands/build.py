@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from stoker import api
+from stoker.api.pull_requests import with_pulled
 from stoker.cli.options import add_settings, read_choices, read_settings
 from stoker.errors import InputError
 from stoker.report.building import build_as_json, next_steps
@@ -25,28 +26,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--easystack", metavar="FILE", type=Path, help="build what an easystack file lists")
     parser.add_argument("-n", "--dry-run", action="store_true", help="print every command, and change nothing")
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON, and progress to standard error")
-    add_settings(parser, "recipes", "prefix", "sources", "plan", "build", "parts", "cache", "slurm", "report")
+    add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build", "parts", "cache", "slurm", "report")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if bool(arguments.names) == bool(arguments.easystack):
+    if not arguments.easystack:
+        settings = read_settings(arguments)
+        if arguments.names or settings.pulls_recipes:
+            return _build(arguments.names, settings, arguments)
+    if arguments.names or not arguments.easystack:
         raise InputError("name recipes, or else an --easystack", hint="`stoker build --help` has examples")
-    if arguments.names:
-        return _build(arguments.names, read_settings(arguments), arguments)
     from stoker.config.easybuild.easystack import in_turn, native_batches
 
     work = native_batches(arguments.easystack, read_choices(arguments))
     return in_turn((partial(_build, names, settings, arguments), settings) for names, settings in work)
 
 
-def _build(names: list[str], settings: Settings, arguments: argparse.Namespace) -> int:
+def _build(names: list[str], chosen: Settings, arguments: argparse.Namespace) -> int:
+    names, settings = with_pulled(names, chosen)
     selection, stream = api.select(names, settings), sys.stderr if arguments.json else sys.stdout
     if arguments.dry_run:
         plan, record, status = api.rehearse(selection, settings, stream), None, 0
     else:
         plan, record, status = api.build(selection, settings, stream)
     outcomes = record.outcomes if record else {}
-    if advice := next_steps(plan, outcomes, settings):
+    if advice := next_steps(plan, outcomes, chosen):
         print(advice, file=stream)
     if arguments.json:
         print_json(build_as_json(plan, outcomes))

@@ -14,21 +14,22 @@ from pathlib import Path
 
 from stoker.api.fetching import fetch, files_of_steps
 from stoker.api.planning import plan_for
+from stoker.api.pull_requests import at_least_one
 from stoker.cli.options import add_settings, read_settings
 from stoker.report.console import complain, print_json, warn, without_secrets
 from stoker.sources.gather import Gathered
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="+", metavar="RECIPE", help="a recipe's path or file name")
+    parser.add_argument("names", nargs="*", metavar="RECIPE", help="a recipe's path or file name")
     parser.add_argument("--mirror", metavar="DIR", type=Path, dest="into", help="gather everything in this folder")
     parser.add_argument("--json", action="store_true", help="print what became of each file as JSON")
-    add_settings(parser, "recipes", "prefix", "sources", "plan")
+    add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = read_settings(arguments)
-    steps = plan_for(arguments.names, settings).steps
+    names, settings = at_least_one(arguments.names, read_settings(arguments))
+    steps = plan_for(names, settings).steps
     needed_by = files_of_steps(steps)
     stream = sys.stderr if arguments.json else sys.stdout
     outcomes = []

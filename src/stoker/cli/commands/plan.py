@@ -17,17 +17,18 @@ from stoker.cli.options import add_settings, read_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="+", metavar="RECIPE", help="a recipe's path or file name")
+    parser.add_argument("names", nargs="*", metavar="RECIPE", help="a recipe's path or file name")
     parser.add_argument("--json", action="store_true", help="print the steps as JSON, dependencies first")
     parser.add_argument("--full", action="store_true", help="show a package under everything that needs it")
-    add_settings(parser, "recipes", "prefix", "sources", "plan", "build")
+    add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from stoker.api.planning import plan_for
+    from stoker.api.pull_requests import at_least_one
     from stoker.report.plan import plan_json, plan_text
 
-    plan = plan_for(arguments.names, read_settings(arguments))
+    plan = plan_for(*at_least_one(arguments.names, read_settings(arguments)))
     if arguments.json:
         from stoker.report.console import print_json
 

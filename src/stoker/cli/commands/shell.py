@@ -18,10 +18,12 @@ TAKES_COMMAND = True
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] RECIPE [-- COMMAND...]"
     parser.add_argument("name", metavar="RECIPE", help="a recipe's path or file name")
-    add_settings(parser, "recipes", "prefix", "sources", "plan", "build")
+    add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from stoker.api.pull_requests import with_pulled
     from stoker.api.shell import shell
 
-    return shell(arguments.name, arguments.command, read_settings(arguments))
+    (name,), settings = with_pulled([arguments.name], read_settings(arguments))
+    return shell(name, arguments.command, settings)

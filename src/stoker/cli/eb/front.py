@@ -8,6 +8,7 @@ from pathlib import Path
 from stoker.api.building import recover
 from stoker.api.eb.loading import load_recipes
 from stoker.api.eb.session import check_session, eb_settings
+from stoker.api.pull_requests import with_pulled
 from stoker.cli.eb import statuses
 from stoker.config.choices import own_value
 from stoker.config.easybuild.standing import read_configuration
@@ -41,7 +42,7 @@ def run_eb(options: list[Given], names: list[str]) -> int:
         return _search(style, configuration, settings)
     if configuration.value("easystack"):
         return _easystack(configuration, own, names)
-    if not names:
+    if not (names or settings.pulls_recipes):
         raise InputError("name at least one recipe", hint="see `stoker eb --help`")
     return _act(names, configuration, settings)
 
@@ -49,6 +50,7 @@ def run_eb(options: list[Given], names: list[str]) -> int:
 def _search(style: str, configuration: Configuration, settings: Settings) -> int:
     from stoker.api.eb.search import search
 
+    settings = with_pulled([], settings)[1] if settings.pulls_recipes else settings
     more = map(os.path.abspath, filter(None, configuration.value("search-paths", "").split(":")))
     folders = dict.fromkeys([*map(str, settings.recipes), *more])
     lines = search(configuration.value(style), folders, style, settings.index_dir, terse=configuration.value("terse"))
@@ -70,6 +72,9 @@ def _easystack(configuration: Configuration, own: list[Choice], names: list[str]
 
 
 def _act(names: Sequence[str], configuration: Configuration, settings: Settings) -> int:
+    if settings.pulls_recipes and configuration.value("inject-checksums"):
+        raise InputError("--inject-checksums can't change the recipes of a pull request or a commit")
+    names, settings = with_pulled(names, settings)
     index = index_for(settings, lenient=True)
     try:
         recipes = load_recipes(names, index, settings)

@@ -19,6 +19,8 @@ RENAMED = {
     "skip-test-step": "skip-tests",
 }
 SAME_NAME = (
+    *("from-pr", "from-commit", "include-easyblocks-from-pr", "include-easyblocks-from-commit"),
+    *("pr-target-account", "pr-target-repo"),
     *("tmpdir", "rebuild", "skip", "module-only", "sanity-check-only", "optarch", "rpath", "filter-deps", "hidden"),
     *("module-syntax", "cuda-compute-capabilities", "try-software-version", "try-amend", "map-toolchains", "hooks"),
     *("skip-sanity-check", "ignore-test-failure", "ignore-osdeps", "keep-going", "job-cores", "include-easyblocks"),
