@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from email.utils import formatdate
 
@@ -132,6 +133,16 @@ def test_merged_pull_requests_share_their_branch_and_follow_it(repo, changes):
     run = changes()
     assert [run.of_pull_request(number).files[0].read_text() for number in (1, 2)] == ["new", ""]
     assert len(repo.api.requests) == 2
+
+
+def test_only_what_was_left_long_ago_is_cleared_up(repo, changes):
+    tops = [changes().of_commit(repo.commit({"b": ""})).top]
+    for text in "123":
+        for top in tops:
+            os.utime(top, (0, 0))
+        repo.pull(1, {"a": text})
+        tops.append(changes().of_pull_request(1).top)
+    assert [top.is_dir() for top in tops] == [True, False, True, True]
 
 
 def test_it_waits_until_github_has_tried_the_merge(repo, changes, monkeypatch):

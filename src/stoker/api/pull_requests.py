@@ -25,9 +25,6 @@ def with_pulled(names: Sequence[str], settings: Settings) -> tuple[list[str], Se
         return list(names), settings
     if settings.from_pr and settings.from_commit:
         raise InputError("--from-pr does not go with --from-commit")
-    if not settings.github_api:
-        hint = "for the public GitHub, set STOKER_GITHUB_API=https://api.github.com, or github-api in a config file"
-        raise InputError("pull requests and commits need the address of GitHub's API", hint=hint)
     recipes = _pulled(settings, settings.pr_target_repo, settings.from_pr, settings.from_commit)
     named = _named(names, recipes)
     numbers, commit = settings.include_easyblocks_from_pr, settings.include_easyblocks_from_commit

@@ -176,5 +176,8 @@ def test_mistakes_are_named(stoker_eb, repo, words, status, message):
     assert message in stoker_eb(*words, env=ONLINE, status=status).stderr
 
 
-def test_no_server_is_asked_unless_one_is_set(stoker_eb):
-    assert "STOKER_GITHUB_API=" in stoker_eb("--from-pr=1", env={"STOKER_GITHUB_API": ""}, status=1).stderr
+def test_a_command_that_cannot_pull_says_so(site, repo):
+    done = site.stoker(
+        "pydeps", site.recipes / site.script("app"), "x", "--offline", env=os.environ | {"STOKER_FROM_PR": "7"}
+    )
+    assert "takes no recipes or easyblocks from a pull request" in done.stderr

@@ -1,6 +1,8 @@
 """Which files a pull request or a commit stands for, kept by commit so that they serve offline too."""
 
+import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
@@ -16,10 +18,11 @@ from stoker.sources.github.repository import GitHubRepository, Sha
 from stoker.sources.github.rest import NotOnGitHubError, RestApi
 from stoker.sources.github.trees import TreeFile, is_inside, unpacked, write_tree
 from stoker.system.atomic import replace_file
-from stoker.system.files import read_if_there
+from stoker.system.files import read_if_there, remove_tree
 from stoker.system.http.client import HttpClient
 
 FEW = 8  # files that are asked for one by one; more come in one archive, which counts as one request
+DAYS_KEPT = 14  # of files that a pull request has left behind, which a queued job may still need
 
 
 class ChangeRecord(msgspec.Struct, frozen=True):
@@ -28,6 +31,10 @@ class ChangeRecord(msgspec.Struct, frozen=True):
     is_whole: bool = False  # the commit's other files count too
     head: str = ""  # of the pull request, when its files were listed
     merged_into: tuple[str, str] | None = None  # the branch, and the one that counts once that is deleted
+
+    @property
+    def folder_name(self) -> str:
+        return self.commit + ("" if self.is_whole else "-" + sha256(ascii(self.files).encode()).hexdigest()[:8])
 
 
 class PulledChange(NamedTuple):
@@ -88,13 +95,24 @@ class Changes:
     def _fetched(self, title: str, record: ChangeRecord, note: Path) -> PulledChange:
         if odd := [file for file in record.files if not is_inside(file)]:
             raise StokerError(f"the file {odd[0]!r:.200} lies outside the repository")
-        part = "" if record.is_whole else "-" + sha256(ascii(record.files).encode()).hexdigest()[:8]
-        top = self._folder / f"{record.commit}{part}"
+        top = self._folder / record.folder_name
         if not top.is_dir():
             write_tree(top, self._contents(self._remote, record))
-        if record != _read(note):
+        if record != (earlier := _read(note)):
             replace_file(note, msgspec.json.encode(record))
+            if earlier:
+                self._clear_up(earlier)
         return PulledChange(title, top, [top / file for file in record.files])
+
+    def _clear_up(self, left: ChangeRecord) -> None:
+        with suppress(OSError):
+            os.utime(self._folder / left.folder_name)  # its days count from now
+        used = {record.folder_name for record in map(_read, self._folder.glob("*.json")) if record}
+        for folder in list(self._folder.iterdir()):
+            with suppress(OSError):
+                is_old = folder.stat().st_mtime < time.time() - DAYS_KEPT * 86400
+                if is_old and folder.is_dir() and folder.name not in used:
+                    remove_tree(folder.rename(folder.with_name(f".{folder.name}")))  # no half of it is taken for whole
 
     def _contents(self, remote: GitHubRepository, record: ChangeRecord) -> Iterator[TreeFile]:
         if record.is_whole:

@@ -11,6 +11,7 @@ import httpx
 import msgspec
 
 from stoker.errors import InputError, StokerError
+from stoker.settings import PUBLIC_GITHUB_API
 from stoker.system.http.client import HttpClient, Page
 from stoker.system.http.retry import TransferError, TransientError, seconds_to_wait
 
@@ -19,7 +20,6 @@ Shape = TypeVar("Shape")
 TOKEN = "STOKER_GITHUB_TOKEN"
 JSON = "application/vnd.github+json"
 MAX_PAGES = 200
-_PUBLIC_API = "https://api.github.com"
 _LEAST_PAUSE = 60.0  # after a secondary limit that names no time
 
 
@@ -29,7 +29,7 @@ class NotOnGitHubError(InputError):
 
 def token_for(api: str) -> tuple[str, str]:
     """The variable that holds it, and the token. The usual variables belong to one server, and go to no other."""
-    theirs = (os.environ.get("GITHUB_API_URL") or _PUBLIC_API).rstrip("/")
+    theirs = (os.environ.get("GITHUB_API_URL") or PUBLIC_GITHUB_API).rstrip("/")
     for variable in (TOKEN, *(("GH_TOKEN", "GITHUB_TOKEN") if api == theirs else ())):
         if token := os.environ.get(variable, "").strip():
             if not re.fullmatch(r"[!-~]+", token):
@@ -90,7 +90,7 @@ class RestApi:
             return f"the token in ${self._variable} is wrong, or has expired"
         if status in (401, 403, 429) and not self._token:
             return f"GitHub allows more with a token: put one in ${TOKEN}"
-        return "--offline uses what was fetched before"
+        return "--offline or STOKER_OFFLINE=1 uses what was fetched before"
 
     def _judge(self, response: httpx.Response) -> None:
         status = response.status_code
