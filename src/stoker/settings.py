@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+PUBLIC_GITHUB_API = "https://api.github.com"
+
 
 class Settings(Struct, frozen=True, kw_only=True):
     # Where things are.
@@ -29,7 +31,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     include_easyblocks_from_commit: str = ""
     pr_target_account: str = "easybuilders"
     pr_target_repo: str = "easybuild-easyconfigs"
-    github_api: str = ""
+    github_api: str = PUBLIC_GITHUB_API
 
     # What is built.
     filter_deps: tuple[str, ...] = ()

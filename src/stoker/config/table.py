@@ -92,7 +92,9 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("include-easyblocks-from-commit", values.commit, "SHA", "take easyblocks from this commit"),
         Option("pr-target-account", values.github_name, "NAME", "whose repositories those are (default: easybuilders)"),
         Option("pr-target-repo", values.github_name, "NAME", "that of the recipes (default: easybuild-easyconfigs)"),
-        Option("github-api", values.api_address, "URL", "the address of GitHub's API, which these options need"),
+        Option(
+            "github-api", values.api_address, "URL", "the address of GitHub's API (default: https://api.github.com)"
+        ),
     ),
     "parts": (
         Option("skip", switch, "", "keep an install, and only add the extensions that it lacks"),

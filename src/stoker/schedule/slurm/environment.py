@@ -9,7 +9,8 @@ _OF_AN_ALLOCATION = ("SLURM_", "SLURMD_", "SRUN_", "PMI_", "PMIX_")
 _DEVICES = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}
 # What a job gets, its environment and where its output goes are stoker's to say, also for the job's own `srun`.
 _UNFIT = (
-    r"SBATCH_(ARRAY_INX|WAIT|GET_USER_ENV|ERROR|INPUT)"
+    r"STOKER_GITHUB_TOKEN"  # all is fetched before a job is submitted
+    r"|SBATCH_(ARRAY_INX|WAIT|GET_USER_ENV|ERROR|INPUT)"
     r"|S(LURM|RUN)_(EXPORT_ENV|LABELIO|STD(IN|OUT|ERR)MODE|ERROR|INPUT|OUTPUT|WORKING_DIR|REMOTE_CWD|TIMELIMIT"
     r"|NNODES|NPROCS|GRES|(NTASKS|GPUS|CPUS_PER|MEM_PER|TRES_PER)\w*)"
 )
