@@ -46,6 +46,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     dependencies: bool = True
     hidden: bool = False
     ignore_osdeps: bool = False
+    minimal_toolchains: bool = False
+    add_system_to_minimal_toolchains: bool = False
+    use_existing_modules: bool = False
+    enforce_checksums: bool = False
 
     # Changes to a recipe before it is built.
     try_toolchain: tuple[str, ...] = ()  # name and version; an empty one stays as it is
@@ -64,6 +68,20 @@ class Settings(Struct, frozen=True, kw_only=True):
     optarch: str = ""  # empty: this CPU; else GENERIC, flags, or COMPILER:FLAGS;...
     rpath: bool = True
     cuda_compute_capabilities: tuple[str, ...] = ()
+    amdgcn_capabilities: tuple[str, ...] = ()
+    rpath_override_dirs: tuple[Path, ...] = ()
+    rpath_filter: tuple[str, ...] = ()  # regular expressions
+    search_path_cpp_headers: Literal["flags", "cpath", "include_paths"] = "flags"
+    search_path_linker: Literal["flags", "library_path"] = "flags"
+    module_search_path_headers: Literal["cpath", "include_paths"] = "cpath"
+    prefer_python_search_path: Literal["PYTHONPATH", "EBPYTHONPREFIXES"] = "PYTHONPATH"
+    default_opt_level: Literal["noopt", "lowopt", "defaultopt", "opt"] = "defaultopt"
+    keep_debug_symbols: bool = False
+    minimal_build_env: tuple[str, ...] = ("CC:gcc", "CXX:g++")
+    sysroot: Path | None = None
+    env_for_shebang: str = "/usr/bin/env"
+    lib_lib64_symlink: bool = True
+    lib64_lib_symlink: bool = True
     accept_eula_for: tuple[str, ...] = ()
     jobs: int = 1
     memory: int = 0  # bytes that all builds may use together; 0: all there is
@@ -72,6 +90,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     hooks: Path | None = None
     hooks_for: tuple[str, ...] = ()  # empty: every package
     include_easyblocks: tuple[str, ...] = ()  # patterns of files
+    include_toolchains: tuple[str, ...] = ()
+    eb_options: tuple[str, ...] = ()  # words of `eb`'s command line that only it can act on
     ignore_easybuild: tuple[str, ...] = ()  # settings of EasyBuild that are not read
 
     # Where it runs.
@@ -105,6 +125,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     allow_write: tuple[Path, ...] = ()  # folders of the system or of other installs
     keep_env: tuple[str, ...] = ()
     link_audit: Literal["error", "warn", "off"] = "error"
+    strict_rpath_sanity_check: bool = False
+    filter_rpath_sanity_libs: tuple[str, ...] = ()
+    fail_on_mod_files_gcccore: bool = False
 
     # What is left in the prefix.
     module_syntax: Literal["Lua", "Tcl"] = "Lua"
@@ -112,6 +135,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     umask: int | None = None
     group: str | None = None
     set_gid_bit: bool = False
+    sticky_bit: bool = False
     group_writable_installdir: bool | None = None  # None: as the umask says
     read_only_installdir: bool = False
     keep_build_dir: bool = False

@@ -131,7 +131,7 @@ def test_a_prefix_of_ones_own_never_installs_into_the_sites_folders(monkeypatch)
     ("line", "stopped"),
     [
         ("module-naming-scheme = HierarchicalMNS", {"list", "fetch", "build"}),
-        ("minimal-toolchains = yes", {"fetch", "build"}),
+        ("try-update-deps = yes", {"fetch", "build"}),
         ("use-ccache = /cache", {"build"}),
         ("dry-run = yes", {"build"}),
         ("job-backend = GC3Pie\ngithub-user = me\nmodule-naming-scheme = EasyBuildMNS", set()),
@@ -156,9 +156,9 @@ def test_without_easybuilds_configuration_its_reader_is_not_imported():
 
 def test_the_manual_lists_every_setting_and_every_option_of_eb():
     docs = Path(__file__).parents[2] / "docs"
-    rows = re.findall(r"^\| `([a-z-]+)` \| .* \| (.*) \|$", (docs / "configuration.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z0-9-]+)` \| .* \| (.*) \|$", (docs / "configuration.md").read_text(), re.MULTILINE)
     assert dict(rows) == {name: option.help for name, option in OPTIONS.items()}
-    named = set(re.findall(r"`(?:--)?([a-z-]+)`", (docs / "from-easybuild.md").read_text()))
+    named = set(re.findall(r"`(?:--)?([a-z0-9-]+)`", (docs / "from-easybuild.md").read_text()))
     assert {name for name, option in eb_options().items() if option.use != "refused"} <= named
 
 

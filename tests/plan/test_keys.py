@@ -44,14 +44,30 @@ IN_THE_KEY = {
     "filter_deps": ("CUDA",),
     "filter_env_vars": ("CPATH",),
     "keep_env": ("FLAVOUR",),
+    "sysroot": Path("/compat"),
+    "module_search_path_headers": "include_paths",
+    "prefer_python_search_path": "EBPYTHONPREFIXES",
+    "lib_lib64_symlink": False,
+    "lib64_lib_symlink": False,
+    "search_path_cpp_headers": "cpath",
+    "search_path_linker": "library_path",
+    "default_opt_level": "opt",
+    "keep_debug_symbols": True,
+    "rpath_override_dirs": (Path("/first"),),
+    "rpath_filter": ("/opt.*",),
+    "minimal_build_env": ("CC:cc",),
+    "env_for_shebang": "/bin/env",
+    "eb_options": ("--banned-linked-shared-libs=z",),
     "ignore_easybuild": ("sysroot",),
 }
 IN_THE_KEY_BY_WHAT_THEY_NAME = """
     from_pr from_commit include_easyblocks_from_pr include_easyblocks_from_commit pr_target_account pr_target_repo
     github_api
+    minimal_toolchains add_system_to_minimal_toolchains use_existing_modules include_toolchains amdgcn_capabilities
     use_host upstream hooks hooks_for include_easyblocks try_toolchain try_software_version try_amend map_toolchains
     recipes sources mirrors fallback_mirrors skip module_only"""
 CHECKED_OR_DONE_AT_A_RESTORE = """
+    enforce_checksums sticky_bit strict_rpath_sanity_check filter_rpath_sanity_libs fail_on_mod_files_gcccore
     prefix software_dir modules_dir hide_deps hidden external_modules_metadata skip_tests ignore_test_failure
     skip_sanity_check link_audit test_policy module_syntax set_default_module umask group set_gid_bit
     group_writable_installdir read_only_installdir accept_eula_for"""

@@ -26,13 +26,12 @@ class Option(NamedTuple):
 
     @property
     def repeats(self) -> bool:
-        return self.read is values.pull_requests or self.read in (
-            values.names,
-            values.paths,
-            values.module_folders,
-            values.places,
-            values.amendments,
-        )
+        return self.read in values.OF_SEVERAL
+
+
+def _choice(name: str, words: str, meaning: str) -> Option:
+    """The first of the words is the default."""
+    return Option(name, one_of(*words.split()), words.replace(" ", "|"), f"{meaning} (default: {words.split()[0]})")
 
 
 GROUPS: dict[str, tuple[Option, ...]] = {
@@ -69,6 +68,10 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("external-modules-metadata", values.paths, "FILE", "names and roots of external modules"),
         Option("rebuild", switch, "", "build the named recipes even if they are installed"),
         Option("dependencies", switch, "", "build the dependencies that are missing (default: yes)"),
+        Option("minimal-toolchains", switch, "", "take each dependency from the lowest subtoolchain that has it"),
+        Option("add-system-to-minimal-toolchains", switch, "", "count `system` as the lowest subtoolchain"),
+        Option("use-existing-modules", switch, "", "take a dependency from a subtoolchain that has it installed"),
+        Option("enforce-checksums", switch, "", "refuse to build from a source or patch that has no checksum"),
         Option("hidden", switch, "", "install the named recipes as hidden modules"),
         Option("try-toolchain", values.toolchain, "NAME,VERSION", "move the recipes to this toolchain"),
         Option("map-toolchains", switch, "", "with --try-toolchain, move dependencies too (default: yes)"),
@@ -82,6 +85,22 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("hooks", values.path, "FILE", "the site's EasyBuild hooks, which send every package to `eb`"),
         Option("hooks-for", values.names, "A,B", "the only packages that the hooks concern"),
         Option("include-easyblocks", values.places, "GLOB", "the site's easyblocks, whose packages go to `eb`"),
+        Option("include-toolchains", values.places, "GLOB", "the site's toolchains, whose packages go to `eb`"),
+        Option("eb-options", values.eb_words, "WORD", "an option that only `eb` has; the packages concerned go to it"),
+        Option("sysroot", values.folder, "DIR", "the root of the system to build against (default: /)"),
+        Option("amdgcn-capabilities", values.names, "gfx90a,gfx942", "AMD GPUs to build for"),
+        Option("rpath-override-dirs", values.paths, "DIR", "folders that come first in every RPATH"),
+        Option("rpath-filter", values.patterns, "REGEX", "folders of libraries to keep out of RPATHs"),
+        _choice("search-path-cpp-headers", "flags cpath include_paths", "how builds find headers"),
+        _choice("search-path-linker", "flags library_path", "how builds find libraries"),
+        _choice("module-search-path-headers", "cpath include_paths", "how modules offer headers"),
+        _choice("prefer-python-search-path", "PYTHONPATH EBPYTHONPREFIXES", "how modules offer Python packages"),
+        _choice("default-opt-level", "defaultopt noopt lowopt opt", "optimisation, unless a recipe chooses"),
+        Option("keep-debug-symbols", switch, "", "compile with -g, unless a recipe chooses"),
+        Option("minimal-build-env", values.pairs, "A:B", "the system toolchain's variables (default: CC:gcc,CXX:g++)"),
+        Option("env-for-shebang", values.text, "COMMAND", "what starts mended scripts (default: /usr/bin/env)"),
+        Option("lib-lib64-symlink", switch, "", "link lib to lib64 in an install that lacks it (default: yes)"),
+        Option("lib64-lib-symlink", switch, "", "link lib64 to lib in an install that lacks it (default: yes)"),
         Option("isolate-network", switch, "", "give build steps loopback only (default: yes)"),
         Option("allow-network", values.names, "NAME[:PHASE]", "let a package, or one of its phases, use the network"),
     ),
@@ -131,6 +150,9 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("allow-write", values.paths, "PATH", "folders of the system or other installs that builds may change"),
         Option("keep-env", values.names, "A,B", "variables that reach the builds; patterns such as 'LM_*' work"),
         Option("link-audit", one_of("error", "warn", "off"), "error|warn|off", "what a faulty link does to a build"),
+        Option("strict-rpath-sanity-check", switch, "", "fail an install whose programs need LD_LIBRARY_PATH"),
+        Option("filter-rpath-sanity-libs", values.names, "A,B", "libraries that the link audit need not find"),
+        Option("fail-on-mod-files-gcccore", switch, "", "fail a GCCcore package that installs Fortran's .mod files"),
         Option("skip-tests", switch, "", "leave out the test phase"),
         Option("ignore-test-failure", switch, "", "install even if tests fail, with a warning"),
         Option("test-reruns", count(0), "N", "how often failed tests are run again (default: 2)"),
@@ -145,6 +167,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("umask", values.umask, "OCTAL", "the umask of installed files"),
         Option("group", values.text, "NAME", "the group of installed files"),
         Option("set-gid-bit", switch, "", "set the set-group-ID bit on installed folders"),
+        Option("sticky-bit", switch, "", "set the sticky bit on an install's folder and on new ones of the prefix"),
         Option("group-writable-installdir", switch, "", "let the group change installs (default: as the umask says)"),
         Option("read-only-installdir", switch, "", "take write permission from installed files"),
     ),

@@ -36,6 +36,29 @@ def amendments(value: object) -> tuple[str, ...]:
     return texts(value)
 
 
+def pairs(value: object) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*:[^:]*", item) for item in names(value)):
+        raise ValueError("expected NAME:VALUE,NAME:VALUE")
+    return names(value)
+
+
+def patterns(value: object) -> tuple[str, ...]:
+    for item in names(value):
+        try:
+            re.compile(item)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"expected regular expressions: {error}") from None
+    return names(value)
+
+
+def eb_words(value: object) -> tuple[str, ...]:
+    from stoker.plan.eb_only import CONCERNS, option_in
+
+    if not all(item.startswith("--") and option_in(item) in CONCERNS for item in texts(value)):
+        raise ValueError(f"expected one of --{', --'.join(sorted(CONCERNS))}")
+    return texts(value)
+
+
 def toolchain(value: object) -> tuple[str, ...]:
     pair = tuple(part.strip() for item in texts(value) for part in item.split(","))
     if len(pair) != 2 or not any(pair):
@@ -53,6 +76,12 @@ def path(value: object) -> Path:
     if not text(value) or "\0" in text(value):
         raise ValueError("expected a path")
     return Path(os.path.abspath(os.path.expanduser(text(value))))
+
+
+def folder(value: object) -> Path:
+    if not os.path.isdir(path(value)):
+        raise ValueError("expected a folder that exists")
+    return path(value)
 
 
 def paths(value: object) -> tuple[Path, ...]:
@@ -120,3 +149,6 @@ def one_of(*choices: str) -> Reader:
         raise ValueError(f"expected {' or '.join(choices)}")
 
     return read
+
+
+OF_SEVERAL = (names, paths, module_folders, places, amendments, pairs, patterns, eb_words, pull_requests)

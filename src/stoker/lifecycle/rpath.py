@@ -1,5 +1,6 @@
 """Put the wrappers that add an RPATH in the way of every link of a build."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -50,11 +51,14 @@ def _run_path(context: BuildContext, library_dirs: Iterable[str]) -> RunPath:
     others = [
         folder
         for folder in library_dirs
-        if is_worth_an_entry(folder) and not any(Path(folder).is_relative_to(gone) for gone in passing)
+        if is_worth_an_entry(folder)
+        and not any(Path(folder).is_relative_to(gone) for gone in passing)
+        and not any(re.match(pattern, folder) for pattern in settings.rpath_filter)
     ]
     roots = [str(package.root) for package in context.loaded.values() if is_worth_an_entry(f"{package.root}/lib")]
     return RunPath(
-        entries=list(dict.fromkeys(own + others)),
+        entries=list(dict.fromkeys([*map(str, settings.rpath_override_dirs), *own, *others])),
+        filters=settings.rpath_filter,
         lasting=[
             str(install),
             str(settings.software_dir),

@@ -55,7 +55,8 @@ def search_paths(package: Builder, *, distinct: bool = True) -> Asking[list[AddP
 
 
 def _wanted(package: Builder) -> dict[str, _SearchPathEntries]:
-    headers = _HEADER_VARIABLES[package.option("module_search_path_headers") or "cpath"]
+    usual = package.context.settings.module_search_path_headers
+    headers = _HEADER_VARIABLES[package.option("module_search_path_headers") or usual]
     tables = [_USUAL, *(extension.search_paths() for extension in package.extensions if extension.extends_module)]
     for builder in (*package.components, package):
         tables += [builder.search_paths(), builder.option("modextrapaths")]
@@ -96,7 +97,11 @@ def _python_paths(package: Builder) -> Asking[list[AddPath]]:
     folders = yield from matches("lib/python[0-9]*/site-packages", root, "dir")
     paths = [AddPath("PYTHONPATH", str(folder)) for folder in folders]
     python = package.dependency("Python")
-    if paths and python and not python.build_only and (yield from matches("lib/python*/site-packages/*.pth", root)):
+    if not paths or not python or python.build_only:
+        return paths
+    if package.context.settings.prefer_python_search_path == "EBPYTHONPREFIXES":
+        return [AddPath("EBPYTHONPREFIXES", str(root))]
+    if (yield from matches("lib/python*/site-packages/*.pth", root)):
         paths.append(AddPath("EBPYTHONPREFIXES", str(root)))
     return paths
 

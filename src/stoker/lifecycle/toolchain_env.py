@@ -8,6 +8,7 @@ from stoker.builders.context import BuildContext
 from stoker.errors import StokerError
 from stoker.lifecycle.rpath import wrap_linkers
 from stoker.toolchains.compilers import ToolchainOptions
+from stoker.toolchains.options import with_site_defaults
 from stoker.toolchains.table import NATIVE
 from stoker.toolchains.toolset import Toolset
 from stoker.toolchains.variables import compiler_variables, library_variables
@@ -22,9 +23,15 @@ def prepare_toolchain(context: BuildContext, options: ToolchainOptions) -> Actio
     folders = yield from _find_folders(context)
     toolset = _toolset(context)
     compiler, package = toolset.compiler, context.spec.recipe.package
+    settings = context.settings
+    options = with_site_defaults(context.spec.recipe.toolchain.name, options, settings)
+    if settings.sysroot:
+        yield from _offer_packages_of(settings.sysroot, context.env.get("PKG_CONFIG_PATH", ""))
     if context.spec.recipe.toolchain.is_system:
-        yield SetEnv({"CC": compiler.c, "CXX": compiler.cxx})
+        yield SetEnv({name: value for name, _, value in (pair.partition(":") for pair in settings.minimal_build_env)})
     else:
+        if not any(map(options.get, compiler.levels)):
+            options = {**options, settings.default_opt_level: True}
         variables = compiler_variables(compiler, options, context.settings.optarch, package.templates["arch"])
         variables |= _library_variables(context, toolset, folders, options)
         variables |= _search_variables(context, toolset, folders, options)
@@ -34,6 +41,14 @@ def prepare_toolchain(context: BuildContext, options: ToolchainOptions) -> Actio
     if context.settings.rpath and options.get("rpath", True):
         runtime = _paths(folders, compiler.packages, "lib64", "lib")
         yield from wrap_linkers(context, compiler, [*library_dirs, *runtime])
+
+
+def _offer_packages_of(sysroot: Path, known: str) -> Actions:
+    """The dependencies' own stay ahead."""
+    folders = [sysroot / "usr" / name / "pkgconfig" for name in ("lib", "lib64")]
+    found: Iterable[Path] = yield Find("usr/lib*/pkgconfig", sysroot, "dir", placeholder=tuple(folders))
+    if added := [str(folder) for folder in folders if folder in found]:
+        yield SetEnv({"PKG_CONFIG_PATH": ":".join(dict.fromkeys(filter(None, (*known.split(":"), *added))))})
 
 
 def _toolset(context: BuildContext) -> Toolset:

@@ -21,6 +21,18 @@ def refuse_faults(plan: Plan, finder: RecipeFinder) -> None:
             raise fault
 
 
+def refuse_unpinned(plan: Plan) -> None:
+    """For --enforce-checksums."""
+    for spec in plan.steps:
+        if spec.to_build and not spec.host and spec.mode in ("build", "skip"):
+            recipe = spec.recipe
+            patches = (*(patch for part in recipe.parts for patch in part.patches), *recipe.post_install_patches)
+            files = (*(source for part in recipe.parts for source in part.sources), *(each.file for each in patches))
+            if bare := [file.filename for file in files if not any(file.checksums)]:
+                cause = f"--enforce-checksums: there is no checksum for {', '.join(dict.fromkeys(bare))}"
+                raise InputError(cause, file=recipe.path, hint="`stoker checksums` adds them")
+
+
 def toolchain_faults(recipe: Recipe) -> Iterator[InputError]:
     options = recipe.package.parameters.get("toolchainopts")
     if options and is_native(recipe.toolchain.name):

@@ -1,6 +1,6 @@
 """The toolchains below a toolchain, with the versions that their recipes give them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from stoker.recipe.model import Recipe, ToolchainName, full_version
@@ -15,20 +15,23 @@ class Recipes(Protocol):
     def has(self, module: str) -> bool: ...
 
 
-def hierarchy(toolchain: ToolchainName, recipes: Recipes) -> tuple[ToolchainName, ...]:
+def hierarchy(
+    toolchain: ToolchainName, recipes: Recipes, families: Mapping[str, tuple[str, ...]] = SUBTOOLCHAINS
+) -> tuple[ToolchainName, ...]:
     """The toolchain and all below it, level by level, as in foss, gompi, gfbf, GCC, GCCcore."""
     found = {toolchain.name: toolchain}
     queue = [toolchain]
     for current in queue:
-        for below in _subtoolchains(current, recipes):
+        for below in _subtoolchains(current, recipes, families.get(current.name)):
             if below.name not in found:
                 found[below.name] = below
                 queue.append(below)
     return tuple(queue)
 
 
-def _subtoolchains(toolchain: ToolchainName, recipes: Recipes) -> Iterator[ToolchainName]:
-    names = SUBTOOLCHAINS.get(toolchain.name)
+def _subtoolchains(
+    toolchain: ToolchainName, recipes: Recipes, names: tuple[str, ...] | None
+) -> Iterator[ToolchainName]:
     if names == () or (recipe := recipes.find(f"{toolchain.name}/{toolchain.version}")) is None:
         return
     versions = dict(reversed(list(_mentions(recipe))))

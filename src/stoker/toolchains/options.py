@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stoker.errors import did_you_mean
+from stoker.settings import Settings
 from stoker.toolchains.table import NATIVE
 
 _SWITCHES = ("cciscxx", "openmp", "packed-linker-options", "rpath", "vectorize")  # besides those of the compiler
@@ -12,6 +13,18 @@ _CHOICES = {
     "search-path-cpp-headers": ("flags", "cpath", "include_paths"),
     "search-path-linker": ("flags", "library_path"),
 }
+
+
+def with_site_defaults(toolchain: str, options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+    """What a recipe leaves open, the settings decide."""
+    if toolchain == "system":
+        return dict(options)
+    defaults = {
+        "debug": settings.keep_debug_symbols or None,
+        "search-path-cpp-headers": settings.search_path_cpp_headers,
+        "search-path-linker": settings.search_path_linker,
+    }
+    return {**options, **{name: value for name, value in defaults.items() if value and options.get(name) is None}}
 
 
 def known_options(toolchain: str) -> tuple[str, ...]:

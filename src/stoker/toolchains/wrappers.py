@@ -1,5 +1,6 @@
 """The shell scripts that give every link its RPATH. Besides what they wrap, they only start awk, for response files."""
 
+import re
 from collections.abc import Sequence
 from shlex import quote
 
@@ -72,7 +73,7 @@ add() {{
         */lib/gcc/*) return ;;
         */lib/../lib/|*/lib/../lib64/|*/lib64/../lib/|*/lib64/../lib64/) return ;; # gcc passes it plain too
     esac
-    case $folder/ in
+{filtered}    case $folder/ in
         {lasting}) ;;
         {passing}) return ;;
     esac
@@ -99,12 +100,23 @@ class RunPath(Struct, frozen=True):
     entries: Sequence[str]  # for every link, whatever its environment
     lasting: Sequence[str]  # a -L folder below one of these is added
     passing: Sequence[str]  # otherwise, one below these is not: it is the system's, or gone after the build
+    filters: Sequence[str] = ()  # regular expressions for -L folders that are never added
 
 
 def is_worth_an_entry(folder: str) -> bool:
     """CUDA's stubs would hide the driver at run time, and the system's folders would hide the dependencies."""
     in_system = any(f"{folder}/".startswith(f"{system}/") for system in SYSTEM_FOLDERS)
     return folder.startswith("/") and "stubs" not in folder.split("/") and not in_system
+
+
+def shell_pattern(expression: str) -> str | None:
+    """For `case`: what starts with a match of the regular expression. None if it is more than text, . and .*"""
+    body = expression.removeprefix("^").removesuffix("$")
+    pieces = re.findall(r"\.\*|\\[^\w]|\.|[^][(){}|?*+^$\\.]+", body)
+    if "".join(pieces) != body:
+        return None
+    pattern = "".join({".*": "*", ".": "?"}.get(piece) or quote(piece.removeprefix("\\")) for piece in pieces)
+    return (pattern or "''") if expression.endswith("$") else f"{pattern}*"
 
 
 def linker_wrapper(real: str, path: RunPath) -> str:
@@ -117,7 +129,9 @@ def compiler_wrapper(real: str, path: RunPath, only_with: str = "") -> str:
 
 
 def _scan(path: RunPath, only_with: str = "") -> str:
+    filtered = "|".join(filter(None, map(shell_pattern, path.filters)))
     return _SCAN.format(
+        filtered=f"    case $folder in {filtered}) return ;; esac\n" if filtered else "",
         rpath=quote(":".join(path.entries)),
         words_of_file=quote(_WORDS_OF_FILE),
         only_with=quote(only_with) if only_with else "*",

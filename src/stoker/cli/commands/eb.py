@@ -22,7 +22,12 @@ from stoker.config.easybuild.table import CHOICES, eb_options
 from stoker.errors import StokerError
 
 TAKES_WORDS = True
-_TITLES = {"command": "what to do", "setting": "settings", "void": "accepted, with nothing to do for stoker"}
+_TITLES = {
+    "command": "what to do",
+    "setting": "settings",
+    "eb": "the packages that these concern go to `eb`",
+    "void": "accepted, with nothing to do for stoker",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,6 +15,11 @@ CHOICES = {
     "color": ("auto", "always", "never"),
     "output-style": ("auto", "basic", "no_color", "rich"),
     "detect-loaded-modules": ("error", "ignore", "purge", "unload", "warn"),
+    "search-path-cpp-headers": ("flags", "cpath", "include_paths"),
+    "search-path-linker": ("flags", "library_path"),
+    "module-search-path-headers": ("cpath", "include_paths"),
+    "prefer-python-search-path": ("PYTHONPATH", "EBPYTHONPREFIXES"),
+    "default-opt-level": ("noopt", "lowopt", "defaultopt", "opt"),
     "modules-tool": ("EnvironmentModules", "EnvironmentModulesC", "EnvironmentModulesTcl", "Lmod"),
 }
 WHEN_BARE = {"inject-checksums": "sha256", "zip-logs": "gzip", "robot": ()}
@@ -28,7 +33,7 @@ class EbOption(NamedTuple):
     name: str
     letter: str
     kind: str  # flag, text, number, list, repeated, optional or robot
-    use: str  # setting; command (only `stoker eb` acts on it); void; refused
+    use: str  # setting; command (only `stoker eb` acts on it); eb (only `eb` does); void; refused
     bearing: str  # the group of settings on which it bears when it is not acted on, or "job"
     default: str  # as text; alternatives that come to the same are joined by |
 

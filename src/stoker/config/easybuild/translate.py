@@ -26,9 +26,18 @@ SAME_NAME = (
     *("skip-sanity-check", "ignore-test-failure", "ignore-osdeps", "keep-going", "job-cores", "include-easyblocks"),
     *("umask", "group", "set-gid-bit", "group-writable-installdir", "read-only-installdir", "filter-env-vars"),
     *("accept-eula-for", "set-default-module", "update-modules-tool-cache", "try-toolchain", "hide-deps"),
+    *("minimal-toolchains", "add-system-to-minimal-toolchains", "use-existing-modules", "enforce-checksums"),
+    *("include-toolchains", "sysroot", "amdgcn-capabilities", "rpath-override-dirs", "rpath-filter"),
+    *("search-path-cpp-headers", "search-path-linker", "module-search-path-headers", "prefer-python-search-path"),
+    *("default-opt-level", "keep-debug-symbols", "minimal-build-env", "env-for-shebang", "lib-lib64-symlink"),
+    *("lib64-lib-symlink", "strict-rpath-sanity-check", "filter-rpath-sanity-libs", "fail-on-mod-files-gcccore"),
+    *("sticky-bit",),
 )
 NO_CPU_FLAGS = "GCC:;Intel:;Clang:;LLVM:;NVHPC:"  # an empty optarch, which to stoker would mean this CPU
-_LAYOUT = ("installpath", "prefix", "installpath-software", "installpath-modules", "subdir-software", "subdir-modules")
+_LAYOUT = (
+    *("pretend", "installpath", "prefix", "installpath-software", "installpath-modules"),
+    *("subdir-software", "subdir-modules"),
+)
 _BELOW_PREFIX = {"installpath": "", "buildpath": "build", "sourcepath": "sources", "repositorypath": "ebfiles_repo"}
 
 Translation = Iterator[tuple[str, object, Given]]
@@ -48,6 +57,8 @@ def _choice(name: str, raw: object, given: Given) -> Choice:
 
 def folder(configuration: Configuration, name: str) -> str:
     """installpath, buildpath, sourcepath or repositorypath: as given, or else below the prefix."""
+    if name == "installpath" and configuration.value("pretend"):
+        return os.path.expanduser("~/easybuildinstall")
     if value := configuration.value(name):
         return "/".join(value) if name == "repositorypath" else str(value)  # that one may name a subfolder
     return os.path.join(configuration.value("prefix") or os.path.expanduser(DEFAULT_PREFIX), _BELOW_PREFIX[name])
@@ -76,7 +87,9 @@ def _layout(configuration: Configuration) -> Translation:
                 raise OptionError(f"{given.origin}: subdir-{kind} must be a relative path")
             yield f"{kind}-dir", os.path.join(root, given.value), given
     cause = configuration.get("prefix", cause)
-    if "installpath" in configuration:  # or else they follow whichever prefix counts in the end
+    if "installpath" in configuration or configuration.value(
+        "pretend"
+    ):  # or else they follow whichever prefix counts in the end
         yield "build-dir", folder(configuration, "buildpath"), cause
         yield "sources", folder(configuration, "sourcepath"), cause
     yield "recipe-archive", folder(configuration, "repositorypath"), cause
@@ -119,6 +132,10 @@ def _combined(configuration: Configuration) -> Translation:
         yield "dependencies", given.value is not False, given
     if given := configuration.get("robot-paths") or (given if given and given.value else None):
         yield "recipes", robot_paths(configuration), given
+    if given := configuration.get("extra-source-urls"):
+        yield "fallback-mirrors", given.value.split("|"), given
+    if handed := [given for given in configuration.values() if given.option.use == "eb" and not given.is_default]:
+        yield "eb-options", sorted(map(spelling, handed)), handed[0]
     if given := configuration.get("hide-toolchains"):
         yield "hide-deps", configuration.value("hide-deps", ()) + given.value, given
     if given := configuration.get("try-toolchain-name") or configuration.get("try-toolchain-version"):
