@@ -147,6 +147,7 @@ class FixShebangs(Action, frozen=True):
     root: Path
     pattern: str
     language: str
+    env: str = "/usr/bin/env"
 
 
 class AddMode(Action, frozen=True):

@@ -37,7 +37,7 @@ def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
     def installed_as(module: str) -> str | None:
         return next(filter(store.installed, (module, hidden_name(module))), None)
 
-    resolver = Resolver(catalog, lambda module: installed_as(module) is not None)
+    resolver = Resolver(catalog, lambda module: installed_as(module) is not None, settings)
     nodes = walk(
         catalog, lambda recipe: () if recipe.name in settings.use_host else edges_of(recipe, resolver, filters)
     )

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 from stoker.api.pull_requests import refuse_pulls
 from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.remembered import RememberedSupport
+from stoker.naming import hidden_name
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Plan
-from stoker.plan.refusals import refuse_faults
+from stoker.plan.refusals import refuse_faults, refuse_unpinned
 from stoker.plan.resolve import resolve
+from stoker.plan.resolver import Resolver
 from stoker.plan.scope import narrowed
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe, Source
@@ -50,7 +52,10 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
     finder = RecipeFinder(recipes, index, settings.recipes)
     plan = draft_plan(finder, settings)
     refuse_faults(plan, finder)
-    return narrowed(plan, settings, Store(settings).installed)
+    plan = narrowed(plan, settings, Store(settings).installed)
+    if settings.enforce_checksums:
+        refuse_unpinned(plan)
+    return plan
 
 
 def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
@@ -58,9 +63,21 @@ def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
     refuse_pulls(settings)
     builders = RememberedSupport(settings, finder.index.stamp_of)
     try:
-        return judge(resolve(finder, settings.filter_deps), _prefix_and_host(settings, builders), settings)
+        return judge(
+            resolve(finder, settings.filter_deps, _resolver(finder, settings)),
+            _prefix_and_host(settings, builders),
+            settings,
+        )
     finally:
         builders.save()
+
+
+def _resolver(finder: RecipeFinder, settings: Settings) -> Resolver:
+    """Only --use-existing-modules lets the prefix have a say in what a dependency means."""
+    if not settings.use_existing_modules:
+        return Resolver(finder, settings=settings)
+    installed = Layers(settings).installed
+    return Resolver(finder, lambda module: bool(installed(module) or installed(hidden_name(module))), settings)
 
 
 def _prefix_and_host(settings: Settings, builders: RememberedSupport) -> PrefixAndHost:

@@ -40,7 +40,7 @@ class TriedRecipes:
         self.settings = settings
         self.catalog = RecipeFinder(named, index, settings.recipes)
         self.installed = Layers(settings).installed
-        self.resolver = Resolver(self.catalog, lambda module: self.installed(module) is not None)
+        self.resolver = Resolver(self.catalog, lambda module: self.installed(module) is not None, settings)
         self.filters = DependencyFilter(settings.filter_deps)
         self.made: dict[str, tuple[Recipe, str]] = {}  # by module: as read in the original's place, and its text
 

@@ -22,6 +22,7 @@ from stoker.recipe.templates import expand
 from stoker.settings import Settings
 from stoker.toolchains.mpi import Mpi
 from stoker.toolchains.optarch import GENERIC
+from stoker.toolchains.options import with_site_defaults
 from stoker.toolchains.table import NATIVE
 from stoker.toolchains.toolset import Toolset
 
@@ -218,7 +219,8 @@ class Builder:
         return self.toolchain.compiler.optarch(self.settings.optarch) == GENERIC
 
     def toolchain_option(self, name: str) -> Any:
-        return (self.recipe.package.parameters.get("toolchainopts") or {}).get(name)
+        written = self.recipe.package.parameters.get("toolchainopts") or {}
+        return with_site_defaults(self.recipe.toolchain.name, written, self.context.settings).get(name)
 
     def run(self, *command: object, **details: Any) -> Run:
         """A `Run` of the words that aren't empty, which keeps to the recipe's `maxparallel`."""

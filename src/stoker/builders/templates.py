@@ -14,19 +14,20 @@ _OTHER_MPIS = (
 
 _HINTS = {
     "cuda_": "name the GPUs to build for, as in --cuda-compute-capabilities 8.0,9.0",
-    "amdgcn_": "set amdgcn_capabilities in the recipe",
+    "amdgcn_": "set amdgcn_capabilities in the recipe, or give --amdgcn-capabilities",
     "mpi_cmd_prefix": "it needs an MPI library in the toolchain or among the dependencies",
 }
 
 
 def build_templates(context: BuildContext) -> dict[str, str]:
     stand_ins = ((loaded.name, loaded.version) for loaded in context.loaded.values() if loaded.is_host)
-    amdgcn = as_list(context.spec.recipe.package.parameters.get("amdgcn_capabilities"))
+    own = as_list(context.spec.recipe.package.parameters.get("amdgcn_capabilities"))
+    amdgcn = list(context.settings.amdgcn_capabilities) or own
     scope = {
         **dependency_templates(stand_ins),
         **_cuda_templates(cuda_capabilities(context)),
         **(_amdgcn_templates(amdgcn) if amdgcn else {}),
-        "sysroot": "",
+        "sysroot": str(context.settings.sysroot or ""),
         "software_commit": "",
         "rpath_enabled": str(context.settings.rpath).lower(),
     }

@@ -81,7 +81,7 @@ def _(action: actions.Write) -> Iterator[str]:
 
 @describe.register
 def _(action: actions.FixShebangs) -> Iterator[str]:
-    yield f"start the {action.language} scripts of {action.root / action.pattern} with /usr/bin/env"
+    yield f"start the {action.language} scripts of {action.root / action.pattern} with {action.env}"
 
 
 @describe.register

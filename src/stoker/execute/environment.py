@@ -38,9 +38,9 @@ def _user_name() -> str:
         return os.environ.get("USER") or str(os.geteuid())
 
 
-def clean_environment(home: Path, temporary: Path, keep: Iterable[str]) -> dict[str, str]:
+def clean_environment(home: Path, temporary: Path, keep: Iterable[str], sysroot: Path | None = None) -> dict[str, str]:
     return {
-        "PATH": SYSTEM_PATH,
+        "PATH": f"{sysroot}/usr/bin:{sysroot}/bin:{SYSTEM_PATH}" if sysroot else SYSTEM_PATH,
         "HOME": str(home),
         "TMPDIR": str(temporary),
         "USER": _user_name(),

@@ -19,7 +19,7 @@ def fix_shebangs(action: FixShebangs) -> None:
     for match in files.find(Find(action.pattern, kind="file"), action.root):
         script = match.resolve()
         text = _script_in(script) if script.is_relative_to(root) else None
-        if text is not None and (fixed := _fixed(text, action.language)) != text:
+        if text is not None and (fixed := _fixed(text, action.language, action.env)) != text:
             _rewrite(script, fixed)
 
 
@@ -37,9 +37,9 @@ def _script_in(file: Path) -> str | None:
     return None if is_data else text
 
 
-def _fixed(text: str, language: str) -> str:
+def _fixed(text: str, language: str, env: str) -> str:
     """A script without a first line gets one. One in another language stays as it is."""
-    shebang = f"#!/usr/bin/env {language}\n"
+    shebang = f"#!{env} {language}\n"
     if not text.startswith("#!"):
         return shebang + text
     first, _, rest = text.partition("\n")

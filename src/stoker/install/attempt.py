@@ -142,7 +142,7 @@ class Attempt:
         for phase in phases:
             self.phase = self._unannounced = title(phase)
             self.commands.last = None
-            if phase.name == self.job.stop_before:
+            if (stop := self.job.stop_before) and list(Phase).index(phase.name) >= list(Phase).index(stop):
                 return False
             self.commands.offline = self.isolation.network and not self._may_use_network(phase.name)
             drive(phase.actions, partial(self._perform, phase))

@@ -37,9 +37,14 @@ def check_links(
     """Yields warnings, and then raises the first error."""
     providers = {name: package.root for name, package in context.loaded.items() if not package.is_host}
     new, errors = context.spec.mode != "sanity-check-only", []
+    if root := context.settings.sysroot:  # its loader searches these
+        folders = (f"{root}/{folder}" for folder in ("lib64", "usr/lib64", "lib", "usr/lib"))
+        env = {**env, "LD_LIBRARY_PATH": ":".join(filter(None, (env.get("LD_LIBRARY_PATH"), *folders)))}
     for problem in audit_links(
         context.install_dir, workspace, env, providers, excused.everything, prebuilt_files=excused.files, new=new
     ):
+        if problem.kind == "unresolved" and problem.subject in context.settings.filter_rpath_sanity_libs:
+            continue
         fatal = problem.severity == "error" and context.settings.link_audit == "error"
         log.line(f"link audit: {'error' if fatal else 'warning'}: {problem.text}")
         if fatal:

@@ -95,5 +95,5 @@ class Workspace:
             BUILD_MARK: str(self.install_dir),
             # Or else a prefix inside a checkout lends its git version to what is built.
             "GIT_CEILING_DIRECTORIES": str(self.root),
-            **clean_environment(self.home, temporary, self.settings.keep_env),
+            **clean_environment(self.home, temporary, self.settings.keep_env, self.settings.sysroot),
         }

@@ -1,6 +1,8 @@
 """What is done to an install once its files are in place."""
 
-from stoker.actions import Actions, ApplyPatch, FixShebangs, Link, Note
+from pathlib import Path
+
+from stoker.actions import Actions, ApplyPatch, Asking, FixShebangs, Link, Note
 from stoker.builders.base import Builder
 from stoker.builders.helpers import as_list, exists
 
@@ -30,8 +32,10 @@ def _finish(builder: Builder) -> Actions:
 
 def _link_lib_folders(package: Builder) -> Actions:
     """GCC searches every lib64, the system's too, before any lib; and some programs only know one of the names."""
+    settings = package.context.settings
     for present, absent in (("lib", "lib64"), ("lib64", "lib")):
-        there = yield from exists(package.install_dir / present, "dir")
+        wanted = settings.lib64_lib_symlink if absent == "lib64" else settings.lib_lib64_symlink
+        there = wanted and (yield from exists(package.install_dir / present, "dir"))
         if there and not (yield from exists(package.install_dir / absent)):
             yield Link(package.install_dir / absent, present)
 
@@ -39,4 +43,15 @@ def _link_lib_folders(package: Builder) -> Actions:
 def _fix_shebangs(builder: Builder) -> Actions:
     for language in ("bash", "perl", "python"):
         for pattern in as_list(builder.option(f"fix_{language}_shebang_for")):
-            yield FixShebangs(builder.install_dir, pattern, language)
+            yield FixShebangs(builder.install_dir, pattern, language, (yield from _env_command(builder)))
+
+
+def _env_command(builder: Builder) -> Asking[str]:
+    settings = builder.context.settings
+    command = settings.env_for_shebang
+    if settings.sysroot and not command.startswith(f"{settings.sysroot}/"):
+        command = str(settings.sysroot / command.lstrip("/"))
+    program = command.partition(" ")[0]
+    if program != "/usr/bin/env" and not builder.context.dry_run and not (yield from exists(Path(program))):
+        raise builder.error(f"scripts would start with {program}, which does not exist", hint="see --env-for-shebang")
+    return command

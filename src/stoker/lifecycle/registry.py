@@ -13,6 +13,7 @@ from stoker.errors import InputError, StokerError
 from stoker.lifecycle.lookup import builder_class
 from stoker.lifecycle.parameters import obstacle_in
 from stoker.lifecycle.site import site_reason
+from stoker.plan.eb_only import option_reason
 from stoker.plan.model import HostProgram, Spec, Support
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.parameters import COMMON
@@ -25,7 +26,9 @@ __all__ = ["builder_class", "builder_for", "cautions_vary", "files_needed", "sup
 
 
 def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) -> Support:
-    if host is None and (reason := site_reason(recipe, settings) or _obstacle(recipe)):
+    if host is None and (
+        reason := option_reason(recipe, settings) or site_reason(recipe, settings) or _obstacle(recipe)
+    ):
         known = filter(None, (builder_class(part.easyblock) for part in recipe.parts))
         network = ("build",) if any(kind.network for kind in known) else ()
         return Support("eb" if _eb_is_installed() else "missing", reason, network=network)

@@ -11,6 +11,7 @@ from msgspec import msgpack
 import stoker
 from stoker.lifecycle.entry_points import site_builders
 from stoker.lifecycle.site import site_reason
+from stoker.plan.eb_only import option_reason
 from stoker.plan.model import HostProgram, Support
 from stoker.recipe.collection.cache import Cache
 from stoker.recipe.model import Recipe
@@ -33,7 +34,9 @@ class RememberedSupport:
         self._choices = ascii([is_installed("eb"), *(getattr(settings, name) for name in SETTINGS_ASKED)])
 
     def support_for(self, recipe: Recipe, host: HostProgram | None) -> Support:
-        circumstance = host.version if host else site_reason(recipe, self._settings)
+        circumstance = (
+            host.version if host else option_reason(recipe, self._settings) or site_reason(recipe, self._settings)
+        )
         question = f"{recipe.path} {bool(host)} {circumstance!a} {self._choices}"
         stamp = (own := self._stamp_of(recipe)) and f"{own} {_code_stamp()}"
         if answer := self._cache.data(question, stamp):

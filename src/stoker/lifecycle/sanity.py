@@ -9,6 +9,7 @@ from typing import Any
 from stoker.actions import Actions, Asking, ChangeDir, MakeDir, Note, Remove, Require, Run, RunTogether, UseModule
 from stoker.builders.base import Alternatives, Builder, SanityPaths
 from stoker.builders.helpers import as_list
+from stoker.lifecycle.site_checks import site_checks
 from stoker.modules.model import Module
 
 _DEFAULT_PATHS: SanityPaths = ([], ["bin", ("lib", "lib64")])
@@ -38,6 +39,7 @@ def check(package: Builder, module: Module, *, has_build: bool) -> Actions:
             yield run
     for builder in builders:
         yield from builder.sanity()
+    yield from site_checks(package)
     yield ChangeDir(package.context.scratch_dir)
     yield Remove(folder)
 

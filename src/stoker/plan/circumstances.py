@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from hashlib import pbkdf2_hmac
 
+from stoker.plan.build_options import chosen_ingredients
 from stoker.plan.cpu import cpu_target
 from stoker.plan.ingredients import Ingredient, Kind, digest_of
 from stoker.plan.model import Support
@@ -33,6 +34,7 @@ def option_ingredients(recipe: Recipe, settings: Settings) -> Iterator[Ingredien
         yield Ingredient(Kind.OPTION, FILTER_ENV_VARS, ",".join(sorted(settings.filter_env_vars)))
     if optarch := _optarch(recipe, settings):
         yield Ingredient(Kind.OPTION, "optarch", optarch)
+    yield from chosen_ingredients(recipe, settings)
 
 
 def circumstances(recipe: Recipe, support: Support, settings: Settings) -> Iterator[Ingredient]:

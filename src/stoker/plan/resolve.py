@@ -50,8 +50,8 @@ class Resolution(Struct, frozen=True):
         return InputError(fault.cause, file=fault.file, line=fault.line, hint=fault.hint)
 
 
-def resolve(finder: RecipeFinder, filter_deps: Iterable[str] = ()) -> Resolution:
-    resolver, filters = Resolver(finder), DependencyFilter(filter_deps)
+def resolve(finder: RecipeFinder, filter_deps: Iterable[str] = (), resolver: Resolver | None = None) -> Resolution:
+    resolver, filters = resolver or Resolver(finder), DependencyFilter(filter_deps)
     resolution = Resolution(tuple(finder.named), {}, {}, {})
     queue, queued = list(finder.named), set(finder.named)
     for module in queue:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stoker.errors import InputError
 from stoker.settings import Settings
+from stoker.store.layout import state_dir
 from stoker.system.files import walk
 
 _DEFAULT_UMASK = 0o022
@@ -24,6 +25,7 @@ class Permissions:
         self._group = _NO_GROUP if settings.group is None else group_id(settings.group)
         self._umask = (_DEFAULT_UMASK if settings.umask is None else settings.umask) & 0o077
         self._set_gid = stat.S_ISGID if settings.set_gid_bit else 0
+        self._sticky = stat.S_ISVTX if settings.sticky_bit else 0
 
     def apply_to_install(self, root: Path, spared: Container[str] = ()) -> None:
         """`spared` holds relative paths that stay as they are."""
@@ -36,7 +38,7 @@ class Permissions:
         inherited = above.st_gid if above.st_mode & stat.S_ISGID and _is_member(above.st_gid) else _NO_GROUP
         group = inherited if self._group == _NO_GROUP else self._group
         set_gid = self._set_gid | above.st_mode & stat.S_ISGID
-        _apply(str(root), root.lstat(), denied, group, set_gid)
+        _apply(str(root), root.lstat(), denied, group, set_gid | self._sticky)
         for path, entry in walk(root):
             if path not in spared:
                 _apply(entry.path, entry.stat(follow_symlinks=False), denied, group, set_gid)
@@ -67,6 +69,8 @@ class Permissions:
         if self._group not in (_NO_GROUP, status.st_gid):
             os.chown(folder, -1, self._group)
         mode = rights & 0o777 | status.st_mode & stat.S_ISGID | self._set_gid
+        if not folder.is_relative_to(state_dir(self._settings)):  # where colleagues clear up after each other
+            mode |= self._sticky
         if mode != stat.S_IMODE(status.st_mode):
             folder.chmod(mode)
 

@@ -66,7 +66,8 @@ class PythonPackage(UsesPython, LanguagePackage):
         if compiler and self.check_ldshared is not False and self._links_with_another(compiler):
             values["LDSHARED"] = f"{compiler} -shared"
         if self.dependency("CMake"):
-            paths = {"CMAKE_INCLUDE_PATH": self.env.get("CPATH"), "CMAKE_LIBRARY_PATH": self.env.get("LIBRARY_PATH")}
+            headers = self.env.get("CPATH") or self.env.get("C_INCLUDE_PATH")
+            paths = {"CMAKE_INCLUDE_PATH": headers, "CMAKE_LIBRARY_PATH": self.env.get("LIBRARY_PATH")}
             values |= {name: path for name, path in paths.items() if path}
         if values:
             yield SetEnv(values)

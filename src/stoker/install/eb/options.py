@@ -5,6 +5,7 @@ from pathlib import Path
 from stoker.builders.context import BuildContext
 from stoker.install.eb import guard
 from stoker.naming import PackageId
+from stoker.plan.build_options import eb_words
 from stoker.settings import Settings
 from stoker.store.prefix import Store
 
@@ -43,6 +44,7 @@ def options_for(context: BuildContext, modules_dir: Path) -> list[str]:
         _switch("hidden", PackageId.of(context.spec.module).hidden),
         *_joined("cuda-compute-capabilities", context.spec.cuda_capabilities or settings.cuda_compute_capabilities),
         *_of_the_settings(settings),
+        *eb_words(settings),
     ]
 
 
