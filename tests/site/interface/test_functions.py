@@ -33,12 +33,14 @@ def ours(file):
         return load(file).observations()
 
 
-def easybuilds(source, folder):
+def easybuilds(source, folder, *words):
     hooks, out = folder / "hooks.py", folder / "out.json"
     ending = f"def start_hook():\n    import json\n    json.dump(observations(), open({str(out)!r}, 'w'))\n    exit()\n"
     hooks.write_text(f"{source}\n{ending}")
     options = ["--allow-use-as-root-and-accept-consequences", "--prefix=/p", "--optarch=GENERIC", "--filter-deps=zlib"]
-    subprocess.run([*shlex.split(REAL_EB.format(prefix=folder)), *options, f"--hooks={hooks}"], check=True, timeout=600)
+    subprocess.run(
+        [*shlex.split(REAL_EB.format(prefix=folder)), *options, *words, f"--hooks={hooks}"], check=True, timeout=600
+    )
     return json.loads(out.read_text())
 
 

@@ -6,8 +6,10 @@ import pytest
 
 from stoker.errors import StokerError
 from stoker.settings import settings_under
+from stoker.site.interface.build_options import offered_options
 from stoker.site.interface.errors import EasyBuildError, UnofferedUse, place_of
 from stoker.site.interface.importer import load, serving
+from stoker.site.interface.names import offered
 from stoker.site.interface.session import Session
 
 
@@ -99,3 +101,21 @@ def test_an_unknown_toolchain_is_an_error_that_a_hook_can_catch(run):
 def test_isinstance_asks_for_the_easyblocks_names(run):
     source = "from easybuild.easyblocks.generic.bundle import Bundle\nclass Build:\n    easyblock_names = ['Bundle']\n"
     assert run(source + "x = isinstance(Build(), Bundle), isinstance(1, Bundle)").x == (True, False)
+
+
+def test_a_dry_run_changes_no_file_and_runs_no_command(tmp_path):
+    (tmp_path / "hooks.py").write_text(
+        "from easybuild.tools import filetools, run\n"
+        "filetools.remove_file(__file__)\n"
+        "filetools.write_file(__file__ + '.forced', '', forced=True)\n"
+        "run.run_shell_cmd(f'rm {__file__}')\n"
+    )
+    with serving(Session(settings_under(tmp_path, easybuild_said=(("extended-dry-run", "True"),)))):
+        load(tmp_path / "hooks.py")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["hooks.py", "hooks.py.forced"]
+
+
+def test_the_manual_lists_every_name_and_option():
+    page = (Path(__file__).parents[3] / "docs/hook-interface.md").read_text()
+    ours = [name for module, names in offered().items() if "naming" not in module for name in names]
+    assert [name for name in [*ours, *offered_options()] if f"`{name}`" not in page] == []

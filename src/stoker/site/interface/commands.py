@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from stoker.site.interface.errors import EasyBuildError, not_offered
+from stoker.site.interface.rehearsal import is_rehearsal
 from stoker.site.interface.session import current
 
 
@@ -48,6 +49,9 @@ def run_shell_cmd(
     if not isinstance(cmd, str):
         raise not_offered("shell command as a list")
     session, folder, cmd = current(), work_dir or os.getcwd(), cmd.strip()
+    if is_rehearsal() and not in_dry_run:
+        session.say(f"not run in a dry run: {cmd}\n", False)
+        return RunShellCmdResult(cmd, 0, "", None, folder)
     if with_hooks and isinstance(other := session.command_hook("pre", cmd, work_dir=folder, interactive=False), str):
         cmd = other
     session.log(f"$ {cmd}")
@@ -88,7 +92,9 @@ def run_cmd(
     stream_output: bool | None = None,
     with_hooks: bool = True,
 ) -> bool | tuple[str, int]:
-    result = run_shell_cmd(cmd, fail_on_error=False, stdin=inp, work_dir=path, with_hooks=with_hooks)
+    result = run_shell_cmd(
+        cmd, fail_on_error=False, stdin=inp, in_dry_run=force_in_dry_run, work_dir=path, with_hooks=with_hooks
+    )
     if result.exit_code and (log_ok or log_all):
         raise EasyBuildError(str(RunShellCmdError(result)))
     return result.exit_code == 0 if simple else (result.output, result.exit_code)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from stoker.site.interface.configuration import build_option
+from stoker.site.interface.configuration import option_now
 from stoker.site.interface.errors import EasyBuildError, failing_to, not_offered
 from stoker.system.files import remove_tree
 
@@ -39,7 +39,7 @@ def write_file(
     verbose: bool = False,
 ) -> None:
     if os.path.exists(path):
-        if not (append or always_overwrite or build_option("force")):
+        if not (append or always_overwrite or option_now("force")):
             raise EasyBuildError(f"File exists, not overwriting it without --force: {path}")
         if backup:
             back_up_file(path)
@@ -63,8 +63,8 @@ def mkdir(path: AnyPath, parents: bool = False, set_gid: bool | None = None, sti
         return
     if parents:
         mkdir(os.path.dirname(path), True, set_gid, sticky)
-    bits = stat.S_ISGID if (build_option("set_gid_bit") if set_gid is None else set_gid) else 0
-    bits |= stat.S_ISVTX if (build_option("sticky_bit") if sticky is None else sticky) else 0
+    bits = stat.S_ISGID if (option_now("set_gid_bit") if set_gid is None else set_gid) else 0
+    bits |= stat.S_ISVTX if (option_now("sticky_bit") if sticky is None else sticky) else 0
     with failing_to(f"create directory {path}"):
         try:
             os.mkdir(path)

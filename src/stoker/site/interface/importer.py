@@ -13,6 +13,7 @@ from typing import Any
 from stoker.site.interface import errors, names, session
 from stoker.site.interface.errors import NotOffered, UnofferedUse, not_offered
 from stoker.site.interface.names import offer
+from stoker.site.interface.rehearsal import CHANGING, is_rehearsal, unless_rehearsing
 from stoker.site.interface.session import Session
 
 __all__ = ["load", "offer", "serving"]
@@ -46,6 +47,8 @@ class _OfferedModule(ModuleType):
 def _minding_arguments(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(*args: object, **kwargs: object) -> Any:
+        if name in CHANGING.split() and is_rehearsal():
+            return unless_rehearsing(function, *args, **kwargs)
         try:
             return function(*args, **kwargs)
         except TypeError as error:

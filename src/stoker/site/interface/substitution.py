@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from stoker.site.interface.configuration import build_option
+from stoker.site.interface.configuration import option_now
 from stoker.site.interface.errors import EasyBuildError
 from stoker.site.interface.files import AnyPath, as_list, back_up_file, copy_file, read_file, write_file
 from stoker.site.interface.session import current
@@ -33,7 +33,7 @@ def apply_regex_substitutions(
         write_file(path, "\n".join(pieces))
         if len(unmatched) == len(regex_subs) or (match_all and unmatched):
             complaints.append(f"Nothing found to replace {unmatched} in {path}")
-    if complaints and (on_missing_match or build_option("strict")) == "error":
+    if complaints and (on_missing_match or option_now("strict")) == "error":
         raise EasyBuildError("\n".join(complaints))
     for complaint in complaints:
         current().log(complaint)
