@@ -92,6 +92,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     include_easyblocks: tuple[str, ...] = ()  # patterns of files
     include_toolchains: tuple[str, ...] = ()
     eb_options: tuple[str, ...] = ()  # words of `eb`'s command line that only it can act on
+    easybuild_said: tuple[tuple[str, str], ...] = ()  # no option: what `stoker eb` was told, for hooks to ask
     ignore_easybuild: tuple[str, ...] = ()  # settings of EasyBuild that are not read
 
     # Where it runs.

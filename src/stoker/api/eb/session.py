@@ -3,6 +3,8 @@
 import os
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from stoker.config.choices import own_value, settings_from
 from stoker.config.easybuild.standing import DEFAULT_PREFIX
 from stoker.config.easybuild.table import Configuration, OptionError
@@ -14,6 +16,7 @@ from stoker.modules.model import variable_suffix
 from stoker.naming import PackageId
 from stoker.report.console import warn
 from stoker.settings import Settings
+from stoker.site.interface.build_options import worth_keeping
 
 
 def eb_settings(configuration: Configuration, own: list[Choice]) -> Settings:
@@ -27,7 +30,8 @@ def eb_settings(configuration: Configuration, own: list[Choice]) -> Settings:
     settings = settings_from([*weakest, *own, *_defaults(habits), *choices_from(configuration)])
     if (tool := configuration.value("modules-tool", "Lmod")) != "Lmod" and settings.module_syntax == "Lua":
         raise OptionError(f"modules-tool is {tool}, which can't read Lua", hint="set module-syntax to Tcl")
-    return settings
+    said = {name: given.text for name, given in configuration.items()}
+    return replace(settings, easybuild_said=worth_keeping(said))
 
 
 def _defaults(values: Mapping[str, object]) -> list[Choice]:
