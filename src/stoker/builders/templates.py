@@ -24,6 +24,7 @@ def build_templates(context: BuildContext) -> dict[str, str]:
     own = as_list(context.spec.recipe.package.parameters.get("amdgcn_capabilities"))
     amdgcn = list(context.settings.amdgcn_capabilities) or own
     scope = {
+        **dependency_templates(_of_this_round(context)),
         **dependency_templates(stand_ins),
         **_cuda_templates(cuda_capabilities(context)),
         **(_amdgcn_templates(amdgcn) if amdgcn else {}),
@@ -36,6 +37,11 @@ def build_templates(context: BuildContext) -> dict[str, str]:
     elif any(name in context.loaded for name in _OTHER_MPIS):
         scope["mpi_cmd_prefix"] = "mpirun -n 1"
     return scope
+
+
+def _of_this_round(context: BuildContext) -> list[tuple[str, str]]:
+    varied = context.spec.recipe.package.parameters.get("multi_deps") or ()
+    return [(name, context.loaded[name].version) for name in varied if name in context.loaded]
 
 
 def _cuda_templates(capabilities: list[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from stoker.lifecycle.multi_deps import obstacle_to_rounds
 from stoker.phases import SKIPPED_BY
 from stoker.recipe.model import Part, Recipe
 from stoker.recipe.parameters import COMMON
@@ -11,10 +12,7 @@ def _names(*lines: str) -> frozenset[str]:
     return frozenset(" ".join(lines).split())
 
 
-LEFT_TO_EB = _names(
-    "banned_linked_shared_libs block dontcreateinstalldir exts_formatter group modaltsoftname",
-    "module_only multi_deps required_linked_shared_libs skip stop",
-)
+LEFT_TO_EB = _names("block dontcreateinstalldir exts_formatter group modaltsoftname skip stop")
 
 WITHOUT_OBJECT = {
     name: reason
@@ -22,11 +20,9 @@ WITHOUT_OBJECT = {
         "buildstats software_license_urls": "it is a note for the reader",
         "key license_file license_server license_server_port": "only the builders of licensed software read it",
         "check_readelf_rpath cuda_sanity_ignore_files skip_mod_files_sanity_check": "it turns off a check not made",
-        "bin_lib_subdirs": "the link audit reads every folder",
         "cleanupoldbuild": "no build folder is cleared to make room for a new one",
         "include_modpath_extensions": "a flat tree of modules adds nothing to MODULEPATH",
         "module_depends_on recursive_module_unload": "EasyBuild writes `depends_on` whatever it says",
-        "multi_deps_load_default": "it goes with multi_deps",
     }.items()
     for name in names.split()
 }
@@ -48,7 +44,8 @@ OF_PACKAGES = (
     | OF_COMPONENTS
     | _names(
         "name version versionprefix versionsuffix toolchain toolchainopts onlytcmod easybuild_version deprecated",
-        "keeppreviousinstall cleanupoldinstall",
+        "keeppreviousinstall cleanupoldinstall module_only multi_deps multi_deps_load_default",
+        "banned_linked_shared_libs required_linked_shared_libs bin_lib_subdirs",
         "dependencies builddependencies hiddendependencies source_deps osdependencies allow_system_deps",
         "exts_list exts_classmap exts_defaultclass exts_default_options",
         "accept_eula amdgcn_capabilities cuda_compute_capabilities build_info_msg buildininstalldir tests",
@@ -76,4 +73,4 @@ def obstacle_in(recipe: Recipe, part: Part, declared: Container[str] = ()) -> st
     for step in part.parameters.get("skipsteps") or ():
         if step not in SKIPPED_BY:
             return f"no support for skipping the step {step}"
-    return None
+    return obstacle_to_rounds(recipe) if part is recipe.package else None

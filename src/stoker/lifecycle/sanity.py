@@ -9,6 +9,7 @@ from typing import Any
 from stoker.actions import Actions, Asking, ChangeDir, MakeDir, Note, Remove, Require, Run, RunTogether, UseModule
 from stoker.builders.base import Alternatives, Builder, SanityPaths
 from stoker.builders.helpers import as_list
+from stoker.lifecycle.linked_libraries import check_linked_libraries
 from stoker.lifecycle.site_checks import site_checks
 from stoker.modules.model import Module
 
@@ -31,6 +32,7 @@ def check(package: Builder, module: Module, *, has_build: bool) -> Actions:
             yield Require(builder.install_dir, _groups(files), _groups(folders))
     if loads := (yield from package.extension_checks()):
         yield RunTogether(tuple(loads))
+    yield from check_linked_libraries(package)
     for builder in builders:
         runs = [builder.run(command) for command in _commands(builder)]
         if not has_build:

@@ -9,10 +9,9 @@ def test_habits_that_easybuild_lets_pass(eb, site):
     site.script("tiny")
     body = "print('hello')\npyver = '3'\nosdependency = []\ndependencies = [('tiny', '1.0', None, SYSTEM)]"
     paths = {"allow_prepend_abs_path": True, "modextrapaths": {"TOY_FIRST": "/usr/share"}}
-    eb(site.script("toy", body=body, modextrapaths_append={"TOY_LAST": "marker"}, **paths))
+    eb(site.script("toy", body=body, **paths))
     module = site.module_file("toy").read_text()
     assert 'prepend_path("TOY_FIRST", "/usr/share")' in module
-    assert 'append_path("TOY_LAST", pathJoin(root, "marker"))' in module
 
 
 def test_templates_come_from_the_metadata_of_an_external_module(eb, site):

@@ -3,6 +3,7 @@
 from stoker.recipe.language.script import ScriptPlace
 
 DEPRECATED = ("allow_append_abs_path", "allow_prepend_abs_path", "modextrapaths_append", "env_mod_extra_paths_append")
+APPENDED = "its paths are appended, while EasyBuild 5.4 prepends them: use modextrapaths with 'prepend': False"
 
 
 def replace_deprecated(written: dict[str, ScriptPlace]) -> None:
@@ -12,7 +13,8 @@ def replace_deprecated(written: dict[str, ScriptPlace]) -> None:
     for name in DEPRECATED:
         if (place := written.pop(name, None)) is None:
             continue
-        place.script.warn(place.line, f"{name} is deprecated; modextrapaths does the same")
+        remark = APPENDED if name.endswith("_append") else "modextrapaths takes absolute paths without it"
+        place.script.warn(place.line, f"{name} is deprecated; {remark}")
         if name.endswith("_append") and place.value:
             written["modextrapaths"] = _with_appended(written.get("modextrapaths"), place)
 
