@@ -18,6 +18,11 @@ class Amendment(Build):
         self.added: list[str] = []  # the extensions that were installed
 
     def phases(self) -> Iterator[PhaseWork]:
+        yield from self._in_rounds(self._add_extensions)
+        yield PhaseWork(Phase.MODULE, self._make_module())
+        yield from self._sanity(has_build=False)
+
+    def _add_extensions(self) -> Iterator[PhaseWork]:
         package = self.package
         yield from self._phase(Phase.PREPARE, package, self._prepare())
         prepared = dict(self.context.env)
@@ -25,8 +30,6 @@ class Amendment(Build):
             yield from self._phase(Phase.EXTENSIONS, package, self._look_for(extension, prepared), extension.name)
             if extension.name in self.added:
                 yield from self._extension(extension, prepared)
-        yield PhaseWork(Phase.MODULE, self._make_module())
-        yield from self._sanity(has_build=False)
 
     def _look_for(self, extension: Builder, prepared: dict[str, str]) -> Actions:
         """One that has no check can't be shown to be there, and is installed again."""
@@ -37,5 +40,5 @@ class Amendment(Build):
             exit_codes.append((yield replace(check, check=False)).exit_code)
         if checks and not any(exit_codes):
             yield Note(f"{extension.name} is there already")
-        else:
+        elif extension.name not in self.added:
             self.added.append(extension.name)

@@ -1,6 +1,6 @@
 """The story of one build: its phases, in order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from stoker.builders.context import BuildContext
 from stoker.builders.helpers import restore_environment, words
 from stoker.builders.parameters import count_iterations
 from stoker.lifecycle import post_install, preparation, sanity
+from stoker.lifecycle.multi_deps import rounds_of
 from stoker.lifecycle.new_module import make_module
 from stoker.lifecycle.registry import builder_for
 from stoker.lifecycle.toolchain_env import prepare_toolchain
@@ -38,24 +39,40 @@ class Build:
         parts = (self.package, *self.package.components, *self.package.extensions)
         _check_builders(dict.fromkeys(map(type, parts)), context.dry_run)
         self.plugins = tuple(path for part in parts for path in part.optional_plugins())
+        self._rounds = [(each, builder_for(each.context)) for each in rounds_of(context)]
+        self._prepared: dict[str, str] = {}  # the environment that the last build began with
 
     def phases(self) -> Iterator[PhaseWork]:
+        yield from self._in_rounds(self._install)
         package = self.package
-        clean = dict(self.context.env)
-        for label in _iterate(package):
-            yield from self._phase(Phase.UNPACK, package, preparation.unpack(package, clean), label)
-            yield from self._phase(Phase.PATCH, package, package.patch(), label)
-            yield from self._phase(Phase.PREPARE, package, self._prepare(), label)
-            prepared = dict(self.context.env)
-            yield from self._compile(package, label)
-            yield from self._components(prepared)
-        for extension in package.extensions:
-            yield from self._extension(extension, prepared)
-        yield from self._phase(Phase.POST_INSTALL, package, self._post_install(prepared))
+        yield from self._phase(Phase.POST_INSTALL, package, self._post_install(self._prepared))
         yield PhaseWork(Phase.MODULE, blaming_the_site(self._make_module()))
         yield from self._sanity(has_build=True)
         if package.option("tests"):
             yield from self._phase(Phase.TEST, package, sanity.run_test_scripts(package), "installed")
+
+    def _in_rounds(self, work: Callable[[], Iterator[PhaseWork]]) -> Iterator[PhaseWork]:
+        """Once, or with a builder of its own for each version of `multi_deps`."""
+        if not self._rounds:
+            yield from work()
+        for each, package in self._rounds:
+            self.context, self.package, package.iteration = each.context, package, each.number
+            yield PhaseWork(Phase.PREPARE, each.enter(), each.label)
+            # The link audit loads the first version alone, so it only warns of what the others link.
+            yield from (replace(phase, prebuilt=phase.prebuilt or each.number > 0) for phase in work())
+
+    def _install(self) -> Iterator[PhaseWork]:
+        package = self.package
+        clean = dict(self.context.env)
+        for label in _iterate(package, only=package.iteration if self._rounds else None):
+            yield from self._phase(Phase.UNPACK, package, preparation.unpack(package, clean), label)
+            yield from self._phase(Phase.PATCH, package, package.patch(), label)
+            yield from self._phase(Phase.PREPARE, package, self._prepare(), label)
+            self._prepared = prepared = dict(self.context.env)
+            yield from self._compile(package, label)
+            yield from self._components(prepared)
+        for extension in package.extensions:
+            yield from self._extension(extension, prepared)
 
     def recheck(self, module: Module) -> Iterator[PhaseWork]:
         """The checks alone. They need the install and its module, and nothing of the build."""
@@ -71,7 +88,12 @@ class Build:
         yield from preparation.prepare(self.package)
 
     def _sanity(self, *, has_build: bool) -> Iterator[PhaseWork]:
-        if self.module.alias_of is None and not self._skips(Phase.SANITY, self.package):
+        if self.module.alias_of is not None or self._skips(Phase.SANITY, self.package):
+            return
+        for each, package in self._rounds:
+            actions = each.entered(sanity.check(package, each.with_chosen(self.module), has_build=has_build))
+            yield PhaseWork(Phase.SANITY, blaming_the_site(actions), each.label)
+        if not self._rounds:
             checks = sanity.check(self.package, self.module, has_build=has_build)
             yield PhaseWork(Phase.SANITY, blaming_the_site(checks))
 
@@ -145,10 +167,10 @@ def _check_builders(kinds: Iterable[type[Builder]], is_dry_run: bool) -> None:
             refuse_forgotten_yields(kind)
 
 
-def _iterate(builder: Builder, label: str = "") -> Iterator[str]:
+def _iterate(builder: Builder, label: str = "", only: int | None = None) -> Iterator[str]:
     """Step the builder through its lists of options and its variants; gives a label for each build."""
     count = count_iterations(builder.part.parameters)
-    for builder.iteration in range(count):
+    for builder.iteration in range(count) if only is None else [only]:
         for builder.variant, name in enumerate(builder.variants()):  # noqa: B020
             yield words(label, count > 1 and f"{builder.iteration + 1} of {count}", name)
 

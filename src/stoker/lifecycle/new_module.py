@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from stoker.actions import CORES, Actions, AddModule, Asking
 from stoker.builders.base import Builder
 from stoker.builders.helpers import as_list
+from stoker.lifecycle.multi_deps import with_choices
 from stoker.lifecycle.search_paths import search_paths
 from stoker.modules.model import AddPath, Change, Module, SetVariable, recipe_variable, variable_suffix
 from stoker.naming import PackageId
@@ -40,7 +41,7 @@ def make_module(package: Builder) -> Asking[Module]:
         tcl_footer=package.option("modtclfooter"),
         module_class=package.option("moduleclass"),
     )
-    return package.finish_module(_with_switches(package, module))
+    return package.finish_module(with_choices(_with_switches(package, module), spec))
 
 
 def renewed(package: Builder, module: Module) -> Module:

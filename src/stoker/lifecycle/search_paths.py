@@ -96,6 +96,8 @@ def _python_paths(package: Builder) -> Asking[list[AddPath]]:
     root = package.install_dir
     folders = yield from matches("lib/python[0-9]*/site-packages", root, "dir")
     paths = [AddPath("PYTHONPATH", str(folder)) for folder in folders]
+    if paths and "Python" in package.option("multi_deps"):  # each Python finds its own folder there
+        return [AddPath("EBPYTHONPREFIXES", str(root))]
     python = package.dependency("Python")
     if not paths or not python or python.build_only:
         return paths

@@ -1,6 +1,6 @@
 """Work out the environment that loading modules gives, without a module tool."""
 
-from collections.abc import Callable, Iterable, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 
 from stoker.errors import InputError
 from stoker.modules.model import AddPath, Change, Module, SetVariable
@@ -26,6 +26,11 @@ def _with_path(value: str, change: AddPath) -> str:
     return change.separator.join(kept + added if change.append else added + kept)
 
 
+def _wanted(module: Module, seen: set[str]) -> Iterator[str]:
+    names = module.loads if module.alias_of is None else (module.alias_of,)
+    return (name for name in names if seen.isdisjoint(module.others_for(name))) if module.choices else iter(names)
+
+
 def load_order(names: Iterable[str], lookup: Callable[[str], Module]) -> list[Module]:
     """The named modules and all that they load: dependencies first, each once, with aliases followed."""
     ordered: dict[str, Module] = {}
@@ -46,5 +51,5 @@ def load_order(names: Iterable[str], lookup: Callable[[str], Module]) -> list[Mo
         elif name not in seen:
             seen.add(name)
             chain[name] = module = lookup(name)
-            pending.append(iter(module.loads if module.alias_of is None else (module.alias_of,)))
+            pending.append(_wanted(module, seen))
     return list(ordered.values())

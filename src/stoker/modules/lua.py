@@ -60,6 +60,11 @@ class LuaWriter:
     def depends_on(self, name: str) -> str:
         return f"depends_on({quoted(name)})"
 
+    def depends_on_any(self, name: str, others: tuple[str, ...]) -> str:
+        condition = " or ".join(['mode() == "unload"', *(f"isloaded({quoted(other)})" for other in others)])
+        whichever = self.depends_on(name.rpartition("/")[0])
+        return f"if {condition} then\n    {whichever}\nelse\n    {self.depends_on(name)}\nend"
+
     def unload(self, name: str) -> str:
         return f"unload({quoted(name)})"
 

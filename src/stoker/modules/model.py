@@ -50,6 +50,7 @@ class Module(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str  # as `module load` takes it
     root: str  # the install folder
     loads: tuple[str, ...] = ()  # modules to load first
+    choices: tuple[tuple[str, ...], ...] = ()  # one of `loads`, then other versions that do instead if they are loaded
     changes: tuple[Change, ...] = ()  # in the order of the file: the last path prepended comes first
     aliases: dict[str, str] = {}
     conflict: str | None = None
@@ -70,6 +71,9 @@ class Module(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def footer_syntax(self) -> Syntax:
         return "Lua" if self.lua_footer else "Tcl"
+
+    def others_for(self, name: str) -> tuple[str, ...]:
+        return next((group[1:] for group in self.choices if group[0] == name), ())
 
     def written_in(self, syntax: Syntax) -> "Module":
         """Only the footer of its file's syntax counts."""

@@ -32,7 +32,7 @@ def render(module: Module, syntax: Syntax) -> str:
         [writer.extensions(extensions)] if extensions else [],
         changes[:early],
         [writer.unload(name) for name in reversed(module.loads) if module.reloads],
-        [writer.depends_on(name) for name in module.loads],
+        [_load(writer, name, module.others_for(name)) for name in module.loads],
         changes[early:],
         [writer.alias(name, command) for name, command in module.aliases.items()],
         [writer.message("load", module.load_message)] if module.load_message else [],
@@ -40,6 +40,10 @@ def render(module: Module, syntax: Syntax) -> str:
         [footer] if (footer := module.lua_footer if syntax == "Lua" else module.tcl_footer) else [],
     ]
     return writer.file("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+
+
+def _load(writer: LuaWriter | TclWriter, name: str, others: tuple[str, ...]) -> str:
+    return writer.depends_on_any(name, others) if others else writer.depends_on(name)
 
 
 def _extension_list(module: Module) -> str:

@@ -89,6 +89,11 @@ class TclWriter:
             f"}} else {{\n    module load {word}\n}}"
         )
 
+    def depends_on_any(self, name: str, others: tuple[str, ...]) -> str:
+        condition = " || ".join(["[module-info mode remove]", *(f"[is-loaded {quoted(other)}]" for other in others)])
+        whichever = self.depends_on(name.rpartition("/")[0])
+        return f"if {{ {condition} }} {{\n{whichever}\n}} else {{\n{self.depends_on(name)}\n}}"
+
     def unload(self, name: str) -> str:
         # Without the option, Environment Modules would refuse to load it again.
         word = quoted(name)

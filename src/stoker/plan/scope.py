@@ -57,9 +57,14 @@ def narrowed(plan: Plan, settings: Settings, installed: Callable[[str], Installe
     """No dependencies, or no more than extensions, the module or the checks."""
     if not settings.dependencies or settings.sanity_check_only:
         _refuse_absent(plan, settings, installed)
-    if not (settings.skip or settings.module_only or settings.sanity_check_only):
+    asked = any(spec.to_build and _is_module_only(spec) for spec in plan.steps)
+    if not (asked or settings.skip or settings.module_only or settings.sanity_check_only):
         return plan
     return replace(plan, steps=tuple(replace(spec, mode=_mode(spec, settings, installed)) for spec in plan.steps))
+
+
+def _is_module_only(spec: Spec) -> bool:
+    return bool(spec.recipe.package.parameters.get("module_only"))
 
 
 def _mode(spec: Spec, settings: Settings, installed: Callable[[str], Installed | None]) -> Mode:
@@ -69,9 +74,9 @@ def _mode(spec: Spec, settings: Settings, installed: Callable[[str], Installed |
         return "sanity-check-only"
     if spec.host:
         return "build"
-    if settings.module_only:
+    if settings.module_only or _is_module_only(spec):
         return "module-only"
-    install = installed(spec.module)
+    install = installed(spec.module) if settings.skip else None
     return "skip" if install and not install.host else "build"
 
 

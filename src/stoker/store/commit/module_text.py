@@ -24,6 +24,7 @@ def module_text(store: Store, module: Module) -> bytes:
     folders = store.scheme.module_path_additions(PackageId.of(module.name))
     additions = (AddPath("MODULEPATH", str(store.tree.root / folder)) for folder in folders)
     named = replace(module, loads=tuple(map(load_name, module.loads)), changes=(*additions, *module.changes))
+    named = replace(named, choices=tuple(tuple(map(load_name, group)) for group in module.choices))
     return os.fsencode(render(named, store.settings.module_syntax))
 
 
