@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stoker.errors import InputError, StokerError
 from stoker.execute.environment import Catalogue
+from stoker.install.placing import misplaced
 from stoker.install.restriction import chosen_group
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
@@ -25,6 +26,7 @@ def obstacles(plan: Plan, settings: Settings) -> Iterator[InputError]:
     steps = [spec for spec in plan.steps if spec.to_build]
     yield from _foreign_groups(steps, settings)
     yield from _unusable_names(steps)
+    yield from misplaced(steps, settings)
     yield from _installs_in_the_way(steps, Store(settings))
     if missing := [spec for spec in steps if spec.support.kind == "missing"]:
         rows = "".join(f"\n  {spec.module}: {spec.support.reason}" for spec in missing)
@@ -87,7 +89,7 @@ def _installs_in_the_way(steps: list[Spec], store: Store) -> Iterator[InputError
     """`eb` copies the recipe into an install last of all, so these are whole. Their modules are hidden or elsewhere."""
     for spec in steps:
         folder = store.install_dir(spec.module)
-        is_unknown = not (spec.requested or store.module_file(spec.module) or os.path.exists(folder / MANIFEST))
+        is_unknown = spec.mode == "build" and not (spec.requested or store.module_file(spec.module) or os.path.exists(folder / MANIFEST))
         if is_unknown and any(name.endswith(".eb") for name in names_in(folder / RECORDS)):
             yield InputError(
                 f"building {spec.module} would replace {folder}, which `eb` made, and which has no module of that name"
@@ -108,7 +110,7 @@ def _absent_site_modules(steps: list[Spec], store: Store) -> Iterator[InputError
 
 
 def _unwritable_folders(plan: Plan, settings: Settings) -> Iterator[InputError]:
-    store = Store(settings)
+    store = Store.for_steps(settings, *plan.steps)
     folders: list[tuple[Path | None, str]] = [(state_dir(settings), "--prefix")]
     for spec in plan.steps:
         if spec.to_build and spec.mode != "sanity-check-only":

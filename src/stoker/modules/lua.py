@@ -65,6 +65,11 @@ class LuaWriter:
         whichever = self.depends_on(name.rpartition("/")[0])
         return f"if {condition} then\n    {whichever}\nelse\n    {self.depends_on(name)}\nend"
 
+    def load(self, name: str, others: tuple[str, ...], *, unloads: bool) -> str:
+        also = 'mode() == "unload" or ' if unloads else ""
+        absent = " and ".join(f"not isloaded({quoted(each)})" for each in (name, *others))
+        return f"if {also}{absent} then\n    load({quoted(name)})\nend"
+
     def unload(self, name: str) -> str:
         return f"unload({quoted(name)})"
 

@@ -47,7 +47,7 @@ Change = SetVariable | AddPath
 
 
 class Module(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    name: str  # as `module load` takes it
+    name: str  # of its package
     root: str  # the install folder
     loads: tuple[str, ...] = ()  # modules to load first
     choices: tuple[tuple[str, ...], ...] = ()  # one of `loads`, then other versions that do instead if they are loaded
@@ -67,6 +67,8 @@ class Module(Struct, frozen=True, kw_only=True, omit_defaults=True):
     alias_of: str | None = None  # a ModuleRC recipe: no file of its own, but a line in .modulerc
     reloads: bool = False  # `loads` are unloaded first
     swaps: bool = False  # it takes the place of another version that is loaded
+    loaded_as: str = ""  # as `module load` takes it, if that is not `name`
+    opens: tuple[str, ...] = ()  # folders for $MODULEPATH, once `loads` are loaded
 
     @property
     def footer_syntax(self) -> Syntax:

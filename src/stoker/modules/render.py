@@ -2,11 +2,22 @@
 
 import textwrap
 from itertools import takewhile
+from typing import NamedTuple
 
 from stoker.modules.lua import LuaWriter
-from stoker.modules.model import Module, SetVariable, Syntax
+from stoker.modules.model import AddPath, Module, SetVariable, Syntax
 from stoker.modules.tcl import TclWriter
 from stoker.modules.validity import check
+
+
+class Style(NamedTuple):
+    """What a site asks of all its module files."""
+
+    header: str = ""
+    footer: str = ""
+    depends_on: bool = True  # or else a plain load, which an unload leaves alone
+    unloads_dependencies: bool = False  # also after a plain load
+    extensions: bool = True
 
 
 def file_suffix(syntax: Syntax) -> str:
@@ -14,7 +25,7 @@ def file_suffix(syntax: Syntax) -> str:
     return ".lua" if syntax == "Lua" else ""
 
 
-def render(module: Module, syntax: Syntax) -> str:
+def render(module: Module, syntax: Syntax, style: Style = Style()) -> str:  # noqa: B008
     check(module)
     writer = LuaWriter(module.root) if syntax == "Lua" else TclWriter(module.root)
     changes = [
@@ -24,25 +35,30 @@ def render(module: Module, syntax: Syntax) -> str:
     early = len(list(takewhile(lambda change: change.name == "MODULEPATH", module.changes)))  # dependencies lie there
     extensions = ",".join(f"{name}/{version}" for name, version in module.extensions if version)
     paragraphs = [
+        [style.header.removeprefix("#%Module\n").rstrip("\n")] if style.header else [],
         [writer.help(_help_text(module))],
         [writer.whatis(line) for line in module.whatis or _default_whatis(module)],
         [writer.set_root()],
         [writer.conflict(module.conflict)] if module.conflict else [],
-        [writer.swap(module.name)] if module.swaps else [],
-        [writer.extensions(extensions)] if extensions else [],
+        [writer.swap(module.loaded_as or module.name)] if module.swaps else [],
+        [writer.extensions(extensions)] if extensions and style.extensions else [],
         changes[:early],
         [writer.unload(name) for name in reversed(module.loads) if module.reloads],
-        [_load(writer, name, module.others_for(name)) for name in module.loads],
+        [_load(writer, name, module.others_for(name), style) for name in module.loads],
+        [writer.add_path(AddPath("MODULEPATH", folder)) for folder in module.opens],
         changes[early:],
         [writer.alias(name, command) for name, command in module.aliases.items()],
         [writer.message("load", module.load_message)] if module.load_message else [],
         [writer.message("unload", module.unload_message)] if module.unload_message else [],
         [footer] if (footer := module.lua_footer if syntax == "Lua" else module.tcl_footer) else [],
+        [style.footer.rstrip("\n")] if style.footer else [],
     ]
     return writer.file("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
 
 
-def _load(writer: LuaWriter | TclWriter, name: str, others: tuple[str, ...]) -> str:
+def _load(writer: LuaWriter | TclWriter, name: str, others: tuple[str, ...], style: Style) -> str:
+    if not style.depends_on:
+        return writer.load(name, others, unloads=style.unloads_dependencies)
     return writer.depends_on_any(name, others) if others else writer.depends_on(name)
 
 

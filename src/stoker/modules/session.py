@@ -71,17 +71,21 @@ class _Footer:
     """Carries out what one module's code asks for."""
 
     def __init__(self, session: Session, module: Module) -> None:
-        self.name = module.name
+        self.name = module.loaded_as or module.name
         self.commands: list[str] = []  # for the shell, once the variables are set
         self._session = session
-        self._dependencies = module.loads
+        loaded = session.loaded
+        self._dependencies = [loaded[name].loaded_as or name if name in loaded else name for name in module.loads]
 
     def getenv(self, variable: str) -> str | None:
         return self._session.env.get(variable)
 
     def is_loaded(self, module: str) -> bool:
         by_a_tool = self._session.env.get("LOADEDMODULES", "").split(":")
-        return is_among(module, (other for other in (*self._session.loaded, *by_a_tool) if other != self.name))
+        return is_among(module, (other for other in (*self._loaded(), *by_a_tool) if other != self.name))
+
+    def _loaded(self) -> list[str]:
+        return [module.loaded_as or name for name, module in self._session.loaded.items()]
 
     def exists(self, path: str, kind: PathKind) -> bool:
         return PATH_TESTS[kind](path)
@@ -116,7 +120,7 @@ class _Footer:
             # A dependency is unloaded only to be loaded anew, and callers judge the versions of one package.
             if self.is_loaded(other) and not is_among(other, (self.name, *self._dependencies)):
                 raise InputError(f"{self.name} can't be loaded together with {other}", hint="leave one of them out")
-        elif not is_among(other, self._session.loaded):
+        elif not is_among(other, self._loaded()):
             try:
                 self._session.load([other])
             except StokerError as error:

@@ -94,6 +94,11 @@ class TclWriter:
         whichever = self.depends_on(name.rpartition("/")[0])
         return f"if {{ {condition} }} {{\n{whichever}\n}} else {{\n{self.depends_on(name)}\n}}"
 
+    def load(self, name: str, others: tuple[str, ...], *, unloads: bool) -> str:
+        also = "[module-info mode remove] || " if unloads else ""
+        absent = " && ".join(f"![is-loaded {quoted(each)}]" for each in (name, *others))
+        return f"if {{ {also}{absent} }} {{\n    module load {quoted(name)}\n}}"
+
     def unload(self, name: str) -> str:
         # Without the option, Environment Modules would refuse to load it again.
         word = quoted(name)

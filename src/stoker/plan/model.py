@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from stoker.naming import Placement
 from stoker.plan.ingredients import Ingredients
 from stoker.recipe.model import Dependency, Recipe
 
@@ -78,7 +79,7 @@ class Support(Struct, frozen=True):
 
 class Spec(Struct, frozen=True, kw_only=True):
     recipe: Recipe
-    module: str  # as `module load` takes it; a hidden one has a dot before its version
+    module: str  # its package; a hidden one has a dot before its version
     needs: tuple[Need, ...]
     source_needs: tuple[Need, ...] = ()  # `source_deps`, which the build itself does not load
     missing: tuple[Edge, ...] = ()  # dependencies with neither a recipe nor an install
@@ -94,6 +95,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     host: HostProgram | None = None
     network: tuple[str, ...] = ()  # phases that may use the network
     cuda_capabilities: tuple[str, ...] = ()  # for a recipe that depends on CUDA: chosen, or this machine's
+    placement: Placement | None = None  # of its module, unless the naming scheme is the flat one
 
     @property
     def all_needs(self) -> tuple[Need, ...]:

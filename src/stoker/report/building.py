@@ -49,7 +49,10 @@ def next_steps(plan: Plan, outcomes: Mapping[str, Outcome], settings: Settings) 
         return None
     module = next(spec.module for spec in reversed(plan.steps) if spec.requested)
     store = Store(settings)
-    return f"To use it: module use {store.tree.root} && module load {store.scheme.load_name(PackageId.of(module))}"
+    if store.levels:
+        folders, names = store.levels.way_to(module)
+        return f"To use it: module use {' '.join(folders)} && module load {' '.join(names)}"
+    return f"To use it: module use {store.tree.root} && module load {module}"
 
 
 def build_as_json(plan: Plan, outcomes: Mapping[str, Outcome]) -> dict[str, Any]:

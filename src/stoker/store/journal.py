@@ -3,8 +3,10 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stoker.errors import StokerError
+from stoker.naming import Placement
 from stoker.store import formats
 from stoker.store.layout import Place
 from stoker.system.atomic import replace_file
@@ -21,6 +23,7 @@ class Journal(Struct, frozen=True, kw_only=True):
     staged: bool = False
     had_folder: bool = False
     module_files: dict[str, int] = {}  # those that were there at first, with their modification times
+    placement: Placement | None = None  # None: a flat name
 
     # Known when committing.
     new_file: str = ""  # the name of the module file; empty for an alias
@@ -45,5 +48,7 @@ def read_journal(place: Place) -> Journal | None:
 
 def write_journal(place: Place, journal: Journal) -> None:
     """It is on the disk before the steps that it announces begin."""
+    if place.placement.path != place.module:
+        journal = replace(journal, placement=place.placement)
     replace_file(place.journal, formats.encode(journal), 0o644, durable=True, locked=True)
     flush(place.journal.parent)

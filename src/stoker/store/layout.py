@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from stoker.naming import NamingScheme, PackageId
+from stoker.naming import PackageId, Placement
 from stoker.settings import Settings
 
 RECORDS = "easybuild"  # the folder of an install that holds what is known about it
@@ -13,6 +13,7 @@ FILE_LIST = f"{RECORDS}/stoker-files.json"
 MODULE_COPY = f"{RECORDS}/stoker-module"
 BUILD_LOG = f"{RECORDS}/stoker-build.log.zst"
 
+DEFAULT_TREE = "all"
 JOURNAL_SUFFIX = ".journal"
 OLD_TREE_MARK = ".stoker-old-"
 STAGING_MARK = ".stoker-new"
@@ -21,7 +22,7 @@ SAVED_MARK = ".stoker-saved-"
 
 def module_root(settings: Settings) -> Path:
     """The folder for $MODULEPATH. The folders beside it hold links, by class."""
-    return settings.modules_dir / "all"
+    return settings.modules_dir / settings.suffix_modules_path
 
 
 def state_dir(settings: Settings) -> Path:
@@ -37,13 +38,13 @@ def journal_name(module: str) -> str:
 class Place:
     """The paths of one install. A hidden module and its visible twin share them."""
 
-    def __init__(self, settings: Settings, scheme: NamingScheme, module: str) -> None:
+    def __init__(self, settings: Settings, module: str, install_folder: str, placement: Placement) -> None:
         self.module = module
         self.package = PackageId.checked(module)
         self.name, self.version = self.package.name, self.package.version
-        self.scheme = scheme
-        self.install_dir = settings.software_dir / scheme.install_folder(self.package)
-        self.module_subfolder = os.path.dirname(scheme.module_file(self.package))  # the same in each class
+        self.placement = placement
+        self.install_dir = settings.software_dir / install_folder
+        self.module_subfolder = os.path.dirname(placement.path)  # the same in each class
         self.module_folder = module_root(settings) / self.module_subfolder
         self.journal = state_dir(settings) / journal_name(module)
         # Beside the install: on the same file system, and a read-only folder can't be renamed to another parent.
@@ -58,14 +59,14 @@ class Place:
         return self._beside_install(f"{SAVED_MARK}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
 
     def module_file(self, suffix: str) -> Path:
-        return self.module_folder / (os.path.basename(self.scheme.module_file(self.package)) + suffix)
+        return self.module_folder / (os.path.basename(self.placement.name) + suffix)
 
     def twins(self) -> tuple[PackageId, PackageId]:
         return self.package._replace(hidden=False), self.package._replace(hidden=True)
 
     def module_file_names(self) -> list[str]:
         """All that may lead to this install: in Lua or Tcl, hidden or not."""
-        stems = (os.path.basename(self.scheme.module_file(twin)) for twin in self.twins())
+        stems = (os.path.basename(self.placement.named_as(twin).name) for twin in self.twins())
         return [stem + suffix for stem in stems for suffix in (".lua", "")]
 
     def module_files(self) -> list[Path]:

@@ -84,6 +84,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     tests: dict[str, Any] | None = None
     warnings: tuple[str, ...] = ()
     restored_from: str | None = None  # a binary cache
+    module_form: str = ""  # as `form_of` gives it
+    has_site_text: bool = False  # its module file has a header or a footer, which `module` lacks
     transaction: str = ""
     serves_since: float | None = None  # when it last lost what a dependent may use; None: when it was installed
     broke: tuple[Casualty, ...] = ()

@@ -14,7 +14,7 @@ _DEEPEST = 8  # links may lead in a circle
 class ModuleTree:
     def __init__(self, root: Path, scheme: NamingScheme) -> None:
         self.root = root
-        self._scheme = scheme
+        self.scheme = scheme.at(str(root))
         # Planning asks about hundreds of modules, and joining strings is many times cheaper than joining paths.
         self._top = str(root)
 
@@ -22,7 +22,7 @@ class ModuleTree:
         return os.path.isdir(f"{self._top}/{self._folder(module)}")
 
     def file(self, module: str) -> str | None:
-        stem = f"{self._top}/{self._scheme.module_file(PackageId.of(module))}"
+        stem = f"{self._top}/{self.scheme.module_file(PackageId.of(module))}"
         return next(filter(os.path.isfile, (f"{stem}.lua", stem)), None)
 
     def alias_target(self, module: str) -> str | None:
@@ -36,7 +36,8 @@ class ModuleTree:
     def modules(self, name: str | None = None) -> list[str]:
         """All that have a file or are an alias, or all versions of one package."""
         found: set[str] = set()
-        for path in self.files(self._scheme.folder_of_versions(name) if name else ""):
+        folders = self.scheme.folders_of_versions(name) if name else [""]
+        for path in (path for folder in folders for path in self.files(folder)):
             folder, _, file = path.rpartition("/")
             if file in RC_FILES:
                 found.update(self._aliases(folder))
@@ -46,8 +47,18 @@ class ModuleTree:
 
     def module_at(self, path: str) -> str | None:
         """The module whose file has this relative path, if that is the scheme's name for one."""
-        package = self._scheme.package_of(path.removesuffix(".lua")) if is_module_name(path) else None
+        package = self.scheme.package_of(path.removesuffix(".lua")) if is_module_name(path) else None
         return str(package) if package else None
+
+    def installed_at(self, path: str) -> str | None:
+        """The module whose file or alias has this relative path, which lacks a suffix."""
+        stem = f"{self._top}/{path}"
+        if os.path.isfile(f"{stem}.lua") or os.path.isfile(stem):
+            return self.module_at(path)
+        folder = os.path.dirname(path)
+        if not os.path.isdir(f"{self._top}/{folder}") or not (target := self._read_aliases(folder).get(path)):
+            return None
+        return self.module_at(path) or target
 
     def files(self, below: str = "") -> Iterator[str]:
         """Relative paths. As with module tools, links are followed and hidden folders are not."""
@@ -62,7 +73,7 @@ class ModuleTree:
                     pending.append(path)
 
     def _folder(self, module: str) -> str:
-        return self._scheme.module_file(PackageId.of(module)).rpartition("/")[0] or module
+        return self.scheme.module_file(PackageId.of(module)).rpartition("/")[0] or module
 
     def _aliases(self, folder: str) -> dict[str, str]:
         if not any(os.path.exists(f"{self._top}/{folder}/{file}") for file in RC_FILES):
@@ -77,7 +88,7 @@ class ModuleTree:
         above, _, name = folder.rpartition("/")
         aliases = read_aliases(self.root / above, name) if name else {}
         return {
-            os.path.join(above, alias): self.module_at(os.path.join(above, target)) or target
+            os.path.join(above, alias): self.module_at(os.path.join(above, *target.split("/")[-2:])) or target
             for alias, target in aliases.items()
         }
 

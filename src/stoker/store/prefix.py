@@ -3,13 +3,17 @@
 import os
 import re
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from msgspec.structs import replace
 
 from stoker.errors import StokerError
 from stoker.modules.model import Module
-from stoker.naming import FlatScheme, NamingScheme, PackageId
+from stoker.naming import FLAT, PackageId, Placement, Planned, visible_name
 from stoker.plan.keys import MADE_BY_EB
-from stoker.plan.model import Installed
+from stoker.plan.model import Installed, Spec
 from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.formats import DamagedError
@@ -17,13 +21,19 @@ from stoker.store.journal import read_journal
 from stoker.store.layout import Place
 from stoker.store.manifest import Manifest, read_manifest
 from stoker.store.module_tree import ModuleTree, is_module_name
+from stoker.store.schemes.choice import scheme_of
 from stoker.system.files import names_in, read_if_there
+
+if TYPE_CHECKING:
+    from stoker.store.schemes.levels import Levels
 
 _EASYBUILDS_LOG = re.compile(r"easybuild-.*\.log(\.\w+)?")
 
+_EASYBUILDS_MARK = re.compile(rb"\n(?:--|#) Built with EasyBuild version ")  # a site's footer comes after it
+
 
 def is_by_easybuild(module_text: bytes) -> bool:
-    return b"Built with EasyBuild" in module_text[-200:]
+    return b"Built with EasyBuild" in module_text[-200:] or bool(_EASYBUILDS_MARK.search(module_text))
 
 
 def easybuild_logs(install_dir: str | Path) -> list[str]:
@@ -43,17 +53,45 @@ def _is_remade_by_easybuild(root: str, module_text: bytes) -> bool:
 
 
 class Store:
-    def __init__(self, settings: Settings, scheme: NamingScheme | None = None) -> None:
+    def __init__(self, settings: Settings, planned: Planned | None = None) -> None:
         self.settings = settings
-        self.scheme = scheme or FlatScheme()
-        self.tree = ModuleTree(layout.module_root(settings), self.scheme)
+        self.tree = ModuleTree(layout.module_root(settings), scheme_of(settings, planned))
+        self.scheme = self.tree.scheme
         # Planning asks about hundreds of modules, and joining strings is many times cheaper than joining paths.
         self._software = str(settings.software_dir)
         self._state = str(layout.state_dir(settings))
         self._install_dirs: dict[str, Path] = {}
 
-    def place(self, module: str) -> Place:
-        return Place(self.settings, self.scheme, module)
+    @classmethod
+    def for_steps(cls, settings: Settings, *steps: Spec) -> Self:
+        """One that knows where their modules belong, though they are not there yet."""
+        return cls(settings, {visible_name(spec.module): spec.placement for spec in steps}.get)
+
+    @cached_property
+    def trees(self) -> list[ModuleTree]:
+        """Its own, and then each folder of `upstream`."""
+        own = self.settings.modules_dir.resolve() if self.settings.upstream else None
+        folders = (each for each in self.settings.upstream if own not in (each.resolve(), *each.resolve().parents))
+        return [self.tree, *(ModuleTree(folder, self.scheme) for folder in folders)]
+
+    @cached_property
+    def levels(self) -> "Levels | None":
+        """None where a module is loaded by its package's name."""
+        if self.scheme.easybuild_name == FLAT:
+            return None
+        from stoker.store.schemes.levels import Levels
+
+        return Levels(self.trees)
+
+    def place(self, module: str, placement: Placement | None = None) -> Place:
+        package = PackageId.checked(module)
+        return Place(self.settings, module, self.scheme.install_folder(package), placement or self._placement(package))
+
+    def read_module(self, file: Path, name: str, placement: Placement | None = None) -> Module:
+        from stoker.modules.parse import read_module_file
+
+        module = read_module_file(file, name)
+        return self.levels.in_full(module, placement) if self.levels else module
 
     def install_dir(self, module: str) -> Path:
         if module not in self._install_dirs:
@@ -111,11 +149,10 @@ class Store:
         install_dir = self.install_dir(name)
         if read_if_there(file) == read_if_there(install_dir / layout.MODULE_COPY):
             manifest = read_manifest(install_dir)
-            if manifest and manifest.module.name == name:
-                return manifest.module.written_in("Lua" if file.suffix == ".lua" else "Tcl")
-        from stoker.modules.parse import read_module_file
-
-        return read_module_file(file, name)
+            if manifest and manifest.module.name == name and not manifest.has_site_text:
+                module = manifest.module.written_in("Lua" if file.suffix == ".lua" else "Tcl")
+                return replace(module, loaded_as=self.scheme.load_name(PackageId.of(name))) if self.levels else module
+        return self.read_module(file, name)
 
     def modules(self) -> list[str]:
         """Every module that has a file or is an alias, whether or not its install is there."""
@@ -141,6 +178,12 @@ class Store:
             above = (folder for folder in found if not os.path.basename(folder).startswith("."))
             found = [f"{up}/{name}".lstrip("/") for up in above for name in names_in(f"{self._software}/{up}")]
         return found
+
+    def _placement(self, package: PackageId) -> Placement:
+        """An install may be known only by its twin's module."""
+        twin = package._replace(hidden=not package.hidden)
+        by_twin = self.levels and not self.tree.file(str(package)) and self.tree.file(str(twin))
+        return self.scheme.placement(twin if by_twin else package).named_as(package)
 
     def _root(self, module: str) -> str:
         return f"{self._software}/{self.scheme.install_folder(PackageId.checked(module))}"

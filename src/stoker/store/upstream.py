@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from stoker.modules.model import Module
-from stoker.naming import NamingScheme
+from stoker.naming import Planned
 from stoker.plan.model import Installed
 from stoker.settings import Settings
 from stoker.store.module_tree import ModuleTree
@@ -14,11 +14,10 @@ from stoker.store.prefix import Store
 class Layers:
     """The prefix first, then each folder of `upstream`. Those are only ever read."""
 
-    def __init__(self, settings: Settings, scheme: NamingScheme | None = None) -> None:
-        self._store = Store(settings, scheme)
-        own = settings.modules_dir.resolve() if settings.upstream else None
-        folders = (folder for folder in settings.upstream if own not in folder.resolve().parents)
-        self.trees = [self._store.tree, *(ModuleTree(folder, self._store.scheme) for folder in folders)]
+    def __init__(self, settings: Settings, planned: Planned | None = None) -> None:
+        self._store = Store(settings, planned)
+        self.trees = self._store.trees
+        self.levels = self._store.levels
 
     def installed(self, module: str) -> Installed | None:
         own = self._store.installed(module)
@@ -34,9 +33,7 @@ class Layers:
         if (tree := self._holder(name)) is None:
             return None
         if file := tree.file(name):
-            from stoker.modules.parse import read_module_file
-
-            return read_module_file(Path(file), name)
+            return self._store.read_module(Path(file), name)
         return Module(name=name, root="", alias_of=_means(tree, name))
 
     def upstream_file(self, name: str) -> str | None:

@@ -10,11 +10,14 @@ from stoker.store.prefix import Store
 
 def make_view(context: BuildContext, view: Path) -> Actions:
     """`eb` writes to the package's own folder of modules, so that one holds copies."""
-    store, gcc = Store(context.settings), context.loaded.get("GCC")
+    store, gcc = Store.for_steps(context.settings, context.spec), context.loaded.get("GCC")
     stand_in = gcc if gcc and gcc.is_host else None
     real, own = store.tree.root, Path(store.scheme.module_file(PackageId.of(context.spec.module)))
     of_gcc = Path(store.scheme.module_file(PackageId.of(stand_in.module))) if stand_in else own
     copied = {own.parent, of_gcc.parent}
+    if store.scheme.is_hierarchical:  # `eb` follows the levels by their paths, so those must lead into the view
+        packages = (PackageId.of(each.module) for each in context.loaded.values() if store.tree.file(each.module))
+        copied |= {Path(store.scheme.module_file(package)).parent for package in packages}
     above = {parent for folder in copied for parent in folder.parents}
     for folder in sorted(above):
         for entry in (yield Find("*", real / folder)):
@@ -25,9 +28,15 @@ def make_view(context: BuildContext, view: Path) -> Actions:
     for folder in sorted(copied):
         for file in (yield Find("*", real / folder, "file")) + (yield Find(".*", real / folder, "file")):
             if is_kept or folder / file.name.removesuffix(".lua") != own:
-                yield Write(view / folder / file.name, (yield Read(file)) or "", quiet=True)
+                yield Write(view / folder / file.name, in_other_tree((yield Read(file)) or "", real, view), quiet=True)
     if stand_in:
         yield from _complete_stand_in(context, stand_in, view / of_gcc)
+
+
+def in_other_tree(text: str, old: Path, new: Path) -> str:
+    """A module file, with the levels that it opens."""
+    lines = text.splitlines(keepends=True)
+    return "".join(line.replace(f"{old}/", f"{new}/") if "MODULEPATH" in line else line for line in lines)
 
 
 def _complete_stand_in(context: BuildContext, gcc: Loaded, module_file: Path) -> Actions:

@@ -26,7 +26,9 @@ from stoker.store.cache.provenance import check_shortcuts, check_unpacked
 from stoker.store.cache.reading import Signed, read_archive, read_record
 from stoker.store.cache.relocation import Relocation, first_baked, folders_of
 from stoker.store.cache.restriction import check_membership, group_after_restore
+from stoker.store.commit.module_form import form_of
 from stoker.store.manifest import Machine, Manifest, read_manifest, this_machine
+from stoker.store.schemes.choice import scheme_of
 from stoker.system.files import read_if_there
 
 
@@ -76,6 +78,8 @@ class BinaryCache:
         text = read_if_there(into / layout.MODULE_COPY) if manifest.builder == "eb" else None
         if text and text.startswith(b"#%Module") != (file_suffix(self._settings.module_syntax) == ""):
             raise CacheError("the cache entry's module file is eb's, and in the other syntax")
+        if manifest.builder == "eb" and manifest.module_form != form_of(self._settings, scheme_of(self._settings)):
+            raise CacheError("the cache entry's module file is eb's, and for another naming scheme or other options")
         relocation = Relocation(record.folders, folders_of(self._settings))
         if relocation.is_needed:
             if not manifest.has_full_key:  # whoever pushed it may not have looked into compressed files

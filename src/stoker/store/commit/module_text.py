@@ -6,26 +6,58 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stoker.modules.model import AddPath, Module
+from stoker.modules.model import Module
 from stoker.modules.render import render
-from stoker.naming import PackageId
+from stoker.naming import Placement, visible_name
+from stoker.store.commit.module_form import style_of
 from stoker.store.prefix import Store
+from stoker.store.upstream import Layers
 
 
 def module_text(store: Store, module: Module) -> bytes:
     """With the names and the folders for $MODULEPATH that the naming scheme gives. An alias has no file."""
     if module.alias_of:
         return b""
+    named = _as_placed(store, module) if store.levels else module
+    return os.fsencode(render(named, store.settings.module_syntax, style_of(store.settings)))
 
-    def load_name(name: str) -> str:
-        package = PackageId.of(name)
-        return store.scheme.load_name(package) if package.is_plain else name
 
-    folders = store.scheme.module_path_additions(PackageId.of(module.name))
-    additions = (AddPath("MODULEPATH", str(store.tree.root / folder)) for folder in folders)
-    named = replace(module, loads=tuple(map(load_name, module.loads)), changes=(*additions, *module.changes))
-    named = replace(named, choices=tuple(tuple(map(load_name, group)) for group in module.choices))
-    return os.fsencode(render(named, store.settings.module_syntax))
+def load_name(store: Store, module: str) -> str:
+    """An external module keeps its name."""
+    placement = store.levels.placement(module) if store.levels else None
+    return placement.name if placement else module
+
+
+def _as_placed(store: Store, module: Module) -> Module:
+    placement = store.place(module.name).placement
+    loads = _loads_at(store, module, placement) if store.scheme.is_hierarchical else module.loads
+    return replace(
+        module,
+        loaded_as=placement.name,
+        loads=tuple(load_name(store, name) for name in loads),
+        choices=tuple(tuple(load_name(store, name) for name in group) for group in module.choices),
+        conflict=module.conflict and os.path.dirname(placement.name),
+        opens=tuple(str(store.tree.root / level) for level in placement.opens),
+    )
+
+
+def _loads_at(store: Store, module: Module, placement: Placement) -> list[str]:
+    """The toolchain gives way to its parts, and what must be loaded for the module to be seen is left out."""
+    levels = store.levels
+    assert levels
+
+    def loaded_by(name: str) -> list[str]:
+        opener, meanings, _ = levels.outlook(name)
+        return [*filter(None, [opener]), *meanings.values()]
+
+    present = list(filter(None, [levels.opener(placement.level)]))
+    for name in present:
+        present += [other for other in loaded_by(name) if other not in present]
+    loads: list[str] = []
+    for name in module.loads:
+        is_toolchain = visible_name(name) == placement.toolchain
+        loads += Layers(store.settings).module(name).loads if is_toolchain else [name]
+    return [name for name in dict.fromkeys(loads) if name not in present]
 
 
 def with_root(text: bytes, old: Path, new: Path) -> bytes:

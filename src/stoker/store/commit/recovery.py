@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stoker.errors import StokerError
+from stoker.naming import Placement
 from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.commit import registration
@@ -40,7 +41,7 @@ def recover(store: Store, module: str) -> None:
     journal = read_journal(store.place(module))
     if journal is None:
         return
-    place = store.place(journal.module)
+    place = store.place(journal.module, journal.placement or Placement("", journal.module))  # whatever the scheme is now
     if _remade_by_easybuild(place, journal):
         _discard(place, place.staging_dir)
         _close(store.settings, place, journal)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from stoker.modules import modulerc
 from stoker.modules.model import Syntax
-from stoker.naming import PackageId
 from stoker.settings import Settings
 from stoker.store.commit.package_lock import package_lock
 from stoker.store.journal import Journal
@@ -20,8 +19,8 @@ _SYNTAXES: tuple[Syntax, ...] = ("Lua", "Tcl")
 
 def register(settings: Settings, place: Place, journal: Journal) -> None:
     """Record a committed module as an alias or a default, and in its class."""
-    name = place.scheme.load_name(place.package)
-    target = journal.alias_of and place.scheme.load_name(PackageId.of(journal.alias_of))
+    name = place.placement.name
+    target = journal.alias_of
     with package_lock(settings, place.name):
         for syntax in _SYNTAXES:
             before = _read_modulerc(place, syntax)
@@ -42,7 +41,7 @@ def register(settings: Settings, place: Place, journal: Journal) -> None:
 
 def unregister(settings: Settings, place: Place) -> None:
     """Drop every mention of a module whose file is gone."""
-    names = [place.scheme.load_name(twin) for twin in place.twins()]
+    names = [place.placement.named_as(twin).name for twin in place.twins()]
     with package_lock(settings, place.name):
         for syntax in _SYNTAXES:
             before = text = _read_modulerc(place, syntax)
@@ -74,7 +73,9 @@ def _write_modulerc(settings: Settings, place: Place, syntax: Syntax, before: st
 
 
 def _link_into_class(settings: Settings, place: Place, module_class: str, file: Path) -> None:
-    if module_class in ("", "all") or "/" in module_class or module_class.startswith("."):
+    if module_class in ("", settings.suffix_modules_path) or "/" in module_class or module_class.startswith("."):
+        return
+    if not place.placement.in_class:
         return
     link = settings.modules_dir / module_class / place.module_subfolder / file.name
     Permissions(settings).make_folder(link.parent)
@@ -88,7 +89,7 @@ def _tidy(settings: Settings, place: Place, moved: tuple[str, str] = ("", "")) -
     own = {*place.module_file_names(), "default", ".version", *map(modulerc.modulerc_name, _SYNTAXES)}
     for module_class in names_in(settings.modules_dir):
         folder = settings.modules_dir / module_class / place.module_subfolder
-        if module_class != "all" and os.access(folder, os.W_OK):
+        if module_class != settings.suffix_modules_path and os.access(folder, os.W_OK):
             for name in own.intersection(names_in(folder)):
                 if not (folder / name).exists() or (name == moved[0] and module_class != moved[1]):
                     _unlink_if_link(folder / name)

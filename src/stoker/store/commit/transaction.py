@@ -16,7 +16,8 @@ from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
 from stoker.store import formats, layout
 from stoker.store.commit import recovery
-from stoker.store.commit.module_text import module_text, with_root
+from stoker.store.commit.module_form import form_of
+from stoker.store.commit.module_text import load_name, module_text, with_root
 from stoker.store.commit.package_lock import package_lock
 from stoker.store.commit.usage import unused
 from stoker.store.journal import Journal, read_journal, write_journal
@@ -110,9 +111,19 @@ class Transaction:
             cause = f"{place.install_dir} was removed or replaced during the build, so files may have gone astray"
             raise StokerError(cause, hint="build it again")
         file = None if module.alias_of else place.module_file(file_suffix(settings.module_syntax))
+        if other := self._store.scheme.occupant(place.package, place.placement):
+            raise StokerError(f"{other} has taken the module {place.placement.path} meanwhile")
         text = text or module_text(self._store, module)
         group = settings.group or manifest.group  # that of an install from a cache
-        self._write_records(replace(manifest, module=module, group=group, transaction=journal.id), text)
+        manifest = replace(
+            manifest,
+            module=module,
+            group=group,
+            transaction=journal.id,
+            module_form=form_of(settings, self._store.scheme),
+            has_site_text=bool(settings.modules_header or settings.modules_footer),
+        )
+        self._write_records(manifest, text)
         Permissions(replace(settings, group=group)).apply_to_install(self.files_dir, spared)
         if earlier := self.earlier_dir:
             shut_as_before(earlier, self.files_dir)
@@ -126,7 +137,7 @@ class Transaction:
             new_file=file.name if file else "",
             syntax=settings.module_syntax,
             module_class=module.module_class,
-            alias_of=module.alias_of,
+            alias_of=module.alias_of and load_name(self._store, module.alias_of),
             make_default=settings.set_default_module,
         )
         write_journal(place, journal)

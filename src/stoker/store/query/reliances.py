@@ -47,7 +47,7 @@ def other_files(tree: ModuleTree, *, is_own: bool) -> Iterator[str]:
         file = f"{tree.root}/{path}"
         if os.path.basename(path) not in RC_FILES and not is_module_name(path):
             continue
-        if not (tree.module_at(path) if is_own else _is_class_link(file, path)):
+        if not (is_own and tree.module_at(path)) and not _is_class_link(file, path, is_own=is_own):
             yield file
 
 
@@ -61,8 +61,14 @@ def needs_of_other_file(file: str, tree: ModuleTree, meanings: Meanings, *, is_o
     return list({used: Reliance(file, reason, used) for reason, used in reversed(list(ours))}.values())
 
 
-def _is_class_link(file: str, path: str) -> bool:
-    return os.path.islink(file) and os.readlink(file).endswith(f"/all/{path}")
+def _is_class_link(file: str, path: str, *, is_own: bool) -> bool:
+    """It has the path of its target below the class. Without a folder such as all/, the classes lie in the tree."""
+    below = path.partition("/")[2] if is_own else path
+    if not (below and os.path.islink(file)):
+        return False
+    modules_dir = os.path.dirname(file.removesuffix(f"/{below}"))
+    target = os.readlink(file)
+    return target.endswith(f"/all/{below}") and not is_own or (target.endswith(f"/{below}") and target.startswith(f"{modules_dir}/"))
 
 
 def _named_in_code(mentions: ModuleMentions, meanings: Meanings) -> Iterator[str]:

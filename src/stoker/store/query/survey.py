@@ -62,7 +62,7 @@ class Survey:
         manifests = filter(None, (self.member(module).manifest for module in self.modules))
         recorded = dict.fromkeys(folder for manifest in manifests for folder in upstreams_in(manifest.ingredients))
         settings = self.store.settings
-        return Layers(replace(settings, upstream=(*settings.upstream, *map(Path, recorded))), self.store.scheme)
+        return Layers(replace(settings, upstream=(*settings.upstream, *map(Path, recorded))))
 
     def member(self, module: str) -> Member:
         if module not in self._members:
@@ -146,7 +146,10 @@ class Survey:
         if member.alias_of:
             yield "alias of", member.alias_of
         elif file := self.store.tree.file(module):
-            known = {self.store.scheme.load_name(PackageId.of(need)): need for need in needs}
+            known = {need: need for need in needs}
+            if levels := self.layers.levels:
+                opener, known, _ = levels.outlook(module)
+                yield from [("loads", opener)] if opener else []
             try:
                 yield from needs_of_file(file, self._meanings, str(self.store.install_dir(module)), known)
             except OSError:

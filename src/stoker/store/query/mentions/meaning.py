@@ -21,7 +21,7 @@ class Meanings:
         for module in modules:
             load_name = store.scheme.load_name(PackageId.of(module))
             self._by_load_name.setdefault(load_name, []).append(module)
-            self._by_name.setdefault(PackageId.of(load_name).name, []).append(module)
+            self._by_name.setdefault(os.path.dirname(load_name), []).append(module)
         self._default = cache(self._find_default)
 
     def of_full_name(self, name: str) -> list[str]:
@@ -31,8 +31,8 @@ class Meanings:
         """What `module load` would take for it now: also for a bare name, NAME/default, or the start of a version."""
         if found := self.of_full_name(name):
             return found
-        asked = PackageId.of(name.replace("@", "/", 1))
-        package, version = asked.name, asked.dotted_version
+        spelt = name.replace("@", "/", 1).rstrip("/")
+        package, _, version = (spelt, "", "") if spelt in self._by_name or "/" not in spelt else spelt.rpartition("/")
         if re.search("[:,]", version):  # a range or a list, in Environment Modules
             return self._by_name.get(package, [])
         return self._default(package, "" if version in ("default", "latest") else version.rstrip("/"))
