@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stoker.naming import hidden_name
+from stoker.api.placing import placer_for
+from stoker.naming import PackageId, Placement, hidden_name
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.graph import Node, edges_of, walk
 from stoker.plan.missing import missing_error
 from stoker.plan.model import Edge
+from stoker.plan.placement import Placer
 from stoker.plan.resolver import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.collection.index import RecipeIndex
@@ -18,20 +20,28 @@ from stoker.store.upstream import Layers
 
 class ListedRecipe(NamedTuple):
     path: str
-    module: str
+    placement: Placement
     installed: bool
     named: bool
 
 
-def named_row(recipe: Recipe, settings: Settings) -> ListedRecipe:
+def named_row(recipe: Recipe, index: RecipeIndex, settings: Settings) -> ListedRecipe:
+    placer = placer_for(RecipeFinder([recipe], index, settings.recipes), settings)
+    return _named_row(recipe, placer, settings)
+
+
+def _named_row(recipe: Recipe, placer: Placer, settings: Settings) -> ListedRecipe:
     hidden = settings.hidden or recipe.package.parameters.get("hidden")
     module = hidden_name(recipe.module) if hidden else recipe.module
-    return ListedRecipe(recipe.path, module, Layers(settings).installed(module) is not None, True)
+    installed = Layers(settings, placer.planned).installed(module) is not None
+    return ListedRecipe(recipe.path, placer.of(recipe).named_as(PackageId.of(module)), installed, True)
 
 
 def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> list[ListedRecipe]:
     """Unlike a plan, it has the build tools of what is installed, even if they are gone."""
-    store, catalog = Layers(settings), RecipeFinder(named, index, settings.recipes)
+    catalog = RecipeFinder(named, index, settings.recipes)
+    placer = placer_for(catalog, settings)
+    store = Layers(settings, placer.planned)
     filters = DependencyFilter(settings.filter_deps)
 
     def installed_as(module: str) -> str | None:
@@ -49,10 +59,11 @@ def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
 
     def row(module: str) -> ListedRecipe:
         if module in catalog.named:
-            return named_row(nodes[module].recipe, settings)
+            return _named_row(nodes[module].recipe, placer, settings)
         installed = installed_as(module)
         name = installed or (hidden_name(module) if module in hidden else module)
-        return ListedRecipe(nodes[module].recipe.path, name, installed is not None, False)
+        recipe = nodes[module].recipe
+        return ListedRecipe(recipe.path, placer.of(recipe).named_as(PackageId.of(name)), installed is not None, False)
 
     return list(map(row, _in_order(list(catalog.named), nodes)))
 

@@ -89,7 +89,9 @@ def _installs_in_the_way(steps: list[Spec], store: Store) -> Iterator[InputError
     """`eb` copies the recipe into an install last of all, so these are whole. Their modules are hidden or elsewhere."""
     for spec in steps:
         folder = store.install_dir(spec.module)
-        is_unknown = spec.mode == "build" and not (spec.requested or store.module_file(spec.module) or os.path.exists(folder / MANIFEST))
+        is_unknown = spec.mode == "build" and not (
+            spec.requested or store.module_file(spec.module) or os.path.exists(folder / MANIFEST)
+        )
         if is_unknown and any(name.endswith(".eb") for name in names_in(folder / RECORDS)):
             yield InputError(
                 f"building {spec.module} would replace {folder}, which `eb` made, and which has no module of that name"

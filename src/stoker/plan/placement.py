@@ -19,7 +19,7 @@ _LEVEL_NAMES = {"intel-compilers": "intel", "iccifort": "intel"}
 _NVIDIA = "nvidia-compilers"
 
 
-class _Parts(NamedTuple):
+class _Basis(NamedTuple):
     """Of a toolchain, each as NAME/VERSION."""
 
     compiler: str = ""
@@ -31,7 +31,7 @@ class Placer:
         self._scheme = scheme
         self._recipes = recipes
         self._classes = tuple(dict.fromkeys((*MODULE_CLASSES, *settings.moduleclasses)))
-        self._toolchains: dict[ToolchainName, _Parts] = {}
+        self._toolchains: dict[ToolchainName, _Basis] = {}
 
     def planned(self, module: str) -> Placement | None:
         """None without a recipe that tells."""
@@ -97,13 +97,13 @@ class Placer:
         elif module_class == "toolchain" and name.startswith(("Cray", "cpe")):
             yield f"Toolchain/{name}/{version}"
 
-    def _parts(self, user: Recipe) -> _Parts:
+    def _parts(self, user: Recipe) -> _Basis:
         toolchain = user.toolchain
         if toolchain not in self._toolchains:
-            self._toolchains[toolchain] = _Parts() if toolchain.is_system else self._read_parts(toolchain, user)
+            self._toolchains[toolchain] = _Basis() if toolchain.is_system else self._read_parts(toolchain, user)
         return self._toolchains[toolchain]
 
-    def _read_parts(self, toolchain: ToolchainName, user: Recipe) -> _Parts:
+    def _read_parts(self, toolchain: ToolchainName, user: Recipe) -> _Basis:
         module = f"{toolchain.name}/{toolchain.version}"
         recipe = self._recipes.find(module)
         if recipe is None and toolchain.name not in COMPILERS:
@@ -112,14 +112,14 @@ class Placer:
         versions = _versions_in(recipe) if recipe else {}
         mpi = next((f"{name}/{versions[name]}" for name in _MPI_LIBRARIES if name in versions), "")
         if _NVIDIA in versions:
-            return _Parts(f"{_NVIDIA}/{versions[_NVIDIA]}", module if toolchain.name == "NVHPC" else mpi)
+            return _Basis(f"{_NVIDIA}/{versions[_NVIDIA]}", module if toolchain.name == "NVHPC" else mpi)
         compiler = next((each for each in hierarchy(toolchain, self._recipes) if each.name in COMPILERS), None)
         if compiler is None or (compiler.name == "NVHPC" and compiler != toolchain):
-            return _Parts()
+            return _Basis()
         name, version = _LEVEL_NAMES.get(compiler.name, compiler.name), compiler.version
         if "CUDA" in versions and compiler != toolchain:
             name, version = f"{name}-CUDA", f"{version}-{versions['CUDA']}"
-        return _Parts(f"{name}/{version}", mpi)
+        return _Basis(f"{name}/{version}", mpi)
 
 
 def _short_version(recipe: Recipe) -> str:

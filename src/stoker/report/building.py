@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from stoker.naming import PackageId
 from stoker.plan.model import Plan
 from stoker.report.style import counted
 from stoker.schedule.backends import backend_of

@@ -7,6 +7,10 @@ from stoker.api.closure import ListedRecipe
 from stoker.api.eb.search import shared_folder
 
 
+def _module(row: ListedRecipe) -> str:
+    return " | ".join(filter(None, (row.placement.level, row.placement.name)))
+
+
 def overview(rows: list[ListedRecipe], again: str, *, whole: bool, short: bool, terse: bool) -> Iterator[str]:
     """`again` marks a named recipe that is installed: x, or R or F if it would be built again."""
     marks = [(again if row.named else "x") if row.installed else " " for row in rows]
@@ -18,7 +22,7 @@ def overview(rows: list[ListedRecipe], again: str, *, whole: bool, short: bool, 
     if shared:
         yield f"CFGS={shared}"
     for mark, row in zip(marks, rows, strict=True):
-        yield f" * [{mark}] {'$CFGS' + row.path[len(shared) :] if shared else row.path} (module: {row.module})"
+        yield f" * [{mark}] {'$CFGS' + row.path[len(shared) :] if shared else row.path} (module: {_module(row)})"
 
 
 def missing_modules(rows: list[ListedRecipe], *, terse: bool) -> list[str]:
@@ -27,5 +31,5 @@ def missing_modules(rows: list[ListedRecipe], *, terse: bool) -> list[str]:
         return [os.path.basename(row.path) for row in missing] or [""]
     if not missing:
         return ["", "No missing modules!", ""]
-    listed = [f"* {row.module} ({os.path.basename(row.path)})" for row in missing]
+    listed = [f"* {_module(row)} ({os.path.basename(row.path)})" for row in missing]
     return ["", f"{len(missing)} out of {len(rows)} required modules missing:", "", *listed, ""]

@@ -41,7 +41,7 @@ def recover(store: Store, module: str) -> None:
     journal = read_journal(store.place(module))
     if journal is None:
         return
-    place = store.place(journal.module, journal.placement or Placement("", journal.module))  # whatever the scheme is now
+    place = store.place(journal.module, journal.placement or Placement("", journal.module))  # in the scheme of then
     if _remade_by_easybuild(place, journal):
         _discard(place, place.staging_dir)
         _close(store.settings, place, journal)

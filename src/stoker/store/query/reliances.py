@@ -66,9 +66,10 @@ def _is_class_link(file: str, path: str, *, is_own: bool) -> bool:
     below = path.partition("/")[2] if is_own else path
     if not (below and os.path.islink(file)):
         return False
-    modules_dir = os.path.dirname(file.removesuffix(f"/{below}"))
-    target = os.readlink(file)
-    return target.endswith(f"/all/{below}") and not is_own or (target.endswith(f"/{below}") and target.startswith(f"{modules_dir}/"))
+    modules_dir, target = os.path.dirname(file.removesuffix(f"/{below}")), os.readlink(file)
+    if is_own:
+        return target == f"{modules_dir}/{below}"
+    return target.endswith(f"/all/{below}") or (target.endswith(f"/{below}") and target.startswith(f"{modules_dir}/"))
 
 
 def _named_in_code(mentions: ModuleMentions, meanings: Meanings) -> Iterator[str]:

@@ -149,7 +149,8 @@ class Survey:
             known = {need: need for need in needs}
             if levels := self.layers.levels:
                 opener, known, _ = levels.outlook(module)
-                yield from [("loads", opener)] if opener else []
+                if opener:
+                    yield "loads", opener
             try:
                 yield from needs_of_file(file, self._meanings, str(self.store.install_dir(module)), known)
             except OSError:

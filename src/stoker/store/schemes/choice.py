@@ -4,8 +4,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from stoker.naming import CATEGORIZED, CATEGORIZED_HIERARCHY, FLAT, HIERARCHY, MODULE_CLASSES, FlatScheme, NamingScheme
-from stoker.naming import Planned
+from stoker.naming import (
+    CATEGORIZED,
+    CATEGORIZED_HIERARCHY,
+    FLAT,
+    HIERARCHY,
+    MODULE_CLASSES,
+    FlatScheme,
+    NamingScheme,
+    Planned,
+)
 from stoker.settings import Settings
 from stoker.store.layout import module_root
 from stoker.system.files import names_in, read_if_there
@@ -25,7 +33,11 @@ def scheme_in(tree: Path) -> str:
     tops = [name for name in ("Core", *MODULE_CLASSES) if os.path.isdir(f"{tree}/{name}")]
     if not tops or any(_is_generated(file) for name in names_in(tree) for file in _below(f"{tree}/{name}", 1)):
         return FLAT
-    for scheme, folders, depth in ((HIERARCHY, ["Core"], 2), (CATEGORIZED_HIERARCHY, ["Core"], 3), (CATEGORIZED, tops, 2)):
+    for scheme, folders, depth in (
+        (HIERARCHY, ["Core"], 2),
+        (CATEGORIZED_HIERARCHY, ["Core"], 3),
+        (CATEGORIZED, tops, 2),
+    ):
         if any(_is_generated(file) for folder in folders for file in _below(f"{tree}/{folder}", depth)):
             return scheme
     return FLAT

@@ -69,7 +69,7 @@ class Levels:
         chain = [module]
         while (opener := self.outlook(chain[-1]).opener) and opener not in chain:
             chain.append(opener)
-        tops = [os.path.normpath(f"{scheme.root}/{level}") for _, scheme in self._trees for level in scheme.top_levels()]
+        tops = [os.path.normpath(f"{each.root}/{level}") for _, each in self._trees for level in each.top_levels()]
         placements = list(filter(None, map(self.placement, reversed(chain))))
         own = self._trees[0][1]
         # A compiler upstream opens only its own tree's level.

@@ -49,7 +49,9 @@ class Meanings:
     def of_paths(self, texts: Iterable[str], own_folder: str) -> Iterator[str]:
         """Those into whose install a path leads. A package's folder may go on to any of its versions."""
         paths = dict.fromkeys(path for text in texts for path in _PATH.findall(text))
-        others = (path for path in paths if not f"{path}/".startswith(f"{own_folder}/") or ".." in path)
+        others = (
+            path for path in paths if not (own_folder and f"{path}/".startswith(f"{own_folder}/")) or ".." in path
+        )
         folders = dict.fromkeys(filter(None, map(self._folder_of, others)))
         for folder in folders:
             if not any(other.startswith(f"{folder}/") for other in folders):
