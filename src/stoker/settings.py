@@ -132,6 +132,14 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     # What is left in the prefix.
     module_syntax: Literal["Lua", "Tcl"] = "Lua"
+    module_naming_scheme: str = ""  # empty: the one that the prefix has, or else the flat one
+    suffix_modules_path: str = "all"
+    moduleclasses: tuple[str, ...] = ()  # beyond the usual ones
+    modules_header: Path | None = None
+    modules_footer: Path | None = None
+    module_depends_on: bool = True
+    recursive_module_unload: bool = False
+    module_extensions: bool = True
     set_default_module: bool = False
     umask: int | None = None
     group: str | None = None

@@ -130,7 +130,7 @@ def test_a_prefix_of_ones_own_never_installs_into_the_sites_folders(monkeypatch)
 @pytest.mark.parametrize(
     ("line", "stopped"),
     [
-        ("module-naming-scheme = HierarchicalMNS", {"list", "fetch", "build"}),
+        ("pretend = yes", {"list", "fetch", "build"}),
         ("try-update-deps = yes", {"fetch", "build"}),
         ("use-ccache = /cache", {"build"}),
         ("dry-run = yes", {"build"}),

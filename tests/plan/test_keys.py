@@ -70,7 +70,8 @@ CHECKED_OR_DONE_AT_A_RESTORE = """
     enforce_checksums sticky_bit strict_rpath_sanity_check filter_rpath_sanity_libs fail_on_mod_files_gcccore
     prefix software_dir modules_dir hide_deps hidden external_modules_metadata skip_tests ignore_test_failure
     skip_sanity_check link_audit test_policy module_syntax set_default_module umask group set_gid_bit
-    group_writable_installdir read_only_installdir accept_eula_for"""
+    group_writable_installdir read_only_installdir accept_eula_for module_naming_scheme suffix_modules_path
+    moduleclasses modules_header modules_footer module_depends_on recursive_module_unload module_extensions"""
 WITHOUT_EFFECT = {
     "build_dir": Path("/b"), "log_dir": Path("/l"), "index_dir": Path("/i"), "tmpdir": Path("/t"),
     "recipe_archive": Path("/r"), "offline": True, "rebuild": True, "refresh": True, "resume": True,

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from stoker.api.placing import placer_for
 from stoker.api.pull_requests import refuse_pulls
 from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.remembered import RememberedSupport
-from stoker.naming import hidden_name
+from stoker.naming import Planned, hidden_name
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Plan
@@ -52,7 +53,7 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
     finder = RecipeFinder(recipes, index, settings.recipes)
     plan = draft_plan(finder, settings)
     refuse_faults(plan, finder)
-    plan = narrowed(plan, settings, Store(settings).installed)
+    plan = narrowed(plan, settings, Store.for_steps(settings, *plan.steps).installed)
     if settings.enforce_checksums:
         refuse_unpinned(plan)
     return plan
@@ -62,12 +63,10 @@ def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
     """It puts up with missing dependencies and other faults."""
     refuse_pulls(settings)
     builders = RememberedSupport(settings, finder.index.stamp_of)
+    placer = placer_for(finder, settings)
     try:
-        return judge(
-            resolve(finder, settings.filter_deps, _resolver(finder, settings)),
-            _prefix_and_host(settings, builders),
-            settings,
-        )
+        resolution = resolve(finder, settings.filter_deps, _resolver(finder, settings))
+        return placer.placed(judge(resolution, _prefix_and_host(settings, builders, placer.planned), settings))
     finally:
         builders.save()
 
@@ -80,7 +79,7 @@ def _resolver(finder: RecipeFinder, settings: Settings) -> Resolver:
     return Resolver(finder, lambda module: bool(installed(module) or installed(hidden_name(module))), settings)
 
 
-def _prefix_and_host(settings: Settings, builders: RememberedSupport) -> PrefixAndHost:
+def _prefix_and_host(settings: Settings, builders: RememberedSupport, planned: Planned) -> PrefixAndHost:
     @cache
     def shelf() -> "Shelf":
         from stoker.sources.shelf import Shelf  # only a file without a checksum needs it
@@ -92,7 +91,7 @@ def _prefix_and_host(settings: Settings, builders: RememberedSupport) -> PrefixA
         return file is not None and file.stat().st_mtime_ns > manifest.stat().st_mtime_ns
 
     return PrefixAndHost(
-        installed=Layers(settings).installed,
+        installed=Layers(settings, planned).installed,
         support=builders.support_for,
         identify=lambda source: shelf().identify(source),
         is_newer=is_newer,

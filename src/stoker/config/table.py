@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from stoker.config import values
 from stoker.config.values import Reader, count, one_of, switch
+from stoker.naming import SCHEMES
 
 SINGULAR_NAMES = ("cache", "trusted-key")  # of settings that hold several
 
@@ -44,6 +45,8 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("prefix", values.path, "DIR", "where everything goes (default: ~/.local/stoker)"),
         Option("software-dir", values.path, "DIR", "installs (default: PREFIX/software)"),
         Option("modules-dir", values.path, "DIR", "module files (default: PREFIX/modules)"),
+        Option("module-naming-scheme", one_of(*SCHEMES), "NAME", "how modules are named (default: as in the prefix)"),
+        Option("suffix-modules-path", values.subfolder, "DIR", "the tree's folder in modules-dir (default: all)"),
         Option("log-dir", values.path, "DIR", "one log per package (default: PREFIX/logs)"),
         Option("upstream", values.module_folders, "DIR", "another prefix, or a folder of modules, to build on"),
         Option("ignore-easybuild", values.names, "A,B|all", "options of EasyBuild's configuration to leave unread"),
@@ -160,6 +163,12 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("history", values.path, "DB", "where test results are recorded (default: PREFIX/history.db)"),
         Option("rules", values.paths, "PATH", "the site's own rules for explaining failures"),
         Option("module-syntax", one_of("Lua", "Tcl"), "Lua|Tcl", "the language of module files (default: Lua)"),
+        Option("moduleclasses", values.names, "A,B", "the site's own classes of modules"),
+        Option("modules-header", values.path, "FILE", "code for the start of every module file"),
+        Option("modules-footer", values.path, "FILE", "code for the end of every module file"),
+        Option("module-depends-on", switch, "", "load dependencies with depends_on (default: on)"),
+        Option("recursive-module-unload", switch, "", "unload dependencies even without depends_on"),
+        Option("module-extensions", switch, "", "tell Lmod of a module's extensions (default: on)"),
         Option("set-default-module", switch, "", "make the named recipes their package's default version"),
         Option("filter-env-vars", values.names, "A,B", "variables that modules do not set"),
         Option("update-modules-tool-cache", switch, "", "renew Lmod's spider cache after installing"),

@@ -84,6 +84,13 @@ def folder(value: object) -> Path:
     return path(value)
 
 
+def subfolder(value: object) -> str:
+    """Empty for the folder itself."""
+    if text(value).startswith("/") or ".." in text(value).split("/") or "\0" in text(value):
+        raise ValueError("expected a relative path without ..")
+    return os.path.normpath(text(value)) if text(value).strip("./") else ""
+
+
 def paths(value: object) -> tuple[Path, ...]:
     return tuple(map(path, _items(value, ":")))
 

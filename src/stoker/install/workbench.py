@@ -39,7 +39,7 @@ class Workbench:
     def __init__(self, job: InstallJob, link: SchedulerLink) -> None:
         self.job = job
         self.link = link
-        self.store = Store(job.settings)
+        self.store = Store.for_steps(job.settings, job.spec)
         self.workspace = workspace = Workspace(job.settings, job.spec.module)
         self.started = time.monotonic()
         self.remarks = list(job.remarks)

@@ -210,8 +210,8 @@ def test_every_unsupported_option_is_refused_by_name(capsys):
 
 def test_a_default_value_is_not_refused_but_one_from_a_variable_is(stoker_eb):
     stoker_eb.shown("--module-naming-scheme=EasyBuildMNS", "--disable-minimal-toolchains", "--debug")
-    env = {"EASYBUILD_MODULE_NAMING_SCHEME": "HierarchicalMNS"}
-    assert "HierarchicalMNS ($EASYBUILD_MODULE_NAMING_SCHEME)" in stoker_eb("x.eb", env=env, status=2).stderr
+    env = {"EASYBUILD_PACKAGE_NAMING_SCHEME": "EasyBuildDebFriendlyPNS"}
+    assert "FriendlyPNS ($EASYBUILD_PACKAGE_NAMING_SCHEME)" in stoker_eb("x.eb", env=env, status=2).stderr
 
 
 def test_every_setting_is_translated():

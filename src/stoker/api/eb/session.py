@@ -13,7 +13,7 @@ from stoker.config.standing import Choice, choose
 from stoker.config.table import OPTIONS
 from stoker.errors import InputError
 from stoker.modules.model import variable_suffix
-from stoker.naming import PackageId
+from stoker.naming import FLAT, PackageId
 from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.site.interface.build_options import worth_keeping
@@ -26,7 +26,7 @@ def eb_settings(configuration: Configuration, own: list[Choice]) -> Settings:
     refuse([given for given in refused if given.option.bearing != "job" or given.level == "C" or has_jobs])
     upstream = [*map(str, own_value(own, "upstream", ())), os.environ.get("MODULEPATH", "")]
     habits = {"dependencies": False, "keep-going": False, "refresh": False, "upstream": upstream}
-    weakest = _defaults({"prefix": DEFAULT_PREFIX, "job-time": "24:00:00"})
+    weakest = _defaults({"prefix": DEFAULT_PREFIX, "job-time": "24:00:00", "module-naming-scheme": FLAT})
     settings = settings_from([*weakest, *own, *_defaults(habits), *choices_from(configuration)])
     if (tool := configuration.value("modules-tool", "Lmod")) != "Lmod" and settings.module_syntax == "Lua":
         raise OptionError(f"modules-tool is {tool}, which can't read Lua", hint="set module-syntax to Tcl")

@@ -13,6 +13,7 @@ from stoker.naming import hidden_name
 from stoker.plan.model import Plan, Spec
 from stoker.settings import Settings
 from stoker.store import layout
+from stoker.store.module_tree import ModuleTree
 from stoker.store.prefix import Store
 from stoker.store.upstream import Layers
 from stoker.system.files import names_in, read_if_there
@@ -73,7 +74,8 @@ def _with_own_prefix(settings: Settings, root: Path, hidden: list[str]) -> Setti
     """All that is installed serves as an upstream, less the `hidden` modules."""
     prefix = _own_prefix(root)
     left_out = {name for module in hidden for name in _names_of(module)}
-    views = tuple(_view(folder, left_out, prefix) for folder in (settings.modules_dir / "all", *settings.upstream))
+    store = Store(settings)
+    views = tuple(_view(tree, left_out, prefix) for tree in store.trees)
     is_default = settings.build_dir.is_relative_to(settings.prefix)
     return replace(
         settings,
@@ -84,27 +86,23 @@ def _with_own_prefix(settings: Settings, root: Path, hidden: list[str]) -> Setti
         build_dir=prefix / "build" if is_default else settings.build_dir / f"pipeline-{digest(str(root))[:12]}",
         sources=(prefix / "sources", *settings.sources),
         upstream=views,
+        module_naming_scheme=store.scheme.easybuild_name,
         refresh=True,  # what an earlier run left here must follow the recipes
         recipe_archive=None,
         update_modules_tool_cache=False,
     )
 
 
-def _view(folder: Path, left_out: Container[str], prefix: Path) -> Path:
+def _view(tree: ModuleTree, left_out: Container[str], prefix: Path) -> Path:
     """A folder of links to the other module files. Its name follows what it shows, so it is never changed."""
-    shown = [
-        f"{name}/{file}"
-        for name in names_in(folder)
-        for file in names_in(folder / name)
-        if f"{name}/{file.removesuffix('.lua')}" not in left_out
-    ]
+    folder, shown = tree.root, [path for path in tree.files() if tree.module_at(path) not in left_out]
     view = prefix / "upstream" / digest((str(folder), sorted(shown)))[:16]
     if not view.exists():
         draft = view.with_name(f".{os.getpid()}")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         for path in shown:
-            (draft / path).parent.mkdir(exist_ok=True)
+            (draft / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).symlink_to(folder.absolute() / path)
         draft.rename(view)
     return view

@@ -102,7 +102,7 @@ def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
         warn(f"this list lacks what the parse_hook in {settings.hooks} changes, as only `eb` can run that")
     if configuration.value("missing-modules"):
         return listings.missing_modules(closure(recipes, index, settings), terse=terse)
-    rows = closure(recipes, index, settings) if whole else [named_row(r, settings) for r in recipes]
+    rows = closure(recipes, index, settings) if whole else [named_row(r, index, settings) for r in recipes]
     again = "F" if configuration.value("force") else "R" if configuration.value("rebuild") else "x"
     return list(listings.overview(rows, again, whole=whole, short=not configuration.value("dry-run"), terse=terse))
 
@@ -111,7 +111,7 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
     if not configuration.value("extended-dry-run"):
         recover(settings)
         if not any(map(configuration.value, ("force", "rebuild", "sanity-check-only", "fetch", "fetch-all"))):
-            recipes = [recipe for recipe in recipes if not _is_left_alone(recipe, settings)]
+            recipes = [recipe for recipe in recipes if not _is_left_alone(recipe, index, settings)]
     if not recipes:
         print("== No easyconfigs left to be built.\n== Build succeeded for 0 out of 0")
         return 0
@@ -129,11 +129,11 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
     return installing.install(selection, settings)
 
 
-def _is_left_alone(recipe: Recipe, settings: Settings) -> bool:
+def _is_left_alone(recipe: Recipe, index: RecipeIndex, settings: Settings) -> bool:
     """A module that is there is enough for `eb`, even if its recipe has changed."""
     from stoker.api.closure import named_row
 
-    row = named_row(recipe, settings)
+    row = named_row(recipe, index, settings)
     if row.installed:
-        print(f"== {row.module} is already installed (module found), skipping")
+        print(f"== {row.placement.path} is already installed (module found), skipping")
     return row.installed

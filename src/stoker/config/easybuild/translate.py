@@ -21,6 +21,8 @@ RENAMED = {
 SAME_NAME = (
     *("from-pr", "from-commit", "include-easyblocks-from-pr", "include-easyblocks-from-commit"),
     *("pr-target-account", "pr-target-repo"),
+    *("module-naming-scheme", "moduleclasses", "modules-header", "modules-footer", "module-depends-on"),
+    *("recursive-module-unload", "module-extensions"),
     *("tmpdir", "rebuild", "skip", "module-only", "sanity-check-only", "optarch", "rpath", "filter-deps", "hidden"),
     *("module-syntax", "cuda-compute-capabilities", "try-software-version", "try-amend", "map-toolchains", "hooks"),
     *("skip-sanity-check", "ignore-test-failure", "ignore-osdeps", "keep-going", "job-cores", "include-easyblocks"),
@@ -99,6 +101,8 @@ def _plain(configuration: Configuration) -> Translation:
     for name, given in configuration.items():
         if name == "optarch" and not given.value:
             yield name, NO_CPU_FLAGS, given
+        elif name == "suffix-modules-path":  # it may be empty
+            yield name, given.value, given
         elif (name in SAME_NAME or name in RENAMED) and given.value != "" and (given.value or name != "try-toolchain"):
             yield RENAMED.get(name, name), given.value, given
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stoker.actions import CORES, Actions, Link, Read, Run
+from stoker.actions import CORES, Actions, Link, Read, Run, Write
 from stoker.builders.context import BuildContext
 from stoker.errors import StokerError
-from stoker.install.eb.module_view import make_view
+from stoker.install.eb.module_view import in_other_tree, make_view
 from stoker.install.eb.options import options_for
 from stoker.install.eb.records import record_site_hooks
 from stoker.lifecycle.build import PhaseWork
@@ -31,7 +31,8 @@ class HandOver:
         self.context = context
         self.settings = context.settings
         self.modules_dir = context.scratch_dir / "modules"
-        self.module_file = Store(self.settings).scheme.module_file(PackageId.of(context.spec.module))
+        self.store = Store.for_steps(self.settings, context.spec)
+        self.module_file = self.store.scheme.module_file(PackageId.of(context.spec.module))
 
     def phases(self) -> Iterator[PhaseWork]:
         yield PhaseWork(Phase.PREPARE, make_view(self.context, self.modules_dir / "all"))
@@ -65,8 +66,6 @@ class HandOver:
         yield Run(shlex.join(command), env=env, network=network)
 
     def _read_module(self) -> Actions:
-        from stoker.modules.parse import read_module_file
-
         yield from record_site_hooks(self.context.install_dir, self.settings.hooks)
         spec = self.context.spec
         file = self.modules_dir / "all" / f"{self.module_file}{file_suffix(self.settings.module_syntax)}"
@@ -75,8 +74,9 @@ class HandOver:
             loads = tuple(need.module for need in spec.needs if not need.build_only)
             self.module = Module(name=spec.module, root=str(self.context.install_dir), loads=loads)
         elif self.module_text is None:
-            hint = "stoker takes only EasyBuild's default module naming scheme"
-            raise StokerError(f"eb wrote no module {spec.module}", hint=hint)
+            raise StokerError(f"eb wrote no module {self.module_file}")
         else:
             module_class = spec.recipe.package.parameters.get("moduleclass", "base")
-            self.module = replace(read_module_file(file, spec.module), module_class=module_class)
+            self.module_text = in_other_tree(self.module_text, self.modules_dir / "all", self.store.tree.root)
+            yield Write(file, self.module_text, quiet=True)
+            self.module = replace(self.store.read_module(file, spec.module, spec.placement), module_class=module_class)

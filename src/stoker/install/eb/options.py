@@ -53,6 +53,13 @@ def _of_the_settings(settings: Settings) -> list[str]:
     no_easyblocks = (NO_EASYBLOCKS,) if settings.ignore_easybuild else ()
     return [
         f"--module-syntax={settings.module_syntax}",
+        "--suffix-modules-path=all",  # of the view
+        *_joined("moduleclasses", settings.moduleclasses),
+        *([f"--modules-header={settings.modules_header}"] if settings.modules_header else []),
+        *([f"--modules-footer={settings.modules_footer}"] if settings.modules_footer else []),
+        _switch("module-depends-on", settings.module_depends_on),
+        _switch("recursive-module-unload", settings.recursive_module_unload),
+        _switch("module-extensions", settings.module_extensions),
         _switch("rpath", settings.rpath),
         *_joined("optarch", (settings.optarch,) if settings.optarch else ()),
         *_joined("filter-deps", settings.filter_deps),
