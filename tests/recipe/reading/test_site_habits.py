@@ -36,6 +36,8 @@ def test_a_recipe_reads_the_environment(monkeypatch, body):
         ("x = os.path.os", "can't use `os.path.os`"),
         ("x = os.getenv.__call__", "can't use `os.getenv.__call__`"),
         ("os.environ['A'] = 'b'", "can't change os.environ"),
+        ("del os.environ['HOME']", "can't change os.environ"),
+        ("configopts = os.environ", "stands where a value should"),
         ("x = list(os.environ)", "by its name"),
         ("x = os.environ['UNSET']", "the variable 'UNSET', which is not set"),
         ("x = os.getenv('UNSET') + '/lib'", "not set: UNSET"),

@@ -183,7 +183,7 @@ class RecipeInterpreter(Evaluator):
         for name, value in {**self.variables, **self.overrides}.items():
             if name.startswith(("local_", "_")) or len(name) == 1 or (callable(value) and name != "exts_formatter"):
                 continue
-            if isinstance(value, Library):
+            if isinstance(value, Library) and name not in COMMON:
                 continue
             self.line = self.lines.get(name, 1)
             self.output.met_other = False

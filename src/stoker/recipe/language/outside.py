@@ -32,7 +32,7 @@ class Library:
 
 class Environ(Library):
     def __init__(self, get: Callable[..., Any]) -> None:
-        super().__init__("os.environ", {"get": get})
+        super().__init__("os.environ", {"get": get, "copy": lambda: self})
         self._get = get
 
     def __contains__(self, name: str) -> bool:
@@ -42,6 +42,9 @@ class Environ(Library):
         if name not in self:
             raise UnsetVariableError(name)
         return self._get(name)
+
+    def __delitem__(self, name: str) -> None:
+        self[name] = None
 
     def __setitem__(self, name: str, value: Any) -> None:
         raise RefusedError("a recipe can't change os.environ", "set the variable in preconfigopts and prebuildopts")
