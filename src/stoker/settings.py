@@ -23,6 +23,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     mirrors: tuple[str, ...] = ()  # folders or URLs, tried before a recipe's own URLs
     fallback_mirrors: tuple[str, ...] = ("https://sources.easybuild.io",)  # tried last, for files with a checksum
     offline: bool = False
+    download_timeout: float = 20.0  # seconds
 
     # Recipes and easyblocks from GitHub. `api/pull_requests.py` turns them into `recipes` and `include_easyblocks`.
     from_pr: tuple[int, ...] = ()

@@ -62,6 +62,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
             "PLACE",
             "folder or URL to try when a source's own site fails (default: EasyBuild's)",
         ),
+        Option("download-timeout", values.seconds, "SECONDS", "how long a server may stay silent (default: 20)"),
         Option("offline", switch, "", "download nothing"),
     ),
     "plan": (

@@ -138,6 +138,12 @@ def count(least: int) -> Reader:
     return lambda value: quantities.whole_number(text(value), least)
 
 
+def seconds(value: object) -> float:
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]*)?", text(value)) or not float(text(value)):
+        raise ValueError("expected a number of seconds, above 0")
+    return float(text(value))
+
+
 def size(value: object) -> int:
     return quantities.size(text(value))
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from stoker.api.goal import Goal
 from stoker.api.selecting import Selection
+from stoker.api.stopping import Stopping
 from stoker.errors import Fault, StokerError
 from stoker.plan.model import Plan
 from stoker.plan.os_packages import absent_os_packages
@@ -40,9 +40,9 @@ def fetch(selection: Selection, settings: Settings) -> Iterator["Gathered"]:
     return fetching.fetch(list(dict.fromkeys(sources)), [], settings, warn)
 
 
-class AsEasyBuild(Goal):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__()
+class AsEasyBuild(Stopping):
+    def __init__(self, settings: Settings, stop: str | None = None) -> None:
+        super().__init__(stop)
         self.settings = settings
 
     def needs(self, plan: Plan) -> Plan:
@@ -55,4 +55,4 @@ class AsEasyBuild(Goal):
                 for error in absent_os_packages(spec.recipe):
                     error.fault = Fault.NO_OS_PACKAGE
                     raise error
-        return plan
+        return super().needs(plan)

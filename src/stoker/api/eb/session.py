@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from stoker.api.stopping import STOPS
 from stoker.config.choices import own_value, settings_from
 from stoker.config.easybuild.standing import DEFAULT_PREFIX
 from stoker.config.easybuild.table import Configuration, OptionError
@@ -22,6 +23,10 @@ from stoker.site.interface.build_options import worth_keeping
 def eb_settings(configuration: Configuration, own: list[Choice]) -> Settings:
     """Here EasyBuild's words count more than stoker's own configuration, which adds what `eb` has no words for."""
     refused = not_honoured(configuration, ["refused"])
+    if (stop := configuration.value("stop")) and stop != "fetch" and stop not in STOPS:
+        refused.append(configuration["stop"])
+    if configuration.value("easyblock") and not configuration.value("avail-easyconfig-params"):
+        refused.append(configuration["easyblock"])
     has_jobs = configuration.value("job")
     refuse([given for given in refused if given.option.bearing != "job" or given.level == "C" or has_jobs])
     upstream = [*map(str, own_value(own, "upstream", ())), os.environ.get("MODULEPATH", "")]

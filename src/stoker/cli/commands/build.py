@@ -14,6 +14,7 @@ from pathlib import Path
 
 from stoker import api
 from stoker.api.pull_requests import with_pulled
+from stoker.api.stopping import STOPS, Stopping, settings_for_a_stop
 from stoker.cli.options import add_settings, read_choices, read_settings
 from stoker.errors import InputError
 from stoker.report.building import build_as_json, next_steps
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="RECIPE", help="a recipe's path or file name")
     parser.add_argument("--easystack", metavar="FILE", type=Path, help="build what an easystack file lists")
     parser.add_argument("-n", "--dry-run", action="store_true", help="print every command, and change nothing")
+    parser.add_argument("--stop", choices=STOPS, help="stop the named recipes after this step, and install nothing")
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON, and progress to standard error")
     add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build", "parts", "cache", "slurm", "report")
 
@@ -44,13 +46,18 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _build(names: list[str], chosen: Settings, arguments: argparse.Namespace) -> int:
     names, settings = with_pulled(names, chosen)
+    if arguments.stop and arguments.dry_run:
+        raise InputError("--stop does not go with --dry-run")
+    settings = settings_for_a_stop(settings) if arguments.stop else settings
     selection, stream = api.select(names, settings), sys.stderr if arguments.json else sys.stdout
     if arguments.dry_run:
         plan, record, status = api.rehearse(selection, settings, stream), None, 0
     else:
-        plan, record, status = api.build(selection, settings, stream)
+        plan, record, status = api.build(selection, settings, stream, Stopping(arguments.stop))
     outcomes = record.outcomes if record else {}
-    if advice := next_steps(plan, outcomes, chosen):
+    if arguments.stop and not status:
+        print("`stoker shell RECIPE` opens a build folder, and `--resume` goes on from there.", file=stream)
+    elif advice := next_steps(plan, outcomes, chosen):
         print(advice, file=stream)
     if arguments.json:
         print_json(build_as_json(plan, outcomes))

@@ -23,6 +23,8 @@ from stoker.settings import Settings
 from stoker.store.permissions import site_umask
 
 SEARCHES = ("search", "search-short", "search-filename")
+_QUESTIONS = ("avail-", "list-", "show-default-configfiles")  # how their names start
+_OF_THE_FILES = ("show-ec", "copy-ec", "check-conflicts")
 _LOOKS = ("dry-run", "dry-run-short", "missing-modules")
 
 
@@ -35,6 +37,12 @@ def run_eb(options: list[Given], names: list[str]) -> int:
 
         print("\n".join(show_config(configuration)))
         return 0
+    if question := next(
+        (name for name in configuration if name.startswith(_QUESTIONS) and configuration.value(name)), None
+    ):
+        from stoker.cli.eb.answers import answer
+
+        return answer(question, configuration, settings)
     if configuration.value("color") == "never" or configuration.value("output-style") == "no_color":
         os.environ["NO_COLOR"] = "1"
     check_session(configuration)
@@ -74,10 +82,15 @@ def _easystack(configuration: Configuration, own: list[Choice], names: list[str]
 def _act(names: Sequence[str], configuration: Configuration, settings: Settings) -> int:
     if settings.pulls_recipes and configuration.value("inject-checksums"):
         raise InputError("--inject-checksums can't change the recipes of a pull request or a commit")
+    target = "."
+    if configuration.value("copy-ec") and len(names) > (0 if settings.pulls_recipes else 1):
+        *names, target = names
     names, settings = with_pulled(names, settings)
     index = index_for(settings, lenient=True)
     try:
-        recipes = load_recipes(names, index, settings)
+        recipes = _checked(load_recipes(names, index, settings), configuration)
+        if any(map(configuration.value, _OF_THE_FILES)):
+            return _with_the_files(recipes, index, configuration, settings, Path(target))
         if any(map(configuration.value, _LOOKS)):
             print("\n".join(_listing(recipes, index, configuration, settings)))
             return 0
@@ -91,6 +104,34 @@ def _act(names: Sequence[str], configuration: Configuration, settings: Settings)
             return _install(recipes, index, configuration, settings)
     finally:
         index.save()
+
+
+def _checked(recipes: list[Recipe], configuration: Configuration) -> list[Recipe]:
+    is_strict, patterns = (
+        configuration.value("local-var-naming-check") == "error",
+        configuration.value("filter-ecs", ()),
+    )
+    if is_strict or patterns:
+        from stoker.api.eb import recipe_files
+
+        recipes = recipe_files.without(recipes, patterns)
+        for recipe in recipes if is_strict else ():
+            recipe_files.refuse_own_variables(recipe)
+    return recipes
+
+
+def _with_the_files(
+    recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings, target: Path
+) -> int:
+    from stoker.api.eb.recipe_files import copy_recipes
+    from stoker.cli.eb import answers
+
+    if configuration.value("copy-ec"):
+        print(copy_recipes(recipes, target))
+        return 0
+    if configuration.value("show-ec"):
+        return answers.show_recipes(recipes)
+    return answers.check_conflicts(recipes, index, settings)
 
 
 def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings) -> list[str]:
@@ -123,10 +164,10 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
     if configuration.value("extended-dry-run"):
         rehearse(selection, settings, print)
         return 0
-    if configuration.value("fetch") or configuration.value("fetch-all"):
+    if configuration.value("fetch") or configuration.value("fetch-all") or configuration.value("stop") == "fetch":
         status = installing.fetch(selection, settings)
         return statuses.FAILED if status and (settings.keep_going or configuration.value("fetch-all")) else status
-    return installing.install(selection, settings)
+    return installing.install(selection, settings, configuration.value("stop") or None)
 
 
 def _is_left_alone(recipe: Recipe, index: RecipeIndex, settings: Settings) -> bool:

@@ -5,6 +5,7 @@ import sys
 from stoker import api
 from stoker.api.eb import building
 from stoker.api.selecting import Selection
+from stoker.api.stopping import settings_for_a_stop
 from stoker.cli.eb import statuses
 from stoker.report.console import complain
 from stoker.settings import Settings
@@ -23,8 +24,9 @@ def fetch(selection: Selection, settings: Settings) -> int:
     return status
 
 
-def install(selection: Selection, settings: Settings) -> int:
-    plan, record, status = api.build(selection, settings, sys.stdout, building.AsEasyBuild(settings))
+def install(selection: Selection, settings: Settings, stop: str | None) -> int:
+    settings = settings_for_a_stop(settings) if stop else settings
+    plan, record, status = api.build(selection, settings, sys.stdout, building.AsEasyBuild(settings, stop))
     outcomes = record.outcomes if record else {}
     steps = [(spec, outcomes[spec.module]) for spec in plan.steps if spec.module in outcomes]
     if steps:

@@ -71,7 +71,7 @@ def _hint(word: str, known: Iterator[str], name: str) -> str:
 
 def _from_files(files: list[Path], ignored: Sequence[str]) -> Iterator[Given]:
     """The files are merged before any %(name)s is filled in, and of two sections the later in SECTIONS counts."""
-    merged = configparser.ConfigParser(_constants())
+    merged = configparser.ConfigParser(file_constants())
     places: dict[tuple[str, str], tuple[Path, int]] = {}
     for file in files:
         text = read_config_text(file)
@@ -120,7 +120,7 @@ def _syntax_error(error: configparser.Error, file: Path) -> InputError:
     return InputError(f"{name!r:.80} is there twice", file=file, line=getattr(error, "lineno", None))
 
 
-def _constants() -> dict[str, str]:
+def file_constants() -> dict[str, str]:
     values = {
         "HOME": os.path.expanduser("~"),
         "USER": user_name(),

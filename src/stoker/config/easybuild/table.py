@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from stoker.errors import InputError
 from stoker.recipe.model import ALGORITHMS
 
+_LISTS = ("list-easyblocks", "list-software", "list-installed-software")
 CHOICES = {
     "module-syntax": ("Lua", "Tcl"),
     "inject-checksums": ALGORITHMS,
@@ -20,9 +21,16 @@ CHOICES = {
     "module-search-path-headers": ("cpath", "include_paths"),
     "prefer-python-search-path": ("PYTHONPATH", "EBPYTHONPREFIXES"),
     "default-opt-level": ("noopt", "lowopt", "defaultopt", "opt"),
+    "local-var-naming-check": ("error", "log", "warn"),
+    **dict.fromkeys(_LISTS, ("simple", "detailed")),
+    "stop": (
+        *("fetch", "ready", "extract", "patch", "prepare", "configure", "build", "test", "install", "extensions"),
+        *("postiter", "postproc", "sanitycheck", "cleanup", "module", "permissions", "package", "testcases"),
+    ),
     "modules-tool": ("EnvironmentModules", "EnvironmentModulesC", "EnvironmentModulesTcl", "Lmod"),
 }
-WHEN_BARE = {"inject-checksums": "sha256", "zip-logs": "gzip", "robot": ()}
+WHEN_BARE = {"inject-checksums": "sha256", "zip-logs": "gzip", "robot": (), "stop": "extract"}
+WHEN_BARE |= dict.fromkeys(_LISTS, "simple")
 
 
 class OptionError(InputError):

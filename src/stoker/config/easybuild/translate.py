@@ -33,7 +33,7 @@ SAME_NAME = (
     *("search-path-cpp-headers", "search-path-linker", "module-search-path-headers", "prefer-python-search-path"),
     *("default-opt-level", "keep-debug-symbols", "minimal-build-env", "env-for-shebang", "lib-lib64-symlink"),
     *("lib64-lib-symlink", "strict-rpath-sanity-check", "filter-rpath-sanity-libs", "fail-on-mod-files-gcccore"),
-    *("sticky-bit",),
+    *("sticky-bit", "download-timeout"),
 )
 NO_CPU_FLAGS = "GCC:;Intel:;Clang:;LLVM:;NVHPC:"  # an empty optarch, which to stoker would mean this CPU
 _LAYOUT = (
