@@ -23,7 +23,9 @@ def software(index: RecipeIndex, settings: Settings, *, installed: bool, detaile
             packages.setdefault(recipe.name, []).append(recipe)
     yield f"== Found {len(packages)} different software packages"
     if installed:
-        kept = {name: [r for r in recipes if named_row(r, settings).installed] for name, recipes in packages.items()}
+        kept = {
+            name: [r for r in recipes if named_row(r, index, settings).installed] for name, recipes in packages.items()
+        }
         packages = {name: recipes for name, recipes in kept.items() if recipes}
         yield f"== Retained {len(packages)} installed software packages"
     yield from () if detailed else [""]
