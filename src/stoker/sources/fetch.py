@@ -33,7 +33,7 @@ class Fetcher:
         self._shelf = Shelf(settings)
         self._warn = warn or (lambda text: None)
         self._cancelled = threading.Event()
-        self._patience = patience or Patience()
+        self._patience = patience or Patience(timeout=settings.download_timeout)
         self._remote: Remote | None = None
         self._changed = threading.Condition()
         self._workers: dict[Source, threading.Thread] = {}
