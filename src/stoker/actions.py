@@ -4,7 +4,7 @@ A builder yields these and receives each one's answer. It never touches the mach
 what a build executes, and a resumed build can replay the answers. Relative paths start at the working folder.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -191,3 +191,20 @@ class Note(Action, frozen=True):
 
     text: str
     warning: bool = False
+
+
+class HookCall(Struct, frozen=True):
+    run: Callable[[Path, Callable[[str], None]], Any]  # it gets the working folder, and a way to the log
+    arguments: str
+
+    def __repr__(self) -> str:
+        """The same in each attempt, for `--resume`."""
+        return self.arguments
+
+
+class CallHook(Action, frozen=True):
+    """Call a site's hook; answers with what it changed. It is the lifecycle's, and no builder yields it."""
+
+    name: str
+    part: str
+    call: HookCall

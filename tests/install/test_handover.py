@@ -55,11 +55,11 @@ def test_without_eb_the_plan_is_whole_and_the_build_refuses_first(site, mixed):
     assert not site.prefix.exists()
 
 
-def test_hooks_send_every_package_to_eb_unless_the_site_lists_theirs(site, path_with_an_eb):
+def test_hooks_send_to_eb_only_the_packages_that_the_site_lists(site, path_with_an_eb):
     site.script("base")
     (site.root / "hooks.py").touch()
     words = [site.script("top", needs=["base"]), "--hooks", site.root / "hooks.py"]
-    assert builders(site, *words, path=path_with_an_eb) == {"base/1.0": "eb", "top/1.0": "eb"}
+    assert builders(site, *words, path=path_with_an_eb) == {"base/1.0": "native", "top/1.0": "native"}
     assert builders(site, *words, "--hooks-for", "top", path=path_with_an_eb) == {"base/1.0": "native", "top/1.0": "eb"}
 
 

@@ -5,8 +5,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from stoker.api.goal import Goal
+from stoker.api.hooks import hooked_run
 from stoker.api.selecting import Selection
-from stoker.plan.model import Plan
+from stoker.errors import StokerError
+from stoker.lifecycle.site import RUN, run_hooks
+from stoker.naming import Placement
+from stoker.plan.model import Plan, Spec
 from stoker.report.building import announcement, nothing_to_build
 from stoker.report.console import complain, remark, warn
 from stoker.schedule.backends import backend_of
@@ -18,7 +22,10 @@ from stoker.store.prefix import Store
 from stoker.system.files import names_in
 
 if TYPE_CHECKING:
+    from stoker.hooks.run import RunHooks
     from stoker.install.stack import StackWork
+
+_KILLED = 128  # an exit status above it tells of a signal
 
 
 class Built(NamedTuple):
@@ -29,10 +36,37 @@ class Built(NamedTuple):
 
 def build(selection: Selection, settings: Settings, stream: TextIO, goal: Goal | None = None) -> Built:
     """Install recipes and the dependencies that they lack. Progress goes to `stream`."""
-    goal = goal or Goal()
-    if selection.recipes:
-        recover(settings)
-    plan = goal.needs(_planned(selection, settings))
+    with hooked_run(stream):
+        hooks = run_hooks(settings)
+        if selection.recipes:
+            recover(settings)
+        plan = _planned(selection, settings)
+        if hooks and not hooks.obstacle:
+            hooks.before_builds([(spec.recipe, _placement(spec)) for spec in plan.steps if spec.to_build])
+            plan = selection.plan(settings) if hooks.obstacle else plan
+        built = _carry_out((goal := goal or Goal()).needs(plan), settings, stream, goal)
+        if hooks:
+            _tell_hooks(hooks, built)
+    return built
+
+
+def _placement(spec: Spec) -> Placement:
+    return spec.placement or Placement("", spec.module)
+
+
+def _tell_hooks(hooks: "RunHooks", built: Built) -> None:
+    outcomes = built.record.outcomes if built.record else {}
+    steps = [(spec, outcomes[spec.module]) for spec in built.plan.steps if spec.module in outcomes]
+    RUN.has_built = True
+    if built.status > _KILLED:
+        RUN.error = KeyboardInterrupt()
+    elif failed := next(((spec, outcome) for spec, outcome in steps if outcome.state == "failed"), None):
+        RUN.error = RUN.error or StokerError(f"Installation of {failed[0].module} failed: {failed[1].cause}")
+    else:
+        hooks.after_builds([(spec.recipe, _placement(spec), outcome.ok) for spec, outcome in steps])
+
+
+def _carry_out(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Built:
     with site_umask(settings), _builds(plan, settings, stream, goal) as builds:
         work = goal.work(builds)
         if work is None:

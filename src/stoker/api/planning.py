@@ -8,6 +8,7 @@ from stoker.api.placing import placer_for
 from stoker.api.pull_requests import refuse_pulls
 from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.remembered import RememberedSupport
+from stoker.lifecycle.site import run_hooks
 from stoker.naming import Planned, hidden_name
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
@@ -41,16 +42,28 @@ def load_named(names: Sequence[str], index: RecipeIndex, settings: Settings) -> 
 
 
 def as_tried(recipes: list[Recipe], index: RecipeIndex, settings: Settings) -> list[Recipe]:
-    """With the changes that the `--try-` options ask for."""
-    if not settings.tries:
-        return recipes
-    from stoker.api.trying import TriedRecipes
+    """With the changes that the `--try-` options ask for, and then those of the site's `parse_hook`."""
+    hooks = run_hooks(settings)
+    if settings.tries:
+        from stoker.api.trying import TriedRecipes
 
-    return TriedRecipes(recipes, index, settings).recipes()
+        recipes = TriedRecipes(recipes, index, settings).recipes()
+    if hooks is None:
+        return recipes
+    hooks.recipes = index
+    return list(map(hooks.parsed, recipes))
+
+
+def finder_for(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> RecipeFinder:
+    """It finds recipes as the site's `parse_hook` leaves them."""
+    if (hooks := run_hooks(settings)) is None:
+        return RecipeFinder(named, index, settings.recipes)
+    hooks.recipes = index
+    return RecipeFinder(list(map(hooks.parsed, named)), index, settings.recipes, hooks.parsed)
 
 
 def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> Plan:
-    finder = RecipeFinder(recipes, index, settings.recipes)
+    finder = finder_for(recipes, index, settings)
     plan = draft_plan(finder, settings)
     refuse_faults(plan, finder)
     plan = narrowed(plan, settings, Store.for_steps(settings, *plan.steps).installed)

@@ -120,3 +120,8 @@ def _(action: actions.Require) -> Iterator[str]:
 @describe.register
 def _(action: actions.Note) -> Iterator[str]:
     yield f"== {'warning: ' if action.warning else ''}{action.text}"
+
+
+@describe.register
+def _(action: actions.CallHook) -> Iterator[str]:
+    yield f"# call the site's {action.name} for {action.part}, which may change what follows"

@@ -54,6 +54,10 @@ class Executor:
         return self.commands.run_together(action.runs)
 
     @_do.register
+    def _(self, action: actions.CallHook) -> Any:
+        return action.call.run(self.state.cwd, self.log.line)
+
+    @_do.register
     def _(self, action: actions.Probe) -> str | None:
         return self.commands.probe(action)
 

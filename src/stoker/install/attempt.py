@@ -113,7 +113,7 @@ class Attempt:
             self._check_the_node()
         before = excused_before(self.context, restored=restored is not None)
         self.provenance = Provenance(self.workspace, starts_prebuilt=before.everything)
-        build = procedure_for(self.context, restored)
+        build = procedure_for(self.context, restored, self.job.hooks)
         if not self._run_phases(build.phases()):
             self._leave_scene()
             return AttemptResult(Outcome("passed", f"only up to {self.phase}", self.phase))
@@ -123,7 +123,7 @@ class Attempt:
             raise StokerError(LOST_GROUP_CAUSE)
         if harm := self.protection.harm():
             raise harm
-        if build.module_text and spec.mode != "sanity-check-only":
+        if build.module_text and spec.support.kind != "native" and spec.mode != "sanity-check-only":
             scrub_records(self.context.install_dir, self.log.secrets)
         excused = self.provenance.excused(also=(*before.files, *build.plugins))
         self._audit_links(build.module, excused)

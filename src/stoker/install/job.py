@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stoker.hooks.state import HookState
 from stoker.phases import Phase
 from stoker.plan.model import Spec
 from stoker.recipe.collection import packing
@@ -22,6 +23,7 @@ class InstallJob(Struct, frozen=True):
     stop_before: Phase | None = None  # a phase; the build is left as if it had failed there
     replaced_too: tuple[str, ...] = ()  # the installed modules that this run builds again
     remarks: tuple[str, ...] = ()  # for the warnings of its outcome
+    hooks: HookState = HookState()
 
 
 def pack_job(job: InstallJob) -> bytes:

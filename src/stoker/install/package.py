@@ -7,6 +7,7 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from stoker.execute.log import compress
+from stoker.hooks.state import UNOFFERED_HINT
 from stoker.install.aftercare import look_after
 from stoker.install.final_keys import with_final_key
 from stoker.install.job import InstallJob, stamp, unpack_job
@@ -27,6 +28,7 @@ from stoker.store.manifest import this_machine
 from stoker.store.permissions import site_umask
 from stoker.store.prefix import Store
 from stoker.store.recording import make_manifest
+from stoker.system.machine import is_installed
 from stoker.system.sandbox import last_step
 
 USED_BY_MOST = (
@@ -77,7 +79,16 @@ def _build(job: InstallJob, link: SchedulerLink) -> Outcome:
     if retry and outcome.state == "failed":
         afresh = replace(job, settings=replace(job.settings, resume=False, namespaces=retry.namespaces))
         outcome = _warned(Workbench(afresh, link).transact(_fill_by_building, staged=False), retry.remark)
+    if job.spec.support.kind == "native" and UNOFFERED_HINT in outcome.cause and is_installed("eb"):
+        return _build_with_eb(job, link, outcome.cause.partition("\n")[0])
     return _warned(outcome, *bench.remarks)
+
+
+def _build_with_eb(job: InstallJob, link: SchedulerLink, reason: str) -> Outcome:
+    """The key stays, as the same hooks would lead here again."""
+    spec = replace(job.spec, support=replace(job.spec.support, kind="eb", reason=reason))
+    handed_over = replace(job, spec=spec, settings=replace(job.settings, resume=False))
+    return _warned(_build(handed_over, link), f"it went to `eb`, because of {reason}")
 
 
 def _fill_by_building(bench: Workbench, transaction: Transaction) -> Outcome:

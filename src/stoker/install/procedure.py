@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from stoker.builders.context import BuildContext
+from stoker.hooks.state import HookState
 from stoker.lifecycle.amendment import Amendment
 from stoker.lifecycle.build import Build, PhaseWork
 from stoker.lifecycle.new_module import renewed
 from stoker.modules.model import Module
+from stoker.plan.ingredients import Kind
+from stoker.plan.model import Spec
 from stoker.store.prefix import Store
 
 
@@ -32,8 +35,11 @@ class Recheck:
 
     module_text = None
 
-    def __init__(self, context: BuildContext, module: Module, *, is_restored: bool = False) -> None:
-        self._build = Build(context) if context.spec.support.kind == "native" else None
+    def __init__(
+        self, context: BuildContext, module: Module, *, is_restored: bool = False, build: Build | None = None
+    ) -> None:
+        self._build = build or (Build(context) if context.spec.support.kind == "native" else None)
+        is_restored = is_restored and not is_hooked(context.spec)  # the recipe does not tell all that its module says
         self.module = renewed(self._build.package, module) if self._build and is_restored else module
         self.plugins = self._build.plugins if self._build else ()
 
@@ -42,14 +48,30 @@ class Recheck:
             yield from self._build.recheck(self.module)
 
 
-def procedure_for(context: BuildContext, restored: Module | None = None) -> Procedure:
+def is_hooked(spec: Spec) -> bool:
+    """Hooks act in just the builds whose key holds them."""
+    return any(each.kind == Kind.HOOKS for each in spec.ingredients)
+
+
+def procedure_for(context: BuildContext, restored: Module | None = None, hooks: HookState | None = None) -> Procedure:
     if restored:
         return Recheck(context, restored, is_restored=True)
     spec = context.spec
     if spec.support.kind != "native":
         from stoker.install.eb.hand_over import HandOver
 
-        return HandOver(context)
+        return HandOver(context, hooks or HookState())
+    if is_hooked(spec):
+        return _with_hooks(context, hooks or HookState())
     if spec.mode == "sanity-check-only":
         return Recheck(context, Store(context.settings).module(spec.module))
     return Build(context) if spec.mode == "build" else Amendment(context)
+
+
+def _with_hooks(context: BuildContext, hooks: HookState) -> Procedure:
+    from stoker.lifecycle.hooked.build import HookedAmendment, HookedBuild
+
+    spec = context.spec
+    if spec.mode == "sanity-check-only":
+        return Recheck(context, Store(context.settings).module(spec.module), build=HookedBuild(context, hooks))
+    return HookedBuild(context, hooks) if spec.mode == "build" else HookedAmendment(context, hooks)

@@ -11,6 +11,7 @@ from stoker.install.final_keys import CacheSearch
 from stoker.install.job import InstallJob, pack_job, stamp
 from stoker.install.supplies import Supplier, Supplies
 from stoker.lifecycle.registry import files_needed
+from stoker.lifecycle.site import run_hooks
 from stoker.phases import Phase
 from stoker.plan.model import Plan, Spec
 from stoker.schedule.backends import backend_of
@@ -95,6 +96,8 @@ class StackWork:
         files = () if cached else self._supplies[task.name].result().files
         stop_before = self.stop_before if spec.requested else None
         job = InstallJob(spec, settings, files, self._found[task.name], cached, stop_before, self._replaced)
+        if hooks := run_hooks(self.settings):
+            job = replace(job, hooks=hooks.for_builds())
         return Order("stoker.install.package:install", pack_job(job))
 
     def finish(self, task: Task, outcome: Outcome) -> None:

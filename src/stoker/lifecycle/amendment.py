@@ -19,17 +19,24 @@ class Amendment(Build):
 
     def phases(self) -> Iterator[PhaseWork]:
         yield from self._in_rounds(self._add_extensions)
+        yield from self._step("postiter")
         yield PhaseWork(Phase.MODULE, self._make_module())
         yield from self._sanity(has_build=False)
+        yield from self._last_steps()
 
     def _add_extensions(self) -> Iterator[PhaseWork]:
         package = self.package
-        yield from self._phase(Phase.PREPARE, package, self._prepare())
-        prepared = dict(self.context.env)
+        yield from self._step("fetch")
+        yield from self._step("ready")
+        yield from self._step("prepare", self._phase(Phase.PREPARE, package, self._prepare()))
+        yield from self._step("extensions", self._extensions(self._environment_now()))
+
+    def _extensions(self, prepared: dict[str, str]) -> Iterator[PhaseWork]:
+        package = self.package
         for extension in package.extensions if self.context.spec.mode == "skip" else ():
             yield from self._phase(Phase.EXTENSIONS, package, self._look_for(extension, prepared), extension.name)
             if extension.name in self.added:
-                yield from self._extension(extension, prepared)
+                yield from self._step("single_extension", self._extension(extension, prepared), extension)
 
     def _look_for(self, extension: Builder, prepared: dict[str, str]) -> Actions:
         """One that has no check can't be shown to be there, and is installed again."""

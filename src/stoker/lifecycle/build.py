@@ -1,6 +1,7 @@
 """The story of one build: its phases, in order."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -45,11 +46,15 @@ class Build:
     def phases(self) -> Iterator[PhaseWork]:
         yield from self._in_rounds(self._install)
         package = self.package
-        yield from self._phase(Phase.POST_INSTALL, package, self._post_install(self._prepared))
+        yield from self._step("postiter")
+        finishing = self._post_install(self._prepared)
+        yield from self._step("postproc", self._phase(Phase.POST_INSTALL, package, finishing))
         yield PhaseWork(Phase.MODULE, blaming_the_site(self._make_module()))
         yield from self._sanity(has_build=True)
+        yield from self._last_steps()
         if package.option("tests"):
-            yield from self._phase(Phase.TEST, package, sanity.run_test_scripts(package), "installed")
+            scripts = sanity.run_test_scripts(package)
+            yield from self._step("testcases", self._phase(Phase.TEST, package, scripts, "installed"))
 
     def _in_rounds(self, work: Callable[[], Iterator[PhaseWork]]) -> Iterator[PhaseWork]:
         """Once, or with a builder of its own for each version of `multi_deps`."""
@@ -63,16 +68,17 @@ class Build:
 
     def _install(self) -> Iterator[PhaseWork]:
         package = self.package
-        clean = dict(self.context.env)
+        clean = self._environment_now()
+        yield from self._step("fetch")
         for label in _iterate(package, only=package.iteration if self._rounds else None):
-            yield from self._phase(Phase.UNPACK, package, preparation.unpack(package, clean), label)
-            yield from self._phase(Phase.PATCH, package, package.patch(), label)
-            yield from self._phase(Phase.PREPARE, package, self._prepare(), label)
-            self._prepared = prepared = dict(self.context.env)
-            yield from self._compile(package, label)
-            yield from self._components(prepared)
-        for extension in package.extensions:
-            yield from self._extension(extension, prepared)
+            yield from self._step("ready")
+            unpacking = preparation.unpack(package, clean)
+            yield from self._step("extract", self._phase(Phase.UNPACK, package, unpacking, label))
+            yield from self._step("patch", self._phase(Phase.PATCH, package, package.patch(), label))
+            yield from self._step("prepare", self._phase(Phase.PREPARE, package, self._prepare(), label))
+            self._prepared = prepared = self._environment_now()
+            yield from self._compile(package, label, self._components(prepared))
+        yield from self._step("extensions", self._extensions(prepared))
 
     def recheck(self, module: Module) -> Iterator[PhaseWork]:
         """The checks alone. They need the install and its module, and nothing of the build."""
@@ -82,6 +88,17 @@ class Build:
     def set_toolchain(self) -> Actions:
         if self.context.spec.host is None:
             yield from prepare_toolchain(self.context, self.package.option("toolchainopts") or {})
+
+    def _step(self, step: str, phases: Iterable[PhaseWork] = (), part: Builder | None = None) -> Iterator[PhaseWork]:
+        """The phases that make up one of EasyBuild's steps. A site's hooks go around them."""
+        yield from phases
+
+    def _last_steps(self) -> Iterator[PhaseWork]:
+        """Those after the checks, in which only hooks have work."""
+        yield from ()
+
+    def _environment_now(self) -> dict[str, str]:
+        return dict(self.context.env)
 
     def _prepare(self) -> Actions:
         yield from self.set_toolchain()
@@ -95,23 +112,28 @@ class Build:
             yield PhaseWork(Phase.SANITY, blaming_the_site(actions), each.label)
         if not self._rounds:
             checks = sanity.check(self.package, self.module, has_build=has_build)
-            yield PhaseWork(Phase.SANITY, blaming_the_site(checks))
+            yield from self._step("sanitycheck", [PhaseWork(Phase.SANITY, blaming_the_site(checks))])
 
-    def _compile(self, builder: Builder, label: str) -> Iterator[PhaseWork]:
-        yield from self._phase(Phase.CONFIGURE, builder, builder.configure(), label)
-        yield from self._phase(Phase.BUILD, builder, builder.build(), label)
-        yield from self._phase(Phase.TEST, builder, builder.test(), label)
-        yield from self._phase(Phase.INSTALL, builder, builder.install(), label)
+    def _compile(self, builder: Builder, label: str, components: Iterable[PhaseWork] = ()) -> Iterator[PhaseWork]:
+        work = {Phase.CONFIGURE: builder.configure, Phase.BUILD: builder.build, Phase.TEST: builder.test}
+        for name, actions in (*work.items(), (Phase.INSTALL, builder.install)):
+            phases = chain(self._phase(name, builder, actions(), label), components if name == Phase.INSTALL else ())
+            yield from phases if builder.is_extension else self._step(name, phases, builder)
 
     def _components(self, prepared: dict[str, str]) -> Iterator[PhaseWork]:
         if self._skips(Phase.INSTALL, self.package):
             return
         for component in self.package.components:
-            yield from self._phase(Phase.PATCH, component, component.patch(), _label(component))
+            patching = self._phase(Phase.PATCH, component, component.patch(), _label(component))
+            yield from self._step("patch", patching, component)
             for label in _iterate(component, _label(component)):
                 yield from self._phase(Phase.PREPARE, component, preparation.prepare_part(component, prepared), label)
                 yield from self._compile(component, label)
             self.package.work_dir = component.work_dir
+
+    def _extensions(self, prepared: dict[str, str]) -> Iterator[PhaseWork]:
+        for extension in self.package.extensions:
+            yield from self._step("single_extension", self._extension(extension, prepared), extension)
 
     def _extension(self, extension: Builder, prepared: dict[str, str]) -> Iterator[PhaseWork]:
         """An extension is one phase, unless it takes long. One without sources came with the package."""

@@ -22,7 +22,7 @@ from stoker.settings import Settings
 from stoker.system.machine import is_installed
 from stoker.toolchains.table import is_native
 
-__all__ = ["builder_class", "builder_for", "cautions_vary", "files_needed", "support_for"]
+__all__ = ["builder_class", "builder_for", "cautions_vary", "files_needed", "obstacle_for", "support_for"]
 
 
 def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) -> Support:
@@ -135,14 +135,14 @@ def _network(kind: type[Builder], part: Part, recipe: Recipe) -> tuple[str, ...]
 
 def _obstacle(recipe: Recipe) -> str | None:
     for part in recipe.parts:
-        if reason := _obstacle_for(recipe, part):
+        if reason := obstacle_for(recipe, part):
             return reason if part is recipe.package else f"{reason} (for {part.name})"
     if not is_native(recipe.toolchain.name):
         return f"no support for the toolchain {recipe.toolchain.name}"
     return None
 
 
-def _obstacle_for(recipe: Recipe, part: Part) -> str | None:
+def obstacle_for(recipe: Recipe, part: Part) -> str | None:
     if (kind := builder_class(part.easyblock)) is None:
         return f"no builder {part.easyblock}"
     if lacking := _lacking(part):

@@ -1,7 +1,7 @@
 """Where the planner looks for a recipe: among those named, then beside them, then in the index."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -12,6 +12,8 @@ from stoker.recipe.model import Recipe
 from stoker.toolchains.hierarchy import Recipes
 
 MAX_NEIGHBOURS_READ = 500
+
+Hook = Callable[[Recipe], Recipe]
 
 
 class Index(Recipes, Protocol):
@@ -33,8 +35,12 @@ def _outside(roots: Sequence[Path], folders: Iterable[str]) -> list[Path]:
 
 
 class RecipeFinder:
-    def __init__(self, named: Sequence[Recipe], index: Index, indexed: Sequence[Path]) -> None:
+    def __init__(
+        self, named: Sequence[Recipe], index: Index, indexed: Sequence[Path], hook: Hook | None = None
+    ) -> None:
+        """`hook` changes each recipe that is found. The named ones have been through it."""
         self.index = index
+        self._hook = hook
         self.named: dict[str, Recipe] = {}
         for recipe in named:
             other = self.named.setdefault(recipe.module, recipe)
@@ -57,8 +63,16 @@ class RecipeFinder:
             recipe = self.index.load(str(file)) if file else None
             if recipe is None or recipe.module != module:
                 recipe = self._neighbours.get(module) or self.index.find(module)
-            self._found[module] = recipe
+            self._found[module] = recipe and self._hooked(recipe)
         return self._found[module]
+
+    def _hooked(self, recipe: Recipe) -> Recipe:
+        new = self._hook(recipe) if self._hook else recipe
+        if new.module != recipe.module:
+            cause = f"this recipe is needed for {recipe.module}, but the site's parse_hook makes it {new.module}"
+            hint = "have the hook change the dependency too, and name this recipe on the command line"
+            raise InputError(cause, file=recipe.path, hint=hint)
+        return new
 
     def modules_named(self, name: str) -> list[str]:
         nearby = (module for module in (*self.named, *self._neighbours) if module.startswith(f"{name}/"))

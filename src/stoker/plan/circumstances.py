@@ -43,10 +43,13 @@ def circumstances(recipe: Recipe, support: Support, settings: Settings) -> Itera
         yield from _kept_variables(settings.keep_env)
     if support.kind != "native" and settings.ignore_easybuild:  # `eb` itself still reads those options
         yield Ingredient(Kind.EB_OPTIONS, "", ",".join(sorted(settings.ignore_easybuild)))
-    if support.kind != "native" and (settings.hooks or settings.include_easyblocks):
-        from stoker.plan.site_code import site_ingredients
+    is_native = support.kind == "native"
+    if (settings.hooks and not settings.hooks_for) if is_native else (settings.hooks or settings.include_easyblocks):
+        from stoker.plan.site_code import site_ingredients, variables_of_hooks
 
-        yield from site_ingredients(recipe, settings)
+        yield from site_ingredients(recipe, settings, is_native=is_native)
+        read = variables_of_hooks(recipe, settings, is_native=is_native)
+        yield from _kept_variables(tuple(name for name in read if not _is_kept(name, settings.keep_env)))
 
 
 def is_for_this_cpu(recipe: Recipe, settings: Settings) -> bool:
@@ -61,9 +64,13 @@ def _optarch(recipe: Recipe, settings: Settings) -> str:
     return compiler.optarch(settings.optarch) if compiler else settings.optarch
 
 
+def _is_kept(name: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
 def _kept_variables(patterns: tuple[str, ...]) -> Iterator[Ingredient]:
     for name in sorted(os.environ):
-        if name.upper() not in _OF_THE_SESSION and any(fnmatchcase(name, pattern) for pattern in patterns):
+        if name.upper() not in _OF_THE_SESSION and _is_kept(name, patterns):
             yield _variable(name, os.environ[name])
 
 

@@ -1,4 +1,4 @@
-"""What is left of a site's hooks for one package. The code is only read, never run.
+"""What is left of a site's hooks for one package, as reading them shows.
 
 A branch such as `if ec.name == "GCC":` is cut for every other package, so an edit inside it changes one key.
 Whatever is not understood stays, and counts for all.
@@ -10,6 +10,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from typing import TypeGuard
+
+from stoker.hooks import names as hook_names
+from stoker.hooks.reading import leaves_state, sets_variables
 
 _SUFFIX = "_hook"
 
@@ -27,6 +30,32 @@ def sliced(tree: ast.Module, names: Collection[str]) -> ast.Module:
         if not is_inert(statement):
             body.append(statement)
     return ast.Module(_without_unused(body), [])
+
+
+def for_a_build(left: ast.Module) -> ast.Module:
+    """What of a slice counts where stoker runs the hooks. What `parse_hook` does to a recipe shows in the recipe."""
+    called = {node.id for node in ast.walk(left) if isinstance(node, ast.Name)}
+    stateless = {name for name in hook_names.BEFORE_A_BUILD if not leaves_state(left, name)}
+    has_own_modules = any(
+        isinstance(n, ast.Import | ast.ImportFrom) and not _is_of_a_library(n) for n in ast.walk(left)
+    )
+    spare = (hook_names.AFTER_A_RUN | (set() if has_own_modules else stateless)) - called
+    body = _without_unused([each for each in left.body if not (_is_hook(each) and each.name in spare)])
+    acts = _may_define(body, hook_names.IN_A_BUILD | hook_names.AROUND_COMMANDS) or sets_variables(body)
+    return ast.Module(body if acts or has_own_modules else [], [])
+
+
+def hooks_defined(tree: ast.Module) -> set[str]:
+    return {statement.name for statement in tree.body if _is_hook(statement)}
+
+
+def _may_define(body: list[ast.stmt], hooks: Collection[str]) -> bool:
+    for node in (node for statement in body for node in ast.walk(statement)):
+        match node:
+            case ast.FunctionDef(name=name) | ast.Name(id=name) | ast.alias(asname=str(name)) | ast.alias(name=name):
+                if name in hooks or name in ("*", "globals", "locals", "vars", "exec", "__name__"):
+                    return True
+    return False
 
 
 def _is_hook(statement: ast.stmt) -> TypeGuard[ast.FunctionDef]:

@@ -6,11 +6,12 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import cache
+from fnmatch import fnmatchcase
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
-from stoker.plan.hooks import is_inert, sliced
+from stoker.plan.hooks import for_a_build, hooks_defined, is_inert, sliced
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, digest_of
 from stoker.recipe.easyblocks import class_name, lineage
 from stoker.recipe.model import Recipe
@@ -18,10 +19,16 @@ from stoker.settings import Settings
 
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".csv", ".lua", ".patch")
 _ANY_OTHER_NAME = "/"
+_LONGEST_NAME = 200
+# A build has its own of these, or they tell of a batch job or of the modules that happen to be loaded.
+_NOT_THE_SITES = re.compile(
+    r"PATH|HOME|TMPDIR|USER|LOGNAME|SHELL|LANG|MODULEPATH|LOADEDMODULES|(SLURM_|EBROOT|EBVERSION)\w*"
+)
 
 
-def site_ingredients(recipe: Recipe, settings: Settings) -> Iterator[Ingredient]:
-    for kind, digest_for in ((Kind.HOOKS, _of_hooks), (Kind.SITE_EASYBLOCKS, _of_easyblocks)):
+def site_ingredients(recipe: Recipe, settings: Settings, *, is_native: bool) -> Iterator[Ingredient]:
+    for_eb = {Kind.HOOKS: _of_hooks, Kind.SITE_EASYBLOCKS: _of_easyblocks}
+    for kind, digest_for in ({Kind.HOOKS: partial(_of_hooks, is_native=True)} if is_native else for_eb).items():
         try:
             if digest := digest_for(recipe, settings):
                 yield Ingredient(kind, "", f"#{digest}")
@@ -29,12 +36,59 @@ def site_ingredients(recipe: Recipe, settings: Settings) -> Iterator[Ingredient]
             yield Ingredient(kind, "", UNKNOWN)
 
 
-def _of_hooks(recipe: Recipe, settings: Settings) -> str | None:
-    if settings.hooks is None:
+def variables_of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool) -> list[str]:
+    """Those of the site that the code in a package's key may read."""
+    if settings.hooks is None or not os.path.isfile(settings.hooks):
+        return []
+    words = _words_left(settings.hooks, _names(recipe, settings.hooks), is_native)
+    return [name for name in _variables_among(words) if not _NOT_THE_SITES.fullmatch(name)]
+
+
+def variables_for_eb(file: Path) -> list[str]:
+    """Those that any of the hooks may read."""
+    tree = _tree(file) if os.path.isfile(file) else None
+    return _variables_among(_words_in(tree, file)) if tree else []
+
+
+def idle_hooks(recipe: Recipe, file: Path) -> set[str]:
+    """Those that do nothing to this package."""
+    whole, left = _tree(file), _left(file, _names(recipe, file), False)
+    return hooks_defined(whole) - hooks_defined(left) if whole and left else set()
+
+
+def _of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool = False) -> str | None:
+    return _hooks_digest(settings.hooks, _names(recipe, settings.hooks), is_native) if settings.hooks else None
+
+
+def _names(recipe: Recipe, file: Path) -> frozenset[str]:
+    mentioned = _texts_in_file(file)  # most packages are not, and so share one answer
+    return frozenset(part.name if part.name in mentioned else _ANY_OTHER_NAME for part in recipe.parts)
+
+
+@cache
+def _left(file: Path, names: frozenset[str], is_native: bool) -> ast.Module | None:
+    if (tree := _tree(file)) is None:
         return None
-    mentioned = _texts_in_file(settings.hooks)  # most packages are not, and so share one answer
-    names = frozenset(part.name if part.name in mentioned else _ANY_OTHER_NAME for part in recipe.parts)
-    return _hooks_digest(settings.hooks, names)
+    return for_a_build(_left(file, names, False) or tree) if is_native else sliced(tree, names)
+
+
+@cache
+def _words_left(file: Path, names: frozenset[str], is_native: bool) -> frozenset[str]:
+    return _words_in(left, file) if (left := _left(file, names, is_native)) else frozenset()
+
+
+def _words_in(tree: ast.Module, file: Path) -> frozenset[str]:
+    """The texts that may be a variable's name or a part of one, also in the site's modules that the code uses."""
+    modules = (_tree(used) for used in _all_used(_files_used(tree, file, ()), ()) if used.suffix == ".py")
+    texts = [text for each in (tree, *filter(None, modules)) for text in _texts_in(each)]
+    in_commands = (word for text in texts for word in re.findall(r"\$\{?(\w+)", text))
+    names = (text for text in texts if len(text) < _LONGEST_NAME and re.fullmatch(r"[\w%{}]+", text, re.ASCII))
+    return frozenset({*in_commands, *(re.sub(r"%s|\{\w*\}|^_|_$", "*", name) for name in names)})
+
+
+def _variables_among(words: frozenset[str]) -> list[str]:
+    patterns = [word for word in words if "*" in word and word.isupper()]  # as in "SITE_" + name
+    return sorted(name for name in os.environ if name in words or any(fnmatchcase(name, each) for each in patterns))
 
 
 def _of_easyblocks(recipe: Recipe, settings: Settings) -> str | None:
@@ -43,10 +97,9 @@ def _of_easyblocks(recipe: Recipe, settings: Settings) -> str | None:
 
 
 @cache
-def _hooks_digest(file: Path, names: frozenset[str]) -> str | None:
-    if (tree := _tree(file)) is None:
+def _hooks_digest(file: Path, names: frozenset[str], is_native: bool) -> str | None:
+    if (left := _left(file, names, is_native)) is None:
         return _file_digest(file)
-    left = sliced(tree, names)
     return digest_of([_meaning(left), _digests(_files_used(left, file, ()), ())]) if left.body else None
 
 
@@ -80,11 +133,15 @@ def _classes_in(file: Path) -> dict[str, list[str]]:
 
 def _digests(files: Iterable[Path], patterns: tuple[str, ...]) -> list[str]:
     """Of these files and all that they use. Where they lie does not count."""
+    return sorted(f"{file.name} {_file_digest(file)}" for file in _all_used(files, patterns))
+
+
+def _all_used(files: Iterable[Path], patterns: tuple[str, ...]) -> list[Path]:
     queue = list(dict.fromkeys(files))
     for file in queue:
         if file.suffix == ".py" and (tree := _tree(file)):
             queue += _files_used(tree, file, patterns).difference(queue)
-    return sorted(f"{file.name} {_file_digest(file)}" for file in queue)
+    return queue
 
 
 def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[Path]:

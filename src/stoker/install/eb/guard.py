@@ -24,7 +24,8 @@ def _site_hooks(path: str) -> "dict[str, Any]":
     module = module_from_spec(spec)
     sys.modules.setdefault(name, module)
     loader.exec_module(module)
-    return {name: value for name, value in vars(module).items() if name.endswith("_hook")}
+    done = os.environ.get("STOKER_EB_HOOKS_DONE", "").split(",")  # stoker runs these once, for all packages
+    return {name: value for name, value in vars(module).items() if name.endswith("_hook") and name not in done}
 
 
 def _check(block: Any) -> None:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from stoker.actions import CORES, Actions, Link, Read, Run, Write
 from stoker.builders.context import BuildContext
 from stoker.errors import StokerError
+from stoker.hooks.state import HookState
 from stoker.install.eb.module_view import in_other_tree, make_view
 from stoker.install.eb.options import options_for
 from stoker.install.eb.records import record_site_hooks
@@ -19,6 +20,7 @@ from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
 from stoker.naming import PackageId
 from stoker.phases import Phase
+from stoker.plan.site_code import variables_for_eb
 from stoker.store.prefix import Store
 
 
@@ -27,7 +29,8 @@ class HandOver:
     module_text: str | None = None
     plugins = ()
 
-    def __init__(self, context: BuildContext) -> None:
+    def __init__(self, context: BuildContext, hooks: HookState) -> None:
+        self.hooks = hooks
         self.context = context
         self.settings = context.settings
         self.modules_dir = context.scratch_dir / "modules"
@@ -56,8 +59,11 @@ class HandOver:
             "STOKER_EB_MODULE": self.module_file,
             "STOKER_EB_FOLDERS": f"{context.install_dir}:{context.build_dir}",
             "STOKER_EB_HOOKS": str(settings.hooks or ""),
+            "STOKER_EB_HOOKS_DONE": ",".join(self.hooks.done),
         }
-        read = (name for name in context.spec.recipe.variables if name not in context.env)  # `eb` reads it again
+        wanted = [*context.spec.recipe.variables, *self.hooks.variables]  # `eb` reads the recipe and the hooks again
+        wanted += variables_for_eb(settings.hooks) if settings.hooks else ()
+        read = (name for name in wanted if name not in context.env)
         env |= {name: os.environ[name] for name in read if name in os.environ}
         # `eb` looks for its Python on PATH, where that of a virtual environment which is not active is missing.
         python = Path(os.path.realpath(program)).with_name("python")

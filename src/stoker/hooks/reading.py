@@ -1,0 +1,97 @@
+"""What can be told of a site's code by reading it."""
+
+import ast
+from collections.abc import Collection, Iterable, Iterator
+
+_CHANGERS = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear"})
+_SETTERS = frozenset({"setvar", "putenv", "unset_env_vars", "update_build_option"})
+
+
+def reached_from(tree: ast.Module, hooks: Collection[str]) -> list[ast.stmt]:
+    """These functions, and the functions and tables of the file that they lead to."""
+    defined = {name: each for each in tree.body for name in _names_bound(each)}
+    names = [name for name in defined if name in hooks]
+    for name in names:
+        used = {node.id for node in ast.walk(defined[name]) if isinstance(node, ast.Name)}
+        names += sorted(used.intersection(defined).difference(names))
+    return [defined[name] for name in names]
+
+
+def globals_changed(tree: ast.Module, code: Iterable[ast.stmt]) -> set[str]:
+    """The variables of the file that this part of it changes."""
+    changed: set[str] = set()
+    for node in _nodes(code):
+        match node:
+            case ast.Global(names=names):
+                changed.update(names)
+            case ast.Subscript(value=value, ctx=ast.Store() | ast.Del()) | ast.Attribute(value=value, ctx=ast.Store()):
+                changed.add(_root(value))
+            case ast.Call(func=ast.Attribute(value=value, attr=method)) if method in _CHANGERS:
+                changed.add(_root(value))
+    return changed & {name for each in tree.body for name in _names_bound(each)}
+
+
+def names_used(code: Iterable[ast.stmt]) -> set[str]:
+    return {node.id for node in _nodes(code) if isinstance(node, ast.Name)}
+
+
+def sets_variables(code: Iterable[ast.stmt]) -> bool:
+    """Whether it changes the environment."""
+    for node in _nodes(code):
+        match node:
+            case ast.Subscript(value=value, ctx=ast.Store() | ast.Del()) if _last(value) == "environ":
+                return True
+            case ast.Call(func=ast.Attribute(value=value, attr=how)) if how in _CHANGERS and _last(value) == "environ":
+                return True
+            case ast.Call(func=function) if _last(function) in _SETTERS:
+                return True
+    return False
+
+
+def leaves_state(tree: ast.Module, hook: str) -> bool:
+    """Whether later hooks may find something of this one, other than in a recipe's parameters."""
+    code = reached_from(tree, [hook])
+    return sets_variables(code) or bool(globals_changed(tree, code) or _attributes(tree, code)[0])
+
+
+def own_attributes(tree: ast.Module) -> set[str]:
+    """Those that the code both sets and asks for, as notes to itself."""
+    stored, read = _attributes(tree, tree.body)
+    return stored & read
+
+
+def _attributes(tree: ast.Module, code: Iterable[ast.stmt]) -> tuple[set[str], set[str]]:
+    constants = {name: each.value for each in tree.body if isinstance(each, ast.Assign) for name in _names_bound(each)}
+    stored: set[str] = set()
+    read: set[str] = set()
+    for node in _nodes(code):
+        match node:
+            case ast.Attribute(attr=name, ctx=use):
+                (stored if isinstance(use, ast.Store) else read).add(name)
+            case ast.Call(func=ast.Name(id="setattr" | "getattr" | "hasattr" as how), args=[_, named, *_]):
+                text = constants.get(named.id) if isinstance(named, ast.Name) else named
+                (stored if how == "setattr" else read).add(str(text.value) if isinstance(text, ast.Constant) else "?")
+    return stored, read
+
+
+def _nodes(code: Iterable[ast.stmt]) -> Iterator[ast.AST]:
+    return (node for statement in code for node in ast.walk(statement))
+
+
+def _names_bound(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.AnnAssign(target=ast.Name(id=name)):
+            return [name]
+        case ast.Assign(targets=targets):
+            return [target.id for target in targets if isinstance(target, ast.Name)]
+    return []
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _last(node: ast.expr) -> str:
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""

@@ -1,0 +1,1 @@
+"""A site's hooks inside a build by stoker's own builders."""

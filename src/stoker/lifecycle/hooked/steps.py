@@ -1,0 +1,199 @@
+"""Calling the hooks of one build.
+
+Each call is an action, whose answer tells all that the hook changed in memory. So a resumed build has those changes
+again without repeating what the hook did to files.
+"""
+
+import os
+from ast import literal_eval
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, convert, to_builtins
+from msgspec.structs import replace
+
+from stoker.actions import CORES, Actions, Asking, CallHook, ChangeDir, HookCall, Note, SetEnv
+from stoker.builders.base import Builder
+from stoker.builders.context import BuildContext
+from stoker.errors import StokerError
+from stoker.hooks import names
+from stoker.hooks.easyconfig import RecipeView, parameters_in
+from stoker.hooks.file import HooksFile, changes, is_literal
+from stoker.hooks.run import set_variables
+from stoker.hooks.state import UNOFFERED_HINT, HookState
+from stoker.lifecycle.hooked.easyblock import BuilderView, BuildRecipeView
+from stoker.lifecycle.registry import obstacle_for
+from stoker.lifecycle.site import defaults_of
+from stoker.plan.site_code import idle_hooks
+from stoker.site.interface.errors import UnofferedUse
+from stoker.site.interface.session import Session
+
+
+class Effects(Struct, omit_defaults=True):
+    """Values go by their `repr`."""
+
+    parameters: dict[str, tuple[str, str]] = {}  # as the hook found it, and as it left it
+    variables: dict[str, str | None] = {}
+    notes: str = ""  # its attributes on `self` and on `self.cfg`
+    globals: dict[str, str | None] = {}
+    folder: str = ""
+    messages: list[tuple[str, bool]] = []  # and whether each is a warning
+    result: str | None = None
+
+
+class StepHooks:
+    def __init__(self, context: BuildContext, state: HookState) -> None:
+        self.context = context
+        self.environments: list[dict[str, str]] = []  # that the build will return to; they follow the hooks' variables
+        self.is_unpacked = False
+        self._notes: dict[int, list[dict[str, Any]]] = {}
+        self._variables: dict[str, str | None] = {name: os.environ.get(name) for name in state.variables}
+        self._is_live = False
+        assert context.settings.hooks is not None
+        with _as_a_failure(), redirect_stdout(StringIO()), redirect_stderr(StringIO()):  # it was said at the start
+            self._file = HooksFile(context.settings.hooks, Session(context.settings))
+            self._file.restore(dict(state.globals))
+            self._parse_again()
+        self._idle = idle_hooks(context.spec.recipe, context.settings.hooks)
+
+    def _parse_again(self) -> None:
+        """As in EasyBuild. What counts here is what it leaves for the other hooks."""
+        if names.PARSE not in self._file.hooks or self.context.dry_run:
+            return
+        from stoker.lifecycle.dialect import index_for
+
+        path = self.context.spec.recipe.path
+        recipe = index_for(replace(self.context.settings, index_dir=None), lenient=True).load(path)
+        view = RecipeView(recipe, recipe.package, defaults_of, self._file.own_attributes, self._notes_of(None)[1])
+        before = dict(os.environ)
+        self._file.call(names.PARSE, Session(self.context.settings), view)
+        self._variables |= changes(before, dict(os.environ))
+
+    def has(self, name: str) -> bool:
+        return name in self._file.hooks and name not in self._idle
+
+    def begin(self) -> Actions:
+        if self._variables:
+            yield from self._set(self._variables)
+
+    def call(self, name: str, builder: Builder, *arguments: Any, **keywords: Any) -> Asking[str | None]:
+        """Answers with the text that the hook returns. The hooks around commands get no `self`."""
+
+        def run(cwd: Path, log: Callable[[str], None]) -> Any:
+            self._is_live = True
+            with _as_a_failure():
+                return to_builtins(self._run(name, builder, cwd, log, arguments, keywords))
+
+        self._is_live = False
+        answer = yield CallHook(name, builder.name, HookCall(run, repr(arguments)))
+        effects = convert(answer or {}, Effects)
+        if not self._is_live:
+            self._recall(name, builder, effects)
+        builder.part.parameters.update((key, literal_eval(new)) for key, (_, new) in effects.parameters.items())
+        if effects.variables:
+            yield from self._set(effects.variables)
+        if effects.folder:
+            builder.work_dir = Path(effects.folder)
+            yield ChangeDir(builder.work_dir)
+        for text, is_warning in effects.messages:
+            yield Note(text, warning=is_warning)
+        return effects.result
+
+    def _set(self, variables: dict[str, str | None]) -> Actions:
+        for environment in self.environments:
+            for name, value in variables.items():
+                environment.pop(name, None)
+                environment.update({} if value is None else {name: value})
+        yield SetEnv(variables)
+
+    def _notes_of(self, builder: Builder | None) -> list[dict[str, Any]]:
+        """Those on `self` and those on `self.cfg`. A part begins with the latter of its package."""
+        key = id(builder) if builder and builder.parent else 0
+        return self._notes.setdefault(key, [{}, dict(self._notes_of(None)[1]) if key else {}])
+
+    def _run(
+        self,
+        name: str,
+        builder: Builder,
+        cwd: Path,
+        log: Callable[[str], None],
+        arguments: tuple[Any, ...],
+        keywords: dict[str, Any],
+    ) -> Effects:
+        file, effects, notes = self._file, Effects(), self._notes_of(builder)
+        cfg = BuildRecipeView(builder, file.own_attributes, notes[1], is_unpacked=self.is_unpacked)
+        subject = () if name in names.AROUND_COMMANDS else (BuilderView(builder, cfg, file.own_attributes, notes[0]),)
+
+        def say(text: str, is_warning: bool) -> None:
+            effects.messages.append((text.strip().removeprefix("== ").removeprefix("WARNING: "), is_warning))
+
+        def around_command(when: str, *given: Any, **named: Any) -> Any:
+            return file.call(f"{when}_run_shell_cmd_hook", plain_session(), *given, **named)
+
+        def plain_session() -> Session:
+            return Session(builder.settings, say=say, log=log)
+
+        if "work_dir" in keywords:
+            keywords = keywords | {"work_dir": str(cwd / (keywords["work_dir"] or ""))}
+        session, earlier = plain_session(), file.globals()
+        if subject:
+            session.command_hook = around_command
+        with self._in_the_build(cwd, log, effects):
+            result = file.call(name, session, *subject, *arguments, **keywords)
+        effects.result = result if isinstance(result, str) else None
+        effects.globals, effects.notes = changes(earlier, file.globals()), repr(notes)
+        effects.parameters = self._changed_parameters(name, builder, cfg)
+        return effects
+
+    @contextmanager
+    def _in_the_build(self, cwd: Path, log: Callable[[str], None], effects: Effects) -> Iterator[None]:
+        """A hook sees the build's variables, and the site's where the build has none of that name."""
+        site, cores = dict(os.environ), str(self.context.settings.jobs)
+        os.environ.update((name, value.replace(CORES, cores)) for name, value in self.context.env.items())
+        before, printed = dict(os.environ), StringIO()
+        try:
+            with chdir(cwd), redirect_stdout(printed), redirect_stderr(printed):
+                start = os.getcwd()
+                yield
+                effects.folder = "" if os.getcwd() == start else os.getcwd()
+            effects.variables = changes(before, dict(os.environ))
+        finally:
+            set_variables(changes(dict(os.environ), site))
+            for line in printed.getvalue().splitlines():
+                log(line)
+
+    def _changed_parameters(self, name: str, builder: Builder, cfg: BuildRecipeView) -> dict[str, tuple[str, str]]:
+        old, new = builder.part.parameters, parameters_in(cfg)
+        changed = {key: (repr(old.get(key)), repr(value)) for key, value in new.items() if old.get(key, cfg) != value}
+        place = str(self._file.path), self._file.line_of(name)
+        for key, (_, text) in changed.items():
+            if cfg.is_settled(key) or not is_literal(text):
+                raise UnofferedUse(f"changing of {key} in this way during a build", *place)
+        old.update((key, new[key]) for key in changed)
+        if changed and (reason := obstacle_for(builder.recipe, builder.part)):
+            cause = f"after {name}, stoker has {reason}"
+            raise StokerError(cause, file=place[0], line=place[1], hint=UNOFFERED_HINT)
+        return changed
+
+    def _recall(self, name: str, builder: Builder, effects: Effects) -> None:
+        """The hook ran in an earlier attempt."""
+        edited = [key for key, (old, _) in effects.parameters.items() if repr(builder.part.parameters.get(key)) != old]
+        kept = [effects.notes or "[]", *effects.globals.values()]
+        if edited or not all(map(is_literal, kept)):
+            why = f"changed {edited[0]}, which has been edited since" if edited else "left more than plain data"
+            raise StokerError(f"the build can't be resumed, as {name} {why}", hint="build it without --resume")
+        self._file.restore({place: text for place, text in effects.globals.items() if text})
+        for notes, recalled in zip(self._notes_of(builder), literal_eval(kept[0] or "[]"), strict=False):
+            notes.clear()
+            notes.update(recalled)
+
+
+@contextmanager
+def _as_a_failure() -> Iterator[None]:
+    try:
+        yield
+    except UnofferedUse as use:
+        raise StokerError(use.cause, file=use.file, line=use.line, hint=UNOFFERED_HINT) from None
