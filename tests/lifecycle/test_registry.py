@@ -75,7 +75,7 @@ def test_an_installed_eb_takes_the_rest(eb_on_path):
 
 
 def test_a_package_keeps_its_network_when_hooks_send_it_to_eb():
-    hooked = settings_under(Path("/prefix"), hooks=Path("/hooks.py"))
+    hooked = settings_under(Path("/prefix"), hooks=Path("/hooks.py"), hooks_for=("demo",))
     assert [bool(support_for(recipe_of(name), None, hooked).network) for name in ("EB_Rust", "Bundle")] == [True, False]
 
 

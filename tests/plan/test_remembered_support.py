@@ -43,7 +43,7 @@ def test_it_follows_the_recipe_and_the_settings(shelf, support):
     shelf.add("top", easyblock="PythonPackage", download_dep_fail=False)
     assert [len(support(**choices).cautions) for choices in ({}, {"allow_network": ("top",)}, {})] == [1, 0, 1]
     (hooks := shelf.root / "hooks.py").touch()
-    assert "hooks" in support(hooks=hooks).reason
+    assert "hooks" in support(hooks=hooks, hooks_for=("top",)).reason
     assert "stop" in support(try_amend=("stop=build",)).reason
     assert support().kind == "native"
     shelf.add("top", dontcreateinstalldir=True)

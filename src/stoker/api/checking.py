@@ -7,12 +7,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stoker.api.planning import draft_plan, load_named
+from stoker.api.planning import draft_plan, finder_for, load_named
 from stoker.errors import InputError, StokerError
 from stoker.install.preflight import obstacles
 from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.registry import files_needed
-from stoker.plan.catalog import RecipeFinder
 from stoker.plan.conflicts import version_conflicts
 from stoker.plan.missing import missing_errors, missing_in, name_mismatch
 from stoker.plan.model import Plan, Spec
@@ -62,7 +61,7 @@ def _check(recipe: Recipe, index: RecipeIndex, settings: Settings, judged: set[s
         yield problem("file-name", mismatch)
     yield from (problem("recipe", StokerError(warning), "warning") for warning in recipe.warnings)
     yield from _missing_checksums(recipe)
-    finder = RecipeFinder([recipe], index, settings.recipes)
+    finder = finder_for([recipe], index, settings)
     steps = draft_plan(finder, settings).steps
     subjects = [spec for spec in steps if not spec.host and (spec.requested or spec.to_build)]
     missing = missing_errors(missing_in(subjects), finder)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stoker.api.placing import placer_for
+from stoker.api.planning import finder_for
 from stoker.naming import PackageId, Placement, hidden_name
-from stoker.plan.catalog import RecipeFinder
 from stoker.plan.graph import Node, edges_of, walk
 from stoker.plan.missing import missing_error
 from stoker.plan.model import Edge
@@ -26,7 +26,7 @@ class ListedRecipe(NamedTuple):
 
 
 def named_row(recipe: Recipe, index: RecipeIndex, settings: Settings) -> ListedRecipe:
-    placer = placer_for(RecipeFinder([recipe], index, settings.recipes), settings)
+    placer = placer_for(finder_for([recipe], index, settings), settings)
     return _named_row(recipe, placer, settings)
 
 
@@ -39,7 +39,7 @@ def _named_row(recipe: Recipe, placer: Placer, settings: Settings) -> ListedReci
 
 def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> list[ListedRecipe]:
     """Unlike a plan, it has the build tools of what is installed, even if they are gone."""
-    catalog = RecipeFinder(named, index, settings.recipes)
+    catalog = finder_for(named, index, settings)
     placer = placer_for(catalog, settings)
     store = Layers(settings, placer.planned)
     filters = DependencyFilter(settings.filter_deps)

@@ -42,7 +42,7 @@ def test_a_dependency_is_filtered_by_its_version(eb, chain):
 
 def test_a_list_says_that_hooks_were_not_run(stoker_eb, site, chain):
     assert "hooks.py" in stoker_eb(chain, "-M", "--hooks=hooks.py", status=1).stderr
-    (site.root / "hooks.py").write_text("def parse_hook(ec):\n    ec['dependencies'] = []\n")
+    (site.root / "hooks.py").write_text("def parse_hook(ec):\n    ec.rawtxt\n")
     assert "lacks what the parse_hook" in stoker_eb(chain, "-M", "--hooks=hooks.py").stderr
 
 

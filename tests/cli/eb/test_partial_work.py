@@ -126,7 +126,7 @@ def test_hooks_easyblocks_and_partial_work_are_handed_over(eb, site):
         f'#!/bin/sh\nPATH={shlex.quote(os.environ["PATH"])} exec {REAL_EB.format(prefix=site.prefix)} "$@"\n'
     )
     shim.chmod(0o755)
-    (site.root / "hooks.py").write_text("def parse_hook(ec):\n    ec['modloadmsg'] = 'hooked'\n")
+    (site.root / "hooks.py").write_text("def parse_hook(ec):\n    ec['modloadmsg'] = ec.rawtxt and 'hooked'\n")
     (site.root / "own.py").write_text(
         "from easybuild.easyblocks.generic.bundle import Bundle\nclass EB_own(Bundle):\n    pass\n"
     )

@@ -1,6 +1,7 @@
 """The story of one `stoker eb`: gather the configuration, refuse what can't be honoured, and do what it asks."""
 
 import os
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,17 +9,17 @@ from pathlib import Path
 from stoker.api.building import recover
 from stoker.api.eb.loading import load_recipes
 from stoker.api.eb.session import check_session, eb_settings
+from stoker.api.hooks import hooked_run, note_nothing_to_build, warn_of_unparsed
 from stoker.api.pull_requests import with_pulled
 from stoker.cli.eb import statuses
 from stoker.config.choices import own_value
 from stoker.config.easybuild.standing import read_configuration
 from stoker.config.easybuild.table import Configuration, Given
-from stoker.config.standing import Choice, read_config_text, standing_choices
+from stoker.config.standing import Choice, standing_choices
 from stoker.errors import InputError
 from stoker.lifecycle.dialect import index_for
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
-from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.store.permissions import site_umask
 
@@ -48,11 +49,12 @@ def run_eb(options: list[Given], names: list[str]) -> int:
     check_session(configuration)
     if style := next((name for name in SEARCHES if configuration.value(name)), None):
         return _search(style, configuration, settings)
-    if configuration.value("easystack"):
-        return _easystack(configuration, own, names)
-    if not (names or settings.pulls_recipes):
-        raise InputError("name at least one recipe", hint="see `stoker eb --help`")
-    return _act(names, configuration, settings)
+    with hooked_run(sys.stdout):
+        if configuration.value("easystack"):
+            return _easystack(configuration, own, names)
+        if not (names or settings.pulls_recipes):
+            raise InputError("name at least one recipe", hint="see `stoker eb --help`")
+        return _act(names, configuration, settings)
 
 
 def _search(style: str, configuration: Configuration, settings: Settings) -> int:
@@ -93,6 +95,7 @@ def _act(names: Sequence[str], configuration: Configuration, settings: Settings)
             return _with_the_files(recipes, index, configuration, settings, Path(target))
         if any(map(configuration.value, _LOOKS)):
             print("\n".join(_listing(recipes, index, configuration, settings)))
+            warn_of_unparsed(settings)
             return 0
         if algorithm := configuration.value("inject-checksums"):
             from stoker.api.injecting import inject_checksums
@@ -139,8 +142,6 @@ def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
     from stoker.cli.eb import listings
 
     terse, whole = configuration.value("terse"), settings.dependencies
-    if settings.hooks and "parse_hook" in read_config_text(settings.hooks):
-        warn(f"this list lacks what the parse_hook in {settings.hooks} changes, as only `eb` can run that")
     if configuration.value("missing-modules"):
         return listings.missing_modules(closure(recipes, index, settings), terse=terse)
     rows = closure(recipes, index, settings) if whole else [named_row(r, index, settings) for r in recipes]
@@ -154,6 +155,7 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
         if not any(map(configuration.value, ("force", "rebuild", "sanity-check-only", "fetch", "fetch-all"))):
             recipes = [recipe for recipe in recipes if not _is_left_alone(recipe, index, settings)]
     if not recipes:
+        note_nothing_to_build(settings)
         print("== No easyconfigs left to be built.\n== Build succeeded for 0 out of 0")
         return 0
     from stoker.api.eb.building import rehearse

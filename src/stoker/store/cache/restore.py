@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from stoker.errors import StokerError
 from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
-from stoker.plan.ingredients import is_certain
+from stoker.plan.ingredients import Kind, is_certain
 from stoker.plan.keys import adds_to_an_earlier_install
 from stoker.plan.model import Spec
 from stoker.settings import Settings
@@ -70,12 +70,16 @@ class BinaryCache:
     def restore(self, entry: CacheEntry, spec: Spec, into: Path) -> tuple[Manifest, Module, bytes | None]:
         """Fill the empty folder of a transaction. After a CacheError, roll that back and build.
 
-        The last of the three is the text of the module file, if `eb` wrote it.
+        The last of the three is the text of the module file, if `eb` wrote it or a hook may have changed it.
         """
         place, record = place_for(self._settings.caches[entry.cache]), entry.record
         manifest, items = self._unpacked(place, record, into)
         check_unpacked(manifest, into, spec, self._settings)
-        text = read_if_there(into / layout.MODULE_COPY) if manifest.builder == "eb" else None
+        text = (
+            read_if_there(into / layout.MODULE_COPY)
+            if manifest.builder == "eb" or Kind.HOOKS in manifest.ingredients
+            else None
+        )
         if text and text.startswith(b"#%Module") != (file_suffix(self._settings.module_syntax) == ""):
             raise CacheError("the cache entry's module file is eb's, and in the other syntax")
         if manifest.builder == "eb" and manifest.module_form != form_of(self._settings, scheme_of(self._settings)):
