@@ -11,7 +11,7 @@ import pytest
 from stoker.settings import settings_under
 from stoker.site.interface.importer import load, serving
 from stoker.site.interface.names import offered
-from stoker.site.interface.session import Session
+from stoker.site.interface.session import SiteSession
 
 PROBES = Path(__file__).with_name("probes.py")
 RECORDED = json.loads(PROBES.with_suffix(".json").read_text())
@@ -29,7 +29,7 @@ def observations():
 
 
 def ours(file):
-    with serving(Session(settings_under(Path("/p"), optarch="GENERIC", filter_deps=("zlib",)))):
+    with serving(SiteSession(settings_under(Path("/p"), optarch="GENERIC", filter_deps=("zlib",)))):
         return load(file).observations()
 
 

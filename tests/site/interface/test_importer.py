@@ -10,14 +10,14 @@ from stoker.site.interface.build_options import offered_options
 from stoker.site.interface.errors import EasyBuildError, UnofferedUse, place_of
 from stoker.site.interface.importer import load, serving
 from stoker.site.interface.names import offered
-from stoker.site.interface.session import Session
+from stoker.site.interface.session import SiteSession
 
 
 @pytest.fixture
 def run(tmp_path):
     def run(source, **session):
         (tmp_path / "hooks.py").write_text(source)
-        with serving(Session(settings_under(Path("/p")), **session)):
+        with serving(SiteSession(settings_under(Path("/p")), **session)):
             return load(tmp_path / "hooks.py")
 
     return run
@@ -110,7 +110,7 @@ def test_a_dry_run_changes_no_file_and_runs_no_command(tmp_path):
         "filetools.write_file(__file__ + '.forced', '', forced=True)\n"
         "run.run_shell_cmd(f'rm {__file__}')\n"
     )
-    with serving(Session(settings_under(tmp_path, easybuild_said=(("extended-dry-run", "True"),)))):
+    with serving(SiteSession(settings_under(tmp_path, easybuild_said=(("extended-dry-run", "True"),)))):
         load(tmp_path / "hooks.py")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["hooks.py", "hooks.py.forced"]
 

@@ -14,7 +14,7 @@ from stoker.site.interface import errors, names, session
 from stoker.site.interface.errors import NotOffered, UnofferedUse, not_offered
 from stoker.site.interface.names import offer
 from stoker.site.interface.rehearsal import CHANGING, is_rehearsal, unless_rehearsing
-from stoker.site.interface.session import Session
+from stoker.site.interface.session import SiteSession
 
 __all__ = ["load", "offer", "serving"]
 
@@ -108,7 +108,7 @@ def _take_out_modules() -> dict[str, ModuleType]:
 
 
 @contextmanager
-def serving(served: Session) -> Iterator[None]:
+def serving(served: SiteSession) -> Iterator[None]:
     """Goes around each call of a site's code. Raises UnofferedUse after any such use, whatever the code made of it."""
     earlier = len(errors.raised)
     session.active.append(served)

@@ -6,7 +6,7 @@ from stoker.site.interface.errors import EasyBuildError, not_offered
 from stoker.site.interface.session import current
 
 
-class Log:
+class SiteLog:
     """`self.log`. As in EasyBuild, nothing of it reaches the screen, and `error` raises nothing."""
 
     def debug(self, msg: object, *args: object, **_: object) -> None:
@@ -28,8 +28,8 @@ class Log:
         raise AttributeError(name) if name.startswith("__") else not_offered(f"log.{name}")
 
 
-def get_logger(name: str | None = None, fname: bool = False) -> Log:
-    return Log()
+def get_logger(name: str | None = None, fname: bool = False) -> SiteLog:
+    return SiteLog()
 
 
 def print_msg(

@@ -18,7 +18,7 @@ def _ignore(*_: object, **__: object) -> None:
 
 
 @dataclass
-class Session:
+class SiteSession:
     settings: Settings | None = None
     _: KW_ONLY
     say: Callable[[str, bool], None] = _print  # the text as EasyBuild prints it, and whether it is for stderr
@@ -35,8 +35,8 @@ class Session:
         return self.settings
 
 
-active: list[Session] = []
+active: list[SiteSession] = []
 
 
-def current() -> Session:
-    return active[-1] if active else Session()
+def current() -> SiteSession:
+    return active[-1] if active else SiteSession()
