@@ -11,7 +11,7 @@ from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.model import Part, Recipe
 from stoker.recipe.parameters import ALTERNATIVE_NAMES, COMMON, default_of
 from stoker.site.interface.errors import EasyBuildError, not_offered
-from stoker.site.interface.log import Log
+from stoker.site.interface.log import SiteLog
 
 Defaults = Callable[[str], Mapping[str, Any]]
 """The defaults of an easyblock's own parameters, as far as they are known."""
@@ -54,8 +54,8 @@ class RecipeView(View):
         return self._recipe.path
 
     @property
-    def log(self) -> Log:
-        return Log()
+    def log(self) -> SiteLog:
+        return SiteLog()
 
     @property
     def toolchain(self) -> ToolchainView:

@@ -14,7 +14,7 @@ from stoker.hooks import names
 from stoker.hooks.reading import own_attributes
 from stoker.site.interface import importer
 from stoker.site.interface.errors import EasyBuildError, place_of
-from stoker.site.interface.session import Session
+from stoker.site.interface.session import SiteSession
 
 Globals = dict[str, str]
 """The `repr` of variables, each under `module:name`."""
@@ -27,7 +27,7 @@ class HookError(StokerError):
 class HooksFile:
     """Its methods raise UnofferedUse where the site's code asks for more than stoker has."""
 
-    def __init__(self, path: Path, session: Session) -> None:
+    def __init__(self, path: Path, session: SiteSession) -> None:
         self.path = path
         if not path.is_file():
             raise InputError("there is no such hooks file", file=path, hint="see --hooks")
@@ -43,7 +43,7 @@ class HooksFile:
             hint = did_you_mean(name, names.KNOWN) or "give a helper a name that does not end in _hook"
             raise InputError(f"there is no hook {name}", file=path, line=self.line_of(name), hint=hint)
 
-    def call(self, name: str, session: Session, *arguments: Any, **keywords: Any) -> Any:
+    def call(self, name: str, session: SiteSession, *arguments: Any, **keywords: Any) -> Any:
         if name not in self.hooks:
             return None
         with self._running(name, session):
@@ -86,7 +86,7 @@ class HooksFile:
                 scope[name] = value
 
     @contextmanager
-    def _running(self, what: str, session: Session) -> Iterator[None]:
+    def _running(self, what: str, session: SiteSession) -> Iterator[None]:
         with importer.serving(session):
             try:
                 yield

@@ -17,7 +17,7 @@ from stoker.naming import Placement
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.settings import Settings
 from stoker.site.interface.errors import EasyBuildError, UnofferedUse, not_offered
-from stoker.site.interface.session import Session
+from stoker.site.interface.session import SiteSession
 from stoker.toolchains.hierarchy import Recipes, hierarchy
 
 
@@ -145,8 +145,8 @@ class RunHooks:
         hidden = "/." in module.name
         return Facts(ec=view, spec=recipe.path, full_mod_name=module.path, short_mod_name=module.name, hidden=hidden)
 
-    def _session(self) -> Session:
-        return Session(self.settings, hierarchy=self._hierarchy)
+    def _session(self) -> SiteSession:
+        return SiteSession(self.settings, hierarchy=self._hierarchy)
 
     def _hierarchy(self, name: str, version: str) -> list[tuple[str, str]]:
         if self.recipes is None:

@@ -18,7 +18,7 @@ from stoker.recipe.easyblocks import lineage
 from stoker.recipe.model import Dependency
 from stoker.recipe.templates import expand
 from stoker.site.interface.errors import not_offered
-from stoker.site.interface.log import Log
+from stoker.site.interface.log import SiteLog
 from stoker.store.prefix import Store
 
 _OF_THE_PLAN = frozenset({
@@ -166,8 +166,8 @@ class BuilderView(View):
         return self._cfg.toolchain
 
     @property
-    def log(self) -> Log:
-        return Log()
+    def log(self) -> SiteLog:
+        return SiteLog()
 
     @property
     def installdir(self) -> str:

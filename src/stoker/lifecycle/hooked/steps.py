@@ -29,7 +29,7 @@ from stoker.lifecycle.registry import obstacle_for
 from stoker.lifecycle.site import defaults_of
 from stoker.plan.site_code import idle_hooks
 from stoker.site.interface.errors import UnofferedUse
-from stoker.site.interface.session import Session
+from stoker.site.interface.session import SiteSession
 
 
 class Effects(Struct, omit_defaults=True):
@@ -54,7 +54,7 @@ class StepHooks:
         self._is_live = False
         assert context.settings.hooks is not None
         with _as_a_failure(), redirect_stdout(StringIO()), redirect_stderr(StringIO()):  # it was said at the start
-            self._file = HooksFile(context.settings.hooks, Session(context.settings))
+            self._file = HooksFile(context.settings.hooks, SiteSession(context.settings))
             self._file.restore(dict(state.globals))
             self._parse_again()
         self._idle = idle_hooks(context.spec.recipe, context.settings.hooks)
@@ -69,7 +69,7 @@ class StepHooks:
         recipe = index_for(replace(self.context.settings, index_dir=None), lenient=True).load(path)
         view = RecipeView(recipe, recipe.package, defaults_of, self._file.own_attributes, self._notes_of(None)[1])
         before = dict(os.environ)
-        self._file.call(names.PARSE, Session(self.context.settings), view)
+        self._file.call(names.PARSE, SiteSession(self.context.settings), view)
         self._variables |= changes(before, dict(os.environ))
 
     def has(self, name: str) -> bool:
@@ -133,8 +133,8 @@ class StepHooks:
         def around_command(when: str, *given: Any, **named: Any) -> Any:
             return file.call(f"{when}_run_shell_cmd_hook", plain_session(), *given, **named)
 
-        def plain_session() -> Session:
-            return Session(builder.settings, say=say, log=log)
+        def plain_session() -> SiteSession:
+            return SiteSession(builder.settings, say=say, log=log)
 
         if "work_dir" in keywords:
             keywords = keywords | {"work_dir": str(cwd / (keywords["work_dir"] or ""))}
