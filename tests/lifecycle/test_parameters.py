@@ -61,7 +61,7 @@ BESIDES = {
 }
 # These act on the reader, the plan, the commit or a builder's judgement of output, and the tests of those show it.
 ELSEWHERE = {"accept_eula", "deprecated", "exts_download_dep_fail", "hidden", "osdependencies", "software_license"}
-ELSEWHERE |= {"easybuild_version", "cleanupoldinstall", "keeppreviousinstall", "module_only"}
+ELSEWHERE |= {"easybuild_version", "cleanupoldinstall", "keeppreviousinstall", "module_only", "modaltsoftname"}
 ELSEWHERE |= {"bin_lib_subdirs", "multi_deps_load_default"}  # they steer other parameters
 
 

@@ -12,7 +12,7 @@ def _names(*lines: str) -> frozenset[str]:
     return frozenset(" ".join(lines).split())
 
 
-LEFT_TO_EB = _names("block dontcreateinstalldir exts_formatter group modaltsoftname skip stop")
+LEFT_TO_EB = _names("block dontcreateinstalldir exts_formatter group skip stop")
 
 WITHOUT_OBJECT = {
     name: reason
@@ -44,7 +44,7 @@ OF_PACKAGES = (
     | OF_COMPONENTS
     | _names(
         "name version versionprefix versionsuffix toolchain toolchainopts onlytcmod easybuild_version deprecated",
-        "keeppreviousinstall cleanupoldinstall module_only multi_deps multi_deps_load_default",
+        "modaltsoftname keeppreviousinstall cleanupoldinstall module_only multi_deps multi_deps_load_default",
         "banned_linked_shared_libs required_linked_shared_libs bin_lib_subdirs",
         "dependencies builddependencies hiddendependencies source_deps osdependencies allow_system_deps",
         "exts_list exts_classmap exts_defaultclass exts_default_options",

@@ -156,6 +156,12 @@ class Recipe(Struct, frozen=True, kw_only=True):
     dialect: Dialect = STANDARD  # that it was read in
 
     @property
+    def module_alias(self) -> str:
+        """The name of its module, where `modaltsoftname` makes that another than its own."""
+        alias = expand_text(self.package.parameters.get("modaltsoftname") or "", self.package.templates)
+        return "" if alias == self.name else alias
+
+    @property
     def varies(self) -> bool:
         """Whether the same text may mean something else at the next command. Then nothing of it is remembered."""
         return bool(self.variables) or self.saw_files

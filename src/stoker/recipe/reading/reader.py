@@ -174,7 +174,8 @@ def _scope(
     scope.update(account_templates(written, scope))
     toolchain = ToolchainName(toolchain.name, scope["toolchain_version"])
     whole = full_version(version, toolchain, scope["versionsuffix"], scope["versionprefix"])
-    scope["module_name"] = f"{scope['name']}/{whole}"
+    alias = value_of(written, "modaltsoftname") and _name_part(written["modaltsoftname"], "modaltsoftname", scope)
+    scope["module_name"] = f"{alias or scope['name']}/{whole}"
     return scope
 
 
