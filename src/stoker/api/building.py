@@ -118,6 +118,7 @@ def _builds(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Itera
     if not any(spec.to_build for spec in plan.steps):
         yield None
         return
+    from stoker.install.placing import note_other_names
     from stoker.install.preflight import obstacles
     from stoker.install.stack import StackWork
 
@@ -125,6 +126,7 @@ def _builds(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Itera
         for obstacle in found[:-1]:  # all at once saves a round for each
             complain(obstacle)
         raise found[-1]
+    note_other_names(plan.steps, settings)
     print(*announcement(plan, settings), sep="\n", file=stream, flush=True)
     with StackWork(plan, settings, warn, goal.stop_before) as builds:
         yield builds

@@ -1,17 +1,21 @@
 """What a naming scheme has against a build: two packages for one module file, or the installs of another scheme."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from stoker.errors import InputError, StokerError
-from stoker.naming import HIERARCHY, MIGRATION, PackageId
+from stoker.naming import HIERARCHY, MIGRATION, PackageId, Placement
 from stoker.plan.model import Spec
 from stoker.settings import Settings
 from stoker.store.commit.module_form import scheme_in_form, style_of
 from stoker.store.layout import RECORDS
 from stoker.store.manifest import read_manifest
+from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
 from stoker.store.schemes.choice import scheme_in
+from stoker.store.schemes.renamed import RenamingScheme
+from stoker.system.atomic import replace_file
 from stoker.system.files import names_in
 
 
@@ -22,6 +26,7 @@ def misplaced(steps: list[Spec], settings: Settings) -> Iterator[InputError]:
     except InputError as error:
         yield error
     yield from _sharing_a_file(steps, store)
+    yield from _changing_their_names(steps, store)
     for spec in steps:
         if spec.mode == "build" and not (settings.rebuild and spec.requested) and (other := _other_scheme(spec, store)):
             yield InputError(
@@ -36,12 +41,35 @@ def _sharing_a_file(steps: list[Spec], store: Store) -> Iterator[InputError]:
     """A level does not tell foss from gompi."""
     owners: dict[str, PackageId] = {}
     for spec in steps:
-        if placement := spec.placement:
+        if placement := spec.placement or (None if store.levels else Placement("", spec.module)):
             package = PackageId.of(spec.module)
             other = store.scheme.occupant(package, placement) or owners.setdefault(placement.path, package)
             if other != package:
                 cause = f"{spec.module} and {other} would both be the module {placement.path}"
                 yield InputError(cause, file=spec.recipe.path, hint="keep one of them, or give one a versionsuffix")
+
+
+def _changing_their_names(steps: list[Spec], store: Store) -> Iterator[InputError]:
+    """Those who load the old module would be left with a file that no command looks after."""
+    as_it_is = Store(store.settings)
+    for spec in () if store.levels else steps:
+        wanted = spec.recipe.module_alias or spec.recipe.name
+        present = as_it_is.place(spec.module)
+        if present.module_subfolder != wanted and present.module_files():
+            cause = f"{spec.module} is installed as the module {present.placement.name}, and would now be {wanted}"
+            yield InputError(cause, file=spec.recipe.path, hint="remove it first, or put modaltsoftname back as it was")
+
+
+def note_other_names(steps: Iterable[Spec], settings: Settings) -> None:
+    """So that the commands which read no recipe find these modules."""
+    scheme, permissions = Store(settings).scheme, Permissions(settings)
+    for spec in steps:
+        package, alias = PackageId.of(spec.module), spec.recipe.module_alias
+        if alias and isinstance(scheme, RenamingScheme) and scheme.name_for(package) == package.name:
+            note = scheme.note_for(package)
+            permissions.make_folder(note.parent)
+            replace_file(note, os.fsencode(alias), 0o644, durable=True)
+            permissions.apply_to_file(note)
 
 
 def _other_scheme(spec: Spec, store: Store) -> str | None:

@@ -50,7 +50,6 @@ class Module(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str  # of its package
     root: str  # the install folder
     loads: tuple[str, ...] = ()  # modules to load first
-    choices: tuple[tuple[str, ...], ...] = ()  # one of `loads`, then other versions that do instead if they are loaded
     changes: tuple[Change, ...] = ()  # in the order of the file: the last path prepended comes first
     aliases: dict[str, str] = {}
     conflict: str | None = None
@@ -69,6 +68,7 @@ class Module(Struct, frozen=True, kw_only=True, omit_defaults=True):
     swaps: bool = False  # it takes the place of another version that is loaded
     loaded_as: str = ""  # as `module load` takes it, if that is not `name`
     opens: tuple[str, ...] = ()  # folders for $MODULEPATH, once `loads` are loaded
+    choices: tuple[tuple[str, ...], ...] = ()  # one of `loads`, then other versions that do instead if they are loaded
 
     @property
     def footer_syntax(self) -> Syntax:

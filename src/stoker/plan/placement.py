@@ -40,14 +40,17 @@ class Placer:
         return None
 
     def placed(self, plan: Plan) -> Plan:
-        if self._scheme == FLAT:
+        if self._scheme == FLAT and not any(spec.recipe.module_alias for spec in plan.steps):
             return plan
         return replace(plan, steps=tuple(replace(spec, placement=self._of_step(spec)) for spec in plan.steps))
 
     def of(self, recipe: Recipe) -> Placement:
         module_class = recipe.package.parameters.get("moduleclass") or "base"
         if self._scheme == FLAT:
-            return Placement("", recipe.module)
+            return Placement("", recipe.package.templates["module_name"] if recipe.module_alias else recipe.module)
+        if recipe.module_alias:
+            cause = f"stoker honours modaltsoftname only under {FLAT}, and not under {self._scheme}"
+            raise InputError(cause, file=recipe.path, line=recipe.lines.get("modaltsoftname"), hint="remove it")
         if self._scheme == CATEGORIZED:
             return Placement("", f"{module_class}/{recipe.module}")
         level = self._level(recipe) + (f"/{module_class}" if self._scheme == CATEGORIZED_HIERARCHY else "")

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from stoker.naming import PackageId
 from stoker.plan.model import Plan
 from stoker.report.style import counted
 from stoker.schedule.backends import backend_of
@@ -51,7 +52,7 @@ def next_steps(plan: Plan, outcomes: Mapping[str, Outcome], settings: Settings) 
     if store.levels:
         folders, names = store.levels.way_to(module)
         return f"To use it: module use {' '.join(folders)} && module load {' '.join(names)}"
-    return f"To use it: module use {store.tree.root} && module load {module}"
+    return f"To use it: module use {store.tree.root} && module load {store.scheme.load_name(PackageId.of(module))}"
 
 
 def build_as_json(plan: Plan, outcomes: Mapping[str, Outcome]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stoker.modules.model import Module
 from stoker.modules.render import render
-from stoker.naming import Placement, visible_name
+from stoker.naming import PackageId, Placement, visible_name
 from stoker.store.commit.module_form import style_of
 from stoker.store.prefix import Store
 from stoker.store.upstream import Layers
@@ -18,7 +18,7 @@ def module_text(store: Store, module: Module) -> bytes:
     """With the names and the folders for $MODULEPATH that the naming scheme gives. An alias has no file."""
     if module.alias_of:
         return b""
-    named = _as_placed(store, module) if store.levels else module
+    named = _as_placed(store, module) if store.levels else _as_renamed(store, module)
     return os.fsencode(render(named, store.settings.module_syntax, style_of(store.settings)))
 
 
@@ -26,6 +26,21 @@ def load_name(store: Store, module: str) -> str:
     """An external module keeps its name."""
     placement = store.levels.placement(module) if store.levels else None
     return placement.name if placement else module
+
+
+def _as_renamed(store: Store, module: Module) -> Module:
+    """In a flat tree only `modaltsoftname` changes a name."""
+
+    def named(name: str) -> str:
+        package = PackageId.of(name)
+        tree = next((tree for tree in store.trees if tree.file(name)), store.tree) if package.is_plain else None
+        return tree.scheme.load_name(package) if tree else name
+
+    choices = tuple(tuple(map(named, group)) for group in module.choices)
+    module = replace(module, loads=tuple(map(named, module.loads)), choices=choices)
+    if (own := store.scheme.load_name(PackageId.of(module.name))) == module.name:
+        return module
+    return replace(module, loaded_as=own, conflict=module.conflict and os.path.dirname(own))
 
 
 def _as_placed(store: Store, module: Module) -> Module:

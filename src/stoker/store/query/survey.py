@@ -143,6 +143,8 @@ class Survey:
     def _needs(self, module: str) -> Iterator[tuple[Reason, str]]:
         member = self.member(module)
         needs = [need.module for need in member.manifest.needs] if member.manifest else []
+        if not self.store.levels:  # a recipe may name a dependency by its modaltsoftname
+            needs = [self.store.tree.module_at(need) or need for need in needs]
         if member.alias_of:
             yield "alias of", member.alias_of
         elif file := self.store.tree.file(module):

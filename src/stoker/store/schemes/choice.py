@@ -10,19 +10,19 @@ from stoker.naming import (
     FLAT,
     HIERARCHY,
     MODULE_CLASSES,
-    FlatScheme,
     NamingScheme,
     Planned,
 )
 from stoker.settings import Settings
 from stoker.store.layout import module_root
+from stoker.store.schemes.renamed import RenamingScheme
 from stoker.system.files import names_in, read_if_there
 
 
 def scheme_of(settings: Settings, planned: Planned | None = None) -> NamingScheme:
     name = settings.module_naming_scheme or scheme_in(module_root(settings))
     if name == FLAT:
-        return FlatScheme()
+        return RenamingScheme(str(module_root(settings)), planned)
     from stoker.store.schemes.built_in import built_in_scheme
 
     return built_in_scheme(name, str(module_root(settings)), planned)
