@@ -129,6 +129,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     link_audit: Literal["error", "warn", "off"] = "error"
     strict_rpath_sanity_check: bool = False
     filter_rpath_sanity_libs: tuple[str, ...] = ()
+    banned_linked_shared_libs: tuple[str, ...] = ()
+    required_linked_shared_libs: tuple[str, ...] = ()
     fail_on_mod_files_gcccore: bool = False
 
     # What is left in the prefix.
@@ -138,6 +140,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     moduleclasses: tuple[str, ...] = ()  # beyond the usual ones
     modules_header: Path | None = None
     modules_footer: Path | None = None
+    subdir_user_modules: str = ""
+    envvars_user_modules: tuple[str, ...] = ("HOME",)
     module_depends_on: bool = True
     recursive_module_unload: bool = False
     module_extensions: bool = True

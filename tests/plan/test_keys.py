@@ -57,7 +57,7 @@ IN_THE_KEY = {
     "rpath_filter": ("/opt.*",),
     "minimal_build_env": ("CC:cc",),
     "env_for_shebang": "/bin/env",
-    "eb_options": ("--banned-linked-shared-libs=z",),
+    "eb_options": ("--disable-lib64-fallback-sanity-check",),
     "ignore_easybuild": ("sysroot",),
 }
 IN_THE_KEY_BY_WHAT_THEY_NAME = """
@@ -67,6 +67,7 @@ IN_THE_KEY_BY_WHAT_THEY_NAME = """
     use_host upstream hooks hooks_for include_easyblocks try_toolchain try_software_version try_amend map_toolchains
     recipes sources mirrors fallback_mirrors skip module_only"""
 CHECKED_OR_DONE_AT_A_RESTORE = """
+    banned_linked_shared_libs required_linked_shared_libs subdir_user_modules envvars_user_modules
     enforce_checksums sticky_bit strict_rpath_sanity_check filter_rpath_sanity_libs fail_on_mod_files_gcccore
     prefix software_dir modules_dir hide_deps hidden external_modules_metadata skip_tests ignore_test_failure
     skip_sanity_check link_audit test_policy module_syntax set_default_module umask group set_gid_bit

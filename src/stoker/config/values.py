@@ -36,6 +36,12 @@ def amendments(value: object) -> tuple[str, ...]:
     return texts(value)
 
 
+def variables(value: object) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", item) for item in names(value)):
+        raise ValueError("expected names of variables")
+    return names(value)
+
+
 def pairs(value: object) -> tuple[str, ...]:
     if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*:[^:]*", item) for item in names(value)):
         raise ValueError("expected NAME:VALUE,NAME:VALUE")
@@ -164,4 +170,4 @@ def one_of(*choices: str) -> Reader:
     return read
 
 
-OF_SEVERAL = (names, paths, module_folders, places, amendments, pairs, patterns, eb_words, pull_requests)
+OF_SEVERAL = (names, paths, module_folders, places, amendments, variables, pairs, patterns, eb_words, pull_requests)

@@ -72,7 +72,8 @@ def eb_words(settings: Settings) -> Iterator[str]:
     """The same choices, and those of planning and checking, for `eb`. Switches are said either way."""
     checks = ("strict_rpath_sanity_check", "filter_rpath_sanity_libs", "fail_on_mod_files_gcccore", "enforce_checksums")
     planning = ("minimal_toolchains", "add_system_to_minimal_toolchains", "use_existing_modules", "include_toolchains")
-    for name in (*SHAPING, *checks, *planning):
+    others = ("banned_linked_shared_libs", "required_linked_shared_libs", "subdir_user_modules", "envvars_user_modules")
+    for name in (*SHAPING, *checks, *planning, *others):
         option, value = name.replace("_", "-"), getattr(settings, name)
         if isinstance(value, bool):
             yield f"--{option}" if value else f"--disable-{option}"

@@ -9,14 +9,16 @@ from stoker.settings import Settings
 from stoker.toolchains.table import NATIVE
 
 # The easyblocks that do more under a sysroot than all others do.
-_KNOW_OF_A_SYSROOT = (
-    *("EB_binutils", "EB_CMake", "EB_GCC", "EB_Java", "EB_Perl", "EB_Python"),
-    *("CMakeMake", "PerlBundle", "PythonPackage"),
-)
+_KNOW_OF_A_SYSROOT = ("EB_binutils", "EB_CMake", "EB_GCC", "EB_Java", "EB_Perl", "EB_Python", "PerlBundle")
 
 
 def _built_by(recipe: Recipe, *easyblocks: str) -> bool:
     return any(name in easyblocks for part in recipe.parts for name in lineage(part.easyblock))
+
+
+def _uses_the_systems_python(recipe: Recipe) -> bool:
+    has_its_own = any(dependency.name == "Python" for dependency in recipe.dependencies)
+    return not has_its_own and _built_by(recipe, "PythonPackage", "PythonBundle")
 
 
 def _uses_mpi(recipe: Recipe) -> bool:
@@ -27,14 +29,12 @@ def _uses_mpi(recipe: Recipe) -> bool:
 
 CONCERNS: dict[str, Callable[[Recipe], bool]] = {
     "backup-patched-files": lambda recipe: any(part.patches for part in recipe.parts),
-    "banned-linked-shared-libs": lambda recipe: True,
     "cuda-cache-maxsize": uses_cuda,
     "cuda-sanity-check-error-on-failed-checks": uses_cuda,
     "ignore-pip-unversioned-pkgs": lambda recipe: _built_by(recipe, "PythonPackage", "PythonBundle", "EB_Python"),
     "lib64-fallback-sanity-check": lambda recipe: True,
     "mpi-cmd-template": _uses_mpi,
     "mpi-tests": _uses_mpi,
-    "required-linked-shared-libs": lambda recipe: True,
     "skip-extensions": lambda recipe: bool(recipe.extensions),
     "skip-test-cases": lambda recipe: bool(recipe.package.parameters.get("tests")),
     # Without cuda-sanity-check-error-on-failed-checks, these only decide what `eb` warns of.
@@ -56,7 +56,7 @@ def option_reason(recipe: Recipe, settings: Settings) -> str | None:
     """Why the options send a recipe to `eb`, if they do."""
     if settings.eb_options and (words := words_concerning(recipe, settings)):
         return f"no support for {words[0].partition('=')[0]}"
-    if settings.sysroot and _built_by(recipe, *_KNOW_OF_A_SYSROOT):
+    if settings.sysroot and (_built_by(recipe, *_KNOW_OF_A_SYSROOT) or _uses_the_systems_python(recipe)):
         return "no support for --sysroot with this builder"
     if settings.module_search_path_headers != "cpath" and _built_by(recipe, "EB_TensorFlow"):
         return "no support for --module-search-path-headers with this builder"

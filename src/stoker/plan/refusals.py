@@ -7,6 +7,7 @@ from stoker.plan.catalog import RecipeFinder
 from stoker.plan.missing import missing_error, missing_in
 from stoker.plan.model import Plan
 from stoker.recipe.model import Recipe
+from stoker.settings import Settings
 from stoker.toolchains.options import option_faults
 from stoker.toolchains.table import is_native
 
@@ -31,6 +32,14 @@ def refuse_unpinned(plan: Plan) -> None:
             if bare := [file.filename for file in files if not any(file.checksums)]:
                 cause = f"--enforce-checksums: there is no checksum for {', '.join(dict.fromkeys(bare))}"
                 raise InputError(cause, file=recipe.path, hint="`stoker checksums` adds them")
+
+
+def refuse_misplaced_user_modules(plan: Plan, settings: Settings) -> None:
+    """`eb` is always told the usual suffix, and would write that into the users' folders."""
+    for spec in plan.steps if settings.subdir_user_modules and settings.suffix_modules_path != "all" else ():
+        if spec.to_build and spec.support.kind != "native" and spec.placement and spec.placement.opens:
+            cause = f"{spec.module} can't go to `eb` with both --subdir-user-modules and --suffix-modules-path"
+            raise InputError(cause, file=spec.recipe.path, hint="install it with `eb` itself")
 
 
 def toolchain_faults(recipe: Recipe) -> Iterator[InputError]:

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.cli.eb.conftest import made
+from tests.helpers import LMOD
 
 CORE, GCC = {"name": "GCCcore", "version": "1.0"}, {"name": "GCC", "version": "1.0"}
 PROGRAM = "mkdir bin && echo 'int main(){}' > a.c && gcc a.c -o bin/a"
@@ -138,3 +139,32 @@ def test_an_option_of_eb_alone_sends_it_only_the_packages_that_it_concerns(site)
     site.build("CUDA-1.0.eb", env=env)
     refused = site.build(site.script("app", needs=["CUDA"]), env=env, status=2)
     assert "app/1.0: no support for --cuda-sanity-check-error-on-failed-checks" in refused.stderr
+
+
+def test_banned_and_required_libraries(eb, site):
+    one = site.script("one", f"{PROGRAM} -Wl,--no-as-needed -lm")
+    eb(one, "--banned-linked-shared-libs=m", status=45)
+    eb(one, "--required-linked-shared-libs=libz", status=45)
+    eb(one, "--required-linked-shared-libs=libm", "--banned-linked-shared-libs=z")
+
+
+@pytest.mark.skipif(not LMOD.exists(), reason="needs Lmod")
+@pytest.mark.parametrize("syntax", ["Lua", "Tcl"])
+def test_a_compiler_opens_the_users_own_modules(eb, site, syntax):
+    site.script("GCCcore", moduleclass="compiler", modextravars={"MARK": "core"})
+    app = with_toolchain(site, "app", CORE, "echo $MARK > mark")
+    words = ("--module-naming-scheme=HierarchicalMNS", f"--module-syntax={syntax}", "--subdir-user-modules=my/mods")
+    for name in ("GCCcore-1.0.eb", app):
+        eb(name, *words, "--envvars-user-modules=HOME,PROJECT,UNSET")
+    assert (site.installed("app", "1.0-GCCcore-1.0") / "mark").read_text() == "core\n"
+    own = site.root / "project/my/mods/all/Compiler/GCCcore/1.0"
+    own.mkdir(parents=True)
+    env = {"MODULEPATH": f"{site.prefix}/modules/all/Core", "HOME": str(eb.home), "PROJECT": f"{site.root}/project"}
+    load = f'eval "$({LMOD} sh load GCCcore/1.0 app/1.0)"; echo $MODULEPATH'
+    found = subprocess.check_output(["sh", "-c", load], env=env, text=True).strip().split(":")
+    assert found == [str(own), f"{site.prefix}/modules/all/Compiler/GCCcore/1.0", env["MODULEPATH"]]
+
+
+def test_cmake_is_told_of_the_sysroot(site):
+    one = site.recipe("one", easyblock="CMakeMake", files={"CMakeLists.txt": ""})
+    assert f"-DCMAKE_SYSROOT={site.root} -DCMAKE_C_COMPILER=" in site.build(one, "-n", f"--sysroot={site.root}").stdout

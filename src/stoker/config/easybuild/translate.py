@@ -33,7 +33,8 @@ SAME_NAME = (
     *("search-path-cpp-headers", "search-path-linker", "module-search-path-headers", "prefer-python-search-path"),
     *("default-opt-level", "keep-debug-symbols", "minimal-build-env", "env-for-shebang", "lib-lib64-symlink"),
     *("lib64-lib-symlink", "strict-rpath-sanity-check", "filter-rpath-sanity-libs", "fail-on-mod-files-gcccore"),
-    *("sticky-bit", "download-timeout"),
+    *("sticky-bit", "download-timeout", "subdir-user-modules", "envvars-user-modules"),
+    *("banned-linked-shared-libs", "required-linked-shared-libs"),
 )
 NO_CPU_FLAGS = "GCC:;Intel:;Clang:;LLVM:;NVHPC:"  # an empty optarch, which to stoker would mean this CPU
 _LAYOUT = (
