@@ -13,7 +13,7 @@ from stoker.naming import Planned, hidden_name
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Plan
-from stoker.plan.refusals import refuse_faults, refuse_unpinned
+from stoker.plan.refusals import refuse_faults, refuse_misplaced_user_modules, refuse_unpinned
 from stoker.plan.resolve import resolve
 from stoker.plan.resolver import Resolver
 from stoker.plan.scope import narrowed
@@ -67,6 +67,7 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
     plan = draft_plan(finder, settings)
     refuse_faults(plan, finder)
     plan = narrowed(plan, settings, Store.for_steps(settings, *plan.steps).installed)
+    refuse_misplaced_user_modules(plan, settings)
     if settings.enforce_checksums:
         refuse_unpinned(plan)
     return plan

@@ -11,7 +11,8 @@ _USUAL_FOLDERS = ("bin", "lib", "lib64")
 
 def check_linked_libraries(package: Builder) -> Actions:
     """Of each file right in those folders that is linked dynamically. The module must be loaded."""
-    banned, required = (package.option(f"{kind}_linked_shared_libs") for kind in ("banned", "required"))
+    banned = [*package.option("banned_linked_shared_libs"), *package.settings.banned_linked_shared_libs]
+    required = [*package.option("required_linked_shared_libs"), *package.settings.required_linked_shared_libs]
     for folder in (package.option("bin_lib_subdirs") or _USUAL_FOLDERS) if banned or required else ():
         for file in (yield from matches("*", package.install_dir / folder, "file")):
             listing = yield Probe(f"ldd {shlex.quote(str(file))}", placeholder=None)

@@ -89,6 +89,10 @@ class LuaWriter:
         separator = "" if change.separator == ":" else f", {quoted(change.separator)}"
         return f"{function}({quoted(change.name)}, {self._value(change.path)}{separator})"
 
+    def use_if_there(self, variable: str, folder: str) -> str:
+        path = f"pathJoin(os.getenv({quoted(variable)}) or {quoted(f'{variable}_NOT_DEFINED')}, {quoted(folder)})"
+        return f'if isDir({path}) then\n    prepend_path("MODULEPATH", {path})\nend'
+
     def alias(self, name: str, command: str) -> str:
         if re.search(r"[\n\r]|;\s*$", command):
             return f"set_alias({quoted(name)}, {quoted(flattened(command))})" + _in_shell(exact_alias(name, command))

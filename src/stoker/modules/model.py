@@ -69,6 +69,7 @@ class Module(Struct, frozen=True, kw_only=True, omit_defaults=True):
     loaded_as: str = ""  # as `module load` takes it, if that is not `name`
     opens: tuple[str, ...] = ()  # folders for $MODULEPATH, once `loads` are loaded
     choices: tuple[tuple[str, ...], ...] = ()  # one of `loads`, then other versions that do instead if they are loaded
+    opens_for_users: tuple[tuple[str, str], ...] = ()  # a variable and a folder below it, which counts if it exists
 
     @property
     def footer_syntax(self) -> Syntax:

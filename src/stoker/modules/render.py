@@ -46,6 +46,7 @@ def render(module: Module, syntax: Syntax, style: Style = Style()) -> str:  # no
         [writer.unload(name) for name in reversed(module.loads) if module.reloads],
         [_load(writer, name, module.others_for(name), style) for name in module.loads],
         [writer.add_path(AddPath("MODULEPATH", folder)) for folder in module.opens],
+        [writer.use_if_there(variable, folder) for variable, folder in module.opens_for_users],
         changes[early:],
         [writer.alias(name, command) for name, command in module.aliases.items()],
         [writer.message("load", module.load_message)] if module.load_message else [],

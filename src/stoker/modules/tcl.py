@@ -129,6 +129,11 @@ class TclWriter:
         word = self._value(change.path) if for_lmod == change.path else _per_tool(change.path, for_lmod)
         return f"{command}\t{change.name}\t\t{word}"
 
+    def use_if_there(self, variable: str, folder: str) -> str:
+        path = f"[file join {_FROM_ENVIRONMENT.format(variable)} {quoted(folder)}]"
+        condition = f"[info exists ::env({variable})] && [file isdirectory {path}]"
+        return f"if {{ {condition} }} {{\n    module use {path}\n}}"
+
     def alias(self, name: str, command: str) -> str:
         if not _is_tame(command) or command.endswith(";"):
             return _exactly("set-alias", name, command, exact_alias(name, command))

@@ -67,6 +67,7 @@ class CMakeMake(ConfigureMake):
             "CMAKE_BUILD_TYPE": self.build_type or self._usual_build_type(),
             "CMAKE_INSTALL_LIBDIR:PATH": self.install_libdir or None,
             "CMAKE_POSITION_INDEPENDENT_CODE": True if self.toolchain_option("pic") else None,
+            "CMAKE_SYSROOT": self.settings.sysroot,
             **(yield from self._compilers()),
             "CMAKE_VERBOSE_MAKEFILE": True,
             "CMAKE_FIND_USE_PACKAGE_REGISTRY": False,  # it would lead to whatever was once built in this home
@@ -97,7 +98,7 @@ class CMakeMake(ConfigureMake):
 
     def _compilers(self) -> Asking[Options]:
         found = {}
-        if self.abs_path_compilers:
+        if self.abs_path_compilers or self.settings.sysroot:  # or else CMake would take the sysroot's
             for language, variable in _COMPILERS.items():
                 found[f"CMAKE_{language}_COMPILER"] = yield from _where_is(self.env.get(variable))
         return found

@@ -24,7 +24,9 @@ def style_of(settings: Settings) -> Style:
 
 def form_of(settings: Settings, scheme: NamingScheme) -> str:
     """Equal where `eb` would write equal files. It starts with the scheme's name, and is empty for the defaults."""
-    facts = (settings.suffix_modules_path, settings.moduleclasses, style_of(settings))
+    facts: tuple[object, ...] = (settings.suffix_modules_path, settings.moduleclasses, style_of(settings))
+    if settings.subdir_user_modules and scheme.is_hierarchical:
+        facts += (settings.subdir_user_modules, settings.envvars_user_modules)
     if facts == (DEFAULT_TREE, (), Style()):
         return "" if scheme.easybuild_name == FLAT else scheme.easybuild_name
     return f"{scheme.easybuild_name} {hashlib.sha256(os.fsencode(repr(facts))).hexdigest()[:16]}"

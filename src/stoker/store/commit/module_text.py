@@ -44,7 +44,7 @@ def _as_renamed(store: Store, module: Module) -> Module:
 
 
 def _as_placed(store: Store, module: Module) -> Module:
-    placement = store.place(module.name).placement
+    placement, settings = store.place(module.name).placement, store.settings
     loads = _loads_at(store, module, placement) if store.scheme.is_hierarchical else module.loads
     return replace(
         module,
@@ -53,6 +53,11 @@ def _as_placed(store: Store, module: Module) -> Module:
         choices=tuple(tuple(load_name(store, name) for name in group) for group in module.choices),
         conflict=module.conflict and os.path.dirname(placement.name),
         opens=tuple(str(store.tree.root / level) for level in placement.opens),
+        opens_for_users=tuple(
+            (variable, os.path.join(settings.subdir_user_modules, settings.suffix_modules_path, level))
+            for level in (placement.opens if settings.subdir_user_modules else ())
+            for variable in settings.envvars_user_modules
+        ),
     )
 
 
