@@ -59,7 +59,7 @@ class RecipeView(View):
 
     @property
     def toolchain(self) -> ToolchainView:
-        return ToolchainView(lambda: self["toolchain"])
+        return ToolchainView(lambda: self["toolchain"], lambda: self["toolchainopts"] or {})
 
     def __contains__(self, key: str) -> bool:
         key = ALTERNATIVE_NAMES.get(key, key)

@@ -1,19 +1,24 @@
 """What a hook gets as `ec.toolchain` and `self.toolchain`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from stoker.hooks.view import View
 from stoker.site.interface.errors import not_offered
+from stoker.toolchains.options import known_options
 from stoker.toolchains.table import NATIVE
 from stoker.toolchains.toolset import Toolset
+
+_COMMONLY_ASKED = ("openmp", "pic", "usempi")  # of toolchains that may lack them
 
 
 class ToolchainView(View):
     _called = "toolchain"
 
-    def __init__(self, written: Callable[[], dict[str, str]]) -> None:
+    def __init__(self, written: Callable[[], dict[str, str]], chosen: Callable[[], Mapping[str, Any]]) -> None:
         super().__init__()
         self._written = written
+        self._chosen = chosen
 
     @property
     def name(self) -> str:
@@ -26,6 +31,11 @@ class ToolchainView(View):
     @property
     def COMPILER_FAMILY(self) -> str:
         return self.comp_family()
+
+    @property
+    def options(self) -> "OptionsView":
+        self._toolset()
+        return OptionsView(known_options(self.name), self._chosen())
 
     def is_system_toolchain(self) -> bool:
         return self.name == "system"
@@ -41,3 +51,32 @@ class ToolchainView(View):
         if self.name not in NATIVE:
             raise not_offered(f"the parts of the toolchain {self.name}")
         return NATIVE[self.name]
+
+
+class OptionsView(View):
+    """`toolchain.options`, to read. A hook changes them through `toolchainopts` in `parse_hook`."""
+
+    _called = "toolchain.options"
+
+    def __init__(self, known: tuple[str, ...], chosen: Mapping[str, Any]) -> None:
+        super().__init__()
+        self._known = known
+        self._chosen = chosen
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._chosen:
+            return self._chosen[name]
+        if name not in self._known or name == "debug":  # that one follows --keep-debug-symbols
+            raise not_offered(f"toolchain.options[{name!r}]")
+        if name in ("optarch", "rpath"):
+            return True
+        return None if name.startswith(("cstd", "extra_", "search-path-", "vectorize")) else False
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return default if name in _COMMONLY_ASKED and name not in self._known else self[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        raise not_offered(f"setting toolchain.options[{name!r}]")
+
+    def __iter__(self) -> Any:
+        raise not_offered("list of toolchain.options")

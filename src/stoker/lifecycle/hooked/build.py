@@ -72,6 +72,10 @@ class HookedBuild(Build):
         yield ChangeDir(builder.work_dir)
         yield from self.hooks.call(name, builder)
 
+    def set_toolchain(self) -> Actions:
+        self.context = self.package.context = self.hooks.options.laid_over(self.context)
+        yield from super().set_toolchain()
+
     def _environment_now(self) -> dict[str, str]:
         self.hooks.environments.append(environment := super()._environment_now())
         return environment

@@ -17,7 +17,7 @@ from stoker.naming import Placement
 from stoker.recipe.easyblocks import lineage
 from stoker.recipe.model import Dependency
 from stoker.recipe.templates import expand
-from stoker.site.interface.errors import not_offered
+from stoker.site.interface.errors import EasyBuildError, not_offered
 from stoker.site.interface.log import SiteLog
 from stoker.store.prefix import Store
 
@@ -76,6 +76,13 @@ class BuildRecipeView(RecipeView):
 
     def generate_template_values(self) -> None:
         """They are always up to date."""
+
+    def get_cuda_cc_template_value(self, key: str, required: bool = True) -> str:
+        if not key.startswith(("cuda_cc_", "cuda_compute_", "cuda_int_", "cuda_sm_")):
+            raise EasyBuildError(f"{key} is not a template value based on the CUDA compute capabilities")
+        if key not in (values := self.template_values) and required:
+            raise EasyBuildError(f"Template value '{key}' is not defined: set --cuda-compute-capabilities")
+        return values.get(key, "")
 
     def __getitem__(self, key: str) -> Any:
         if key in ("dependencies", "builddependencies"):

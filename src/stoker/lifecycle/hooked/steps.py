@@ -25,6 +25,7 @@ from stoker.hooks.file import HooksFile, changes, is_literal
 from stoker.hooks.run import set_variables
 from stoker.hooks.state import UNOFFERED_HINT, HookState
 from stoker.lifecycle.hooked.easyblock import BuilderView, BuildRecipeView
+from stoker.lifecycle.hooked.options import ChangedOptions, checked
 from stoker.lifecycle.registry import obstacle_for
 from stoker.lifecycle.site import defaults_of
 from stoker.plan.site_code import idle_hooks
@@ -37,6 +38,7 @@ class Effects(Struct, omit_defaults=True):
 
     parameters: dict[str, tuple[str, str]] = {}  # as the hook found it, and as it left it
     variables: dict[str, str | None] = {}
+    options: dict[str, str | None] = {}  # build options
     notes: str = ""  # its attributes on `self` and on `self.cfg`
     globals: dict[str, str | None] = {}
     folder: str = ""
@@ -49,6 +51,7 @@ class StepHooks:
         self.context = context
         self.environments: list[dict[str, str]] = []  # that the build will return to; they follow the hooks' variables
         self.is_unpacked = False
+        self.options = ChangedOptions()
         self._notes: dict[int, list[dict[str, Any]]] = {}
         self._variables: dict[str, str | None] = {name: os.environ.get(name) for name in state.variables}
         self._is_live = False
@@ -93,6 +96,7 @@ class StepHooks:
         if not self._is_live:
             self._recall(name, builder, effects)
         builder.part.parameters.update((key, literal_eval(new)) for key, (_, new) in effects.parameters.items())
+        self.options.apply(effects.options, builder)
         if effects.variables:
             yield from self._set(effects.variables)
         if effects.folder:
@@ -134,7 +138,11 @@ class StepHooks:
             return file.call(f"{when}_run_shell_cmd_hook", plain_session(), *given, **named)
 
         def plain_session() -> SiteSession:
-            return SiteSession(builder.settings, say=say, log=log)
+            options = self.options.values | effects.options
+            return SiteSession(self.context.settings, say=say, log=log, options=options, set_option=set_option)
+
+        def set_option(key: str, value: Any) -> None:
+            effects.options[key] = checked(key, value, builder, self.context.settings)
 
         if "work_dir" in keywords:
             keywords = keywords | {"work_dir": str(cwd / (keywords["work_dir"] or ""))}
