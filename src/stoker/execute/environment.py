@@ -4,7 +4,7 @@ import os
 import pwd
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from itertools import zip_longest
 from pathlib import Path
 
@@ -65,10 +65,14 @@ class Catalogue:
         self.imagined_stand_ins: set[str] = set()
         self._real: Callable[[str], Module] = cache(self._read)
 
+    @cached_property
+    def _layers(self) -> Layers:
+        return Layers(self.store.settings)
+
     def _read(self, name: str) -> Module:
         if self.store.installed(name) is not None:
             return self.store.module(name)
-        if upstream := Layers(self.store.settings).upstream_module(name):
+        if upstream := self._layers.upstream_module(name):
             return upstream
         from stoker.modules.lmod import external_module
 
@@ -99,7 +103,7 @@ class Catalogue:
         return session.env
 
     def _session(self, env: Mapping[str, str]) -> Session:
-        folders = [tree.root for tree in Layers(self.store.settings).trees]
+        folders = [tree.root for tree in self._layers.trees]
         return Session(env, self.module, folders, runs_code=self.runs_code)
 
     def _as_written(self, module: Module) -> Module:

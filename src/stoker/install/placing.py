@@ -1,8 +1,9 @@
 """What a naming scheme has against a build: two packages for one module file, or the installs of another scheme."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 
 from stoker.errors import InputError, StokerError
 from stoker.naming import HIERARCHY, MIGRATION, PackageId, Placement
@@ -11,10 +12,12 @@ from stoker.settings import Settings
 from stoker.store.commit.module_form import scheme_in_form, style_of
 from stoker.store.layout import RECORDS
 from stoker.store.manifest import read_manifest
+from stoker.store.module_tree import ModuleTree
 from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
 from stoker.store.schemes.choice import scheme_in
 from stoker.store.schemes.renamed import RenamingScheme
+from stoker.store.schemes.scanned import ScannedScheme
 from stoker.system.atomic import replace_file
 from stoker.system.files import names_in
 
@@ -27,12 +30,14 @@ def misplaced(steps: list[Spec], settings: Settings) -> Iterator[InputError]:
         yield error
     yield from _sharing_a_file(steps, store)
     yield from _changing_their_names(steps, store)
+    anywhere = cache(lambda: ModuleTree(store.tree.root, ScannedScheme("", "", None)))
     for spec in steps:
-        if spec.mode == "build" and not (settings.rebuild and spec.requested) and (other := _other_scheme(spec, store)):
+        is_asked_for = spec.mode != "build" or (settings.rebuild and spec.requested)
+        if not is_asked_for and (other := _other_scheme(spec, store, anywhere)) is not None:
             yield InputError(
                 f"building {spec.module} would replace {store.install_dir(spec.module)}, whose module was named by"
-                f" {other} and not by {store.scheme.easybuild_name}",
-                hint=f"give --module-naming-scheme={other}, or --module-only to add modules and keep the files",
+                f" {other or 'another scheme'} and not by {store.scheme.easybuild_name}",
+                hint=f"give --module-naming-scheme={other or 'NAME'}, or --module-only, which keeps the files",
             )
             return
 
@@ -72,14 +77,17 @@ def note_other_names(steps: Iterable[Spec], settings: Settings) -> None:
             permissions.apply_to_file(note)
 
 
-def _other_scheme(spec: Spec, store: Store) -> str | None:
-    """That of an install which has no module under this one."""
+def _other_scheme(spec: Spec, store: Store, anywhere: Callable[[], ModuleTree]) -> str | None:
+    """That of a whole install which has no module under this one. Empty if its name is not known."""
     folder = store.install_dir(spec.module)
     if not any(name.endswith(".eb") for name in names_in(folder / RECORDS)) or store.place(spec.module).module_files():
         return None
-    manifest = None
+    own = {store.scheme.easybuild_name}
+    own |= {HIERARCHY, MIGRATION} if own & {HIERARCHY, MIGRATION} else set()
     with suppress(StokerError):
-        manifest = read_manifest(folder)
-    other = scheme_in_form(manifest.module_form) if manifest else scheme_in(store.tree.root)
-    schemes = {other, store.scheme.easybuild_name}
-    return other if len(schemes) > 1 and schemes != {HIERARCHY, MIGRATION} else None
+        if (manifest := read_manifest(folder)) and scheme_in_form(manifest.module_form) not in own:
+            return scheme_in_form(manifest.module_form)
+    twins = store.place(spec.module).twins()
+    if Store(store.settings).place(spec.module).module_files() or not any(anywhere().file(str(each)) for each in twins):
+        return None  # it has changed its class, or lost its module
+    return shown if (shown := scheme_in(store.tree.root)) not in own else ""

@@ -11,6 +11,7 @@ from stoker.naming import CATEGORIZED, CATEGORIZED_HIERARCHY, FLAT, MODULE_CLASS
 from stoker.plan.model import Plan, Spec
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.settings import Settings
+from stoker.site.naming import is_the_sites
 from stoker.toolchains.hierarchy import Recipes, hierarchy
 from stoker.toolchains.table import COMPILERS
 
@@ -22,8 +23,14 @@ _NVIDIA = "nvidia-compilers"
 class _Basis(NamedTuple):
     """Of a toolchain, each as NAME/VERSION."""
 
-    compiler: str = ""
+    compiler_module: str = ""
     mpi: str = ""
+
+    @property
+    def compiler(self) -> str:
+        """As levels call it."""
+        name, slash, version = self.compiler_module.partition("/")
+        return f"{_LEVEL_NAMES.get(name, name)}{slash}{version}"
 
 
 class Placer:
@@ -32,6 +39,11 @@ class Placer:
         self._recipes = recipes
         self._classes = tuple(dict.fromkeys((*MODULE_CLASSES, *settings.moduleclasses)))
         self._toolchains: dict[ToolchainName, _Basis] = {}
+        self._site = None
+        if is_the_sites(scheme, settings):
+            from stoker.site.naming.asking import SiteNaming
+
+            self._site = SiteNaming(scheme, settings)
 
     def planned(self, module: str) -> Placement | None:
         """None without a recipe that tells."""
@@ -40,16 +52,27 @@ class Placer:
         return None
 
     def placed(self, plan: Plan) -> Plan:
-        if self._scheme == FLAT and not any(spec.recipe.module_alias for spec in plan.steps):
+        if self._scheme == FLAT and not (self._site or any(spec.recipe.module_alias for spec in plan.steps)):
             return plan
         return replace(plan, steps=tuple(replace(spec, placement=self._of_step(spec)) for spec in plan.steps))
 
     def of(self, recipe: Recipe) -> Placement:
         module_class = recipe.package.parameters.get("moduleclass") or "base"
+        if self._site:
+            from stoker.site.naming.bases import InHierarchy
+
+            in_hierarchy = InHierarchy(
+                level=lambda: self._level(recipe),
+                opens=lambda: list(self._opened(recipe, module_class)),
+                compiler=lambda: self._parts(recipe).compiler_module,
+                mpi=lambda: self._parts(recipe).mpi,
+                classes=self._classes,
+            )
+            return self._site.placement(recipe, in_hierarchy)
         if self._scheme == FLAT:
             return Placement("", recipe.package.templates["module_name"] if recipe.module_alias else recipe.module)
         if recipe.module_alias:
-            cause = f"stoker honours modaltsoftname only under {FLAT}, and not under {self._scheme}"
+            cause = f"stoker honours modaltsoftname under {FLAT} and a site's own scheme, but not under {self._scheme}"
             raise InputError(cause, file=recipe.path, line=recipe.lines.get("modaltsoftname"), hint="remove it")
         if self._scheme == CATEGORIZED:
             return Placement("", f"{module_class}/{recipe.module}")
@@ -64,7 +87,7 @@ class Placer:
             return placement and placement.named_as(PackageId.of(spec.module))
         placement = self.of(spec.recipe).named_as(PackageId.of(spec.module))
         if spec.host and spec.recipe.name == "GCC" and placement.opens:  # a stand-in loads no GCCcore to do that
-            core = self._by_class(f"Compiler/GCCcore/{spec.recipe.version}")
+            core = self.of(replace(spec.recipe, package=replace(spec.recipe.package, name="GCCcore"))).opens
             return placement._replace(opens=(*core, *placement.opens))
         return placement
 
@@ -76,7 +99,7 @@ class Placer:
     def _level(self, recipe: Recipe) -> str:
         if recipe.toolchain.is_system:
             return "Core"
-        compiler, mpi = self._parts(recipe)
+        compiler, mpi = self._parts(recipe).compiler, self._parts(recipe).mpi
         if not compiler:
             return f"Toolchain/{recipe.toolchain.name}/{recipe.toolchain.version}"
         return f"MPI/{compiler}/{mpi}" if mpi else f"Compiler/{compiler}"
@@ -119,10 +142,10 @@ class Placer:
         compiler = next((each for each in hierarchy(toolchain, self._recipes) if each.name in COMPILERS), None)
         if compiler is None or (compiler.name == "NVHPC" and compiler != toolchain):
             return _Basis()
-        name, version = _LEVEL_NAMES.get(compiler.name, compiler.name), compiler.version
         if "CUDA" in versions and compiler != toolchain:
-            name, version = f"{name}-CUDA", f"{version}-{versions['CUDA']}"
-        return _Basis(f"{name}/{version}", mpi)
+            name = _LEVEL_NAMES.get(compiler.name, compiler.name)
+            return _Basis(f"{name}-CUDA/{compiler.version}-{versions['CUDA']}", mpi)
+        return _Basis(f"{compiler.name}/{compiler.version}", mpi)
 
 
 def _short_version(recipe: Recipe) -> str:

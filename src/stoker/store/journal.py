@@ -48,7 +48,7 @@ def read_journal(place: Place) -> Journal | None:
 
 def write_journal(place: Place, journal: Journal) -> None:
     """It is on the disk before the steps that it announces begin."""
-    if place.placement.path != place.module:
+    if place.placement != Placement("", place.module):
         journal = replace(journal, placement=place.placement)
     replace_file(place.journal, formats.encode(journal), 0o644, durable=True, locked=True)
     flush(place.journal.parent)

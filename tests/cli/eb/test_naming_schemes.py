@@ -231,3 +231,77 @@ def test_a_package_that_goes_to_eb_takes_its_place(site):
     shutil.rmtree(site.prefix)
     assert "another naming scheme" in site.build(mpi, "--no-rpath", "--cache", site.root / "cache", env=env).output
     assert tree_of(site)["OpenMPI/4.1.5-GCC-12.3.0"] == (["GCC/12.3.0", ZLIB], [])
+
+
+OWN_SCHEMES = {
+    "base": """
+from easybuild.tools.module_naming_scheme.mns import ModuleNamingScheme
+from easybuild.tools.module_naming_scheme.utilities import det_full_ec_version
+
+class Small(ModuleNamingScheme):
+    REQUIRED_KEYS = ['name', 'version', 'versionsuffix', 'toolchain']
+
+    def det_full_module_name(self, ec):
+        return (ec['name'] + '/' + det_full_ec_version(ec)).lower()
+
+    def is_short_modname_for(self, short_modname, name):
+        return short_modname.startswith(name.lower() + '/')
+""",
+    "more": """
+from easybuild.tools.module_naming_scheme.base import Small
+from easybuild.tools.module_naming_scheme.hierarchical_mns import HierarchicalMNS
+
+class Unlinked(Small):
+    def det_module_symlink_paths(self, ec):
+        return []
+
+class Renamed(HierarchicalMNS):
+    def det_module_subdir(self, ec):
+        return super().det_module_subdir(ec).replace('Compiler', 'by')
+
+    def det_modpath_extensions(self, ec):
+        return [path.replace('Compiler', 'by') for path in super().det_modpath_extensions(ec)]
+
+class Escaping(Small):
+    def det_full_module_name(self, ec):
+        return '../' + ec['name']
+
+class Curious(Small):
+    def det_full_module_name(self, ec):
+        return ec.toolchain.mpi_family()
+""",
+}
+
+
+def own_scheme(site, name):
+    (site.root / "schemes").mkdir(exist_ok=True)
+    for stem, text in OWN_SCHEMES.items():
+        (site.root / f"schemes/{stem}.py").write_text(text)
+    return [f"--include-module-naming-schemes={site.root}/schemes/*.py", f"--module-naming-scheme={name}"]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "path", "loads"),
+    [
+        ("Unlinked", APP, ["gompi/2023a", ZLIB.lower(), "blas/1-gcc-12.3.0-x", "sys/1"]),
+        ("Renamed", f"{MPI}/app/1-s", ["blas/1-x", "sys/1"]),
+    ],
+)
+def test_a_sites_own_scheme(eb, site, scheme, path, loads):
+    app, words = stack(site), own_scheme(site, scheme)
+    eb(app, *words, "--disable-rpath")
+    assert tree_of(site)[path] == (loads, [])
+    assert os.listdir(site.prefix / "modules") == ["all"]
+    assert "No missing modules!" in eb(app, *words, "-M").lines
+    assert succeeds(site, "run", *words, APP, "--", "printenv", "EBROOTZLIB") == f"{site.prefix}/software/{ZLIB}\n"
+    assert "would replace" in site.build("GCCcore-12.3.0.eb", "--module-naming-scheme=EasyBuildMNS", status=2).stderr
+    assert "GCC/12.3.0 loads" in site.stoker("remove", *words, ZLIB).stderr
+    succeeds(site, "verify", *words)
+    succeeds(site, "remove", *words, APP)
+    assert path not in tree_of(site)
+
+
+@pytest.mark.parametrize(("scheme", "said"), [("Escaping", "not a plain relative one"), ("Curious", "more.py:22")])
+def test_a_sites_scheme_that_cannot_be_followed_is_refused(site, scheme, said):
+    assert said in site.build(site.script("one"), *own_scheme(site, scheme), status=2).stderr
+    assert not tree_of(site)

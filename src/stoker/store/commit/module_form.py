@@ -8,6 +8,7 @@ from stoker.errors import InputError
 from stoker.modules.render import Style
 from stoker.naming import FLAT, NamingScheme
 from stoker.settings import Settings
+from stoker.site.naming import is_the_sites
 from stoker.store.layout import DEFAULT_TREE
 from stoker.system.text import decode
 
@@ -27,6 +28,7 @@ def form_of(settings: Settings, scheme: NamingScheme) -> str:
     facts: tuple[object, ...] = (settings.suffix_modules_path, settings.moduleclasses, style_of(settings))
     if settings.subdir_user_modules and scheme.is_hierarchical:
         facts += (settings.subdir_user_modules, settings.envvars_user_modules)
+    facts += tuple(_code_of(settings, scheme))
     if facts == (DEFAULT_TREE, (), Style()):
         return "" if scheme.easybuild_name == FLAT else scheme.easybuild_name
     return f"{scheme.easybuild_name} {hashlib.sha256(os.fsencode(repr(facts))).hexdigest()[:16]}"
@@ -34,6 +36,14 @@ def form_of(settings: Settings, scheme: NamingScheme) -> str:
 
 def scheme_in_form(form: str) -> str:
     return form.partition(" ")[0] or FLAT
+
+
+def _code_of(settings: Settings, scheme: NamingScheme) -> list[str]:
+    if not is_the_sites(scheme.easybuild_name, settings):
+        return []
+    from stoker.site.naming.files import scheme_files
+
+    return list(scheme_files(settings.include_module_naming_schemes).values())
 
 
 def _text_of(file: Path | None) -> str:

@@ -45,7 +45,7 @@ def _as_renamed(store: Store, module: Module) -> Module:
 
 def _as_placed(store: Store, module: Module) -> Module:
     placement, settings = store.place(module.name).placement, store.settings
-    loads = _loads_at(store, module, placement) if store.scheme.is_hierarchical else module.loads
+    loads = _loads_at(store, module, placement)
     return replace(
         module,
         loaded_as=placement.name,

@@ -14,6 +14,7 @@ from stoker.naming import (
     Planned,
 )
 from stoker.settings import Settings
+from stoker.site.naming import is_the_sites
 from stoker.store.layout import module_root
 from stoker.store.schemes.renamed import RenamingScheme
 from stoker.system.files import names_in, read_if_there
@@ -21,6 +22,10 @@ from stoker.system.files import names_in, read_if_there
 
 def scheme_of(settings: Settings, planned: Planned | None = None) -> NamingScheme:
     name = settings.module_naming_scheme or scheme_in(module_root(settings))
+    if is_the_sites(name, settings):
+        from stoker.store.schemes.scanned import ScannedScheme
+
+        return ScannedScheme(name, str(module_root(settings)), planned)
     if name == FLAT:
         return RenamingScheme(str(module_root(settings)), planned)
     from stoker.store.schemes.built_in import built_in_scheme

@@ -36,6 +36,10 @@ class Glance(NamedTuple):
         return package if package.is_plain else None
 
     @property
+    def is_generated(self) -> bool:
+        return " Built with EasyBuild" in self.text or " Built with stoker" in self.text
+
+    @property
     def loads(self) -> list[str]:
         return _LOAD.findall(self.text)
 

@@ -78,8 +78,9 @@ class Levels:
         return list(dict.fromkeys(filter(os.path.isdir, tops))), [placement.name for placement in placements]
 
     def _look(self, module: str, level: str, loads: Sequence[str], opens: Sequence[str]) -> Outlook:
-        opener = None if level in self._top_levels or self.opener(level) == module else self.opener(level)
-        levels = dict.fromkeys([*self._top_levels, *(self.outlook(opener).levels if opener else ()), level])
+        tops = self._top_levels if level else []
+        opener = None if level in tops or self.opener(level) == module else self.opener(level)
+        levels = dict.fromkeys([*tops, *(self.outlook(opener).levels if opener else ()), level])
         meanings = {}
         for name in loads:
             if meant := self._find(name, [*opens, *levels]):

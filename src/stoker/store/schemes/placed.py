@@ -97,9 +97,16 @@ class PlacedScheme(NamingScheme):
         return placement
 
     def _search(self, package: PackageId) -> Placement | None:
+        for path in self.likely_paths(package):
+            if self._package_at(path) == package:
+                return self.placement_at(path)
         paths = (path for folder in self.folders_of_versions(package.name) for path in self.paths_in(folder))
         found = [path for path in paths if self.could_be(path, package) and self._package_at(path) == package]
         return self.placement_at(max(found, key=self._written_at)) if found else None
+
+    def likely_paths(self, package: PackageId) -> list[str]:
+        """Files that spare a search."""
+        return []
 
     def could_be(self, path: str, package: PackageId) -> bool:
         """Spares reading most files."""
