@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from stoker.errors import StokerError
 from stoker.modules.model import Module
-from stoker.naming import FLAT, PackageId, Placement, Planned, visible_name
+from stoker.naming import FlatScheme, PackageId, Placement, Planned, visible_name
 from stoker.plan.keys import MADE_BY_EB
 from stoker.plan.model import Installed, Spec
 from stoker.settings import Settings
@@ -77,7 +77,7 @@ class Store:
     @cached_property
     def levels(self) -> "Levels | None":
         """None where a module is loaded by its package's name."""
-        if self.scheme.easybuild_name == FLAT:
+        if isinstance(self.scheme, FlatScheme):
             return None
         from stoker.store.schemes.levels import Levels
 
