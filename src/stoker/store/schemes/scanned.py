@@ -11,7 +11,7 @@ from stoker.store.schemes.glance import Glance
 from stoker.store.schemes.placed import PlacedScheme
 
 
-class _Contents(NamedTuple):
+class _TreeIndex(NamedTuple):
     folders: dict[str, dict[str, None]]  # by the name of a package
     openers: dict[str, list[str]]  # the paths of module files, by level
     levels: dict[str, None]
@@ -61,8 +61,8 @@ class ScannedScheme(PlacedScheme):
         return {other: glance for other, glance in glances.items() if glance and glance.is_generated}
 
     @cached_property
-    def _contents(self) -> _Contents:
-        contents = _Contents({}, {}, {})
+    def _contents(self) -> _TreeIndex:
+        contents = _TreeIndex({}, {}, {})
         for file in sorted(filter(is_module_name, ModuleTree(Path(self.root), FlatScheme()).files())):
             path = file.removesuffix(".lua")
             if (package := self.identify(path)) and (placement := self.placement_at(path)):
