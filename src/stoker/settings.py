@@ -136,6 +136,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     # What is left in the prefix.
     module_syntax: Literal["Lua", "Tcl"] = "Lua"
     module_naming_scheme: str = ""  # empty: the one that the prefix has, or else the flat one
+    include_module_naming_schemes: tuple[str, ...] = ()  # patterns of files
     suffix_modules_path: str = "all"
     moduleclasses: tuple[str, ...] = ()  # beyond the usual ones
     modules_header: Path | None = None

@@ -72,7 +72,8 @@ CHECKED_OR_DONE_AT_A_RESTORE = """
     prefix software_dir modules_dir hide_deps hidden external_modules_metadata skip_tests ignore_test_failure
     skip_sanity_check link_audit test_policy module_syntax set_default_module umask group set_gid_bit
     group_writable_installdir read_only_installdir accept_eula_for module_naming_scheme suffix_modules_path
-    moduleclasses modules_header modules_footer module_depends_on recursive_module_unload module_extensions"""
+    moduleclasses modules_header modules_footer module_depends_on recursive_module_unload module_extensions
+    include_module_naming_schemes"""
 WITHOUT_EFFECT = {
     "build_dir": Path("/b"), "log_dir": Path("/l"), "index_dir": Path("/i"), "tmpdir": Path("/t"),
     "recipe_archive": Path("/r"), "offline": True,

@@ -7,7 +7,9 @@ from typing import Any
 
 from stoker.config.standing import Choice, easybuild_is_configured, user_folder
 from stoker.errors import InputError
+from stoker.naming import SCHEMES
 from stoker.settings import Settings, settings_under
+from stoker.site.naming import is_the_sites
 from stoker.system import machine
 
 
@@ -44,7 +46,13 @@ def settings_from(choices: Iterable[Choice]) -> Settings:
         "jobs": chosen.get("jobs") or machine.usable_cores(),
         "memory": chosen.get("memory") or machine.usable_memory(),
     }
-    return settings_under(prefix, **{**defaults, **chosen})
+    settings = settings_under(prefix, **{**defaults, **chosen})
+    if (scheme := settings.module_naming_scheme) and scheme not in SCHEMES and not is_the_sites(scheme, settings):
+        from stoker.config.easybuild.table import OptionError
+
+        hint = f"it is one of {', '.join(SCHEMES)}, or a class in the files of --include-module-naming-schemes"
+        raise OptionError(f"{winners['module_naming_scheme'].origin}: there is no naming scheme {scheme!r}", hint=hint)
+    return settings
 
 
 def own_value(choices: Iterable[Choice], field: str, default: Any) -> Any:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from stoker.config import values
 from stoker.config.values import Reader, count, one_of, switch
-from stoker.naming import SCHEMES
 
 SINGULAR_NAMES = ("cache", "trusted-key")  # of settings that hold several
 
@@ -45,7 +44,8 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("prefix", values.path, "DIR", "where everything goes (default: ~/.local/stoker)"),
         Option("software-dir", values.path, "DIR", "installs (default: PREFIX/software)"),
         Option("modules-dir", values.path, "DIR", "module files (default: PREFIX/modules)"),
-        Option("module-naming-scheme", one_of(*SCHEMES), "NAME", "how modules are named (default: as in the prefix)"),
+        Option("module-naming-scheme", values.text, "NAME", "how modules are named (default: as in the prefix)"),
+        Option("include-module-naming-schemes", values.places, "GLOB", "the site's own naming schemes"),
         Option("suffix-modules-path", values.subfolder, "DIR", "the tree's folder in modules-dir (default: all)"),
         Option("log-dir", values.path, "DIR", "one log per package (default: PREFIX/logs)"),
         Option("upstream", values.module_folders, "DIR", "another prefix, or a folder of modules, to build on"),

@@ -44,7 +44,8 @@ def install(payload: bytes, link: SchedulerLink) -> Outcome:
     job = unpack_job(payload)
     if not job.spec.requested:
         job = replace(job, settings=replace(job.settings, set_default_module=False))
-    store, needs = Store(job.settings), [need.module for need in job.spec.needs if not need.site_module]
+    store = Store.for_steps(job.settings, job.spec)
+    needs = [need.module for need in job.spec.needs if not need.site_module]
     with site_umask(job.settings), locked_for_build(store, job.spec.module, needs, link.step_aside):
         link.step_back_in()
         if job.spec.mode == "sanity-check-only":

@@ -33,7 +33,7 @@ class StackWork:
         """`stop_before` names a phase, and concerns the recipes that were named."""
         self.settings = settings
         self.stop_before = stop_before
-        self.store = Store(settings)
+        self.store = Store.for_steps(settings, *plan.steps)
         self.specs = {spec.module: spec for spec in plan.steps if spec.to_build}
         self._found = {module: stamp(self.store, module) for module in self.specs}
         self._below: dict[str, tuple[str, ...]] = {}

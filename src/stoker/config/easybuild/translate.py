@@ -22,7 +22,7 @@ SAME_NAME = (
     *("from-pr", "from-commit", "include-easyblocks-from-pr", "include-easyblocks-from-commit"),
     *("pr-target-account", "pr-target-repo"),
     *("module-naming-scheme", "moduleclasses", "modules-header", "modules-footer", "module-depends-on"),
-    *("recursive-module-unload", "module-extensions"),
+    *("recursive-module-unload", "module-extensions", "include-module-naming-schemes"),
     *("tmpdir", "rebuild", "skip", "module-only", "sanity-check-only", "optarch", "rpath", "filter-deps", "hidden"),
     *("module-syntax", "cuda-compute-capabilities", "try-software-version", "try-amend", "map-toolchains", "hooks"),
     *("skip-sanity-check", "ignore-test-failure", "ignore-osdeps", "keep-going", "job-cores", "include-easyblocks"),

@@ -54,6 +54,7 @@ def _of_the_settings(settings: Settings) -> list[str]:
     return [
         f"--module-syntax={settings.module_syntax}",
         "--suffix-modules-path=all",  # of the view
+        *_joined("include-module-naming-schemes", settings.include_module_naming_schemes),
         *_joined("moduleclasses", settings.moduleclasses),
         *([f"--modules-header={settings.modules_header}"] if settings.modules_header else []),
         *([f"--modules-footer={settings.modules_footer}"] if settings.modules_footer else []),
