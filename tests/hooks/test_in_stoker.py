@@ -121,3 +121,65 @@ def test_a_cache_serves_only_what_the_same_hooks_made(site, hooks):
         assert site.states(recipe, hooks(text.replace("VALUE", value)), "--cache", cache) == {"a/1.0": state}
         assert f'"A", "{value}"' in site.module_file("a").read_text()
         assert site.module_file("a").read_text().endswith(f"-- {value}\n")
+
+
+def test_a_modules_words_count_in_the_key_if_a_hook_sets_them(site, hooks):
+    recipe = site.script("a")
+    one, two = (keys(site, recipe, hooks(f"def parse_hook(ec): ec['site_contacts'] = '{who}'")) for who in "ab")
+    assert one != two
+
+
+def test_an_option_that_a_step_asks_for_is_in_the_key(site, hooks):
+    text = "from easybuild.tools.config import build_option\ndef pre_build_hook(self): note(build_option('optarch'))"
+    words = site.script("a"), hooks(text)
+    assert keys(site, *words) != keys(site, *words, "--optarch=GENERIC")
+
+
+def test_a_hook_has_the_sites_home_and_tools_and_the_build_has_neither(site, hooks):
+    option = hooks("""
+        def post_prepare_hook(self):
+            note(os.path.expanduser('~'), os.environ['PATH'].split(':')[-1])
+            os.environ['PATH'] = '/first:' + os.environ['PATH']
+    """)
+    env = without_eb(PATH="/usr/bin:/bin:/tools", HOME=str(site.root))
+    site.build(site.script("a", "echo $PATH > path"), option, env=env)
+    assert hooks.notes() == [f"{site.root} /tools"]
+    path = (site.installed("a") / "path").read_text()
+    assert "/first:" in path
+    assert "/tools" not in path
+
+
+def test_a_secret_that_a_hook_builds_in_stays_out_of_the_cache(site, hooks):
+    option = hooks("def pre_module_hook(self): self.cfg['modextravars'] = {'A': os.environ['SITE_TOKEN']}")
+    site.build(site.script("a"), option, env=without_eb(SITE_TOKEN="made-up0123456789"))
+    done = site.stoker("cache", "push", "a/1.0", "--cache", site.root / "cache")
+    assert "SITE_TOKEN" in done.output
+    assert not list((site.root / "cache").rglob("*.zst"))
+
+
+SHARED = """
+    import sys
+    sys.path.insert(0, os.path.dirname(__file__))
+    import shared
+    def start_hook():
+        note('start')
+        shared.FACTS['arch'] = os.environ['SITE_ARCH']
+    def post_install_hook(self): note(self.name, shared.FACTS['arch'], 'SLURM_JOB_ID' in os.environ)
+    def end_hook(): note('end')
+"""
+
+
+@pytest.mark.parametrize("backend", ["local", "slurm"])
+def test_each_build_has_what_the_start_left_in_a_module_of_the_site(site, hooks, backend, request):
+    if is_job := backend == "slurm":
+        site.wrapper = request.getfixturevalue("slurm")
+    (site.root / "shared.py").write_text("FACTS = {}")
+    site.script("a")
+    words, env = (site.script("b", needs=["a"]), hooks(SHARED)), {**os.environ, "SITE_ARCH": "zen4"}
+    site.build(*words, "--backend", backend, env=env)
+    assert hooks.notes() == ["start", f"a zen4 {is_job}", f"b zen4 {is_job}", "end"]
+
+
+def test_what_steps_collect_for_the_end_is_not_lost_in_silence(site, hooks):
+    option = hooks("SEEN = []\ndef post_install_hook(self): SEEN.append(self.name)\ndef end_hook(): note(*SEEN)")
+    assert "hooks.py:7: the hooks carry SEEN" in site.build(site.script("a"), option, status=2, env=without_eb()).output

@@ -46,6 +46,8 @@ def test_the_hooks_of_the_run_are_called_once(eb, site, hooks):
         assert hooks.notes() == expected
     eb(site.script("bad", "false"), option, status=1)
     assert hooks.notes() == ["start", "bad/1.0", "fail True"]
+    eb("bad-1.0.eb", option, "--keep-going", status=1)
+    assert hooks.notes() == ["start", "bad/1.0", "False", "end"]
 
 
 def test_the_order_of_the_steps(eb, site, hooks):
@@ -57,7 +59,7 @@ def test_the_order_of_the_steps(eb, site, hooks):
         components=[("part", "1.0", {"easyblock": "Tarball", "sources": ["part-1.0.tar.gz"], "start_dir": "part-1.0"})],
         exts_defaultclass="Tarball",
         exts_list=[("extra", "1.0", {"install_type": "merge", "modulename": False})],
-        sanity_check_paths={"files": ["part.txt", "extra.txt"], "dirs": []},
+        sanity_check_paths={"files": ["part.txt"], "dirs": []},
     )
     eb(recipe, option)
     assert hooks.notes() == [

@@ -189,3 +189,22 @@ def test_a_program_from_eb_may_not_need_the_build_folder(site, namespaces, with_
     program = "echo 'extern int f; int main(void) { return f; }' | gcc -x c - -x none %(builddir)s/libown.so -o own"
     site.build(site.script("a", library, program), *with_hooks(), status=1)
     assert "link audit: error: a library is needed from the build folder" in site.log("a")
+
+
+@pytest.mark.slow
+@needs_eb
+@pytest.mark.parametrize("hook", ["parse_hook", "post_install_hook"])
+def test_eb_takes_over_where_a_hook_needs_more_than_stoker_offers(site, namespaces, with_hooks, hook):
+    text = f"""import os
+def note(*words): print(*words, file=open({str(site.root / "notes")!r}, 'a'))
+def start_hook(): note('start')
+def {hook}(x): x.name == 'a' and hasattr(x, 'rawtxt')
+def post_postproc_hook(self): note(self.name, os.environ['SITE_ARCH'], type(self).__name__)
+def end_hook(): note('end')
+"""
+    site.script("base")
+    words, env = [site.script("a", needs=["base"]), *with_hooks(text)[:2]], {**os.environ, "SITE_ARCH": "zen4"}
+    assert "hooks.py:4" in site.build(*words, env=env).output
+    notes = (site.root / "notes").read_text().splitlines()
+    assert notes == ["start", "base zen4 BuilderView", "a zen4 Bundle", "end"]
+    assert "othing to build" in site.build(*words, env=env).output

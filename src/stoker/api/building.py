@@ -46,7 +46,7 @@ def build(selection: Selection, settings: Settings, stream: TextIO, goal: Goal |
             plan = selection.plan(settings) if hooks.obstacle else plan
         built = _carry_out((goal := goal or Goal()).needs(plan), settings, stream, goal)
         if hooks:
-            _tell_hooks(hooks, built)
+            _tell_hooks(hooks, built, goal)
     return built
 
 
@@ -54,13 +54,14 @@ def _placement(spec: Spec) -> Placement:
     return spec.placement or Placement("", spec.module)
 
 
-def _tell_hooks(hooks: "RunHooks", built: Built) -> None:
+def _tell_hooks(hooks: "RunHooks", built: Built, goal: Goal) -> None:
     outcomes = built.record.outcomes if built.record else {}
     steps = [(spec, outcomes[spec.module]) for spec in built.plan.steps if spec.module in outcomes]
+    failed = next(((spec, outcome) for spec, outcome in steps if outcome.state == "failed"), None)
     RUN.has_built = True
     if built.status > _KILLED:
         RUN.error = KeyboardInterrupt()
-    elif failed := next(((spec, outcome) for spec, outcome in steps if outcome.state == "failed"), None):
+    elif failed and not goal.ends_despite_failures:
         RUN.error = RUN.error or StokerError(f"Installation of {failed[0].module} failed: {failed[1].cause}")
     else:
         hooks.after_builds([(spec.recipe, _placement(spec), outcome.ok) for spec, outcome in steps])

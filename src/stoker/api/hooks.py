@@ -55,3 +55,10 @@ def warn_of_unparsed(settings: Settings) -> None:
         return
     for reason in dict.fromkeys(reasons):
         warn(f"this list lacks what the parse_hook changes: {reason}")
+
+
+def warn_of_uncalled(settings: Settings) -> None:
+    """For a run that only fetches."""
+    if (hooks := run_hooks(settings)) and (file := hooks.file):
+        for name in sorted(file.hooks.keys() & {"pre_fetch_hook", "post_fetch_hook", "end_hook"}):
+            warn(f"{file.path}:{file.line_of(name) or 1}: {name} is called only in a run that builds")

@@ -11,13 +11,15 @@ from typing import Any
 
 from stoker.errors import InputError, StokerError, did_you_mean
 from stoker.hooks import names
-from stoker.hooks.reading import own_attributes
+from stoker.hooks.reading import leaves_state, own_attributes
 from stoker.site.interface import importer
 from stoker.site.interface.errors import EasyBuildError, place_of
 from stoker.site.interface.session import SiteSession
 
 Globals = dict[str, str]
 """The `repr` of variables, each under `module:name`."""
+
+_imported: set[str] = set()  # the site's modules
 
 
 class HookError(StokerError):
@@ -31,10 +33,13 @@ class HooksFile:
         self.path = path
         if not path.is_file():
             raise InputError("there is no such hooks file", file=path, hint="see --hooks")
+        while _imported:  # so that each load begins alike, also in a forked process
+            sys.modules.pop(_imported.pop(), None)
         before = set(sys.modules)
         with self._running("loading the hooks", session):
             module = importer.load(path)
         new = {name: sys.modules[name] for name in sys.modules.keys() - before if _is_the_sites(sys.modules[name])}
+        _imported.update(new)
         self._modules = {name: each for name, each in new.items() if each is not module} | {"": module}
         self.hooks: dict[str, Callable[..., Any]] = {
             name: value for name, value in vars(module).items() if name.endswith("_hook") and callable(value)
@@ -63,6 +68,11 @@ class HooksFile:
     @cached_property
     def own_attributes(self) -> frozenset[str]:
         return frozenset(own_attributes(self.tree))
+
+    def may_leave_state(self, name: str) -> bool:
+        """Whether later hooks may find something of this one."""
+        is_plain = any(isinstance(each, ast.FunctionDef) and each.name == name for each in self.tree.body)
+        return name in self.hooks and (len(self._modules) > 1 or not is_plain or leaves_state(self.tree, name))
 
     def globals(self) -> Globals:
         """Of an object, its attributes count, so that a change shows. It then is no literal."""

@@ -7,6 +7,8 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, TextIO
 
+from msgspec.structs import replace
+
 from stoker.errors import InputError, StokerError
 from stoker.hooks import names
 from stoker.hooks.easyconfig import Defaults, RecipeView, parameters_in
@@ -47,7 +49,8 @@ class RunHooks:
         file = HooksFile(path, self._session())
         in_builds = globals_changed(file.tree, reached_from(file.tree, names.IN_A_BUILD | names.AROUND_COMMANDS))
         if shared := in_builds & names_used(reached_from(file.tree, names.AFTER_A_RUN)):
-            self.obstacle = f"{path}: the hooks carry {min(shared)} from the builds to the end of the run"
+            line = min(filter(None, map(file.line_of, names.AFTER_A_RUN)), default=1)
+            self.obstacle = f"{path}:{line}: the hooks carry {min(shared)} from the builds to the end of the run"
             self.file = file if names.START not in file.hooks else None
             file.hooks = {name: hook for name, hook in file.hooks.items() if name == names.PARSE}
             return
@@ -57,7 +60,7 @@ class RunHooks:
         self._keep_globals(file, loaded, names.START)
         for name in self.variables:
             if name.endswith("PATH"):  # a build's own is made up of its modules
-                self.obstacle = f"{path}: the hooks change {name} for the whole run"
+                self.obstacle = f"{path}:{file.line_of(names.START) or 1}: the hooks change {name} for the whole run"
 
     def _keep_globals(self, file: HooksFile, before: Globals, hook: str) -> None:
         for place, text in changes(before, file.globals()).items():
@@ -91,7 +94,8 @@ class RunHooks:
         from stoker.recipe.reading.reader import with_parameters
 
         try:
-            return with_parameters(recipe, parameters)
+            changed = (key for key, value in parameters.items() if recipe.package.parameters.get(key) != value)
+            return replace(with_parameters(recipe, parameters), set_by_hooks=tuple(changed))
         except InputError as error:
             cause = f"after parse_hook, {recipe.path} is wrong: {error.cause}"
             raise InputError(cause, file=self.file.path, line=self.file.line_of(names.PARSE), hint=error.hint) from None
@@ -151,9 +155,7 @@ class RunHooks:
     def _hierarchy(self, name: str, version: str) -> list[tuple[str, str]]:
         if self.recipes is None:
             raise not_offered("get_toolchain_hierarchy at the start")
-        if name != "system" and not self.recipes.has(f"{name}/{version}"):
-            raise StokerError(f"there is no recipe for the toolchain {name}/{version}")
-        return [(each.name, each.version) for each in reversed(hierarchy(ToolchainName(name, version), self.recipes))]
+        return toolchains_up_to(self.recipes, name, version)
 
     @contextmanager
     def _printing(self) -> Iterator[None]:
@@ -172,6 +174,12 @@ class Facts(dict[str, Any]):
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key]
+
+
+def toolchains_up_to(recipes: Recipes, name: str, version: str) -> list[tuple[str, str]]:
+    if name != "system" and not recipes.has(f"{name}/{version}"):
+        raise StokerError(f"there is no recipe for the toolchain {name}/{version}")
+    return [(each.name, each.version) for each in reversed(hierarchy(ToolchainName(name, version), recipes))]
 
 
 def in_one_line(use: StokerError) -> str:

@@ -16,6 +16,7 @@ from stoker.install.replacement import Replacement
 from stoker.install.restriction import with_its_group
 from stoker.install.workbench import Workbench
 from stoker.phases import Phase
+from stoker.plan.ingredients import Kind
 from stoker.schedule.backends import backend_of
 from stoker.schedule.channel import unpack
 from stoker.schedule.events import Outcome
@@ -101,11 +102,12 @@ def _fill_by_building(bench: Workbench, transaction: Transaction) -> Outcome:
     if result.module is None:
         return result.outcome
     bench.link.doing(Phase.COMMIT)
+    secrets = (each.name for each in spec.ingredients if each.kind == Kind.SECRET)  # also those that hooks read
     manifest = make_manifest(
         spec,
         result.module,
         folder,
-        job.settings,
+        replace(job.settings, keep_env=(*job.settings.keep_env, *secrets)),
         seconds=time.monotonic() - bench.started,
         tests=result.outcome.tests,
         warnings=result.outcome.warnings,

@@ -8,7 +8,7 @@ import ast
 import sys
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from copy import deepcopy
+from copy import copy
 from typing import TypeGuard
 
 from stoker.hooks import names as hook_names
@@ -21,7 +21,7 @@ def sliced(tree: ast.Module, names: Collection[str]) -> ast.Module:
     """`names` are those of a package and its parts. The result is empty if the hooks do nothing to it."""
     body, tables = [], _tables(tree)
     called = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}  # perhaps for another package
-    for statement in deepcopy(tree).body:
+    for statement in map(copy, tree.body):
         if _is_hook(statement) and statement.name not in called:
             if statement.args.args and not _is_rebound(statement):
                 statement.body = _Cutter(statement.args.args[0].arg, names, tables).block(statement.body)

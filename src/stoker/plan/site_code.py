@@ -20,6 +20,8 @@ from stoker.settings import Settings
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".csv", ".lua", ".patch")
 _ANY_OTHER_NAME = "/"
 _LONGEST_NAME = 200
+# A hook may ask `build_option` for these, also for a package whose key would not hold them.
+_OPTIONS_THAT_COUNT = frozenset({"optarch", "cuda_compute_capabilities", "sysroot", "filter_deps", "hide_deps"})
 # A build has its own of these, or they tell of a batch job or of the modules that happen to be loaded.
 _NOT_THE_SITES = re.compile(
     r"PATH|HOME|TMPDIR|USER|LOGNAME|SHELL|LANG|MODULEPATH|LOADEDMODULES|(SLURM_|EBROOT|EBVERSION)\w*"
@@ -57,7 +59,12 @@ def idle_hooks(recipe: Recipe, file: Path) -> set[str]:
 
 
 def _of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool = False) -> str | None:
-    return _hooks_digest(settings.hooks, _names(recipe, settings.hooks), is_native) if settings.hooks else None
+    if settings.hooks is None:
+        return None
+    names = _names(recipe, settings.hooks)
+    digest = _hooks_digest(settings.hooks, names, is_native)
+    asked = sorted(_OPTIONS_THAT_COUNT & _words_left(settings.hooks, names, is_native)) if digest and is_native else ()
+    return digest_of([digest, {name: str(getattr(settings, name)) for name in asked}]) if asked else digest
 
 
 def _names(recipe: Recipe, file: Path) -> frozenset[str]:

@@ -27,7 +27,7 @@ _OF_THE_PLAN = frozenset({
     "sources", "source_urls", "data_sources", "patches", "postinstallpatches", "checksums", "crates", "tests",
     "exts_list", "exts_defaultclass", "exts_default_options", "exts_classmap", "components", "default_easyblock",
     "default_component_specs", "buildininstalldir", "keeppreviousinstall", "cuda_compute_capabilities", "moduleclass",
-    "modaltsoftname", "accept_eula",
+    "modaltsoftname", "accept_eula", "start_dir",
 })  # fmt: skip
 """The parameters that have had their effect before a build begins."""
 
@@ -111,7 +111,7 @@ class BuildRecipeView(RecipeView):
         return value
 
     def is_settled(self, key: str) -> bool:
-        return key in _OF_THE_PLAN or (key == "start_dir" and self._is_unpacked)
+        return key in _OF_THE_PLAN
 
     def dependencies(self, build_only: bool = False, runtime_only: bool = False) -> list[dict[str, Any]]:
         listed = sorted(self._recipe.dependencies, key=lambda dependency: not dependency.build_only)

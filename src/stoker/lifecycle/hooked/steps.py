@@ -8,6 +8,7 @@ import os
 from ast import literal_eval
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from functools import cached_property
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -22,13 +23,15 @@ from stoker.errors import StokerError
 from stoker.hooks import names
 from stoker.hooks.easyconfig import RecipeView, parameters_in
 from stoker.hooks.file import HooksFile, changes, is_literal
-from stoker.hooks.run import set_variables
+from stoker.hooks.run import set_variables, toolchains_up_to
 from stoker.hooks.state import UNOFFERED_HINT, HookState
+from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.hooked.easyblock import BuilderView, BuildRecipeView
 from stoker.lifecycle.hooked.options import ChangedOptions, checked
 from stoker.lifecycle.registry import obstacle_for
 from stoker.lifecycle.site import defaults_of
 from stoker.plan.site_code import idle_hooks
+from stoker.recipe.collection.index import RecipeIndex
 from stoker.site.interface.errors import UnofferedUse
 from stoker.site.interface.session import SiteSession
 
@@ -64,16 +67,20 @@ class StepHooks:
 
     def _parse_again(self) -> None:
         """As in EasyBuild. What counts here is what it leaves for the other hooks."""
-        if names.PARSE not in self._file.hooks or self.context.dry_run:
+        if self.context.dry_run or not self._file.may_leave_state(names.PARSE):
             return
-        from stoker.lifecycle.dialect import index_for
-
-        path = self.context.spec.recipe.path
-        recipe = index_for(replace(self.context.settings, index_dir=None), lenient=True).load(path)
+        recipe = self._index.load(self.context.spec.recipe.path)
         view = RecipeView(recipe, recipe.package, defaults_of, self._file.own_attributes, self._notes_of(None)[1])
         before = dict(os.environ)
-        self._file.call(names.PARSE, SiteSession(self.context.settings), view)
+        self._file.call(names.PARSE, SiteSession(self.context.settings, hierarchy=self._hierarchy), view)
         self._variables |= changes(before, dict(os.environ))
+
+    @cached_property
+    def _index(self) -> RecipeIndex:
+        return index_for(replace(self.context.settings, index_dir=None), lenient=True)
+
+    def _hierarchy(self, name: str, version: str) -> list[tuple[str, str]]:
+        return toolchains_up_to(self._index, name, version)
 
     def has(self, name: str) -> bool:
         return name in self._file.hooks and name not in self._idle
@@ -147,6 +154,7 @@ class StepHooks:
         if "work_dir" in keywords:
             keywords = keywords | {"work_dir": str(cwd / (keywords["work_dir"] or ""))}
         session, earlier = plain_session(), file.globals()
+        session.hierarchy = self._hierarchy
         if subject:
             session.command_hook = around_command
         with self._in_the_build(cwd, log, effects):
@@ -158,9 +166,11 @@ class StepHooks:
 
     @contextmanager
     def _in_the_build(self, cwd: Path, log: Callable[[str], None], effects: Effects) -> Iterator[None]:
-        """A hook sees the build's variables, and the site's where the build has none of that name."""
+        """A hook sees the site's home and tools, and its other variables where the build has none of that name."""
         site, cores = dict(os.environ), str(self.context.settings.jobs)
         os.environ.update((name, value.replace(CORES, cores)) for name, value in self.context.env.items())
+        own_tools = f":{site['PATH']}" if site.get("PATH") else ""
+        set_variables({"HOME": site.get("HOME"), "PATH": os.environ.get("PATH", "") + own_tools})
         before, printed = dict(os.environ), StringIO()
         try:
             with chdir(cwd), redirect_stdout(printed), redirect_stderr(printed):
@@ -168,6 +178,8 @@ class StepHooks:
                 yield
                 effects.folder = "" if os.getcwd() == start else os.getcwd()
             effects.variables = changes(before, dict(os.environ))
+            if (path := effects.variables.get("PATH")) and own_tools in path:  # they stay out of the build
+                effects.variables["PATH"] = "".join(path.rsplit(own_tools, 1))
         finally:
             set_variables(changes(dict(os.environ), site))
             for line in printed.getvalue().splitlines():
