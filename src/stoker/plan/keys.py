@@ -28,11 +28,17 @@ HASHED_AS_EVALUATED = frozenset({
     "postinstallpatches", "source_tmpl", "sources", "toolchain", "version", "versionprefix", "versionsuffix",
 })  # fmt: skip
 _LEFT_OUT = WITHOUT_EFFECT | HASHED_AS_EVALUATED
+# These count where a hook sets them, or else a cache would serve one site the module of another.
+_WORDS_OF_A_MODULE = frozenset({
+    "citing", "description", "docpaths", "docurls", "examples", "homepage", "site_contacts", "upstream_contacts",
+    "usage", "whatis",
+})  # fmt: skip
 _SAME_ON_EVERY_MACHINE = frozenset({Kind.PARAMETER, Kind.SOURCE, Kind.PATCH, Kind.EXTENSION, Kind.COMPONENT})
 
 
 def recipe_ingredients(recipe: Recipe, identify: Identify) -> list[Ingredient]:
     package, parameters = recipe.package, _parameters(recipe.package)
+    parameters |= {name: package.parameters[name] for name in recipe.set_by_hooks if name in _WORDS_OF_A_MODULE}
     listed = [Ingredient(Kind.SOURCE, source.filename, _source(source)) for source in package.sources]
     if package.crates:
         listed.append(Ingredient(Kind.CRATES, "", f"#{digest_of(list(map(_source, package.crates)))}"))

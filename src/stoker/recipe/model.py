@@ -154,6 +154,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     variables: tuple[str, ...] = ()  # of the environment, that it read
     saw_files: bool = False  # it asked `os.path` about the file system
     dialect: Dialect = STANDARD  # that it was read in
+    set_by_hooks: tuple[str, ...] = ()  # the parameters that a site's `parse_hook` has changed
 
     @property
     def module_alias(self) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from stoker.api.hooks import warn_of_uncalled
 from stoker.api.selecting import Selection
 from stoker.api.stopping import Stopping
 from stoker.errors import Fault, StokerError
@@ -33,6 +34,7 @@ def fetch(selection: Selection, settings: Settings) -> Iterator["Gathered"]:
     from stoker.api import fetching
     from stoker.recipe.edit.injection import files_of
 
+    warn_of_uncalled(settings)
     if settings.dependencies:
         steps = [spec for spec in selection.plan(replace(settings, rebuild=True)).steps if spec.to_build]
         return fetching.fetch(list(fetching.files_of_steps(steps)), steps, settings, warn)
@@ -44,6 +46,7 @@ class AsEasyBuild(Stopping):
     def __init__(self, settings: Settings, stop: str | None = None) -> None:
         super().__init__(stop)
         self.settings = settings
+        self.ends_despite_failures = settings.keep_going
 
     def needs(self, plan: Plan) -> Plan:
         """Refuses the obstacles for which `eb` has an exit status of their own."""
