@@ -95,3 +95,22 @@ def test_a_stopped_build_is_resumed(site, stoker_eb):
     site.build(one, "--resume", "--skip-tests")
     assert (site.installed("one") / "built").read_text() == "x\n"
     assert "does not support --stop=install" in stoker_eb(one, "--stop=install", status=2).stderr
+
+
+def test_the_names_of_files_are_verified(eb, site):
+    one = site.script("one")
+    eb(one, "-D", "--verify-easyconfig-filenames")
+    (site.recipes / one).rename(site.root / "mine.eb")
+    assert "one-1.0.eb" in eb("mine.eb", "-D", "--verify-easyconfig-filenames", status=1).stderr
+
+
+def test_the_full_configuration(eb):
+    shown = eb.shown("--show-full-config", "--sticky-bit")
+    assert [shown[name] for name in ("sticky-bit", "default-opt-level")] == [("C", "True"), ("D", "defaultopt")]
+
+
+def test_the_last_log(stoker_eb, site):
+    assert stoker_eb("--last-log").lines == ["(none)"]
+    stoker_eb(site.script("one", "false"), status=1)
+    assert stoker_eb("--last-log").lines == [str(site.prefix / "logs/one/1.0.log")]
+    assert "leaves none" in stoker_eb("one-1.0.eb", "-D", "--filter-ecs=*", status=1).stderr

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from stoker.api.planning import plan_recipes
 from stoker.errors import InputError
 from stoker.plan.conflicts import version_conflicts
-from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.collection.index import RecipeIndex, file_name_of
 from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.model import Recipe
 from stoker.recipe.parameters import ALTERNATIVE_NAMES
@@ -55,6 +55,11 @@ def conflicts(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings)
         seen.update(needed)
         queue += map(specs.__getitem__, needed)
     return found
+
+
+def refuse_other_name(recipe: Recipe) -> None:
+    if os.path.basename(recipe.path) != (expected := file_name_of(recipe.module)):
+        raise InputError(f"by its contents, this file should be called {expected}", file=recipe.path)
 
 
 def refuse_own_variables(recipe: Recipe) -> None:

@@ -7,6 +7,7 @@ from stoker.config.easybuild.table import CHOICES, Configuration
 from stoker.config.standing import easybuild_files
 from stoker.errors import InputError, did_you_mean
 from stoker.lifecycle.lookup import builder_class
+from stoker.naming import MODULE_CLASSES, SCHEMES
 from stoker.recipe import easyblocks, parameters
 from stoker.recipe.language import constants
 from stoker.recipe.reading.template_checks import KNOWN
@@ -16,13 +17,6 @@ from stoker.toolchains.site import read_toolchains
 from stoker.toolchains.table import NATIVE, SUBTOOLCHAINS
 
 Lines = Iterator[str]
-_SCHEMES = (
-    "EasyBuildMNS",
-    "MigrateFromEBToHMNS",
-    "HierarchicalMNS",
-    "CategorizedHMNS",
-    "CategorizedModuleNamingScheme",
-)
 
 
 def _titled(title: str, items: Iterable[object], indent: str = "\t") -> Lines:
@@ -95,6 +89,11 @@ def _hooks(configuration: Configuration, settings: Settings) -> Lines:
     return _titled("List of supported hooks (in order of execution)", (f"{name}_hook" for name in names))
 
 
+def _last_log(configuration: Configuration, settings: Settings) -> Lines:
+    logs = (log for log in settings.log_dir.glob("*/*.log") if log.is_file())
+    yield str(max(logs, key=lambda log: log.stat().st_mtime_ns, default="(none)"))
+
+
 def _fixed(title: str, items: Callable[[], Iterable[object]], indent: str = "\t") -> Callable[..., Lines]:
     return lambda configuration, settings: _titled(title, items(), indent)
 
@@ -118,10 +117,12 @@ ANSWERS: dict[str, Callable[[Configuration, Settings], Lines]] = {
     "avail-easyconfig-templates": _fixed("Templates", lambda: (f"%({name})s" for name in sorted(KNOWN))),
     "avail-hooks": _hooks,
     "avail-job-backends": _fixed("List of supported job backends", lambda: ["Slurm"]),
-    "avail-module-naming-schemes": _fixed("List of supported module naming schemes", lambda: _SCHEMES),
+    "avail-module-naming-schemes": _fixed("List of supported module naming schemes", lambda: SCHEMES),
     "avail-modules-tools": _fixed("List of supported modules tools", lambda: CHOICES["modules-tool"]),
     "avail-repositories": _fixed("All available repository types", lambda: ["FileRepository"], "  * "),
     "avail-toolchain-opts": _toolchain_options,
+    "last-log": _last_log,
+    "show-default-moduleclasses": _fixed("Default available module classes", lambda: MODULE_CLASSES),
     "list-easyblocks": _easyblocks,
     "list-toolchains": _toolchains,
     "show-default-configfiles": _fixed("Existing default configuration files (most important last)", easybuild_files),

@@ -23,7 +23,9 @@ from stoker.site.interface.build_options import worth_keeping
 def eb_settings(configuration: Configuration, own: list[Choice]) -> Settings:
     """Here EasyBuild's words count more than stoker's own configuration, which adds what `eb` has no words for."""
     refused = not_honoured(configuration, ["refused"])
-    if (stop := configuration.value("stop")) and stop != "fetch" and stop not in STOPS:
+    if (stop := configuration.value("stop")) and (
+        stop not in ("fetch", *STOPS) or configuration.value("extended-dry-run")
+    ):
         refused.append(configuration["stop"])
     if configuration.value("easyblock") and not configuration.value("avail-easyconfig-params"):
         refused.append(configuration["easyblock"])

@@ -24,7 +24,7 @@ from stoker.settings import Settings
 from stoker.store.permissions import site_umask
 
 SEARCHES = ("search", "search-short", "search-filename")
-_QUESTIONS = ("avail-", "list-", "show-default-configfiles")  # how their names start
+_QUESTIONS = ("avail-", "list-", "show-default-", "last-log")  # how their names start
 _OF_THE_FILES = ("show-ec", "copy-ec", "check-conflicts")
 _LOOKS = ("dry-run", "dry-run-short", "missing-modules")
 
@@ -33,7 +33,7 @@ def run_eb(options: list[Given], names: list[str]) -> int:
     own = list(standing_choices())
     configuration = read_configuration(options, own_value(own, "ignore_easybuild", ()))
     settings = eb_settings(configuration, own)
-    if configuration.value("show-config"):
+    if configuration.value("show-config") or configuration.value("show-full-config"):
         from stoker.cli.eb.show import show_config
 
         print("\n".join(show_config(configuration)))
@@ -91,6 +91,8 @@ def _act(names: Sequence[str], configuration: Configuration, settings: Settings)
     index = index_for(settings, lenient=True)
     try:
         recipes = _checked(load_recipes(names, index, settings), configuration)
+        if not recipes and configuration.value("filter-ecs"):
+            raise InputError("--filter-ecs leaves none of the recipes")
         if any(map(configuration.value, _OF_THE_FILES)):
             return _with_the_files(recipes, index, configuration, settings, Path(target))
         if any(map(configuration.value, _LOOKS)):
@@ -114,12 +116,14 @@ def _checked(recipes: list[Recipe], configuration: Configuration) -> list[Recipe
         configuration.value("local-var-naming-check") == "error",
         configuration.value("filter-ecs", ()),
     )
-    if is_strict or patterns:
+    if is_strict or patterns or configuration.value("verify-easyconfig-filenames"):
         from stoker.api.eb import recipe_files
 
         recipes = recipe_files.without(recipes, patterns)
         for recipe in recipes if is_strict else ():
             recipe_files.refuse_own_variables(recipe)
+        for recipe in recipes if configuration.value("verify-easyconfig-filenames") else ():
+            recipe_files.refuse_other_name(recipe)
     return recipes
 
 

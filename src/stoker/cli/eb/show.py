@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from stoker.config.easybuild.table import Configuration, Given
+from stoker.config.easybuild.table import Configuration, Given, eb_options
 from stoker.config.easybuild.translate import folder, robot_paths
 from stoker.recipe.collection.index import default_collection
 from stoker.report.console import without_secrets
@@ -30,6 +30,9 @@ def show_config(configuration: Configuration) -> Iterator[str]:
     if configuration.value("robot", False) is not False:
         rows["robot"] = (level("robot"), ", ".join(paths))
     rows.setdefault("rpath", ("D", "True"))
+    if configuration.value("show-full-config"):
+        others = (option for option in eb_options().values() if "help" not in option.name and option.name != "version")
+        rows = {option.name: ("D", option.default.split("|")[0] or "None") for option in others} | rows
     yield "#"
     yield "# Current EasyBuild configuration"
     yield "# (C: command line argument, D: default value, E: environment variable, F: configuration file)"
