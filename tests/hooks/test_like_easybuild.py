@@ -114,7 +114,7 @@ def test_a_hook_may_replace_a_command(eb, site, hooks):
         def pre_run_shell_cmd_hook(cmd, **kwargs):
             if 'echo old' in cmd: return cmd.replace('echo old', 'echo new')
         def post_run_shell_cmd_hook(cmd, **kwargs):
-            if 'echo new' in cmd: note(kwargs['exit_code'], kwargs['output'].strip())
+            if 'echo new' in cmd: note(kwargs['exit_code'], kwargs['shell_cmd_result'].output.strip())
     """)
     eb(site.script("a", "echo old | tee word"), option)
     assert (site.installed("a") / "word").read_text() == "new\n"

@@ -17,6 +17,8 @@ FOR_ONE = {
     "an elif": "def parse_hook(ec):\n    if ec['name'] in ('a', 'b'): pass\n    elif ec.name == 'app': f(VALUE)",
     "an early return": "def pre_build_hook(self):\n    if self.name != 'app':\n        return\n    f(VALUE)",
     "an and": "def parse_hook(ec):\n    if ec.version == '1' and ec.name in ['app']:\n        f(VALUE)",
+    "a start": "def parse_hook(ec):\n    if ec.name.startswith('ap'):\n        f(VALUE)",
+    "lower case": "def parse_hook(ec):\n    if ec.name.lower() == 'app':\n        f(VALUE)",
     "a helper": "import os\nX = VALUE\ndef fix(): f(os, X)\ndef parse_hook(ec):\n    if ec.name == 'app': fix()",
     "a table": "def fix(): f(VALUE)\nT = {'app': fix}\ndef parse_hook(ec):\n    if ec.name in T: T[ec.name]()",
 }
@@ -28,6 +30,8 @@ FOR_ALL = {
     "a call first": "def parse_hook(ec):\n    if f(VALUE) and ec.name == 'app': pass",
     "a table that grows": "T = ['app']\nT.append('lib')\ndef parse_hook(ec):\n    if ec.name in T: f(VALUE)",
     "a look-up by name": "def fix_lib(): f(VALUE)\ndef parse_hook(ec):\n    globals()['fix_' + ec.name]()",
+    "an or": "def parse_hook(ec):\n    if (ec.name == 'other' and f()) or ec.version: f(VALUE)",
+    "a table's rows": "T = {'app': VALUE}\ndef parse_hook(ec): f(T.get(ec.name), T.values())",
     "a called hook": "def a_hook(ec):\n    if ec.name == 'GCC': f(VALUE)\ndef parse_hook(ec): a_hook(ec.toolchain)",
     "an alias": "def fix(ec): f(VALUE)\nparse_hook = fix",
     "code at the top": "import os\nos.environ['X'] = VALUE",
@@ -65,6 +69,11 @@ def test_an_edit_for_one_package_leaves_the_others_as_without_hooks(keys_with, f
 @pytest.mark.parametrize("form", FOR_ALL)
 def test_an_edit_that_may_reach_any_package_changes_all_keys(keys_with, form):
     assert differing(*(keys_with(FOR_ALL[form].replace("VALUE", value)) for value in ("'1'", "'2'"))) == ["app", "lib"]
+
+
+def test_a_row_of_a_table_counts_for_its_package(keys_with):
+    text = "T = {'app': VALUE, 'lib': 0}\ndef parse_hook(ec): f(T.get(ec.name))"
+    assert differing(*(keys_with(text.replace("VALUE", value)) for value in "12")) == ["app"]
 
 
 def test_comments_layout_and_the_place_of_the_file_do_not_count(keys_with):
@@ -133,7 +142,18 @@ def test_an_edit_makes_stale_what_it_changes_and_leaving_the_hooks_out_makes_not
 
 CONDITIONS = st.recursive(
     st.sampled_from(
-        ["ec.name == 'a'", "ec.name != 'b'", "ec.name in T", "ec.name not in ('a', 'c')", "ec.new", "note(0)"]
+        [
+            "ec.name == 'a'",
+            "ec.name != 'b'",
+            "ec.name in T",
+            "ec.name not in ('a', 'c')",
+            "ec.new",
+            "note(0)",
+            "ec.name.startswith('a')",
+            "ec.name.lower() in T",
+            "T.get(ec.name)",
+            "T.get('c')",
+        ]
     ),
     lambda inner: (
         st.builds("(not {})".format, inner)

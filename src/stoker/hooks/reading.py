@@ -2,6 +2,8 @@
 
 import ast
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from itertools import chain
 
 _CHANGERS = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear"})
 _SETTERS = frozenset({"setvar", "putenv", "unset_env_vars", "update_build_option"})
@@ -12,7 +14,7 @@ def reached_from(tree: ast.Module, hooks: Collection[str]) -> list[ast.stmt]:
     defined = {name: each for each in tree.body for name in _names_bound(each)}
     names = [name for name in defined if name in hooks]
     for name in names:
-        used = {node.id for node in ast.walk(defined[name]) if isinstance(node, ast.Name)}
+        used = {node.id for node in _walked(defined[name]) if isinstance(node, ast.Name)}
         names += sorted(used.intersection(defined).difference(names))
     return [defined[name] for name in names]
 
@@ -74,8 +76,18 @@ def _attributes(tree: ast.Module, code: Iterable[ast.stmt]) -> tuple[set[str], s
     return stored, read
 
 
+def nodes_in(tree: ast.AST) -> Iterator[ast.AST]:
+    """A large file is gone through once for each package that it names, so its statements' nodes are remembered."""
+    return _nodes(tree.body) if isinstance(tree, ast.Module) else iter(_walked(tree))
+
+
 def _nodes(code: Iterable[ast.stmt]) -> Iterator[ast.AST]:
-    return (node for statement in code for node in ast.walk(statement))
+    return chain.from_iterable(map(_walked, code))
+
+
+@cache
+def _walked(node: ast.AST) -> list[ast.AST]:
+    return [each for each in ast.walk(node) if not isinstance(each, ast.expr_context)]
 
 
 def _names_bound(statement: ast.stmt) -> list[str]:

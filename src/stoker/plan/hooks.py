@@ -7,37 +7,64 @@ Whatever is not understood stays, and counts for all.
 import ast
 import sys
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
+from functools import cache
 from typing import TypeGuard
 
 from stoker.hooks import names as hook_names
-from stoker.hooks.reading import leaves_state, sets_variables
+from stoker.hooks.reading import leaves_state, nodes_in, sets_variables
 
 _SUFFIX = "_hook"
+_BY_ANY_NAME = frozenset({"globals", "vars", "eval", "__name__"})
 
 
 def sliced(tree: ast.Module, names: Collection[str]) -> ast.Module:
     """`names` are those of a package and its parts. The result is empty if the hooks do nothing to it."""
-    body, tables = [], _tables(tree)
-    called = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}  # perhaps for another package
-    for statement in map(copy, tree.body):
+    body, tables, by_name = [], _tables(tree), set[ast.expr]()
+    called = {node.id for node in nodes_in(tree) if isinstance(node, ast.Name)}  # perhaps for another package
+    for statement in tree.body:
         if _is_hook(statement) and statement.name not in called:
             if statement.args.args and not _is_rebound(statement):
-                statement.body = _Cutter(statement.args.args[0].arg, names, tables).block(statement.body)
+                cutter = _Cutter(statement.args.args[0].arg, names, tables)
+                statement = copy(statement)
+                statement.body = cutter.block(statement.body)
+                by_name.update(cutter.look_ups(statement))
             if all(map(_is_idle, statement.body)):
                 continue
         if not is_inert(statement):
             body.append(statement)
-    return ast.Module(_without_unused(body), [])
+    return ast.Module(_without_unused(_without_other_rows(body, by_name, names)), [])
+
+
+def _without_other_rows(body: list[ast.stmt], by_name: set[ast.expr], names: Collection[str]) -> list[ast.stmt]:
+    """Of a dict in which only the package's name is looked up, only the package's entries count."""
+    mentions = (node for statement in body for node in nodes_in(statement) if isinstance(node, ast.Name))
+    other_uses = Counter(node.id for node in mentions if node not in by_name)
+    for place, statement in () if other_uses.keys() & _BY_ANY_NAME else enumerate(body):
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name) as target], value=ast.Dict(keys=keys, values=values)):
+                texts = [key.value for key in keys if isinstance(key, ast.Constant)]
+                if other_uses[name] == 1 and len(texts) == len(keys) and not _calls(statement):
+                    rows = [at for at, text in enumerate(texts) if text in names]
+                    table = ast.Dict([keys[at] for at in rows], [values[at] for at in rows])
+                    body[place] = ast.copy_location(ast.Assign([target], table), statement)
+    return body
+
+
+def takes_names_apart(tree: ast.Module) -> bool:
+    """Then a branch may concern a package whose name the code does not spell out."""
+    methods = (node for node in nodes_in(tree) if isinstance(node, ast.Attribute))
+    owners = (ast.unparse(node.value) for node in methods if node.attr in ("lower", "startswith"))
+    return any(owner.endswith((".name", "['name']")) for owner in owners)
 
 
 def for_a_build(left: ast.Module) -> ast.Module:
     """What of a slice counts where stoker runs the hooks. What `parse_hook` does to a recipe shows in the recipe."""
-    called = {node.id for node in ast.walk(left) if isinstance(node, ast.Name)}
+    called = {node.id for node in nodes_in(left) if isinstance(node, ast.Name)}
     stateless = {name for name in hook_names.BEFORE_A_BUILD if not leaves_state(left, name)}
     has_own_modules = any(
-        isinstance(n, ast.Import | ast.ImportFrom) and not _is_of_a_library(n) for n in ast.walk(left)
+        isinstance(n, ast.Import | ast.ImportFrom) and not _is_of_a_library(n) for n in nodes_in(left)
     )
     spare = (hook_names.AFTER_A_RUN | (set() if has_own_modules else stateless)) - called
     body = _without_unused([each for each in left.body if not (_is_hook(each) and each.name in spare)])
@@ -50,7 +77,7 @@ def hooks_defined(tree: ast.Module) -> set[str]:
 
 
 def _may_define(body: list[ast.stmt], hooks: Collection[str]) -> bool:
-    for node in (node for statement in body for node in ast.walk(statement)):
+    for node in (node for statement in body for node in nodes_in(statement)):
         match node:
             case ast.FunctionDef(name=name) | ast.Name(id=name) | ast.alias(asname=str(name)) | ast.alias(name=name):
                 if name in hooks or name in ("*", "globals", "locals", "vars", "exec", "__name__"):
@@ -68,7 +95,7 @@ def _is_rebound(hook: ast.FunctionDef) -> bool:
     return any(
         (isinstance(node, ast.Name) and node.id == subject.arg and not isinstance(node.ctx, ast.Load))
         or (isinstance(node, ast.arg) and node.arg == subject.arg and node is not subject)
-        for node in ast.walk(hook)
+        for node in nodes_in(hook)
     )
 
 
@@ -83,13 +110,14 @@ def _is_idle(statement: ast.stmt) -> bool:
 
 
 def _calls(node: ast.AST) -> bool:
-    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+    return any(isinstance(inner, ast.Call) for inner in nodes_in(node))
 
 
+@cache
 def _tables(tree: ast.Module) -> dict[str, ast.expr]:
     """The constants of the file that are only ever asked `in` or indexed, such as a dict of functions by package."""
     mentions: Counter[str] = Counter()
-    for node in ast.walk(tree):
+    for node in nodes_in(tree):
         match node:
             case ast.Name(id=name) | ast.arg(arg=name):
                 mentions[name] += 1
@@ -101,19 +129,20 @@ def _tables(tree: ast.Module) -> dict[str, ast.expr]:
 
 def _without_unused(body: list[ast.stmt]) -> list[ast.stmt]:
     """Drop the helpers, constants and imports that only the branches that were cut had a use for."""
-    nodes = [node for statement in body for node in ast.walk(statement)]
-    if any(isinstance(node, ast.Name) and node.id in ("globals", "vars", "eval", "__name__") for node in nodes):
+    nodes = [node for statement in body for node in nodes_in(statement)]
+    if any(isinstance(node, ast.Name) and node.id in _BY_ANY_NAME for node in nodes):
         return body  # anything may be looked up by its name
     kept = {statement for statement in body if not _defined_by(statement)}
     used, unread = set[str](), list(kept)
     while unread:
-        used.update(node.id for node in ast.walk(unread.pop()) if isinstance(node, ast.Name))
+        used.update(node.id for node in nodes_in(unread.pop()) if isinstance(node, ast.Name))
         reached = [statement for statement in body if statement not in kept and used & _defined_by(statement)]
         kept.update(reached)
         unread += reached
     return [statement for statement in body if statement in kept]
 
 
+@cache
 def _defined_by(statement: ast.stmt) -> set[str]:
     """Empty unless the statement does nothing but define these names."""
     match statement:
@@ -162,18 +191,40 @@ class _Cutter:
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return None if (outcome := self._outcome(operand)) is None else not outcome
             case ast.Compare(left=left, ops=[operator], comparators=[right]) if ast.unparse(left) in self._the_name:
-                return self._comparison(operator, right)
+                return self._comparison(self._names, operator, right)
+            case ast.Compare(left=ast.Call(func=ast.Attribute(value=left, attr="lower")), ops=[operator]) if (
+                ast.unparse(left) in self._the_name
+            ):
+                return self._comparison([name.lower() for name in self._names], operator, test.comparators[0])
+            case ast.Call(func=ast.Attribute(value=left, attr="startswith"), args=[ast.Constant(value=str(start))]) if (
+                ast.unparse(left) in self._the_name
+            ):
+                outcomes = {name.startswith(start) for name in self._names}
+                return outcomes.pop() if len(outcomes) == 1 else None
         return None
+
+    def look_ups(self, hook: ast.FunctionDef) -> Iterator[ast.expr]:
+        """The tables in which it looks up the package's name."""
+        for node in nodes_in(hook):
+            match node:
+                case (
+                    ast.Subscript(value=table, slice=key, ctx=ast.Load())
+                    | ast.Call(func=ast.Attribute(value=table, attr="get"), args=[key, *_])
+                    | ast.Compare(left=key, ops=[ast.In() | ast.NotIn()], comparators=[table])
+                ) if ast.unparse(key) in self._the_name:
+                    yield table
 
     def _combination(self, operands: list[ast.expr], decisive: bool) -> bool | None:
         outcomes = []
         for operand in operands:
             outcomes.append(self._outcome(operand))
-            if outcomes[-1] is decisive or _calls(operand):  # a call may do something, whatever follows it
-                return outcomes[-1]
+            if outcomes[-1] is decisive:
+                return decisive
+            if outcomes[-1] is None and _calls(operand):  # a call may do something, whatever follows it
+                return None
         return None if None in outcomes else not decisive
 
-    def _comparison(self, operator: ast.cmpop, right: ast.expr) -> bool | None:
+    def _comparison(self, names: Collection[str], operator: ast.cmpop, right: ast.expr) -> bool | None:
         if isinstance(right, ast.Name):
             right = self._tables.get(right.id, right)
         items: Sequence[ast.expr | None]
@@ -184,5 +235,5 @@ class _Cutter:
         else:
             return None
         listed = [item.value for item in items if isinstance(item, ast.Constant)]
-        outcomes = {(name in listed) == isinstance(operator, ast.Eq | ast.In) for name in self._names}
+        outcomes = {(name in listed) == isinstance(operator, ast.Eq | ast.In) for name in names}
         return outcomes.pop() if len(outcomes) == 1 and len(listed) == len(items) else None

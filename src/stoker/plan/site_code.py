@@ -11,7 +11,8 @@ from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
-from stoker.plan.hooks import for_a_build, hooks_defined, is_inert, sliced
+from stoker.hooks.reading import nodes_in
+from stoker.plan.hooks import for_a_build, hooks_defined, is_inert, sliced, takes_names_apart
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, digest_of
 from stoker.recipe.easyblocks import class_name, lineage
 from stoker.recipe.model import Recipe
@@ -68,8 +69,15 @@ def _of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool = False) ->
 
 
 def _names(recipe: Recipe, file: Path) -> frozenset[str]:
+    if _takes_names_apart(file):
+        return frozenset(part.name for part in recipe.parts)
     mentioned = _texts_in_file(file)  # most packages are not, and so share one answer
     return frozenset(part.name if part.name in mentioned else _ANY_OTHER_NAME for part in recipe.parts)
+
+
+@cache
+def _takes_names_apart(file: Path) -> bool:
+    return (tree := _tree(file)) is not None and takes_names_apart(tree)
 
 
 @cache
@@ -151,6 +159,7 @@ def _all_used(files: Iterable[Path], patterns: tuple[str, ...]) -> list[Path]:
     return queue
 
 
+@cache
 def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[Path]:
     """The site's modules that the code imports, and the files of data that it names or reads."""
     folder = file.resolve().parent
@@ -170,10 +179,10 @@ def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[
 
 def _names_read(tree: ast.Module) -> set[str]:
     """The texts that lead to a file that is read, also by way of variables. A log that is only written is not one."""
-    queue = [path for node in ast.walk(tree) if (path := _path_read(node))]
-    assignments = [node for node in ast.walk(tree) if isinstance(node, ast.Assign)]
+    queue = [path for node in nodes_in(tree) if (path := _path_read(node))]
+    assignments = [node for node in nodes_in(tree) if isinstance(node, ast.Assign)]
     for path in queue:
-        names = {node.id for node in ast.walk(path) if isinstance(node, ast.Name)}
+        names = {node.id for node in nodes_in(path) if isinstance(node, ast.Name)}
         setting = (each for each in assignments if names & set(map(ast.unparse, each.targets)))
         queue += [each.value for each in setting if each.value not in queue]
     return {text for path in queue for text in _texts_in(path)}
@@ -190,7 +199,7 @@ def _path_read(node: ast.AST) -> ast.expr | None:
 
 
 def _imported(tree: ast.Module) -> Iterator[str]:
-    for node in ast.walk(tree):
+    for node in nodes_in(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -199,7 +208,7 @@ def _imported(tree: ast.Module) -> Iterator[str]:
 
 
 def _texts_in(tree: ast.AST) -> set[str]:
-    return {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    return {node.value for node in nodes_in(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 
 @cache
@@ -218,10 +227,15 @@ def _meaning(node: object) -> object:
     if isinstance(node, ast.Constant):
         return ascii(node.value)
     if isinstance(node, ast.AST):
-        return [type(node).__name__, {name: _meaning(value) for name, value in ast.iter_fields(node) if value}]
+        return _meaning_of_fields(node)
     if isinstance(node, list):
         return [_meaning(item) for item in node if not is_inert(item)]
     return node
+
+
+@cache
+def _meaning_of_fields(node: ast.AST) -> object:
+    return [type(node).__name__, {name: _meaning(value) for name, value in ast.iter_fields(node) if value}]
 
 
 @cache

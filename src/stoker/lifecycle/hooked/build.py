@@ -144,7 +144,12 @@ class HookedBuild(Build):
 
     def _shown(self, run: Run) -> tuple[str, dict[str, Any]]:
         command = run.command.replace(CORES, str(self.context.settings.jobs))
-        return command, {"work_dir": run.cwd, "interactive": bool(run.replies)}
+        return command, {
+            "work_dir": run.cwd,
+            "interactive": bool(run.replies),
+            "fail_on_error": run.check,
+            "hidden": False,
+        }
 
 
 class HookedAmendment(HookedBuild, Amendment):

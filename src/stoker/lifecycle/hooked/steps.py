@@ -32,6 +32,7 @@ from stoker.lifecycle.registry import obstacle_for
 from stoker.lifecycle.site import defaults_of
 from stoker.plan.site_code import idle_hooks
 from stoker.recipe.collection.index import RecipeIndex
+from stoker.site.interface.commands import RunShellCmdResult
 from stoker.site.interface.errors import UnofferedUse
 from stoker.site.interface.session import SiteSession
 
@@ -153,6 +154,9 @@ class StepHooks:
 
         if "work_dir" in keywords:
             keywords = keywords | {"work_dir": str(cwd / (keywords["work_dir"] or ""))}
+        if "exit_code" in keywords:
+            facts = (keywords[fact] for fact in RunShellCmdResult._fields[1:])
+            keywords["shell_cmd_result"] = RunShellCmdResult(arguments[0], *facts)
         session, earlier = plain_session(), file.globals()
         session.hierarchy = self._hierarchy
         if subject:
