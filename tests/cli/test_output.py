@@ -22,3 +22,10 @@ def test_json_is_valid_in_an_ascii_locale(site, stoker, monkeypatch, command):
         stoker(command, "toy-1.0.eb" if command == "show" else "toy", "--recipes", site.recipes, "--json").stdout
     )
     assert answer.get("matches", [answer])[0]["description"] == "café \N{ROCKET}"
+
+
+def test_a_token_that_a_recipe_reads_is_not_shown(site, stoker, monkeypatch):
+    monkeypatch.setenv("SITE_TOKEN", "s3cr3t-value")
+    name = site.recipe("toy", "import os\npostinstallcmds = ['login ' + os.getenv('SITE_TOKEN')]")
+    shown = stoker("show", site.recipes / name, "--parameters", "--json").stdout
+    assert json.loads(shown)["parameters"]["postinstallcmds"] == ["login [removed]"]

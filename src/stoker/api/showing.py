@@ -13,6 +13,7 @@ from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Dependency, Recipe
 from stoker.recipe.templates import expand
 from stoker.settings import Settings
+from stoker.system.secrets import Secrets
 
 
 def show(
@@ -74,4 +75,4 @@ def describe(recipe: Recipe, resolver: Resolver, with_parameters: bool) -> dict[
     }
     if with_parameters:
         facts["parameters"] = expand(package.parameters, package.templates)
-    return facts
+    return Secrets().hide_in(facts) if recipe.varies else facts  # it may have read a token from the environment
