@@ -7,7 +7,7 @@ from functools import cache
 
 from stoker.errors import InputError, StokerError
 from stoker.naming import HIERARCHY, MIGRATION, PackageId, Placement
-from stoker.plan.model import Spec
+from stoker.plan.model import Plan, Spec
 from stoker.settings import Settings
 from stoker.store.commit.module_form import scheme_in_form, style_of
 from stoker.store.layout import RECORDS
@@ -40,6 +40,27 @@ def misplaced(steps: list[Spec], settings: Settings) -> Iterator[InputError]:
                 hint=f"give --module-naming-scheme={other or 'NAME'}, or --module-only, which keeps the files",
             )
             return
+
+
+def out_of_sight(plan: Plan) -> Iterator[InputError]:
+    """A module can load only from the levels that it or its other dependencies open."""
+    placements = {spec.module: spec.placement for spec in plan.steps if spec.placement}
+    closed = {level for placement in placements.values() for level in placement.opens}
+    opened: dict[str, set[str]] = {}
+    for spec in plan.steps if closed else ():
+        needs = [need.module for need in spec.needs if not (need.build_only or need.site_module)]
+        if not opened.keys() >= set(needs) or spec.placement is None:  # an install without a recipe may open any
+            continue
+        levels = opened[spec.module] = {spec.placement.level, *spec.placement.opens}
+        while seen := [need for need in needs if placements[need].level not in closed - levels]:
+            levels.update(*(opened[need] for need in seen))
+            needs = [need for need in needs if need not in seen]
+        if needs and spec.to_build:
+            yield InputError(
+                f"{spec.module} could not load {needs[0]}, as nothing opens {placements[needs[0]].level}",
+                file=spec.recipe.path,
+                hint="add that one's toolchain to the dependencies",
+            )
 
 
 def _sharing_a_file(steps: list[Spec], store: Store) -> Iterator[InputError]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stoker.errors import InputError, StokerError
 from stoker.execute.environment import Catalogue
-from stoker.install.placing import misplaced
+from stoker.install.placing import misplaced, out_of_sight
 from stoker.install.restriction import chosen_group
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
@@ -26,6 +26,7 @@ def obstacles(plan: Plan, settings: Settings) -> Iterator[InputError]:
     steps = [spec for spec in plan.steps if spec.to_build]
     yield from _foreign_groups(steps, settings)
     yield from _unusable_names(steps)
+    yield from out_of_sight(plan)
     yield from misplaced(steps, settings)
     yield from _installs_in_the_way(steps, Store(settings))
     if missing := [spec for spec in steps if spec.support.kind == "missing"]:

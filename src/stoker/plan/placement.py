@@ -16,7 +16,7 @@ from stoker.toolchains.hierarchy import Recipes, hierarchy
 from stoker.toolchains.table import COMPILERS
 
 _MPI_LIBRARIES = ("OpenMPI", "impi", "MPICH", "MPICH2", "MVAPICH2", "psmpi", "SpectrumMPI", "MPItrampoline")
-_LEVEL_NAMES = {"intel-compilers": "intel", "iccifort": "intel"}
+_LEVEL_NAMES = dict.fromkeys(("intel-compilers", "iccifort", "icc", "ifort"), "intel")
 _NVIDIA = "nvidia-compilers"
 
 

@@ -198,6 +198,12 @@ def test_two_packages_never_share_a_module_file(small):
     assert "would both be the module Compiler/GCC/12.3.0/twice/1" in refused.stderr
 
 
+def test_a_module_that_could_not_load_its_dependency_is_refused(small):
+    zlib = f"('zlib', '1', '', {CORE})"
+    assert "nothing opens Compiler/GCCcore" in small.build(recipe(small, "odd", "1", needs=zlib), status=2).stderr
+    small.build(recipe(small, "odd", "1", needs=f"{CORE}, {zlib}"))
+
+
 def test_a_cache_entry_gets_the_module_of_the_scheme_in_use(small):
     cache = small.root / "cache"
     succeeds(small, "cache", "push", "--cache", cache)

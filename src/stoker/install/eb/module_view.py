@@ -1,11 +1,14 @@
 """The module tree that `eb` sees. It is one of links, so that `eb`'s module appears only with stoker's commit."""
 
+import re
 from pathlib import Path
 
 from stoker.actions import Actions, Find, Link, MakeDir, Probe, Read, Write
 from stoker.builders.context import BuildContext, Loaded
 from stoker.naming import PackageId
 from stoker.store.prefix import Store
+
+_OPENS = re.compile(r"MODULEPATH|\bmodule\s+use\b")
 
 
 def make_view(context: BuildContext, view: Path) -> Actions:
@@ -36,7 +39,7 @@ def make_view(context: BuildContext, view: Path) -> Actions:
 def in_other_tree(text: str, old: Path, new: Path) -> str:
     """A module file, with the levels that it opens."""
     lines = text.splitlines(keepends=True)
-    return "".join(line.replace(f"{old}/", f"{new}/") if "MODULEPATH" in line else line for line in lines)
+    return "".join(line.replace(f"{old}/", f"{new}/") if _OPENS.search(line) else line for line in lines)
 
 
 def _complete_stand_in(context: BuildContext, gcc: Loaded, module_file: Path) -> Actions:

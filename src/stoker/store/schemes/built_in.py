@@ -10,6 +10,7 @@ from stoker.store.schemes.placed import PlacedScheme
 from stoker.system.files import names_in
 
 _DEPTHS = {"Core": 0, "Compiler": 2, "Toolchain": 2, "MPI": 4}  # the names and versions that follow in a level
+_INTEL = ("intel-compilers", "iccifort", "icc")
 _LEVEL = re.compile(r".*/((?:Compiler|Toolchain|MPI)/.*)")
 
 
@@ -88,7 +89,7 @@ class HierarchicalScheme(PlacedScheme):
         parts = level.split("/")
         if depth := _DEPTHS.get(parts[0]):
             name = parts[depth - 1]
-            for each in dict.fromkeys([name, *name.split("-"), *(["intel-compilers", "iccifort"] * (name == "intel"))]):
+            for each in _INTEL if name == "intel" else dict.fromkeys([name, *name.split("-")]):
                 yield from (path for folder in self.folders_of_versions(each) for path in self.paths_in(folder))
 
     def level_of(self, folder: str) -> str:
