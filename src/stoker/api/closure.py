@@ -70,7 +70,7 @@ def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
 
 def _in_order(named: list[str], nodes: dict[str, Node]) -> Iterator[str]:
     """In rounds: what lacks nothing is listed, and each of the others brings in one more of its dependencies."""
-    waiting = {module: _needs(nodes[module].edges, nodes) for module in named}
+    waiting = {module: _needs(nodes[module], nodes) for module in named}
     done: set[str] = set()
     while waiting:
         before = -1
@@ -83,8 +83,15 @@ def _in_order(named: list[str], nodes: dict[str, Node]) -> Iterator[str]:
                     done.add(module)
                     yield module
         wanted = [next((need for need in needs if need not in waiting), None) for needs in waiting.values()]
-        waiting |= {module: _needs(nodes[module].edges, nodes) for module in wanted if module}
+        waiting |= {module: _needs(nodes[module], nodes) for module in wanted if module}
 
 
-def _needs(edges: tuple[Edge, ...], nodes: dict[str, Node]) -> list[str]:
-    return [edge.module for edge in sorted(edges, key=lambda edge: edge.is_toolchain) if edge.module in nodes]
+def _needs(node: Node, nodes: dict[str, Node]) -> list[str]:
+    """What is needed both to build and to run has the place of the former. The toolchain comes last."""
+    tools = [(each.name, each.version) for each in node.recipe.dependencies if each.build_only]
+
+    def place(edge: Edge) -> tuple[bool, int]:
+        package = (edge.dependency.name, edge.dependency.version)
+        return edge.is_toolchain, tools.index(package) if package in tools else len(tools)
+
+    return [edge.module for edge in sorted(node.edges, key=place) if edge.module in nodes]

@@ -135,3 +135,24 @@ def test_trying_a_toolchain_takes_its_lowest_part_that_will_do(eb, generations):
     assert (
         eb("leaf-1-GCCcore-13.1.eb", "-M", "--terse", "--try-toolchain=GCC,14.1").lines[-1] == "leaf-1-GCCcore-14.1.eb"
     )
+
+
+def modules_listed(done):
+    return [line.split()[-1].partition("/")[0] for line in done.lines if line.startswith(" * ")]
+
+
+def test_the_recipe_right_after_robot_comes_last(eb, site):
+    assert modules_listed(eb("-D", "-r", site.script("a"), site.script("b"))) == ["b", "a"]
+
+
+def test_what_serves_to_build_and_to_run_has_the_earlier_place(eb, site):
+    for name in "abc":
+        site.script(name)
+    top = site.script("top", needs=["c", "a"], builddependencies=[("a", "1.0"), ("b", "1.0")])
+    assert modules_listed(eb(top, "-D")) == ["a", "b", "c", "top"]
+
+
+def test_a_version_may_hold_a_template(eb, site):
+    site.script("Python", version="3.11.2")
+    top = site.script("top", body="version = 'py%(pymajver)s'\ndependencies = [('Python', '3.11.2')]")
+    assert eb(top, "-D").lines[-1].endswith("(module: top/py3)")

@@ -14,10 +14,11 @@ def parse_words(words: Sequence[str]) -> tuple[list[Given], list[str]]:
     rest = deque(words)
     options: list[Given] = []
     recipes: list[str] = []
+    last: list[str] = []
     while rest:
         word = rest.popleft()
         if word == "--":
-            return options, [*recipes, *rest]
+            return options, [*recipes, *rest, *last]
         if word.startswith("--"):
             name, equals, text = word[2:].partition("=")
             option, enabled = _spelt(name)
@@ -26,7 +27,10 @@ def parse_words(words: Sequence[str]) -> tuple[list[Given], list[str]]:
             options += _letters(word[1:], rest)
         else:
             recipes.append(word)
-    return options, recipes
+            continue
+        if options[-1].option.kind == "robot" and options[-1].value == () and rest and rest[0].endswith(".eb"):
+            last.append(rest.popleft())  # `eb` takes it for the option's value at first, and so lists it last
+    return options, [*recipes, *last]
 
 
 def _spelt(name: str) -> tuple[EbOption, bool]:

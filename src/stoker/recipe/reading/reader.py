@@ -166,9 +166,13 @@ def _scope(
     if cuda := re.search(r"-CUDA-([0-9.]+)", toolchain.version):  # as in NVHPC/22.7-CUDA-11.7.0
         scope.update(dependency_templates([("CUDA", cuda[1])]))
     scope.update(dependency_templates(versions), sysroot="", software_commit="")
-    scope.update(architecture_templates(easyblock, version, written["name"].script.arch))
     scope["toolchain_name"] = toolchain.name
     scope["toolchain_version"] = expand_text(toolchain.version, scope)[:MAX_NAME]
+    if "%(" in version:  # as in version = '%(toolchain_version)s'
+        place = written["version"]
+        version = _name_part(ScriptPlace(place.script, version, place.parent, place.key), "version", scope)
+        scope.update(identity_templates(scope["name"], version))
+    scope.update(architecture_templates(easyblock, version, written["name"].script.arch))
     for name in ("versionprefix", "versionsuffix"):
         scope[name] = _name_part(written[name], name, scope) if value_of(written, name) else ""
     scope.update(account_templates(written, scope))
