@@ -56,7 +56,15 @@ def test_what_parse_hook_is_not_offered_sends_that_package_to_eb(site, hooks, us
     assert [step["builder"] for step in plan(site, *words)] == ["native", "missing"]
 
 
-@pytest.mark.parametrize("use", [*USES[1:], "x.installdir += '-site'", "x.cfg.update('patches', ['x.patch'])"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        *USES[1:],
+        "x.installdir += '-site'",
+        "x.cfg.template_values['version'] = '2'",
+        "x.cfg.update('patches', ['x.patch'])",
+    ],
+)
 def test_what_a_step_is_not_offered_is_refused_with_its_line(site, hooks, use):
     option = hooks(f"def post_install_hook(x):\n  try: {use}\n  except: pass")
     assert "hooks.py:6" in site.build(site.script("a"), option, status=1, env=without_eb()).output

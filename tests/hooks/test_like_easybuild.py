@@ -109,6 +109,17 @@ def test_steps_change_options_variables_files_and_the_module(eb, site, hooks):
     assert (site.installed("b") / "seen").read_text() == f"yes {site.installed('a')}/x\n"
 
 
+def test_a_step_sees_dependencies_as_dicts(eb, site, hooks):
+    option = hooks("""
+        def pre_configure_hook(self):
+            for each in self.cfg.dependencies(): note(each['name'], each['full_mod_name'], each['build_only'])
+    """)
+    site.script("low")
+    site.script("tool")
+    eb(site.script("top", needs=["low"], builddependencies=[("tool", "1.0")]), option)
+    assert hooks.notes() == ["tool tool/1.0 True", "low low/1.0 False"]
+
+
 def test_a_hook_may_replace_a_command(eb, site, hooks):
     option = hooks("""
         def pre_run_shell_cmd_hook(cmd, **kwargs):

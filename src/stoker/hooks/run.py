@@ -15,6 +15,7 @@ from stoker.hooks.easyconfig import Defaults, RecipeView, parameters_in
 from stoker.hooks.file import Globals, HooksFile, changes, is_literal
 from stoker.hooks.reading import globals_changed, names_used, reached_from
 from stoker.hooks.state import HookState
+from stoker.hooks.view import Facts
 from stoker.naming import Placement
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.settings import Settings
@@ -144,7 +145,7 @@ class RunHooks:
         again = {names.PARSE, *([names.START] if self._has_left_globals else [])}  # `eb` has its own copy
         return HookState(self.variables, self.globals, tuple(sorted(here - again)))
 
-    def _entry(self, recipe: Recipe, module: Placement) -> "Facts":
+    def _entry(self, recipe: Recipe, module: Placement) -> Facts:
         view = RecipeView(recipe, recipe.package, self._defaults, ())
         hidden = "/." in module.name
         return Facts(ec=view, spec=recipe.path, full_mod_name=module.path, short_mod_name=module.name, hidden=hidden)
@@ -164,16 +165,6 @@ class RunHooks:
                 yield
             finally:
                 stream.flush()
-
-
-class Facts(dict[str, Any]):
-    """A dict of EasyBuild's, which would hold more."""
-
-    def __missing__(self, key: str) -> Any:
-        raise not_offered(f"the entry {key!r}")
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return self[key]
 
 
 def toolchains_up_to(recipes: Recipes, name: str, version: str) -> list[tuple[str, str]]:

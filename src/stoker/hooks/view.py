@@ -42,6 +42,23 @@ class View:
         return name in self._own and name not in self._easybuilds and not hasattr(type(self), name)
 
 
+class Facts(dict[str, Any]):
+    """A dict of EasyBuild's, which would hold more, and might act on a change."""
+
+    def __missing__(self, key: object) -> Any:
+        raise not_offered(f"entry {key!r} here")
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(key) or bool(self.__missing__(key))
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if str(self[key]) != str(value):
+            raise not_offered(f"changing of the entry {key!r}")
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key]
+
+
 def _fields(kind: type[View]) -> set[str]:
     """The private attributes that the constructors set."""
     constructors = (vars(base)["__init__"] for base in kind.__mro__[:-1] if "__init__" in vars(base))

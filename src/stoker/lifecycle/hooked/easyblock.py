@@ -9,9 +9,8 @@ from stoker.actions import CORES
 from stoker.builders.base import Builder
 from stoker.builders.parameters import ITERATED
 from stoker.hooks.easyconfig import RecipeView
-from stoker.hooks.run import Facts
 from stoker.hooks.toolchain import ToolchainView
-from stoker.hooks.view import View
+from stoker.hooks.view import Facts, View
 from stoker.lifecycle.site import defaults_of
 from stoker.naming import Placement
 from stoker.recipe.easyblocks import lineage
@@ -71,7 +70,10 @@ class BuildRecipeView(RecipeView):
         return _placement(self._builder).name
 
     @property
-    def template_values(self) -> dict[str, str]:
+    def template_values(self) -> Facts:
+        return Facts(self._templates())
+
+    def _templates(self) -> dict[str, str]:
         return {**self._builder.templates(), "parallel": str(self.parallel)}
 
     def generate_template_values(self) -> None:
@@ -80,7 +82,7 @@ class BuildRecipeView(RecipeView):
     def get_cuda_cc_template_value(self, key: str, required: bool = True) -> str:
         if not key.startswith(("cuda_cc_", "cuda_compute_", "cuda_int_", "cuda_sm_")):
             raise EasyBuildError(f"{key} is not a template value based on the CUDA compute capabilities")
-        if key not in (values := self.template_values) and required:
+        if key not in (values := self._templates()) and required:
             raise EasyBuildError(f"Template value '{key}' is not defined: set --cuda-compute-capabilities")
         return values.get(key, "")
 
@@ -89,10 +91,12 @@ class BuildRecipeView(RecipeView):
             return [each for each in self.dependencies() if each["build_only"] == (key != "dependencies")]
         if key == "parallel":
             return self.parallel
+        if key == "start_dir" and self._builder.is_extension and not self._builder.source_dirs:
+            raise not_offered("start_dir of an extension that is not unpacked")
         if key == "start_dir" and self._is_unpacked:
             return str(self._builder.start_dir)
         value = self.get_ref(key)
-        return _with_cores(expand(deepcopy(value), self.template_values), self.parallel) if self._resolves else value
+        return _with_cores(expand(deepcopy(value), self._templates()), self.parallel) if self._resolves else value
 
     def __setitem__(self, key: str, value: Any) -> None:
         if key == "parallel":
@@ -116,7 +120,7 @@ class BuildRecipeView(RecipeView):
     def dependencies(self, build_only: bool = False, runtime_only: bool = False) -> list[dict[str, Any]]:
         listed = sorted(self._recipe.dependencies, key=lambda dependency: not dependency.build_only)
         kept = (each for each in listed if each.name not in self._builder.settings.filter_deps)
-        return [_facts(each) for each in kept if not (runtime_only if each.build_only else build_only)]
+        return [_facts(each, self._builder) for each in kept if not (runtime_only if each.build_only else build_only)]
 
     def builddependencies(self) -> list[dict[str, Any]]:
         return self.dependencies(build_only=True)
@@ -219,9 +223,16 @@ def _placement(builder: Builder) -> Placement:
     return Store.for_steps(builder.settings, spec).place(spec.module).placement
 
 
-def _facts(dependency: Dependency) -> dict[str, Any]:
+def _facts(dependency: Dependency, builder: Builder) -> dict[str, Any]:
     is_external = dependency.external_module is not None
+    needs = (need for need in builder.context.spec.needs if need.name == dependency.name and not need.is_toolchain)
+    modules = {need.module for need in needs if need.build_only == dependency.build_only}
+    store = Store(builder.settings)
+    named: dict[str, str] = {}
+    if len(modules) == 1 and store.levels is None:  # in a hierarchy it may lie in another prefix's
+        named = dict.fromkeys(("full_mod_name", "short_mod_name"), modules.pop())
     return Facts(
+        **named,
         name=None if is_external else dependency.name,
         version=None if is_external else dependency.version,
         versionsuffix=dependency.versionsuffix,
