@@ -113,8 +113,11 @@ def tools(settings: Settings) -> Iterator[Check]:
     if eb:
         yield Check("EasyBuild", "ok", f"{eb} takes the recipes that stoker has no builder for")
     else:
-        needed: Literal["failed", "warning"] = "failed" if settings.hooks or settings.include_easyblocks else "warning"
-        finding = "there is no `eb` for hooks, a site's easyblocks, or recipes that stoker has no builder for"
+        is_needed = (settings.hooks and settings.hooks_for) or settings.include_easyblocks
+        needed: Literal["failed", "warning"] = "failed" if is_needed else "warning"
+        finding = (
+            "there is no `eb` for a site's easyblocks, hooks that need it, or recipes that stoker has no builder for"
+        )
         yield Check("EasyBuild", needed, finding, "put it on PATH if `stoker plan` marks a step as missing")
     if (backend := backend_of(settings)).probe:
         works, said = _answer(list(backend.probe))
