@@ -144,7 +144,7 @@ def test_what_cannot_be_honoured_stops_the_commands_that_it_bears_on(site, easyb
     prefix = ["--prefix", str(site.prefix)]
     commands = (["show", recipe], ["list", *prefix], ["fetch", recipe, *prefix], ["build", "-n", recipe, *prefix])
     assert {words[0] for words in commands if main(words)} == stopped
-    assert capsys.readouterr().err.count(f"does not support --{name}") == len(stopped)
+    assert capsys.readouterr().err.replace("disable-", "").count(f"does not support --{name}") == len(stopped)
     assert main([*commands[-1], "--ignore-easybuild", name]) == 0
 
 
