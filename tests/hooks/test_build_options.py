@@ -52,3 +52,18 @@ def test_a_hook_reads_the_toolchains_options_and_the_gpus(eb, site, hooks):
     """)
     eb(recipe, option, "--cuda-compute-capabilities=8.0,9.0")
     assert hooks.notes() == ["None none True", "True none True", "None False None True", "80;90"]
+
+
+def test_tcdeps_has_what_parse_hook_gave_the_toolchain(eb, site, hooks):
+    recipe, _ = compiled(site, "touch x")
+    site.script("low")
+    option = hooks("""
+        def parse_hook(ec):
+            if ec.name == 'GCCcore':
+                ec['dependencies'] = [('low', '1.0')]
+            ec.parts = [each['name'] for each in ec.toolchain.tcdeps]
+        def pre_configure_hook(self):
+            note(self.name, self.cfg.parts, [each['version'] for each in self.toolchain.tcdeps])
+    """)
+    eb(recipe, option)
+    assert hooks.notes() == ["low [] []", "GCCcore [] []", "one ['low'] ['1.0']"]

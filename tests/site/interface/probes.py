@@ -18,6 +18,7 @@ from easybuild.tools import LooseVersion as V, build_log as log, config, environ
 from easybuild.tools import modules, run, systemtools as st, utilities as ut
 from easybuild.tools.build_log import EasyBuildError
 from easybuild.framework.easyconfig.constants import EASYCONFIG_CONSTANTS
+from easybuild.framework.easyconfig.easyconfig import letter_dir_for
 """
 PROBES = r"""
 V('1.10') > V('1.9'), V('1.0') == '1', V('1.0rc1') > '1.0', V('2023a') < '2023.1', '1.2' < V('1.10'), V('1a') < '1b'
@@ -131,6 +132,7 @@ run.run_cmd('exit 3', log_ok=False), run.run_cmd('exit 3', log_ok=False, simple=
 run.run_cmd('exit 3')
 st.det_parallelism(3), st.det_parallelism(par=8, maxpar=2), st.det_parallelism('4'), st.get_shared_lib_ext()
 st.X86_64, st.AARCH64, st.POWER, st.RISCV64, st.AMD, st.INTEL, st.get_os_type()
+[letter_dir_for(name) for name in ('Abc', '3d', '*', '_x')]
 ut.nub([2, 1, 2]), ut.flatten([[1], [2, [3]]]), EASYCONFIG_CONSTANTS['SYSTEM'][0]
 """
 SHORTHANDS = """

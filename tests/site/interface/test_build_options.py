@@ -28,7 +28,9 @@ def test_options_that_settings_merge_are_told_apart():
 
 @pytest.mark.slow
 @needs_real_eb
-@pytest.mark.parametrize("words", ["", "--rebuild --hide-deps=a --optarch=", "--module-only", "--skip", "-x", MANY])
+@pytest.mark.parametrize(
+    "words", ["", "--rebuild --hide-deps=a --optarch=", "--module-only", "--skip --suffix-modules-path=", "-x", MANY]
+)
 def test_each_is_easybuilds(tmp_path, words):
     words = ["--optarch=GENERIC", "--filter-deps=zlib", f"--robot-paths={tmp_path}", *words.split()]
     source = "from easybuild.tools.config import build_option\n"

@@ -76,7 +76,9 @@ def observations():
             seen[module + "." + name] = value if isinstance(value, (str, list)) else None
     return seen
 """
-    theirs = easybuilds(source, tmp_path)
+    finds_families = "from easybuild.tools.toolchain.utilities import search_toolchain\nsearch_toolchain('')\n"
+    theirs = easybuilds(finds_families + source, tmp_path)
+    (tmp_path / "hooks.py").write_text(source)
     mine = ours(tmp_path / "hooks.py")
     start = {
         name: theirs[name][: len(value)] if isinstance(value, list) else theirs[name] for name, value in mine.items()

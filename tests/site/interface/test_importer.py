@@ -37,6 +37,7 @@ def run(tmp_path):
         ("from easybuild.tools import config", "config.build_option('pr_title')", "'pr_title'"),
         ("from easybuild.tools import config", "config.update_build_option('rpath', False)", "'rpath'"),
         ("from easybuild.tools import config", "config.ConfigurationVariables()._frozen", "_frozen"),
+        ("from easybuild.tools import config", "config.build_option('accept_eula_for').append('x')", "in place"),
         ("from easybuild.tools import config", "config.install_path = str", "install_path"),
         ("from easybuild.tools.run import run_shell_cmd", "run_shell_cmd('true', qa_patterns=[])", "qa_patterns"),
         ("from easybuild.tools.run import run_shell_cmd", "run_shell_cmd('true').out_file", "out_file"),

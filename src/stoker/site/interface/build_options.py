@@ -12,13 +12,14 @@ _SETTINGS = """add_system_to_minimal_toolchains amdgcn_capabilities cuda_compute
     ignore_test_failure keep_debug_symbols keep_going lib64_lib_symlink lib_lib64_symlink map_toolchains
     minimal_toolchains module_only module_search_path_headers read_only_installdir rpath rpath_filter sanity_check_only
     search_path_cpp_headers search_path_linker set_default_module set_gid_bit skip skip_sanity_check sticky_bit
-    strict_rpath_sanity_check sysroot update_modules_tool_cache use_existing_modules"""
+    strict_rpath_sanity_check suffix_modules_path sysroot update_modules_tool_cache use_existing_modules
+    module_extensions modules_footer modules_header"""
 _SWITCHES = """allow_modules_tool_mismatch debug debug_lmod experimental extended_dry_run force ignore_checksums
     ignore_index ignore_locks logtostdout parallel_extensions_install silence_hook_trigger skip_extensions
     skip_test_cases terse"""
 _TEXTS = "from_commit github_org github_user mpi_cmd_template software_commit stop subdir_user_modules zip_logs"
 
-# These have no setting of the same meaning, so only a word to `stoker eb` moves them from their defaults.
+# Most of these have no setting, so that only a word to `stoker eb` moves them from their defaults.
 _AS_SAID: dict[str, Any] = {
     **dict.fromkeys(_SWITCHES.split(), False),
     **dict.fromkeys(_TEXTS.split()),
@@ -26,7 +27,6 @@ _AS_SAID: dict[str, Any] = {
     "job_max_walltime": 24,
     "max_parallel": 16,
     "strict": "warn",
-    "suffix_modules_path": "all",
 }
 _NUMBERS = ("job_cores", "job_max_walltime", "max_parallel", "parallel")
 _DERIVED: dict[str, Callable[[Settings], Any]] = {
@@ -38,9 +38,11 @@ _DERIVED: dict[str, Callable[[Settings], Any]] = {
     "hide_deps": lambda settings: _said_list(settings, "hide_deps", settings.hide_deps),
     "hide_toolchains": lambda settings: _said_list(settings, "hide_toolchains", ()),
     "job_cores": lambda settings: settings.job_cores or None,
+    "mod_depends_on": lambda settings: settings.module_depends_on,
     "optarch": lambda settings: _optarch(_said(settings, "optarch", settings.optarch or None)),
     "parallel": lambda settings: _said(settings, "parallel", None),
     "rebuild": lambda settings: _said(settings, "rebuild", settings.rebuild and not _implies_rebuild(settings)),
+    "recursive_mod_unload": lambda settings: settings.recursive_module_unload,
     "robot_path": lambda settings: [str(folder) for folder in settings.recipes],
     "rpath_override_dirs": lambda settings: ":".join(map(str, settings.rpath_override_dirs)) or None,
     "skip_test_step": lambda settings: settings.skip_tests,
@@ -57,7 +59,8 @@ def option_value(key: str, settings: Settings | None) -> Any:
     elif key in _SETTINGS.split():
         return _in_easybuilds_form(getattr(settings, key))
     elif key in _AS_SAID:
-        return _said(settings, key, getattr(settings, key, None) or _AS_SAID[key])
+        own = _in_easybuilds_form(getattr(settings, key, None))
+        return _said(settings, key, own or _AS_SAID[key])
     raise not_offered(f"build option {key!r}")
 
 

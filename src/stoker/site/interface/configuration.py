@@ -1,11 +1,11 @@
 """The settings, under EasyBuild's names and in its forms."""
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from stoker.site.interface.build_options import option_value
 from stoker.site.interface.errors import EasyBuildError, not_offered
+from stoker.site.interface.lending import lend
 from stoker.site.interface.session import current
 
 
@@ -18,7 +18,7 @@ def option_now(key: str) -> Any:
 def build_option(key: str, *, default: object = None) -> Any:
     """`default` is for options that EasyBuild itself lacks, which can't be told from those that only stoker lacks."""
     value = current().options_read[key] = option_now(key)
-    return copy.deepcopy(value)
+    return lend(f"build option {key!r}", value)
 
 
 def update_build_option(key: str, value: object) -> Any:
@@ -65,7 +65,7 @@ def get_modules_tool() -> str:
 
 
 def get_module_naming_scheme() -> str:
-    return getattr(current().needs_settings("get_module_naming_scheme"), "module_naming_scheme", "EasyBuildMNS")
+    return current().needs_settings("get_module_naming_scheme").module_naming_scheme or "EasyBuildMNS"
 
 
 class ConfigurationVariables:

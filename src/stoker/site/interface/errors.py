@@ -12,7 +12,8 @@ from stoker.errors import StokerError
 
 Place = tuple[str | None, int | None]
 
-_NOT_THE_SITES = (os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + "/", os.path.dirname(os.__file__) + "/")
+_STOKER = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + "/"
+_PYTHON = os.path.dirname(os.__file__) + "/"
 
 
 class EasyBuildError(Exception):
@@ -46,8 +47,12 @@ raised: list[NotOffered] = []
 
 
 def not_offered(what: str) -> NotOffered:
-    raised.append(NotOffered(what, _first_of_site(traceback.walk_stack(sys._getframe()))))
+    raised.append(NotOffered(what, place_now()))
     return raised[-1]
+
+
+def place_now() -> Place:
+    return _first_of_site(traceback.walk_stack(sys._getframe()))
 
 
 def place_of(error: BaseException) -> Place:
@@ -61,7 +66,12 @@ def place_of(error: BaseException) -> Place:
 
 def _first_of_site(frames: Iterable[tuple[FrameType, int]]) -> Place:
     places = ((frame.f_code.co_filename, line) for frame, line in frames)
-    return next(((file, line) for file, line in places if not file.startswith(("<", *_NOT_THE_SITES))), (None, None))
+    return next(((file, line) for file, line in places if _is_the_sites(file)), (None, None))
+
+
+def _is_the_sites(file: str) -> bool:
+    """Its hooks may be installed as a package, below Python's own folder."""
+    return not file.startswith(("<", _STOKER)) and ("-packages/" in file or not file.startswith(_PYTHON))
 
 
 @contextmanager

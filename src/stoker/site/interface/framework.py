@@ -33,6 +33,11 @@ def get_toolchain_hierarchy(parent_toolchain: Mapping[str, str]) -> list[dict[st
     return [{"name": name, "version": version} for name, version in levels]
 
 
+def letter_dir_for(name: str) -> str:
+    letter = name.lower()[0]
+    return letter if letter == "*" or "a" <= letter <= "z" else "0"
+
+
 def nub(list_: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(list_))
 

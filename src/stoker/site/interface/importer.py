@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from stoker.site.interface import errors, names, session
+from stoker.site.interface import errors, lending, names, session
 from stoker.site.interface.errors import NotOffered, UnofferedUse, not_offered
 from stoker.site.interface.names import offer
 from stoker.site.interface.rehearsal import CHANGING, is_rehearsal, unless_rehearsing
@@ -34,6 +34,8 @@ class _OfferedModule(ModuleType):
             if name == "__all__" or not is_plain_import():
                 raise not_offered(whole.replace("__all__", "*")) from None
             return stand_in(whole)
+        if isinstance(value, list | dict):
+            return lending.lend(whole, value)
         self.__dict__[name] = _minding_arguments(value, name) if isinstance(value, FunctionType) else value
         return self.__dict__[name]
 
@@ -114,7 +116,10 @@ def serving(served: SiteSession) -> Iterator[None]:
     session.active.append(served)
     try:
         with _importable():
-            yield
+            try:
+                yield
+            finally:
+                lending.note_changes()
     except (Exception, NotOffered, SystemExit):
         if len(errors.raised) == earlier:
             raise

@@ -6,12 +6,21 @@ from typing import Any
 _STEPS = """build cleanup configure extensions extract fetch install module package patch permissions postiter postproc
     prepare ready sanitycheck test testcases"""
 _EVENTS = "start parse build_and_install_loop easyblock single_extension module_write end cancel crash fail"
+_FAMILIES = {
+    "CLANG": ("compiler.clang", "Clang"),
+    "GCC": ("compiler.gcc", "GCC"),
+    "INTELCOMP": ("compiler.inteliccifort", "Intel"),
+    "SYSTEM": ("compiler.systemcompiler", "SYSTEM"),
+    "INTELMPI": ("mpi.intelmpi", "IntelMPI"),
+    "MPICH": ("mpi.mpich", "MPICH"),
+    "OPENMPI": ("mpi.openmpi", "OpenMPI"),
+}
 
 # EasyBuild's module, then the file here that has the names.
 _HOMES: dict[str, dict[str, str]] = {
     "base.fancylogger": {"log": "getLogger=get_logger"},
     "framework.easyconfig.constants": {"framework": "EASYCONFIG_CONSTANTS EXTERNAL_MODULE_MARKER"},
-    "framework.easyconfig.easyconfig": {"framework": "get_toolchain_hierarchy"},
+    "framework.easyconfig.easyconfig": {"framework": "get_toolchain_hierarchy letter_dir_for"},
     "tools": {"versions": "LooseVersion"},
     "tools.build_log": {"errors": "EasyBuildError", "log": "print_msg print_warning"},
     "tools.config": {
@@ -54,6 +63,11 @@ _WHERE = {
 }
 _VALUES: dict[str, dict[str, Any]] = {
     "easybuild.tools.config": {"ERROR": "error", "IGNORE": "ignore", "WARN": "warn"},
+    "easybuild.framework.easyconfig.format.format": {
+        "DEPENDENCY_PARAMETERS": ["builddependencies", "dependencies", "hiddendependencies", "source_deps"]
+    },
+    "easybuild.tools.toolchain": {name: family for name, (_, family) in _FAMILIES.items()},
+    **{f"easybuild.toolchains.{home}": {f"TC_CONSTANT_{name}": family} for name, (home, family) in _FAMILIES.items()},
     "easybuild.tools.hooks": {
         **{f"{step.upper()}_STEP": step for step in _STEPS.split()},
         **{event.upper(): event for event in _EVENTS.split()},

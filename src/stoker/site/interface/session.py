@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from stoker.recipe.model import Recipe
 from stoker.settings import Settings
 from stoker.site.interface.errors import not_offered
 
@@ -24,6 +25,7 @@ class SiteSession:
     say: Callable[[str, bool], None] = _print  # the text as EasyBuild prints it, and whether it is for stderr
     log: Callable[[str], None] = _ignore
     hierarchy: Callable[[str, str], Sequence[tuple[str, str]]] | None = None  # of a toolchain, lowest first
+    recipe_of: Callable[[str], Recipe | None] | None = None  # a module, as `parse_hook` leaves it
     set_option: Callable[[str, Any], None] | None = None  # makes a changed build option count
     command_hook: Callable[..., Any] = _ignore  # "pre" or "post", then the arguments of that run_shell_cmd hook
     options: Mapping[str, Any] = field(default_factory=dict)  # build options besides, or instead of, the settings'
