@@ -151,7 +151,11 @@ class RunHooks:
         return Facts(ec=view, spec=recipe.path, full_mod_name=module.path, short_mod_name=module.name, hidden=hidden)
 
     def _session(self) -> SiteSession:
-        return SiteSession(self.settings, hierarchy=self._hierarchy)
+        return SiteSession(self.settings, hierarchy=self._hierarchy, recipe_of=self._recipe_of)
+
+    def _recipe_of(self, module: str) -> Recipe | None:
+        recipe = self.recipes.find(module) if self.recipes else None
+        return recipe and self.parsed(recipe)
 
     def _hierarchy(self, name: str, version: str) -> list[tuple[str, str]]:
         if self.recipes is None:

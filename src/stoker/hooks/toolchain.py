@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stoker.hooks.view import View
+from stoker.hooks.view import Facts, View
 from stoker.site.interface.errors import not_offered
+from stoker.site.interface.session import current
 from stoker.toolchains.options import known_options
 from stoker.toolchains.table import NATIVE
 from stoker.toolchains.toolset import Toolset
@@ -36,6 +37,22 @@ class ToolchainView(View):
     def options(self) -> "OptionsView":
         self._toolset()
         return OptionsView(known_options(self.name), self._chosen())
+
+    @property
+    def tcdeps(self) -> list[Facts]:
+        """What the toolchain's own recipe depends on."""
+        if self.is_system_toolchain():
+            return []
+        session = current()
+        recipe = session.recipe_of(f"{self.name}/{self.version}") if session.recipe_of else None
+        filtered = session.needs_settings("toolchain.tcdeps").filter_deps
+        kept = (
+            [each for each in recipe.dependencies if not (each.build_only or each.name in filtered)] if recipe else []
+        )
+        ranged = {entry.partition("=")[0] for entry in filtered}
+        if recipe is None or any(each.external_module or each.name in ranged for each in kept):
+            raise not_offered(f"toolchain.tcdeps for {self.name}/{self.version}")
+        return [Facts(name=each.name, version=each.version, versionsuffix=each.versionsuffix) for each in kept]
 
     def is_system_toolchain(self) -> bool:
         return self.name == "system"

@@ -32,6 +32,8 @@ from stoker.lifecycle.registry import obstacle_for
 from stoker.lifecycle.site import defaults_of
 from stoker.plan.site_code import idle_hooks
 from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.model import Recipe
+from stoker.recipe.reading.reader import with_parameters
 from stoker.site.interface.commands import RunShellCmdResult
 from stoker.site.interface.errors import UnofferedUse
 from stoker.site.interface.session import SiteSession
@@ -73,7 +75,7 @@ class StepHooks:
         recipe = self._index.load(self.context.spec.recipe.path)
         view = RecipeView(recipe, recipe.package, defaults_of, self._file.own_attributes, self._notes_of(None)[1])
         before = dict(os.environ)
-        self._file.call(names.PARSE, SiteSession(self.context.settings, hierarchy=self._hierarchy), view)
+        self._file.call(names.PARSE, self._session(), view)
         self._variables |= changes(before, dict(os.environ))
 
     @cached_property
@@ -82,6 +84,16 @@ class StepHooks:
 
     def _hierarchy(self, name: str, version: str) -> list[tuple[str, str]]:
         return toolchains_up_to(self._index, name, version)
+
+    def _session(self, **more: Any) -> SiteSession:
+        return SiteSession(self.context.settings, hierarchy=self._hierarchy, recipe_of=self._recipe_of, **more)
+
+    def _recipe_of(self, module: str) -> Recipe | None:
+        if (recipe := self._index.find(module)) is None:
+            return None
+        view = RecipeView(recipe, recipe.package, defaults_of, self._file.own_attributes)
+        self._file.call(names.PARSE, self._session(say=lambda *_: None), view)
+        return with_parameters(recipe, parameters_in(view))
 
     def has(self, name: str) -> bool:
         return name in self._file.hooks and name not in self._idle
@@ -147,7 +159,7 @@ class StepHooks:
 
         def plain_session() -> SiteSession:
             options = self.options.values | effects.options
-            return SiteSession(self.context.settings, say=say, log=log, options=options, set_option=set_option)
+            return self._session(say=say, log=log, options=options, set_option=set_option)
 
         def set_option(key: str, value: Any) -> None:
             effects.options[key] = checked(key, value, builder, self.context.settings)
