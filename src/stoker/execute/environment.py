@@ -8,11 +8,14 @@ from functools import cache, cached_property
 from itertools import zip_longest
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from stoker.builders.context import Loaded
 from stoker.modules.environment import load_order
 from stoker.modules.model import Module, SetVariable, variable_suffix
 from stoker.modules.session import Session
 from stoker.plan.model import Spec
+from stoker.store.commit.module_form import style_of
 from stoker.store.prefix import Store
 from stoker.store.upstream import Layers
 
@@ -107,7 +110,13 @@ class Catalogue:
         return Session(env, self.module, folders, runs_code=self.runs_code)
 
     def _as_written(self, module: Module) -> Module:
-        return module.written_in(self.store.settings.module_syntax)
+        """With the site's header and footer, so that a fault in them fails the build and not each later load."""
+        settings = self.store.settings
+        if settings.modules_header or settings.modules_footer:
+            style = style_of(settings)
+            lua, tcl = ("\n".join((style.header, own, style.footer)) for own in (module.lua_footer, module.tcl_footer))
+            module = replace(module, lua_footer=lua, tcl_footer=tcl)
+        return module.written_in(settings.module_syntax)
 
     def build_environment(self, spec: Spec, clean: Mapping[str, str]) -> dict[str, str]:
         if spec.support.kind != "native":  # `eb` loads the dependencies itself

@@ -161,6 +161,13 @@ def test_options_for_all_module_files(eb, site):
     assert "low=." in with_lmod([tree], script)
 
 
+def test_a_header_that_no_module_tool_can_run_fails_the_build(site):
+    (site.root / "header").write_text("# meant for Tcl\nset a 1\n")
+    site.build(site.script("one"), "--modules-header", site.root / "header", status=1)
+    assert not tree_of(site)
+    site.build("one-1.0.eb", "--modules-header", site.root / "header", "--module-syntax=Tcl")
+
+
 def test_lmod_swaps_a_compiler_with_what_it_built(site):
     for version in ("12.3.0", "13.2.0"):
         recipe(site, "GCCcore", version, moduleclass="compiler")
@@ -299,6 +306,7 @@ def test_a_sites_own_scheme(eb, site, scheme, path, loads):
     assert tree_of(site)[path] == (loads, [])
     assert os.listdir(site.prefix / "modules") == ["all"]
     assert "No missing modules!" in eb(app, *words, "-M").lines
+    assert f"\t{scheme}" in eb(*words, "--avail-module-naming-schemes").lines
     assert succeeds(site, "run", *words, APP, "--", "printenv", "EBROOTZLIB") == f"{site.prefix}/software/{ZLIB}\n"
     assert "would replace" in site.build("GCCcore-12.3.0.eb", "--module-naming-scheme=EasyBuildMNS", status=2).stderr
     assert "GCC/12.3.0 loads" in site.stoker("remove", *words, ZLIB).stderr
