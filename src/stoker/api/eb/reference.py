@@ -12,6 +12,7 @@ from stoker.recipe import easyblocks, parameters
 from stoker.recipe.language import constants
 from stoker.recipe.reading.template_checks import KNOWN
 from stoker.settings import Settings
+from stoker.site.naming.files import defined_schemes
 from stoker.toolchains.options import known_options
 from stoker.toolchains.site import read_toolchains
 from stoker.toolchains.table import NATIVE, SUBTOOLCHAINS
@@ -94,6 +95,11 @@ def _last_log(configuration: Configuration, settings: Settings) -> Lines:
     yield str(max(logs, key=lambda log: log.stat().st_mtime_ns, default="(none)"))
 
 
+def _naming_schemes(configuration: Configuration, settings: Settings) -> Lines:
+    names = {*SCHEMES, *defined_schemes(settings.include_module_naming_schemes)}
+    return _titled("List of supported module naming schemes", sorted(names), "\t")
+
+
 def _fixed(title: str, items: Callable[[], Iterable[object]], indent: str = "\t") -> Callable[..., Lines]:
     return lambda configuration, settings: _titled(title, items(), indent)
 
@@ -117,7 +123,7 @@ ANSWERS: dict[str, Callable[[Configuration, Settings], Lines]] = {
     "avail-easyconfig-templates": _fixed("Templates", lambda: (f"%({name})s" for name in sorted(KNOWN))),
     "avail-hooks": _hooks,
     "avail-job-backends": _fixed("List of supported job backends", lambda: ["Slurm"]),
-    "avail-module-naming-schemes": _fixed("List of supported module naming schemes", lambda: SCHEMES),
+    "avail-module-naming-schemes": _naming_schemes,
     "avail-modules-tools": _fixed("List of supported modules tools", lambda: CHOICES["modules-tool"]),
     "avail-repositories": _fixed("All available repository types", lambda: ["FileRepository"], "  * "),
     "avail-toolchain-opts": _toolchain_options,
