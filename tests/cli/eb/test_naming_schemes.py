@@ -219,6 +219,19 @@ def test_a_cache_entry_gets_the_module_of_the_scheme_in_use(small):
     assert tree_of(small) == {"GCCcore/12.3.0": ([], []), ZLIB: (["GCCcore/12.3.0"], [])}
 
 
+def test_a_module_that_a_hook_wrote_is_restored_only_under_its_scheme(site):
+    stack(site)
+    (site.root / "hooks.py").write_text("def module_write_hook(self, path, text):\n    return text + '-- seen\\n'\n")
+    words = ["GCCcore-12.3.0.eb", "--hooks", site.root / "hooks.py", "--cache", site.root / "cache"]
+    site.build(*words[:3], HMNS)
+    succeeds(site, "cache", "push", *words[3:])
+    shutil.rmtree(site.prefix)
+    assert set(site.states(*words, HMNS).values()) == {"cached"}
+    shutil.rmtree(site.prefix)
+    assert "another naming scheme" in site.build(*words).output
+    assert tree_of(site) == {"GCCcore/12.3.0": ([], [])}
+
+
 def test_building_on_an_upstream_hierarchy(small):
     user = Site(small.root / "user")
     user.recipes = small.recipes

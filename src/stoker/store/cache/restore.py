@@ -82,8 +82,8 @@ class BinaryCache:
         )
         if text and text.startswith(b"#%Module") != (file_suffix(self._settings.module_syntax) == ""):
             raise CacheError("the cache entry's module file is eb's, and in the other syntax")
-        if manifest.builder == "eb" and manifest.module_form != form_of(self._settings, scheme_of(self._settings)):
-            raise CacheError("the cache entry's module file is eb's, and for another naming scheme or other options")
+        if text and manifest.module_form != form_of(self._settings, scheme_of(self._settings)):
+            raise CacheError("the cache entry's module file is ready-made, for another naming scheme or other options")
         relocation = Relocation(record.folders, folders_of(self._settings))
         if relocation.is_needed:
             if not manifest.has_full_key:  # whoever pushed it may not have looked into compressed files
