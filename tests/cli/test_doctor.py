@@ -24,7 +24,7 @@ def test_each_fault_comes_with_advice(stoker, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     (tmp_path / "gcc").symlink_to("/bin/false")
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("EASYBUILD_MODULE_NAMING_SCHEME", "HierarchicalMNS")
+    monkeypatch.setenv("EASYBUILD_IGNORE_CHECKSUMS", "1")
     words = ["--prefix", tmp_path / "file", "--build-dir", tmp_path / "a b", "--keep-env", "PATH", "--backend", "slurm"]
     done = stoker(
         "doctor", *words, "-j9999", "--json", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
