@@ -16,6 +16,7 @@ from stoker.store.module_tree import ModuleTree
 from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
 from stoker.store.schemes.choice import scheme_in
+from stoker.store.schemes.levels import OPENED_LEVELS
 from stoker.store.schemes.renamed import RenamingScheme
 from stoker.store.schemes.scanned import ScannedScheme
 from stoker.system.atomic import replace_file
@@ -61,6 +62,51 @@ def out_of_sight(plan: Plan) -> Iterator[InputError]:
                 file=spec.recipe.path,
                 hint="add that one's toolchain to the dependencies",
             )
+
+
+def shutting_a_level(plan: Plan, settings: Settings) -> Iterator[InputError]:
+    """A compiler or an MPI library that has another class now, or lacks one of --moduleclasses."""
+    opened = {level for spec in plan.steps if spec.placement for level in spec.placement.opens}
+    store = Store(settings)
+    for spec in plan.steps if store.levels else ():
+        is_asked_for = settings.rebuild and spec.requested
+        if not (store.levels and spec.to_build) or is_asked_for or spec.mode == "sanity-check-only":
+            continue
+        for level in store.levels.opens(spec.module):
+            if level.startswith(OPENED_LEVELS) and level not in opened and any(store.tree.root.glob(f"{level}/*/*")):
+                yield InputError(
+                    f"{spec.module} would no longer open {level}, so the modules there could not be loaded",
+                    file=spec.recipe.path,
+                    hint="give its moduleclass and --moduleclasses as before, or name it with --rebuild",
+                )
+                break
+
+
+def dropping_what_a_level_gives(plan: Plan, settings: Settings) -> Iterator[InputError]:
+    """The modules in a level do not load what its compiler or MPI library loaded when they were written."""
+    store, steps = Store(settings), {spec.module: spec for spec in plan.steps if spec.to_build}
+    survey = None
+    for spec in steps.values() if store.levels else ():
+        if spec.mode == "sanity-check-only" or (settings.rebuild and spec.requested) or not spec.changes:
+            continue
+        from stoker.store.query.survey import Survey
+
+        survey, kept = survey or Survey(store), [spec.module]
+        for name in kept:
+            if name in steps:
+                kept += {need.module for need in steps[name].needs if not need.build_only}.difference(kept)
+            elif name in survey:
+                kept += set(survey.closure([name])).difference(kept)
+        dropped = set(survey.closure([spec.module])).difference(kept) if spec.module in survey else set()
+        for _, link in survey.all_users(spec.module) if dropped else ():
+            is_left = link.user in survey and link.user not in steps
+            if is_left and (missed := dropped.intersection(survey.left_to_its_level(link.user))):
+                yield InputError(
+                    f"{spec.module} would no longer load {min(missed)}, which {link.user} gets through it",
+                    file=spec.recipe.path,
+                    hint="name that one's recipe too, with --rebuild",
+                )
+                return
 
 
 def _sharing_a_file(steps: list[Spec], store: Store) -> Iterator[InputError]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stoker.errors import InputError, StokerError
 from stoker.execute.environment import Catalogue
-from stoker.install.placing import misplaced, out_of_sight
+from stoker.install.placing import dropping_what_a_level_gives, misplaced, out_of_sight, shutting_a_level
 from stoker.install.restriction import chosen_group
 from stoker.plan.model import Plan, Spec
 from stoker.plan.os_packages import absent_os_packages
@@ -27,6 +27,8 @@ def obstacles(plan: Plan, settings: Settings) -> Iterator[InputError]:
     yield from _foreign_groups(steps, settings)
     yield from _unusable_names(steps)
     yield from out_of_sight(plan)
+    yield from shutting_a_level(plan, settings)
+    yield from dropping_what_a_level_gives(plan, settings)
     yield from misplaced(steps, settings)
     yield from _installs_in_the_way(steps, Store(settings))
     if missing := [spec for spec in steps if spec.support.kind == "missing"]:

@@ -1,6 +1,7 @@
 """What keeps a plan from being carried out."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from stoker.errors import InputError
 from stoker.plan.catalog import RecipeFinder
@@ -40,6 +41,14 @@ def refuse_misplaced_user_modules(plan: Plan, settings: Settings) -> None:
         if spec.to_build and spec.support.kind != "native" and spec.placement and spec.placement.opens:
             cause = f"{spec.module} can't go to `eb` with both --subdir-user-modules and --suffix-modules-path"
             raise InputError(cause, file=spec.recipe.path, hint="install it with `eb` itself")
+
+
+def refuse_stand_ins_outside(sysroot: Path, plan: Plan) -> None:
+    """What is built with those would use the host's libraries after all."""
+    for spec in plan.steps if any(spec.to_build for spec in plan.steps) else ():
+        if spec.host and not Path(spec.host.path).resolve().is_relative_to(sysroot.resolve()):
+            cause = f"{spec.module} stands for the host's {spec.host.path}, which is not below --sysroot={sysroot}"
+            raise InputError(cause, hint="build it without --use-host, or leave it out with --filter-deps")
 
 
 def toolchain_faults(recipe: Recipe) -> Iterator[InputError]:

@@ -97,6 +97,15 @@ def test_a_stopped_build_is_resumed(site, stoker_eb):
     assert "does not support --stop=install" in stoker_eb(one, "--stop=install", status=2).stderr
 
 
+def test_only_what_a_stopped_build_lacked_counts_as_installed(site):
+    site.script("low")
+    one, archive = made(site, "one", dependencies=[("low", "1.0")]), site.root / "archive"
+    said = site.build(one, "--stop=build", "--recipe-archive", archive).output
+    assert "1 built, 1 stopped in" in said
+    assert "stopped   one/1.0" in said
+    assert [folder.name for folder in archive.iterdir()] == ["low"]
+
+
 def test_the_names_of_files_are_verified(eb, site):
     one = site.script("one")
     eb(one, "-D", "--verify-easyconfig-filenames")

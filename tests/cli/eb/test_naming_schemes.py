@@ -211,6 +211,38 @@ def test_a_module_that_could_not_load_its_dependency_is_refused(small):
     small.build(recipe(small, "odd", "1", needs=f"{CORE}, {zlib}"))
 
 
+@pytest.mark.parametrize("scheme", ["HierarchicalMNS", "CategorizedModuleNamingScheme"])
+def test_a_dependency_that_was_deleted_by_hand_is_missed(site, scheme):
+    stack(site)
+    site.build(recipe(site, "top", "1", CORE, needs="('zlib', '1')"), f"--module-naming-scheme={scheme}")
+    shutil.rmtree(site.prefix / "software/zlib")
+    shutil.rmtree(next((site.prefix / "modules/all").rglob("zlib")))
+    assert f"it needs {ZLIB}, which is not installed" in site.stoker("verify").stdout
+    (file,) = (site.prefix / "modules/all").rglob("top/*.lua")
+    file.write_text(re.sub("depends_on.*zlib.*", "", file.read_text()))
+    assert "it needs" not in site.stoker("verify").stdout
+
+
+def test_a_level_is_shut_only_on_request_and_then_it_shows(small):
+    core = recipe(small, *CORE, moduleclass="tools")
+    assert "would no longer open Compiler/GCCcore/12.3.0" in small.build(core, status=2).stderr
+    succeeds(small, "verify")
+    small.build(core, "--rebuild")
+    for command in ("verify", "list"):
+        assert "no module opens Compiler/GCCcore/12.3.0" in small.stoker(command).stdout
+
+
+def test_a_dependency_that_the_level_loads_is_not_taken_away(small):
+    small.build(recipe(small, "top", "1", GCC, needs="('zlib', '1')"))
+    gcc = recipe(small, *GCC, moduleclass="compiler", needs=str(CORE))
+    assert f"no longer load {ZLIB}, which top/1-GCC-12.3.0 gets" in small.build(gcc, status=2).stderr
+    small.build(gcc, "--rebuild")
+    assert f"it needs {ZLIB}, which GCC/12.3.0 no longer loads" in small.stoker("verify").stdout
+    assert "top/1-GCC-12.3.0 loads" in small.stoker("remove", ZLIB).stderr
+    small.build("top-1-GCC-12.3.0.eb", "--module-only", "--rebuild")
+    succeeds(small, "verify")
+
+
 def test_a_cache_entry_gets_the_module_of_the_scheme_in_use(small):
     cache = small.root / "cache"
     succeeds(small, "cache", "push", "--cache", cache)
@@ -295,6 +327,14 @@ class Escaping(Small):
 class Curious(Small):
     def det_full_module_name(self, ec):
         return ec.toolchain.mpi_family()
+
+class Open(HierarchicalMNS):
+    def det_init_modulepaths(self, ec):
+        return super().det_init_modulepaths(ec) + ['Compiler/GCCcore/12.3.0']
+
+class Private(HierarchicalMNS):
+    def det_user_modpath_extensions(self, ec):
+        return ['own/' + path for path in super().det_user_modpath_extensions(ec)]
 """,
 }
 
@@ -332,3 +372,11 @@ def test_a_sites_own_scheme(eb, site, scheme, path, loads):
 def test_a_sites_scheme_that_cannot_be_followed_is_refused(site, scheme, said):
     assert said in site.build(site.script("one"), *own_scheme(site, scheme), status=2).stderr
     assert not tree_of(site)
+
+
+def test_levels_that_stoker_would_not_follow_are_refused(site):
+    core = recipe(site, *CORE, moduleclass="compiler")
+    assert "det_init_modulepaths" in site.build(core, *own_scheme(site, "Open"), status=2).stderr
+    words = own_scheme(site, "Private")
+    assert "det_user_modpath_extensions" in site.build(core, *words, "--subdir-user-modules=my", status=2).stderr
+    site.build(core, *words)

@@ -168,3 +168,18 @@ def test_a_compiler_opens_the_users_own_modules(eb, site, syntax):
 def test_cmake_is_told_of_the_sysroot(site):
     one = site.recipe("one", easyblock="CMakeMake", files={"CMakeLists.txt": ""})
     assert f"-DCMAKE_SYSROOT={site.root} -DCMAKE_C_COMPILER=" in site.build(one, "-n", f"--sysroot={site.root}").stdout
+
+
+def test_the_users_own_modules_are_not_divided_by_class(eb, site):
+    core = site.script("GCCcore", moduleclass="compiler")
+    eb(core, "--module-naming-scheme=CategorizedHMNS", "--subdir-user-modules=mine")
+    text = (site.prefix / "modules/all/Core/compiler/GCCcore/1.0.lua").read_text()
+    assert set(re.findall(r'Compiler/GCCcore/1.0([^"]*)"', "".join(re.findall(".*HOME.*", text)))) == {""}
+
+
+def test_a_stand_in_outside_the_sysroot_is_refused(site):
+    site.script("Perl")
+    app = site.script("app", needs=["Perl"])
+    assert "not below --sysroot" in site.build(app, "--use-host=Perl", f"--sysroot={site.root}", status=2).stderr
+    site.build(app, "--use-host=Perl", "--sysroot=/")
+    assert "not below --sysroot" in site.build(app, f"--sysroot={site.root}", status=2).stderr

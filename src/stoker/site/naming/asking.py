@@ -24,6 +24,7 @@ _PLAIN_PATH = re.compile(r"[^/.\s][^/\s]*(/[^/.\s][^/\s]*)*")
 class SiteNaming:
     def __init__(self, name: str, settings: Settings) -> None:
         self._name = name
+        self._has_user_modules = bool(settings.subdir_user_modules)
         self._session = SiteSession(settings)
         self._texts = scheme_files(settings.include_module_naming_schemes)
         self._file = defined_schemes(settings.include_module_naming_schemes)[name]
@@ -40,6 +41,8 @@ class SiteNaming:
             level = scheme.det_module_subdir(ec) or ""
             opens, links = tuple(scheme.det_modpath_extensions(ec)), list(scheme.det_module_symlink_paths(ec))
             expands = scheme.expand_toolchain_load(ec=ec) and not recipe.toolchain.is_system
+            at_the_start = set(map(os.path.normpath, scheme.det_init_modulepaths(ec))) if opens else set()
+            for_users = tuple(scheme.det_user_modpath_extensions(ec)) if self._has_user_modules else opens
         for path in (whole, name, *filter(None, [level]), *opens):
             if not (isinstance(path, str) and _PLAIN_PATH.fullmatch(path.removesuffix("/"))):
                 raise self._fault(recipe, f"the path {path!r}, which is not a plain relative one")
@@ -47,6 +50,11 @@ class SiteNaming:
             raise self._fault(recipe, f"the module {whole!r}, which is not its folder {level!r} and a NAME/VERSION")
         if links not in ([], [ec["moduleclass"]]):
             raise self._fault(recipe, f"links in {links}, and stoker makes them only in the folder of its class")
+        if both := sorted(at_the_start.intersection(map(os.path.normpath, opens))):
+            raise self._fault(recipe, f"the level {both[0]} to open, which det_init_modulepaths has open already")
+        if for_users != opens:
+            what = "other levels in det_user_modpath_extensions than in det_modpath_extensions"
+            raise self._fault(recipe, f"{what}, and stoker can't do that for --subdir-user-modules")
         toolchain = f"{recipe.toolchain.name}/{recipe.toolchain.version}" if expands else ""
         return Placement(level.removesuffix("/"), name, tuple(map(os.path.normpath, opens)), toolchain, bool(links))
 

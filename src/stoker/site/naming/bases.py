@@ -96,6 +96,12 @@ class ModuleNamingScheme:
     def det_modpath_extensions(self, ec: NamedRecipe) -> list[str]:
         return []
 
+    def det_user_modpath_extensions(self, ec: NamedRecipe) -> list[str]:
+        return self.det_modpath_extensions(ec)
+
+    def det_init_modulepaths(self, ec: NamedRecipe) -> list[str]:
+        return []
+
     def expand_toolchain_load(self, ec: NamedRecipe | None = None) -> bool:
         return False
 
@@ -134,6 +140,9 @@ class HierarchicalMNS(ModuleNamingScheme):
     def det_modpath_extensions(self, ec: NamedRecipe) -> list[str]:
         return ec.in_hierarchy.opens()
 
+    def det_init_modulepaths(self, ec: NamedRecipe) -> list[str]:
+        return ["Core"]
+
     def expand_toolchain_load(self, ec: NamedRecipe | None = None) -> bool:
         return True
 
@@ -144,6 +153,12 @@ class CategorizedHMNS(HierarchicalMNS):
 
     def det_modpath_extensions(self, ec: NamedRecipe) -> list[str]:
         return [f"{level}/{each}" for level in ec.in_hierarchy.opens() for each in ec.in_hierarchy.classes]
+
+    def det_user_modpath_extensions(self, ec: NamedRecipe) -> list[str]:
+        return ec.in_hierarchy.opens()
+
+    def det_init_modulepaths(self, ec: NamedRecipe) -> list[str]:
+        return [f"Core/{each}" for each in ec.in_hierarchy.classes]
 
 
 class MigrateFromEBToHMNS(HierarchicalMNS):

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from stoker.modules.model import Module
 from stoker.modules.render import render
-from stoker.naming import PackageId, Placement, visible_name
+from stoker.naming import CATEGORIZED_HIERARCHY, PackageId, Placement, visible_name
+from stoker.site.naming import is_the_sites
 from stoker.store.commit.module_form import style_of
 from stoker.store.prefix import Store
 from stoker.store.upstream import Layers
@@ -55,10 +56,17 @@ def _as_placed(store: Store, module: Module) -> Module:
         opens=tuple(str(store.tree.root / level) for level in placement.opens),
         opens_for_users=tuple(
             (variable, os.path.join(settings.subdir_user_modules, settings.suffix_modules_path, level))
-            for level in (placement.opens if settings.subdir_user_modules else ())
+            for level in (_users_levels(store, placement) if settings.subdir_user_modules else ())
             for variable in settings.envvars_user_modules
         ),
     )
+
+
+def _users_levels(store: Store, placement: Placement) -> list[str]:
+    """Users do not divide theirs by class."""
+    name = store.scheme.easybuild_name
+    by_class = name == CATEGORIZED_HIERARCHY and not is_the_sites(name, store.settings)
+    return list(dict.fromkeys(os.path.dirname(level) if by_class else level for level in placement.opens))
 
 
 def _loads_at(store: Store, module: Module, placement: Placement) -> list[str]:

@@ -33,6 +33,7 @@ class Breakage:
         self._thorough = thorough
         self._loaded = cache(self._find_loaded)
         self._losses: dict[str, float] = {}
+        self._installed_at = cache(lambda module: installed_at(survey.store.install_dir(module)))
         self._symbols = cache(read_symbols)
 
     def problems(self, module: str) -> list[str]:
@@ -42,7 +43,22 @@ class Breakage:
         if member.manifest and member.manifest.host and not os.path.exists(program := member.manifest.host.path):
             return [f"it stands for the host's {program}, which is gone"]
         losses = (list(self._unmet(module)) or self._on_record(module)) if self._is_in_doubt(module) else []
-        return [*self._absent(module), *(f"its {file} needs {wanted}, which is gone" for file, wanted in losses)]
+        gone = (f"its {file} needs {wanted}, which is gone" for file, wanted in losses)
+        return [*self._absent(module), *self._let_down_by_its_level(module), *gone]
+
+    def _let_down_by_its_level(self, module: str) -> Iterator[str]:
+        survey, manifest = self._survey, self._survey.member(module).manifest
+        levels = survey.layers.levels if manifest and survey.store.levels else None
+        if not (manifest and levels and (placement := levels.placement(module))):
+            return
+        if levels.is_shut(placement.level):
+            yield f"it can't be loaded, as no module opens {placement.level}"
+        elif (opener := levels.opener(placement.level)) and opener in survey:
+            given, when = survey.closure([opener]), self._installed_at
+            is_outdated = max(map(when, given)) > when(module)  # or else a hook left the load out
+            for name in survey.left_to_its_level(module) if is_outdated else ():
+                if name in survey and name not in given:
+                    yield f"it needs {name}, which {opener} no longer loads"
 
     def _on_record(self, module: str) -> list[tuple[str, str]]:
         """What the rebuilds of its dependencies found. Finding that again would take too long."""

@@ -14,13 +14,15 @@ from msgspec.structs import replace
 from stoker.errors import InputError, did_you_mean
 from stoker.naming import PackageId, visible_name
 from stoker.plan.keys import upstreams_in
+from stoker.plan.model import Need
 from stoker.store.formats import DamagedError
-from stoker.store.layout import MANIFEST, RECORDS
+from stoker.store.layout import MANIFEST, MODULE_COPY, RECORDS
 from stoker.store.manifest import Manifest
 from stoker.store.module_tree import ModuleTree
 from stoker.store.prefix import Store, is_by_easybuild
 from stoker.store.query.mentions.meaning import Meanings
 from stoker.store.query.reliances import Reason, Reliance, needs_of_file, needs_of_other_file, other_files
+from stoker.store.schemes.glance import Glance
 from stoker.store.upstream import Layers
 from stoker.system.files import read_if_there
 
@@ -115,6 +117,19 @@ class Survey:
         words = set(_FULL_NAME.findall(os.fsdecode(self._texts.get(module, b""))))
         return [name for word in words for name in self._meanings.of_full_name(word) if name != module]
 
+    def left_to_its_level(self, module: str) -> list[str]:
+        """The dependencies that its file never loaded, since its compiler or MPI library did."""
+        levels = self.layers.levels
+        if not (levels and (needs := self._loaded_needs(module)) and (outlook := levels.outlook(module)).opener):
+            return []
+        named = _packages_loaded_in(self.store.install_dir(module) / MODULE_COPY)
+        unnamed = (need.module for need in needs if not (need.is_toolchain or need.name.lower() in named))
+        return [name for name in unnamed if name not in outlook.meanings.values()]
+
+    def _loaded_needs(self, module: str) -> list[Need]:
+        manifest = self.member(module).manifest
+        return [need for need in manifest.needs if not (need.build_only or need.site_module)] if manifest else []
+
     def unreadable_files(self) -> list[str]:
         """Module files of the prefix whose needs are not known."""
         self.users("")  # reads them all
@@ -150,14 +165,22 @@ class Survey:
         elif file := self.store.tree.file(module):
             known = {need: need for need in needs}
             if levels := self.layers.levels:
-                opener, known, _ = levels.outlook(module)
+                opener, meanings, _ = levels.outlook(module)
+                known = {**self._by_short_name(module, file), **meanings}
                 if opener:
                     yield "loads", opener
+                yield from (("loads", name) for name in self.left_to_its_level(module))
             try:
                 yield from needs_of_file(file, self._meanings, str(self.store.install_dir(module)), known)
             except OSError:
                 self._unreadable.add(file)
         yield from (("built with", need) for need in needs)
+
+    def _by_short_name(self, module: str, file: str) -> dict[str, str]:
+        """What the names in its file meant when it was built. The tree can't tell of one that is gone."""
+        gone = {need.name.lower(): need.module for need in self._loaded_needs(module) if need.module not in self}
+        glance = Glance.at(file.removesuffix(".lua")) if gone else None
+        return {name: gone[_package_in(name)] for name in (glance.loads if glance else ()) if _package_in(name) in gone}
 
     def _look_at(self, module: str) -> Member:
         file = self.store.tree.file(module)
@@ -202,6 +225,14 @@ class Survey:
         near = did_you_mean(word, {*self.modules, *(PackageId.of(module).name for module in self.modules)})
         hint = near or "`stoker list` shows what is"
         raise InputError(f"{word} is not installed in {self.store.settings.prefix}", hint=hint)
+
+
+def _package_in(load_name: str) -> str:
+    return os.path.basename(os.path.dirname(load_name)).lower()
+
+
+def _packages_loaded_in(file: Path) -> set[str]:
+    return set(map(_package_in, (Glance.at(str(file)) or Glance("")).loads))
 
 
 def modules_and_installs(store: Store) -> list[str]:

@@ -13,6 +13,8 @@ from stoker.store.module_tree import ModuleTree
 from stoker.store.schemes.glance import Glance
 from stoker.store.schemes.placed import PlacedScheme
 
+OPENED_LEVELS = ("Compiler/", "MPI/")
+
 
 class Outlook(NamedTuple):
     """What one module sees."""
@@ -41,6 +43,10 @@ class Levels:
                     if glance and level in map(scheme.level_of, glance.opens) and (package := scheme.package_of(path)):
                         return self._openers.setdefault(level, str(package))
         return self._openers.get(level)
+
+    def is_shut(self, level: str) -> bool:
+        """Whether it is that of a compiler or an MPI library, and no module opens it."""
+        return level.startswith(OPENED_LEVELS) and level not in self._top_levels and not self.opener(level)
 
     def opens(self, module: str) -> list[str]:
         scheme = self._holder(module)
