@@ -76,8 +76,7 @@ def _carry_out(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Bu
         from stoker.api.running import run_graph
 
         record, status = run_graph(goal.kind, goal.title(plan), work, settings, stream)
-        if not goal.stop_before:
-            _look_after(plan, record, settings)
+        _look_after(plan, record, settings)
     return Built(plan, record, status)
 
 
@@ -135,7 +134,8 @@ def _builds(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Itera
 
 def _look_after(plan: Plan, record: RunRecord, settings: Settings) -> None:
     """On a batch system each job does this itself, as no stoker may be there at the end."""
-    installed = [spec for spec in plan.steps if spec.module in record.outcomes and record.outcomes[spec.module].ok]
+    done = {task for task, outcome in record.outcomes.items() if outcome.ok and not outcome.stopped}
+    installed = [spec for spec in plan.steps if spec.module in done]
     if installed and not backend_of(settings).is_remote:
         from stoker.install.aftercare import look_after
 

@@ -13,7 +13,7 @@ from stoker.naming import Planned, hidden_name
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
 from stoker.plan.model import Plan
-from stoker.plan.refusals import refuse_faults, refuse_misplaced_user_modules, refuse_unpinned
+from stoker.plan.refusals import refuse_faults, refuse_misplaced_user_modules, refuse_stand_ins_outside, refuse_unpinned
 from stoker.plan.resolve import resolve
 from stoker.plan.resolver import Resolver
 from stoker.plan.scope import narrowed
@@ -68,6 +68,8 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
     refuse_faults(plan, finder)
     plan = narrowed(plan, settings, Store.for_steps(settings, *plan.steps).installed)
     refuse_misplaced_user_modules(plan, settings)
+    if settings.sysroot:
+        refuse_stand_ins_outside(settings.sysroot, plan)
     if settings.enforce_checksums:
         refuse_unpinned(plan)
     return plan

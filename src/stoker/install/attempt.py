@@ -116,7 +116,7 @@ class Attempt:
         build = procedure_for(self.context, restored, self.job.hooks)
         if not self._run_phases(build.phases()):
             self._leave_scene()
-            return AttemptResult(Outcome("passed", f"stopped before {self.phase}", self.phase))
+            return AttemptResult(Outcome("passed", f"stopped before {self.phase}", self.phase, stopped=True))
         if refused := self.protection.refused_write():
             self._warn(f"{refused.cause}, and it went on without")
         elif self.isolation.user and spec.mode == "build" and not restored and lost_a_group(self.workspace.log):

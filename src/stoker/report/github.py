@@ -64,8 +64,8 @@ def _blocks(record: RunRecord, failures: Sequence[Failure]) -> Iterator[str]:
     if warnings := "\n".join(warning_lines(record)):
         yield f"<details><summary>Warnings</summary><pre>{_text(warnings)}</pre></details>"
     rows = [
-        f"<tr><td>{MARKS[outcome.state]} {record.words.get(outcome.state, outcome.state)}</td><td>{_code(task)}</td>"
-        f"<td>{duration(outcome.seconds) if outcome.state != 'skipped' else ''}</td></tr>"
+        f"<tr><td>{MARKS[outcome.state]} {record.words.get(outcome.shown_state, outcome.shown_state)}</td>"
+        f"<td>{_code(task)}</td><td>{duration(outcome.seconds) if outcome.state != 'skipped' else ''}</td></tr>"
         for task, outcome in sorted(record.outcomes.items(), key=lambda entry: STATES.index(entry[1].state))
     ]
     for start in range(0, len(rows), ROWS_PER_TABLE):

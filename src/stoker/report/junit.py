@@ -36,7 +36,7 @@ def _case(record: RunRecord, task: str) -> Element:
         return case
     case.set("time", f"{outcome.seconds:.3f}")
     notes = [f"warning: {text}" for text in outcome.warnings]
-    state = ": ".join(filter(None, [record.words.get(outcome.state, outcome.state), outcome.cause]))
+    state = ": ".join(filter(None, [record.words.get(outcome.shown_state, outcome.shown_state), outcome.cause]))
     if outcome.state == "failed":
         failure = failure_of(task, outcome)
         kind = failure.findings[0].kind if failure.findings else "unknown"

@@ -39,7 +39,9 @@ class Lines:
                 self._line("waiting", f"{task}: {text.removeprefix('waiting ')}")
             case Finished(task, outcome):
                 self.finished += 1
-                self._line(self.words.get(outcome.state, outcome.state), task + _remark(outcome), outcome.state)
+                self._line(
+                    self.words.get(outcome.shown_state, outcome.shown_state), task + _remark(outcome), outcome.state
+                )
 
 
 def _remark(outcome: Outcome) -> str:

@@ -24,7 +24,9 @@ def elapsed(record: RunRecord) -> float:
 
 
 def tally(record: RunRecord) -> str:
-    states = ", ".join(f"{count} {record.words.get(state, state)}" for state, count in counts(record).items())
+    found = Counter(outcome.shown_state for outcome in record.outcomes.values())
+    shown = (state for state in (*STATES, "stopped") if found[state])
+    states = ", ".join(f"{found[state]} {record.words.get(state, state)}" for state in shown)
     return f"{states or 'nothing to do'} in {duration(elapsed(record))}"
 
 

@@ -23,12 +23,17 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     seconds: float = 0.0
     fault: Fault | None = None
     exit_code: int | None = None  # of the command that failed
+    stopped: bool = False  # it passed as far as it was to go, and installed nothing
 
     @classmethod
     def of(cls, error: Exception, phase: str = "", **more: Any) -> "Outcome":
         """The failure that an error stands for."""
         facts = {"fault": error.fault, "exit_code": error.exit_code} if isinstance(error, StokerError) else {}
         return cls("failed", phase=phase, **{"cause": in_words(error), **facts, **more})
+
+    @property
+    def shown_state(self) -> str:
+        return "stopped" if self.stopped else self.state
 
     @property
     def ok(self) -> bool:
