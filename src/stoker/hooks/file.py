@@ -11,7 +11,8 @@ from typing import Any
 
 from stoker.errors import InputError, StokerError, did_you_mean
 from stoker.hooks import names
-from stoker.hooks.reading import leaves_state, own_attributes
+from stoker.hooks.reading import leaves_state, nodes_in, own_attributes
+from stoker.hooks.variables import VariableUse, watching
 from stoker.site.interface import importer
 from stoker.site.interface.errors import EasyBuildError, place_of
 from stoker.site.interface.session import SiteSession
@@ -31,6 +32,8 @@ class HooksFile:
 
     def __init__(self, path: Path, session: SiteSession) -> None:
         self.path = path
+        self._use = VariableUse()
+        self._files: set[str | None] = set()
         if not path.is_file():
             raise InputError("there is no such hooks file", file=path, hint="see --hooks")
         while _imported:  # so that each load begins alike, also in a forked process
@@ -41,6 +44,7 @@ class HooksFile:
         new = {name: sys.modules[name] for name in sys.modules.keys() - before if _is_the_sites(sys.modules[name])}
         _imported.update(new)
         self._modules = {name: each for name, each in new.items() if each is not module} | {"": module}
+        self._files = {each.__file__ for each in self._modules.values()}
         self.hooks: dict[str, Callable[..., Any]] = {
             name: value for name, value in vars(module).items() if name.endswith("_hook") and callable(value)
         }
@@ -53,6 +57,14 @@ class HooksFile:
             return None
         with self._running(name, session):
             return self.hooks[name](*arguments, **keywords)
+
+    def variables_used(self) -> VariableUse:
+        """Since this was last asked. Only spelled names count as written, or restoring a copy would write all."""
+        use, self._use = self._use, VariableUse()
+        if use.written:
+            spelled = {node.value for node in nodes_in(self.tree) if isinstance(node, ast.Constant)}
+            use.written = {name for name in use.written if name in spelled and not name.endswith("PATH")}
+        return use
 
     def line_of(self, name: str) -> int | None:
         code = getattr(self.hooks.get(name), "__code__", None)
@@ -97,7 +109,7 @@ class HooksFile:
 
     @contextmanager
     def _running(self, what: str, session: SiteSession) -> Iterator[None]:
-        with importer.serving(session):
+        with importer.serving(session), watching(self._use, self._files):
             try:
                 yield
             except StokerError:

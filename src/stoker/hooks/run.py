@@ -57,7 +57,8 @@ class RunHooks:
             return
         loaded = file.globals()
         file.call(names.START, self._session())
-        self.file, self.variables = file, tuple(changes(environment, dict(os.environ)))
+        written = file.variables_used().written
+        self.file, self.variables = file, tuple(sorted({*changes(environment, dict(os.environ)), *written}))
         self._keep_globals(file, loaded, names.START)
         for name in self.variables:
             if name.endswith("PATH"):  # a build's own is made up of its modules

@@ -12,11 +12,11 @@ from stoker.install.aftercare import look_after
 from stoker.install.final_keys import with_final_key
 from stoker.install.job import InstallJob, stamp, unpack_job
 from stoker.install.obstacles import second_try
+from stoker.install.procedure import is_hooked
 from stoker.install.replacement import Replacement
 from stoker.install.restriction import with_its_group
 from stoker.install.workbench import Workbench
 from stoker.phases import Phase
-from stoker.plan.ingredients import Kind
 from stoker.schedule.backends import backend_of
 from stoker.schedule.channel import unpack
 from stoker.schedule.events import Outcome
@@ -102,12 +102,12 @@ def _fill_by_building(bench: Workbench, transaction: Transaction) -> Outcome:
     if result.module is None:
         return result.outcome
     bench.link.doing(Phase.COMMIT)
-    secrets = (each.name for each in spec.ingredients if each.kind == Kind.SECRET)  # also those that hooks read
+    is_seen_by_hooks = is_hooked(spec) or bool(spec.recipe.set_by_hooks)  # which have all of the site's variables
     manifest = make_manifest(
         spec,
         result.module,
         folder,
-        replace(job.settings, keep_env=(*job.settings.keep_env, *secrets)),
+        replace(job.settings, keep_env=("*",)) if is_seen_by_hooks else job.settings,
         seconds=time.monotonic() - bench.started,
         tests=result.outcome.tests,
         warnings=result.outcome.warnings,

@@ -1,6 +1,7 @@
 """The ingredients that come from where and how a recipe is built: options, CPU, variables and the site's code."""
 
 import os
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
@@ -45,11 +46,24 @@ def circumstances(recipe: Recipe, support: Support, settings: Settings) -> Itera
         yield Ingredient(Kind.EB_OPTIONS, "", ",".join(sorted(settings.ignore_easybuild)))
     is_native = support.kind == "native"
     if (settings.hooks and not settings.hooks_for) if is_native else (settings.hooks or settings.include_easyblocks):
-        from stoker.plan.site_code import site_ingredients, variables_of_hooks
+        from stoker.plan.site_code import site_ingredients, unset_variables, variables_of_hooks
 
         yield from site_ingredients(recipe, settings, is_native=is_native)
         read = variables_of_hooks(recipe, settings, is_native=is_native)
         yield from _kept_variables(tuple(name for name in read if not _is_kept(name, settings.keep_env)))
+        yield from filter(None, map(_unset, unset_variables(recipe, settings, is_native=is_native)))
+
+
+def is_of_the_session(name: str) -> bool:
+    return name.upper() in _OF_THE_SESSION
+
+
+def _unset(name: str) -> Ingredient | None:
+    """To a hook, that a variable is not set is a value too."""
+    from stoker.system.secrets import SECRET_NAME
+
+    is_left_out = is_of_the_session(name) or re.match(SECRET_NAME, name, re.IGNORECASE)
+    return None if is_left_out else Ingredient(Kind.VARIABLE, name, "#unset")
 
 
 def is_for_this_cpu(recipe: Recipe, settings: Settings) -> bool:
@@ -70,7 +84,7 @@ def _is_kept(name: str, patterns: tuple[str, ...]) -> bool:
 
 def _kept_variables(patterns: tuple[str, ...]) -> Iterator[Ingredient]:
     for name in sorted(os.environ):
-        if name.upper() not in _OF_THE_SESSION and _is_kept(name, patterns):
+        if not is_of_the_session(name) and _is_kept(name, patterns):
             yield _variable(name, os.environ[name])
 
 

@@ -109,10 +109,13 @@ def _merged(ingredients: Iterable[Ingredient]) -> Iterable[Ingredient]:
 
 
 def _read_a_secret(recipe: Recipe) -> bool:
-    if not recipe.variables:
+    if not (recipe.variables or recipe.set_by_hooks):
         return False
-    from stoker.system.secrets import is_secret
+    from stoker.system.secrets import Secrets, is_secret
 
+    hooked = [recipe.package.parameters.get(name) for name in recipe.set_by_hooks]
+    if hooked and any(Secrets().find(repr(hooked))):
+        return True
     return any(is_secret(name, os.environ.get(name, "")) for name in recipe.variables)
 
 

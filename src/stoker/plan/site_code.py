@@ -8,10 +8,11 @@ import warnings
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, partial
-from hashlib import sha256
+from hashlib import file_digest
 from pathlib import Path
 
 from stoker.hooks.reading import nodes_in
+from stoker.plan.hook_inputs import files_read, variables_asked_for
 from stoker.plan.hooks import for_a_build, hooks_defined, is_inert, sliced, takes_names_apart
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, digest_of
 from stoker.recipe.easyblocks import class_name, lineage
@@ -47,6 +48,21 @@ def variables_of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool) -
     return [name for name in _variables_among(words) if not _NOT_THE_SITES.fullmatch(name)]
 
 
+def unset_variables(recipe: Recipe, settings: Settings, *, is_native: bool) -> list[str]:
+    """Those that the code in a package's key asks for in vain. Search paths and flags are mostly the build's own."""
+    if settings.hooks is None or not os.path.isfile(settings.hooks):
+        return []
+    left = _left(settings.hooks, _names(recipe, settings.hooks), is_native)
+    unset = (name for name in (variables_asked_for(left) if left else ()) if name not in os.environ)
+    return sorted(name for name in unset if not (_NOT_THE_SITES.fullmatch(name) or name.endswith(("PATH", "FLAGS"))))
+
+
+def variables_overlooked(recipe: Recipe, file: Path, read: set[str]) -> list[str]:
+    """Those that a build's hooks have read, although their code did not show it."""
+    known = _variables_among(_words_left(file, _names(recipe, file), False)) if read else []
+    return sorted(name for name in read.difference(known) if not _NOT_THE_SITES.fullmatch(name))
+
+
 def variables_for_eb(file: Path) -> list[str]:
     """Those that any of the hooks may read."""
     tree = _tree(file) if os.path.isfile(file) else None
@@ -64,6 +80,10 @@ def _of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool = False) ->
         return None
     names = _names(recipe, settings.hooks)
     digest = _hooks_digest(settings.hooks, names, is_native)
+    if digest and (left := _left(settings.hooks, names, is_native)):
+        read = files_read(left, settings.hooks, [part.name for part in recipe.parts])
+        if more := read - _files_used(left, settings.hooks, ()):
+            digest = digest_of([digest, sorted(f"{file.name} {_file_digest(file)}" for file in more)])
     asked = sorted(_OPTIONS_THAT_COUNT & _words_left(settings.hooks, names, is_native)) if digest and is_native else ()
     return digest_of([digest, {name: str(getattr(settings, name)) for name in asked}]) if asked else digest
 
@@ -219,7 +239,13 @@ def _texts_in_file(file: Path) -> set[str]:
 
 def _file_digest(file: Path) -> str:
     tree = _tree(file) if file.suffix == ".py" else None
-    return digest_of(_meaning(tree)) if tree else sha256(file.read_bytes()).hexdigest()
+    return digest_of(_meaning(tree)) if tree else _digest_of_bytes(file, file.stat().st_mtime_ns)
+
+
+@cache
+def _digest_of_bytes(file: Path, _changed: int) -> str:
+    with file.open("rb") as content:
+        return file_digest(content, "sha256").hexdigest()
 
 
 def _meaning(node: object) -> object:

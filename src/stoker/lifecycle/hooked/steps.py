@@ -28,9 +28,11 @@ from stoker.hooks.state import UNOFFERED_HINT, HookState
 from stoker.lifecycle.dialect import index_for
 from stoker.lifecycle.hooked.easyblock import BuilderView, BuildRecipeView
 from stoker.lifecycle.hooked.options import ChangedOptions, checked
+from stoker.lifecycle.hooked.rights import AFTER_PERMISSIONS, change_to_be_undone, modes_in
 from stoker.lifecycle.registry import obstacle_for
 from stoker.lifecycle.site import defaults_of
-from stoker.plan.site_code import idle_hooks
+from stoker.plan.circumstances import is_of_the_session
+from stoker.plan.site_code import idle_hooks, variables_overlooked
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import with_parameters
@@ -75,8 +77,21 @@ class StepHooks:
         recipe = self._index.load(self.context.spec.recipe.path)
         view = RecipeView(recipe, recipe.package, defaults_of, self._file.own_attributes, self._notes_of(None)[1])
         before = dict(os.environ)
+        self._file.variables_used()
         self._file.call(names.PARSE, self._session(), view)
-        self._variables |= changes(before, dict(os.environ))
+        self._variables |= self._variables_set(before)
+
+    def _variables_set(self, before: dict[str, str]) -> dict[str, str | None]:
+        """Also those that the site had with that very value, which the build has not."""
+        use, context = self._file.variables_used(), self.context
+        sites = (use.read.keys() & before.keys()) - context.env.keys() - self._variables.keys()
+        for name in variables_overlooked(context.spec.recipe, self._file.path, sites):
+            if not is_of_the_session(name):
+                file, line = use.read[name]
+                cause = f"a hook reads the variable {name} by a computed name, so the build's key lacks it"
+                raise StokerError(cause, file=file, line=line, hint=f"spell the name out, or pass --keep-env {name}")
+        again = {name: os.environ.get(name) for name in sorted(use.written) if name not in context.env}
+        return again | changes(before, dict(os.environ))
 
     @cached_property
     def _index(self) -> RecipeIndex:
@@ -173,12 +188,26 @@ class StepHooks:
         session.hierarchy = self._hierarchy
         if subject:
             session.command_hook = around_command
-        with self._in_the_build(cwd, log, effects):
+        with self._in_the_build(cwd, log, effects), self._keeping_rights(name):
             result = file.call(name, session, *subject, *arguments, **keywords)
         effects.result = result if isinstance(result, str) else None
         effects.globals, effects.notes = changes(earlier, file.globals()), repr(notes)
         effects.parameters = self._changed_parameters(name, builder, cfg)
         return effects
+
+    @contextmanager
+    def _keeping_rights(self, name: str) -> Iterator[None]:
+        before = modes_in(self.context.install_dir) if name in AFTER_PERMISSIONS else {}
+        yield
+        if before and (
+            change := change_to_be_undone(before, modes_in(self.context.install_dir), self.context.settings)
+        ):
+            raise StokerError(
+                f"{name} {change}, but stoker sets the permissions after it",
+                file=self._file.path,
+                line=self._file.line_of(name),
+                hint="set the recipe's `group` in parse_hook, or use --group, --umask or --group-writable-installdir",
+            )
 
     @contextmanager
     def _in_the_build(self, cwd: Path, log: Callable[[str], None], effects: Effects) -> Iterator[None]:
@@ -193,7 +222,7 @@ class StepHooks:
                 start = os.getcwd()
                 yield
                 effects.folder = "" if os.getcwd() == start else os.getcwd()
-            effects.variables = changes(before, dict(os.environ))
+            effects.variables = self._variables_set(before)
             if (path := effects.variables.get("PATH")) and own_tools in path:  # they stay out of the build
                 effects.variables["PATH"] = "".join(path.rsplit(own_tools, 1))
         finally:
