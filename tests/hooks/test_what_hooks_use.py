@@ -1,5 +1,8 @@
 """The variables, files and permissions that hooks read and set."""
 
+import os
+import shutil
+
 import pytest
 
 from tests.hooks.test_in_stoker import keys, plan, without_eb
@@ -82,3 +85,13 @@ def test_permissions_that_a_late_hook_sets_are_not_undone_in_silence(site, hooks
     option = hooks(f"def post_permissions_hook(self): os.chmod(self.installdir, {mode})")
     done = site.build(site.script("a"), option, status=status, umask=0o022)
     assert ("hooks.py:5: post_permissions_hook" in done.output) == bool(status) != site.installed("a").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("eb"), reason="needs EasyBuild on PATH")
+@pytest.mark.parametrize(("mode", "status"), [("0o750", 1), ("0o755", 0)])
+def test_nor_is_an_install_opened_that_a_hook_shut_under_eb(site, hooks, mode, status):
+    option = hooks(f"def post_permissions_hook(self): os.chmod(self.installdir, {mode})")
+    env = {**os.environ, "EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES": "1"}
+    done = site.build(site.script("a"), option, "--hooks-for=a", status=status, env=env)
+    assert ("hooks.py:5: post_permissions_hook shuts" in done.output) == bool(status)

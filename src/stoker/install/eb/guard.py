@@ -5,6 +5,7 @@ stoker's transaction: `eb` begins a rebuild by removing the folder that it takes
 """
 
 import os
+import stat
 import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
@@ -12,6 +13,14 @@ from typing import Any
 
 REFUSAL = "stoker stopped eb: "
 STEPS = ("fetch", "ready", "extract", "prepare", "install", "extensions", "postproc", "module", "permissions")
+AFTER_PERMISSIONS = (
+    "post_permissions",
+    "pre_package",
+    "post_package",
+    "pre_testcases",
+    "post_testcases",
+    "post_easyblock",
+)
 
 _blocks: "list[Any]" = []  # the first is the package's, and the others are its components'
 
@@ -49,7 +58,28 @@ def _guarded(site_hook: Any) -> Any:
     return hook
 
 
+def _open_to_others(root: str) -> "set[str]":
+    paths = [root, *(os.path.join(top, name) for top, folders, files in os.walk(root) for name in folders + files)]
+    return {path for path in paths if os.path.lexists(path) and os.lstat(path).st_mode & stat.S_IROTH}
+
+
+def _keeping_rights(name: str, site_hook: Any) -> Any:
+    """stoker's commit sets the permissions again, and would open what the hook has shut."""
+
+    def hook(block: Any, *arguments: Any, **keywords: Any) -> Any:
+        before = _open_to_others(block.installdir)
+        result = site_hook(block, *arguments, **keywords)
+        for path in sorted(filter(os.path.lexists, before - _open_to_others(block.installdir))):
+            place = f"{os.environ['STOKER_EB_HOOKS']}:{site_hook.__code__.co_firstlineno}"
+            sys.exit(f"{REFUSAL}{place}: {name} shuts others out of {path}; set the recipe's `group` in parse_hook")
+        return result
+
+    return hook
+
+
 if "STOKER_EB_MODULE" in os.environ:
     _hooks = _site_hooks(os.environ["STOKER_EB_HOOKS"]) if os.environ["STOKER_EB_HOOKS"] else {}
     _hooks.update({f"pre_{step}_hook": _guarded(_hooks.get(f"pre_{step}_hook")) for step in STEPS})
+    _late = {f"{name}_hook" for name in AFTER_PERMISSIONS}.intersection(_hooks)
+    _hooks.update({name: _keeping_rights(name, _hooks[name]) for name in _late})
     globals().update(_hooks)
