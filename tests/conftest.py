@@ -3,6 +3,8 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -13,9 +15,13 @@ from tests.helpers import Site
 from tests.slurm import private_slurm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=20)
 # A forked child must not collect an earlier test's garbage: a zstd compressor would wait for threads that it lacks.
 os.register_at_fork(after_in_child=gc.freeze)
+
+
+def pytest_configure(config):
+    settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -32,14 +38,21 @@ def no_way_out():
         yield
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """pytest lists all earlier folders to number a new one, which is slow with one for each test."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def private_home(tmp_path_factory, monkeypatch):
+def private_home(tmp_path_factory, homes, monkeypatch):
     """No test reads the developer's settings or writes to their home. The recipe index alone is shared."""
     for name in list(os.environ):
         if name.startswith(("STOKER_", "EASYBUILD_", "XDG_", "GITHUB_")):
             monkeypatch.delenv(name)
-    home = tmp_path_factory.mktemp("home")
+    home = Path(tempfile.mkdtemp(dir=homes))
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(os.getcwd())  # to come back to, as a site's code may go elsewhere
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     return home
 
