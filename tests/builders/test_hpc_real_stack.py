@@ -23,7 +23,9 @@ ROWS = {
 
 @pytest.fixture(scope="module")
 def driver():
-    return runpy.run_path(str(FOLDER / "build"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(FOLDER)
+        return runpy.run_path(str(FOLDER / "build"))
 
 
 @pytest.mark.parametrize("row", ROWS.values(), ids=ROWS)

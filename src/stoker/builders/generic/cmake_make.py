@@ -33,8 +33,8 @@ class CMakeMake(ConfigureMake):
     def configure(self) -> Actions:
         yield SetEnv(
             {
-                "CMAKE_INCLUDE_PATH": self._folders("-I", "CPPFLAGS", "CMAKE_INCLUDE_PATH"),
-                "CMAKE_LIBRARY_PATH": self._folders("-L", "LDFLAGS", "CMAKE_LIBRARY_PATH"),
+                "CMAKE_INCLUDE_PATH": self._folders("-I", "CPPFLAGS", "CPATH", "CMAKE_INCLUDE_PATH"),
+                "CMAKE_LIBRARY_PATH": self._folders("-L", "LDFLAGS", "LIBRARY_PATH", "CMAKE_LIBRARY_PATH"),
             }
         )
         source = yield from self._enter_object_dir()
@@ -129,9 +129,10 @@ class CMakeMake(ConfigureMake):
             yield from enter_folder(self.work_dir, fresh=separate is True)
         return os.path.join(source, self.srcdir) if self.srcdir else source
 
-    def _folders(self, flag: str, flags: str, variable: str) -> str:
+    def _folders(self, flag: str, flags: str, *variables: str) -> str:
         folders = [word.removeprefix(flag) for word in shell_words(self.env.get(flags, "")) if word.startswith(flag)]
-        return ":".join(dict.fromkeys(filter(None, folders + self.env.get(variable, "").split(":"))))
+        folders += [folder for variable in variables for folder in self.env.get(variable, "").split(":")]
+        return ":".join(dict.fromkeys(filter(None, folders)))
 
     def _cmake_is_at_least(self, version: str) -> bool:
         cmake = self.dependency("CMake")

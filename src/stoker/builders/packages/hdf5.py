@@ -53,12 +53,13 @@ class HDF5(ConfigureMake):
     def install(self) -> Actions:
         yield from super().install()
         if not (yield from exists(file := self.install_dir / "lib/pkgconfig/hdf5.pc")):  # only CMake writes one
+            filters = [flag for name, flag in (("Szip", "-lsz"), ("zlib", "-lz")) if self.dependency(name)]
             lines = [
                 "Name: HDF5",
                 "Description: The HDF5 library",
                 f"Version: {self.version}",
                 f"Cflags: -I{self.install_dir}/include",
-                f"Libs: -L{self.install_dir}/lib -lhdf5",
+                " ".join([f"Libs: -L{self.install_dir}/lib -lhdf5", *filters]),
             ]
             yield Write(file, "\n".join(lines) + "\n")
 
