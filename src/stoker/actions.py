@@ -47,7 +47,7 @@ class Run(Action, frozen=True):
     replies: tuple[tuple[str, str], ...] = ()  # a pattern for a prompt, and the line to type
     tests: bool = False  # a test suite: its results are read, recorded, rerun and judged
     reports: tuple[str, ...] = ()  # patterns of the test reports that it leaves
-    network: bool = False  # as a recipe's test_script; the builder's Support says so too
+    network: bool = False  # it may download; the builder's `downloads` or `online_commands` tell the plan
 
 
 class RunTogether(Action, frozen=True):

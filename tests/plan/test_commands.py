@@ -42,8 +42,8 @@ def test_the_tensorflow_closure_of_the_public_recipes(stoker, tmp_path):
     done = stoker("plan", "TensorFlow-2.18.1-foss-2024a-CUDA-12.6.0.eb", "--prefix", tmp_path, "--json")
     plan = json.loads(done.stdout)
     assert len(plan["steps"]) == 131
-    cautions = ("--allow-network", "--cuda-compute-capabilities")  # of the builders; the second depends on the GPUs
-    assert [warning for warning in plan["warnings"] if not any(word in warning for word in cautions)] == []
+    caution = "--cuda-compute-capabilities"  # it depends on the GPUs
+    assert [warning for warning in plan["warnings"] if caution not in warning] == []
 
 
 def test_check_passes_a_sound_recipe(site):

@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from stoker.actions import CORES, Actions, ApplyPatch, Asking, Note, Run, Unpack
 from stoker.builders.context import BuildContext, Loaded, loaded_mpi
 from stoker.builders.helpers import as_list, subfolder, words
+from stoker.builders.network import holds_any, package_managers
 from stoker.builders.options import MAKE, Options, Syntax
 from stoker.builders.parameters import NOT_INHERITED, Parameter, adopt_parameters, values_in
 from stoker.builders.shapes import COMMON_SHAPES, Shapes
 from stoker.builders.templates import build_templates, hint_for_unset
 from stoker.errors import InputError, StokerError, did_you_mean
 from stoker.modules.model import Change, Module, SetVariable
+from stoker.plan.network import may_download
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.recipe.parameters import COMMON, default_of
 from stoker.recipe.templates import expand
@@ -71,7 +73,7 @@ class Builder:
     """As an extension, each of its steps is a phase, so that `--resume` after a failed test doesn't compile again."""
 
     network: ClassVar[tuple[str, ...]] = ()
-    """The phases that can't do without the network."""
+    """The phases that can't do without the network. Where only some commands need it, `downloads` names them."""
 
     eula: ClassVar[str | None] = None
     """The name of the licence agreement that the user must accept."""
@@ -131,8 +133,16 @@ class Builder:
         return None
 
     @classmethod
+    def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> Mapping[str, str]:
+        """The commands that must download, and what: `{"go install": "its modules"}`. --offline refuses the recipe.
+
+        Each command of this part that holds those words gets the network, and so does one with `network=True`.
+        """
+        return {}
+
+    @classmethod
     def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        """What the plan calls the single commands that get the network, in phases that have none."""
+        """Like `downloads`, for commands that may do without. With --offline they run, and have no network."""
         return ()
 
     @classmethod
@@ -228,7 +238,17 @@ class Builder:
         if unset := hint_for_unset(text):
             raise InputError(f"%({unset[0]})s has no value", file=self.recipe.path, hint=unset[1])
         limit = self.core_limit()
-        return Run(text, **{"max_cores": limit, **details, **({"pool": ""} if limit == 1 else {})})
+        usual = {"max_cores": limit, "network": holds_any(text, self._online)}
+        return Run(text, **{**usual, **details, **({"pool": ""} if limit == 1 else {})})
+
+    @cached_property
+    def _online(self) -> tuple[str, ...]:
+        """The words by which the plan has granted this part's commands the network."""
+        if not may_download(self.recipe.name, self.settings):
+            return ()
+        asked = (self.recipe, self.part, self.settings)
+        inherited = package_managers(self.parent.part) if self.parent else ()
+        return (*self.downloads(*asked), *self.online_commands(*asked), *package_managers(self.part), *inherited)
 
     @final
     def run_step(

@@ -51,6 +51,7 @@ class Commands:
         self.settings = settings
         self.scratch = scratch
         self.offline = False
+        self.may_download = True  # whether a command that asks for the network gets it
         self.last: Command | None = None  # for `stoker shell`
         self.before_each: Callable[[], object] = lambda: None
         self._last_variables: dict[str, str] = {}
@@ -58,7 +59,7 @@ class Commands:
         self._launcher = Launcher()
 
     def _command(self, run: Run) -> Command:
-        offline = self.offline and not run.network
+        offline = self.offline and not (run.network and self.may_download)
         network = OFFLINE_VARIABLES if offline else inherited(NETWORK_VARIABLES)
         cwd = self.state.cwd / (run.cwd or "")
         env = {**network, **self.state.env, **run.env, "PWD": str(cwd)}

@@ -19,6 +19,8 @@ def describe(action: actions.Action) -> Iterator[str]:
 
 @describe.register
 def _(action: actions.Run) -> Iterator[str]:
+    if action.network:
+        yield "# with the network"
     if action.cwd:
         yield f"# in {action.cwd}"
     if action.env:

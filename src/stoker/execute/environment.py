@@ -27,7 +27,13 @@ EASYBUILD_VARIABLES = (
     *("LMOD_*", "MODULEPATH", "MODULESHOME", "MODULES_CMD", "BASH_FUNC_module*"),
 )
 _ALREADY_FETCHED = {f"EASYBUILD_{of}FROM_{what}" for of in ("", "INCLUDE_EASYBLOCKS_") for what in ("PR", "COMMIT")}
-NETWORK_VARIABLES = ("*_proxy", "*_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE")
+# A site's way to the internet: its proxies, its certificates, and its mirrors of the package registries.
+NETWORK_VARIABLES = (
+    *("*_proxy", "*_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"),
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "PIP_CERT", "npm_config_registry"),
+    *("NPM_CONFIG_REGISTRY", "GOPROXY", "GONOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "CARGO_HTTP_CAINFO"),
+    *("RUSTUP_DIST_SERVER", "CONDA_CHANNEL_ALIAS", "CONDA_SSL_VERIFY", "JULIA_PKG_SERVER"),
+)
 
 
 def inherited(patterns: Iterable[str]) -> dict[str, str]:

@@ -35,6 +35,7 @@ from stoker.lifecycle.amendment import Amendment
 from stoker.lifecycle.build import PhaseWork
 from stoker.modules.model import Module
 from stoker.phases import Phase
+from stoker.plan.network import may_download
 from stoker.plan.os_packages import absent_os_packages
 from stoker.schedule.backends import backend_of
 from stoker.schedule.events import Outcome
@@ -84,6 +85,7 @@ class Attempt:
         self.protection = Protection(workspace, roots, only_looks=job.spec.mode == "sanity-check-only")
         self.warnings: list[str] = []
         self.commands = Commands(self.state, log, link, job.settings, workspace.scratch_dir)
+        self.commands.may_download = may_download(job.spec.recipe.name, job.settings)
         self.commands.before_each = self._leave_scene  # an interrupted or killed build can say nothing more
         self.tests = TestStep(self.context, self.commands, self._warn, self.protection.exempt)
         self.executor = Executor(self.context, self.commands, self.tests.run)
@@ -239,7 +241,8 @@ class Attempt:
             self._announce()
             self.log.line(f"== failed in {self.phase}: {cause}")
         explanation = self._explain(error)
-        if self.commands.offline and "hint:" not in cause and _looks_like_a_download(explanation):
+        was_offline = self.commands.last.offline if self.commands.last else self.commands.offline
+        if was_offline and "hint:" not in cause and _looks_like_a_download(explanation):
             exception = f"--allow-network {self.job.spec.recipe.name}:{self.phase.split()[0]}"
             cause += f"\n  hint: build steps have no network; make the download a source, or add {exception}"
         warnings, tests = tuple(self.warnings), self.tests.examiner.summary()

@@ -10,6 +10,7 @@ from stoker.execute.environment import Catalogue
 from stoker.install.placing import dropping_what_a_level_gives, misplaced, out_of_sight, shutting_a_level
 from stoker.install.restriction import chosen_group
 from stoker.plan.model import Plan, Spec
+from stoker.plan.network import offline_refusals
 from stoker.plan.os_packages import absent_os_packages
 from stoker.schedule.backends import backend_of
 from stoker.settings import Settings
@@ -41,6 +42,8 @@ def obstacles(plan: Plan, settings: Settings) -> Iterator[InputError]:
         yield from () if spec.host or settings.ignore_osdeps else absent_os_packages(spec.recipe)
     if not backend_of(settings).is_remote:  # a node may have other modules
         yield from _absent_site_modules(steps, Store(settings))
+    if not settings.caches:  # or else it is known only once they were searched
+        yield from offline_refusals(steps, settings)
     licensed = dict.fromkeys(spec.support.eula for spec in steps if spec.support.eula)
     if refused := [name for name in licensed if not _is_accepted(name, settings)]:
         yield InputError(

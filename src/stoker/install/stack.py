@@ -14,6 +14,7 @@ from stoker.lifecycle.registry import files_needed
 from stoker.lifecycle.site import run_hooks
 from stoker.phases import Phase
 from stoker.plan.model import Plan, Spec
+from stoker.plan.network import offline_refusals
 from stoker.schedule.backends import backend_of
 from stoker.schedule.channel import Order
 from stoker.schedule.events import Outcome
@@ -56,6 +57,9 @@ class StackWork:
             found = self._search.ahead(list(self.specs.values()), self._supplier)
             self.specs = {spec.module: spec for spec, _ in found}
             self._cached = {spec.module: entry for spec, entry in found if entry}
+            for refusal in offline_refusals((spec for spec, entry in found if not entry), self.settings):
+                self._supplier.close()
+                raise refusal
         return self
 
     def __exit__(self, *_: object) -> None:

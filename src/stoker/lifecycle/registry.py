@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import at_least
+from stoker.builders.network import package_managers, undeclared_downloads
 from stoker.builders.shapes import Shapes
 from stoker.errors import InputError, StokerError
 from stoker.lifecycle.lookup import builder_class
@@ -29,21 +30,28 @@ def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) ->
     if host is None and (
         reason := option_reason(recipe, settings) or site_reason(recipe, settings) or _obstacle(recipe)
     ):
-        known = filter(None, (builder_class(part.easyblock) for part in recipe.parts))
-        network = ("build",) if any(kind.network for kind in known) else ()
+        known = [(kind, part) for part in recipe.parts if (kind := builder_class(part.easyblock))]
+        needs = any(kind.network or kind.downloads(recipe, part, settings) for kind, part in known)
+        network = ("build",) if needs else ()
         return Support("eb" if _eb_is_installed() else "missing", reason, network=network)
     cast = _cast(recipe, host)
     for kind, part in cast:
         _check_shapes(kind, part, recipe)
     kinds = dict.fromkeys(kind for kind, _ in cast)
     raised = {base for kind in kinds for base in kind.__mro__ if vars(base).get("revision", 1) != 1}
-    online = [name for kind, part in cast for name in kind.online_commands(recipe, part, settings)]
+    downloads = [each for kind, part in cast for each in kind.downloads(recipe, part, settings).items()]
+    online = [phase for kind, part in cast for phase in _network(kind, part, recipe)]
+    online += (command for command, _ in downloads)
+    for kind, part in cast:
+        online += (*kind.online_commands(recipe, part, settings), *package_managers(part))
+    cautions = [text for kind, part in cast for text in _cautions(kind, part, recipe, settings)]
     return Support(
         "native",
-        cautions=tuple(text for kind, part in cast for text in _cautions(kind, part, recipe, settings)),
+        cautions=tuple(dict.fromkeys([*cautions, *(() if host else undeclared_downloads(recipe, settings))])),
         caution_without_gpus=next(filter(None, (kind.caution_without_gpus for kind in kinds)), ""),
         revision=",".join(sorted(f"{base.__name__}:{vars(base)['revision']}" for base in raised)),
-        network=(*dict.fromkeys(phase for kind, part in cast for phase in _network(kind, part, recipe)), *online),
+        network=tuple(dict.fromkeys(online)),
+        downloads=tuple(dict.fromkeys(f"`{command}` downloads {what}" for command, what in downloads)),
         eula=None if recipe.package.parameters.get("accept_eula") else next((k.eula for k in kinds if k.eula), None),
     )
 

@@ -90,6 +90,7 @@ class _Judge:
         state, to_build = self._verdict(module, install, host, bool(changes))
         if install and install.key and not (to_build or changes):
             key, ingredients = install.key, install.ingredients
+        granted = support.network if network.may_download(recipe.name, self._settings) else ()
         return Spec(
             recipe=recipe,
             module=name,
@@ -106,7 +107,7 @@ class _Judge:
             changes=changes,
             host=host,
             cuda_capabilities=capabilities,
-            network=network.in_order((*support.network, *self._network.get(recipe.name, ()))),
+            network=network.in_order((*granted, *self._network.get(recipe.name, ()))),
         )
 
     def _verdict(

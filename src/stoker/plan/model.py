@@ -71,10 +71,11 @@ class Support(Struct, frozen=True):
     kind: BuilderKind
     reason: str = ""  # why not stoker, as in "no builder EB_LLVM"
     revision: str = ""  # of stoker's builders for it; part of the build key
-    network: tuple[str, ...] = ()  # phases that may use the network by default
+    network: tuple[str, ...] = ()  # the phases and commands for which its builders want the network
     eula: str | None = None  # the name to accept with --accept-eula-for
     cautions: tuple[str, ...] = ()  # what is likely to stop the build
     caution_without_gpus: str = ""  # the same, for a recipe with CUDA whose compute capabilities are not known
+    downloads: tuple[str, ...] = ()  # in words: what its commands must download
 
 
 class Spec(Struct, frozen=True, kw_only=True):
@@ -93,7 +94,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     mode: Mode = "build"
     changes: tuple[str, ...] = ()  # in words: how it differs from what is installed
     host: HostProgram | None = None
-    network: tuple[str, ...] = ()  # phases that may use the network
+    network: tuple[str, ...] = ()  # the phases and commands that get the network
     cuda_capabilities: tuple[str, ...] = ()  # for a recipe that depends on CUDA: chosen, or this machine's
     placement: Placement | None = None  # of its module, unless the naming scheme is the flat one
 

@@ -95,7 +95,9 @@ def _notes(spec: Spec) -> Iterator[str]:
     if spec.support.kind != "native":
         yield f"{'built by eb' if spec.support.kind == 'eb' else 'MISSING'}: {spec.support.reason}"
     if spec.network:
-        yield f"network in {'every phase' if len(spec.network) >= len(BUILDER_PHASES) else ', '.join(spec.network)}"
+        yield f"network in {'every phase' if set(spec.network) >= set(BUILDER_PHASES) else ', '.join(spec.network)}"
+    elif spec.support.downloads or set(spec.support.network) & set(BUILDER_PHASES):
+        yield "needs the network, which --offline forbids"
     if spec.support.eula:
         yield f"licence agreement: {spec.support.eula}"
 

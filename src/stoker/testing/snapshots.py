@@ -58,8 +58,7 @@ def _phases(dry: DryBuild) -> Iterator[str]:
             continue
         if isinstance(action, SetEnv) and phase.startswith(Phase.UNPACK):  # each build of several starts afresh
             action = SetEnv({name: value for name, value in action.values.items() if name not in of_toolchain})
-        marks = {"# a test suite": action.tests, "# with the network": action.network} if type(action) is Run else {}
-        lines = [*(mark for mark, holds in marks.items() if holds), *describe(action)]
+        lines = [*(["# a test suite"] if type(action) is Run and action.tests else []), *describe(action)]
         if lines and phase != shown_phase:
             yield f"== {(shown_phase := phase)}"
         yield from lines

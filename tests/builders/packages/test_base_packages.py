@@ -190,7 +190,8 @@ def test_rust():
     done = trace("EB_Rust", channel="nightly")
     assert {"--enable-extended", "--set=rust.channel=nightly", "--set=llvm.ninja=false"} <= options(done)
     assert done.commands("build") + done.commands("install") == [f"./x.py {x} -j {CORES}" for x in ("build", "install")]
-    assert done.build.context.spec.support.network == ("build", "install")
+    assert done.build.context.spec.support.network == ("x.py",)
+    assert [run.command.split()[1] for run in done.runs() if run.network] == ["build", "install"]
     assert "--set=llvm.ninja=false" not in options(trace("EB_Rust", builddependencies=[("Ninja", "1")]))
 
 

@@ -38,17 +38,13 @@ def test_the_links_of_a_compiled_wheel_are_not_the_builds_doing(platform, prebui
 
 
 @pytest.mark.parametrize(
-    ("choices", "cautions"),
-    [
-        ({}, 1),
-        ({"allow_network": ("demo:test",)}, 1),
-        ({"allow_network": ("demo",)}, 0),
-        ({"isolate_network": False}, 0),
-    ],
+    ("choices", "online"),
+    [({}, True), ({"offline": True}, False), ({"offline": True, "allow_network": ("demo",)}, True)],
 )
-def test_the_plan_warns_of_a_recipe_that_lets_pip_download(choices, cautions):
-    support = trace("PythonPackage", download_dep_fail=False, given=choices).build.context.spec.support
-    assert sum("add --allow-network demo" in text for text in support.cautions) == cautions
+def test_pip_gets_the_network_where_the_recipe_lets_it_download(choices, online):
+    done = trace("PythonPackage", download_dep_fail=False, given=choices)
+    assert [run.network for run in done.runs("install")] == [online]
+    assert not any(run.network for run in trace("PythonPackage", given=choices).runs())
 
 
 def test_an_extension_without_a_source_starts_where_its_package_did():

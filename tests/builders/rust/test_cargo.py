@@ -185,7 +185,7 @@ def test_cargo_has_the_network_only_if_recipe_and_site_allow_it(offline, site_of
     done = trace("Cargo", crates=CRATES, offline=offline, given={"offline": site_offline})
     online = not (offline or site_offline)
     assert {run.network for run in done.runs()} == {online}
-    assert done.build.context.spec.support.network == (("cargo",) if online else ())
+    assert done.build.context.spec.support.network == (() if offline else ("cargo",))
     assert len(done.build.context.files) == (3 if offline else 1)
     assert bool(exported(done)["CARGO_NET_OFFLINE"]) == offline
 
@@ -203,7 +203,7 @@ def test_rust_itself_gets_an_rpath_where_it_links_with_its_own_lld():
     assert "-fuse-ld=lld" in next(file.text for file in written if file.path.name == "cc")
 
 
-@pytest.mark.parametrize(("easyblock", "cautions"), [("ConfigureMake", 1), ("EB_Rust", 0)])
-def test_the_plan_warns_where_rust_would_lack_the_network(tmp_path, easyblock, cautions):
-    support = support_for(recipe_of(easyblock, name="Rust", build_cmd="./x.py build"), None, settings_under(tmp_path))
-    assert sum("--allow-network Rust" in text for text in support.cautions) == cautions
+@pytest.mark.parametrize("easyblock", ["ConfigureMake", "EB_Rust"])
+def test_rusts_own_build_gets_the_network(easyblock):
+    done = trace(easyblock, name="Rust", build_cmd="./x.py build", install_cmd="./x.py install")
+    assert [run.network for run in done.runs() if "x.py" in run.command or "configure" in run.command] == [0, 1, 1]

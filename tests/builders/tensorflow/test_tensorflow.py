@@ -112,9 +112,9 @@ def test_skipped_tests_are_not_even_fetched():
 @pytest.mark.parametrize(
     ("choices", "online"),
     [
-        ({}, ["train.py"]),
+        ({}, [":wheel", "train.py"]),
         ({"offline": True}, []),
-        ({"allow_network": ("TensorFlow:configure",)}, [":wheel", "train.py"]),
+        ({"offline": True, "allow_network": ("TensorFlow:configure",)}, [":wheel"]),
     ],
 )
 def test_which_commands_get_the_network(choices, online):
@@ -187,16 +187,14 @@ def test_the_plan_tells_of_the_network_before_anything_is_built(site):
     recipe = add_tensorflow(site, site.bazel, "2.18.1", test_script="train.py")
 
     done = site.stoker("plan", recipe, "--json")
-    assert json.loads(done.stdout)["steps"][-1]["network"] == ["test_script"]
-    assert "add --allow-network TensorFlow:configure" in done.output
-    allowed = site.stoker("plan", recipe, "--allow-network", "TensorFlow:configure").output
-    assert "network in test_script, configure" in allowed
-    assert "Bazel downloads" not in allowed
-    assert "Bazel downloads" not in site.stoker("plan", recipe, "--no-isolate-network").output
+    assert json.loads(done.stdout)["steps"][-1]["network"] == ["bazel build --nobuild", "test_script"]
+    assert "--allow-network" not in done.output
+    assert "downloads third-party archives and Python packages" in site.build(recipe, status=2).output
+    assert not (site.prefix / "software").exists()
 
 
 def early_failure(site, recipe, *options):
-    output = site.build(recipe, *options, status=1).output
+    output = site.build(recipe, "--no-offline", *options, status=1).output
     assert "$ ./configure" not in site.log("TensorFlow", "2.18.1")
     return " ".join(output.split())
 

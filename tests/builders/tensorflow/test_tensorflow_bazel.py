@@ -65,7 +65,7 @@ def test_from_the_downloads_to_the_test_script(site, server):
     before = [extension(site, "wrapt")]
     script = training_script(site, server)
     recipe = add_tensorflow(site, site.bazel, "2.18.1", url=f"{server}/eigen.tar", before=before, test_script=script)
-    online = ["--no-offline", "--allow-network", "TensorFlow:configure"]
+    online = ["--no-offline"]
 
     failed = site.build(recipe, *online, status=1)
     assert "failed: //tensorflow/core:broken" in failed.output

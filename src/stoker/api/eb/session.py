@@ -34,6 +34,8 @@ def eb_settings(configuration: Configuration, own: list[Choice]) -> Settings:
     upstream = [*map(str, own_value(own, "upstream", ())), os.environ.get("MODULEPATH", "")]
     habits = {"dependencies": False, "keep-going": False, "refresh": False, "upstream": upstream}
     weakest = _defaults({"prefix": DEFAULT_PREFIX, "job-time": "24:00:00", "module-naming-scheme": FLAT})
+    # EasyBuild lets any command download, and no reading of a recipe tells which will.
+    weakest += _defaults({"isolate-network": bool(own_value(own, "offline", False))})
     settings = settings_from([*weakest, *own, *_defaults(habits), *choices_from(configuration)])
     if (tool := configuration.value("modules-tool", "Lmod")) != "Lmod" and settings.module_syntax == "Lua":
         raise OptionError(f"modules-tool is {tool}, which can't read Lua", hint="set module-syntax to Tcl")

@@ -2,12 +2,13 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from typing import Any, Literal, final
 
 from stoker.actions import CORES, Actions, Asking, Note, Probe, Run
 from stoker.builders.base import Builder
 from stoker.builders.helpers import words
-from stoker.builders.network import network_caution
+from stoker.builders.network import holds_any
 from stoker.builders.options import CONFIGURE, Options
 from stoker.builders.parameters import Parameter
 from stoker.recipe.model import Part, Recipe
@@ -39,11 +40,10 @@ class ConfigureMake(Builder):
     unrecognized_configure_options = Parameter[Literal["error", "warn", "ignore"]]("error")
 
     @classmethod
-    def cautions(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
+    def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> Mapping[str, str]:
         """The recipes of Rust before 1.70 have no builder of their own."""
-        if "x.py" in str(part.parameters.get("build_cmd")) and not cls.network:
-            return network_caution("x.py downloads an earlier Rust", recipe.name, settings, "build")
-        return super().cautions(recipe, part, settings)
+        is_rust = holds_any(str(part.parameters.get("build_cmd", cls.parameters.get("build_cmd"))), ["x.py"])
+        return {"x.py": "the earlier Rust that compiles this one"} if is_rust else {}
 
     def configure_options(self) -> Options | list[str]:
         """What follows the recipe's `configopts`."""

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import words
 from stoker.builders.language import LanguagePackage
-from stoker.builders.network import network_caution
+from stoker.builders.network import holds_any
 from stoker.builders.options import Options, Syntax
 from stoker.builders.python.checks import check_packages, import_runs, require_site_dir
 from stoker.builders.python.interpreter import Interpreter, interpreter_for, known_interpreter
@@ -35,10 +36,20 @@ class PythonPackage(UsesPython, LanguagePackage):
             self.prebuilt = True
 
     @classmethod
-    def cautions(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        if (recipe.package.parameters | part.parameters).get("download_dep_fail") is False:
-            return network_caution(f"pip may download for {part.name}", recipe.name, settings, "install", "extensions")
-        return super().cautions(recipe, part, settings)
+    def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> Mapping[str, str]:
+        """ReFrame keeps what it needs in a folder of its own, which a script fills."""
+        given = recipe.package.parameters | part.parameters
+        expected = part.name.lower() == "reframe" or given.get("download_dep_fail") is False
+        runs_script = expected and holds_any(str(given.get("preinstallopts")), ["bootstrap.sh"])
+        own = {"bootstrap.sh": "Python packages"} if runs_script else {}
+        return {**super().downloads(recipe, part, settings), **own}
+
+    @classmethod
+    def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
+        given = recipe.package.parameters | part.parameters
+        installer = "pip install" if given.get("use_pip") is not False else "setup.py"
+        own = [installer] if _lets_pip_download(given.get, is_extension=part is not recipe.package) else []
+        return (*super().online_commands(recipe, part, settings), *own)
 
     @property
     def python(self) -> Interpreter:
@@ -165,11 +176,7 @@ class PythonPackage(UsesPython, LanguagePackage):
         return f"{location or '.'}[{extras}]" if extras else location or "."
 
     def may_download(self) -> bool:
-        if self.is_extension and self.option("exts_download_dep_fail"):
-            return False
-        if (forbidden := self.download_dep_fail) is not None:
-            return not forbidden
-        return self.use_pip_for_deps or self.use_pip_requirement
+        return _lets_pip_download(self.option, is_extension=self.is_extension)
 
     def run_checked(self, *command: object, **details: Any) -> Actions:
         """Run a step that could fetch packages behind the recipe's back, and fail if it did."""
@@ -226,6 +233,14 @@ class PythonPackage(UsesPython, LanguagePackage):
         if self is parts[0]:
             leader = self.parent if isinstance(self.parent, UsesPython) else self
             yield from check_packages(leader, parts, [part for part in parts if not part.has_own_filter()])
+
+
+def _lets_pip_download(option: Callable[[str], Any], *, is_extension: bool) -> bool:
+    if is_extension and option("exts_download_dep_fail"):
+        return False
+    if (forbidden := option("download_dep_fail")) is not None:
+        return not forbidden
+    return bool(option("use_pip_for_deps") or option("use_pip_requirement"))
 
 
 def python_parts(package: Builder) -> list[PythonPackage]:

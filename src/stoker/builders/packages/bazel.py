@@ -24,12 +24,15 @@ class Bazel(Builder):
     static = Parameter[bool | None](None)
 
     oldest = "3"
-    network = ("test",)  # its examples download their rule sets
 
     @classmethod
     def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        """From version 7 on, a patch can ask for other Bazel modules than those in the archive."""
-        return ("compile.sh",) if at_least(part.version, "7") and part.patches and not settings.offline else ()
+        """Its tests download rule sets. From version 7 on, a patch can ask for modules that the archive lacks."""
+        wanted = {
+            "compile.sh": at_least(part.version, "7") and part.patches,
+            "output/bazel": part.parameters.get("runtest"),
+        }
+        return tuple(command for command, is_online in wanted.items() if is_online and not settings.offline)
 
     def unpack(self) -> Actions:
         """The archive has no top folder, and Bazel's outputs must not lie inside its workspace."""
@@ -49,8 +52,7 @@ class Bazel(Builder):
         java = "--tool_java_runtime_version=local_jdk" if at_least(self.version, "7") else _LOCAL_JAVA
         yield MakeDir(temporary)
         env = {"TMPDIR": str(temporary), "EXTRA_BAZEL_ARGS": f"--jobs={CORES} {java}"}
-        online = bool(self.online_commands(self.recipe, self.part, self.settings))
-        yield self.run_step("build", "./compile.sh", env=env, network=online)
+        yield self.run_step("build", "./compile.sh", env=env)
 
     def test(self) -> Actions:
         if not (command := self.option("runtest")):

@@ -1,10 +1,16 @@
 """Python's cryptography, in recipes that list no crates for it."""
 
-from stoker.builders import Actions, PythonPackage, SetEnv, words
+from collections.abc import Mapping
+
+from stoker.builders import Actions, Part, PythonPackage, Recipe, SetEnv, Settings, at_least, words
 
 
 class Cryptography(PythonPackage):
-    network = ("install",)  # Cargo downloads the crates
+    @classmethod
+    def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> Mapping[str, str]:
+        """It has Rust code from version 3.4 on."""
+        lacks_crates = at_least(part.version, "3.4") and not (part.crates or recipe.package.crates)
+        return {"pip install": "the crates of cryptography"} if lacks_crates else {}
 
     def prepare(self) -> Actions:
         yield from super().prepare()

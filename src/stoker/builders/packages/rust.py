@@ -18,8 +18,6 @@ class Rust(ConfigureMake):
     parameters = {"build_cmd": "./x.py build", "install_cmd": "./x.py install -j %(parallel)s"}
     channel = Parameter[str]("stable")
 
-    network = ("build", "install")  # x.py downloads the previous release, which compiles this one
-
     def prepare(self) -> Actions:
         yield SetEnv({"CARGO_HOME": str(self.build_dir / "cargo")})
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from stoker.builders import (
@@ -68,12 +69,13 @@ class TensorFlow(PythonPackage):
         return (Source(expand(script, part.templates), part.name, recipe_dir=beside_recipe),) if script else ()
 
     @classmethod
-    def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        return ("test_script",) if cls.extra_sources(recipe, part) and not settings.offline else ()
+    def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> Mapping[str, str]:
+        return {downloads.COMMAND: what} if (what := downloads.lacking(recipe, part, settings)) else {}
 
     @classmethod
-    def cautions(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        return tuple(filter(None, [downloads.caution(recipe, part, settings)]))
+    def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
+        script = ["test_script"] if cls.extra_sources(recipe, part) and not settings.offline else []
+        return (downloads.COMMAND, *script)
 
     @classmethod
     def cautions_vary(cls, recipe: Recipe, part: Part) -> bool:

@@ -1,6 +1,7 @@
 """What every build with Rust code in it has in common: its crates, and Cargo's environment."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from stoker.builders.base import Builder
 from stoker.builders.generic.bundle import Bundle
 from stoker.builders.parameters import Parameter
 from stoker.builders.rust import crates
+from stoker.plan.network import may_download
 from stoker.recipe.model import Part, Recipe, Source
 from stoker.settings import Settings
 
@@ -27,13 +29,14 @@ class UsesCargo(Builder):
         return (*super().extra_sources(recipe, part), *needed)
 
     @classmethod
-    def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        return ("cargo",) if not part.parameters.get("offline", True) and not settings.offline else ()
+    def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> Mapping[str, str]:
+        own = {} if (recipe.package.parameters | part.parameters).get("offline", True) else {"cargo": "the crates"}
+        return {**super().downloads(recipe, part, settings), **own}
 
     def run(self, *command: object, **details: Any) -> Run:
-        """With `offline = False`, Cargo downloads the crates itself."""
-        online = not self.offline and not self.settings.offline
-        return super().run(*command, **{"network": online, **details})
+        """With `offline = False`, Cargo downloads the crates itself, and any command may start it."""
+        online = not self.offline and may_download(self.recipe.name, self.settings)
+        return super().run(*command, **({"network": True} if online else {}) | details)
 
     def unpack(self) -> Actions:
         yield from super().unpack()
