@@ -186,8 +186,3 @@ def test_each_build_has_what_the_start_left_in_a_module_of_the_site(site, hooks,
     words, env = (site.script("b", needs=["a"]), hooks(SHARED)), {**os.environ, "SITE_ARCH": "zen4"}
     site.build(*words, "--backend", backend, env=env)
     assert hooks.notes() == ["start", f"a zen4 {is_job}", f"b zen4 {is_job}", "end"]
-
-
-def test_what_steps_collect_for_the_end_is_not_lost_in_silence(site, hooks):
-    option = hooks("SEEN = []\ndef post_install_hook(self): SEEN.append(self.name)\ndef end_hook(): note(*SEEN)")
-    assert "hooks.py:7: the hooks carry SEEN" in site.build(site.script("a"), option, status=2, env=without_eb()).output

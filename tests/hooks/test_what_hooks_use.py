@@ -80,13 +80,6 @@ def test_a_secret_that_parse_hook_puts_in_a_command_is_not_stored(site, hooks):
     assert not [file for file in site.prefix.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
 
 
-@pytest.mark.parametrize(("mode", "status"), [("0o750", 1), ("0o775", 1), ("0o755", 0)])
-def test_permissions_that_a_late_hook_sets_are_not_undone_in_silence(site, hooks, mode, status):
-    option = hooks(f"def post_permissions_hook(self): os.chmod(self.installdir, {mode})")
-    done = site.build(site.script("a"), option, status=status, umask=0o022)
-    assert ("hooks.py:5: post_permissions_hook" in done.output) == bool(status) != site.installed("a").exists()
-
-
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("eb"), reason="needs EasyBuild on PATH")
 @pytest.mark.parametrize(("mode", "status"), [("0o750", 1), ("0o755", 0)])

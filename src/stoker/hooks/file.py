@@ -86,26 +86,47 @@ class HooksFile:
         is_plain = any(isinstance(each, ast.FunctionDef) and each.name == name for each in self.tree.body)
         return name in self.hooks and (len(self._modules) > 1 or not is_plain or leaves_state(self.tree, name))
 
+    def values(self) -> dict[str, Any]:
+        """Its variables, each under `module:name`. Those of a class of its own are a dict."""
+        found: dict[str, Any] = {}
+        for module, loaded in self._modules.items():
+            classes = {
+                name: _data_in(value)
+                for name, value in vars(loaded).items()
+                if type(value) is type and value.__module__ == loaded.__name__ and not issubclass(value, tuple)
+            }
+            found |= {f"{module}:{name}": value for name, value in (_data_in(loaded) | classes).items()}
+        return found
+
     def globals(self) -> Globals:
         """Of an object, its attributes count, so that a change shows. It then is no literal."""
         return {
-            f"{module}:{name}": f"<{vars(value)!r}>" if hasattr(value, "__dict__") else repr(value)
-            for module, loaded in self._modules.items()
-            for name, value in vars(loaded).items()
-            if not (name.startswith("__") or callable(value) or isinstance(value, type(sys)) or _is_foreign(value))
+            place: f"<{value!r} {vars(value)!r}>" if hasattr(value, "__dict__") else repr(value)
+            for place, value in self.values().items()
         }
 
     def restore(self, values: Globals) -> None:
+        self.put({place: ast.literal_eval(text) for place, text in values.items()})
+
+    def put(self, values: dict[str, Any]) -> None:
         """A list, set or dict stays the same object, as other names may lead to it."""
-        for place, text in values.items():
+        for place, value in values.items():
             module, _, name = place.partition(":")
-            scope, value = vars(self._modules[module]), ast.literal_eval(text)
+            scope = vars(self._modules[module])
             old: Any = scope.get(name)
-            if type(old) is type(value) and type(value) in (list, set, dict):
+            if isinstance(old, type):
+                for attribute, each in value.items():
+                    setattr(old, attribute, each)
+            elif type(old) is type(value) and isinstance(value, list | set | dict):
                 old.clear()
                 (old.extend if isinstance(value, list) else old.update)(value)
             else:
                 scope[name] = value
+
+    @property
+    def paths(self) -> set[str | None]:
+        """Its own, and those of the site's modules that it imports."""
+        return self._files
 
     @contextmanager
     def _running(self, what: str, session: SiteSession) -> Iterator[None]:
@@ -130,6 +151,14 @@ def is_literal(text: str | None) -> bool:
         ast.literal_eval(text or "")
         return True
     return False
+
+
+def _data_in(owner: object) -> dict[str, Any]:
+    named = ((name, value) for name, value in vars(owner).items() if not name.startswith("__"))
+    code = (type(sys), property, classmethod)
+    return {
+        name: value for name, value in named if not (callable(value) or isinstance(value, code) or _is_foreign(value))
+    }
 
 
 def _is_foreign(value: object) -> bool:

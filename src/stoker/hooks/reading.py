@@ -6,12 +6,16 @@ from functools import cache
 from itertools import chain
 
 _CHANGERS = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear"})
+RUNNERS = frozenset({
+    "run_shell_cmd", "run_cmd", "system", "run", "call", "check_call", "check_output", "getoutput", "popen", "Popen",
+})  # fmt: skip
 _SETTERS = frozenset({"setvar", "putenv", "unset_env_vars", "update_build_option"})
 
 
 def reached_from(tree: ast.Module, hooks: Collection[str]) -> list[ast.stmt]:
     """These functions, and the functions and tables of the file that they lead to."""
-    defined = {name: each for each in tree.body for name in _names_bound(each)}
+    conditional = (inner for each in tree.body if isinstance(each, ast.If) for inner in (*each.body, *each.orelse))
+    defined = {name: each for each in (*conditional, *tree.body) for name in _names_bound(each)}
     names = [name for name in defined if name in hooks]
     for name in names:
         used = {node.id for node in _walked(defined[name]) if isinstance(node, ast.Name)}
@@ -22,15 +26,46 @@ def reached_from(tree: ast.Module, hooks: Collection[str]) -> list[ast.stmt]:
 def globals_changed(tree: ast.Module, code: Iterable[ast.stmt]) -> set[str]:
     """The variables of the file that this part of it changes."""
     changed: set[str] = set()
+    declared: set[str] = set()
     for node in _nodes(code):
         match node:
             case ast.Global(names=names):
-                changed.update(names)
+                declared.update(names)
             case ast.Subscript(value=value, ctx=ast.Store() | ast.Del()) | ast.Attribute(value=value, ctx=ast.Store()):
                 changed.add(_root(value))
             case ast.Call(func=ast.Attribute(value=value, attr=method)) if method in _CHANGERS:
                 changed.add(_root(value))
-    return changed & {name for each in tree.body for name in _names_bound(each)}
+    outside = (each for each in tree.body if not isinstance(each, ast.FunctionDef))
+    bound = {node.id for node in _nodes(outside) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return declared | changed & bound.union(*map(_names_bound, tree.body))
+
+
+def names_looked_at(code: Iterable[ast.stmt]) -> set[str]:
+    """Not those that it only adds to, or only asks for the package's own entry."""
+    nodes, blind = list(_nodes(code)), set[ast.AST]()
+    for node in nodes:
+        match node:
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=value, attr="append" | "extend" | "add" | "update"))):
+                blind.add(value)
+            case (
+                ast.Subscript(value=value, ctx=ast.Store())
+                | ast.Subscript(value=value, slice=ast.Attribute(attr="name"))
+            ):
+                blind.add(value)
+    return {
+        each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load) and each not in blind
+    }
+
+
+def lines_that_discard(tree: ast.Module) -> set[int]:
+    """Those of calls whose answer is not used."""
+    calls = (node.value for node in nodes_in(tree) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
+    plain = (call for call in calls if not any(_last(each.func) in RUNNERS for each in _inner_calls(call)))
+    return {line for call in plain for line in range(call.lineno, (call.end_lineno or call.lineno) + 1)}
+
+
+def _inner_calls(call: ast.Call) -> Iterator[ast.Call]:
+    return (node for node in _walked(call) if isinstance(node, ast.Call) and node is not call)
 
 
 def names_used(code: Iterable[ast.stmt]) -> set[str]:

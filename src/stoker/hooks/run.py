@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
 from msgspec.structs import replace
@@ -13,7 +14,8 @@ from stoker.errors import InputError, StokerError
 from stoker.hooks import names
 from stoker.hooks.easyconfig import Defaults, RecipeView, parameters_in
 from stoker.hooks.file import Globals, HooksFile, changes, is_literal
-from stoker.hooks.reading import globals_changed, names_used, reached_from
+from stoker.hooks.reading import globals_changed, names_looked_at, names_used, reached_from
+from stoker.hooks.sharing import SharedGlobals
 from stoker.hooks.state import HookState
 from stoker.hooks.view import Facts
 from stoker.naming import Placement
@@ -37,6 +39,11 @@ class RunHooks:
         self.globals: Globals = {}  # as the start has left them
         self.unparsed: dict[str, str] = {}  # by a recipe's path, why `parse_hook` could not be run on it
         self._has_left_globals = False
+        self._carried: set[str] = set()  # the variables of the file that builds change
+        self._looked_at: set[str] = set()
+        self._known_to_builds: Globals = {}
+        self._folder: TemporaryDirectory[str] | None = None
+        self._are_builds_ahead = False  # they may have changed the variables since
         self._defaults = defaults
         self._parsed: dict[int, tuple[Recipe, Recipe]] = {}
         try:
@@ -48,14 +55,10 @@ class RunHooks:
     def _start(self, path: Path) -> None:
         environment = dict(os.environ)
         file = HooksFile(path, self._session())
-        in_builds = globals_changed(file.tree, reached_from(file.tree, names.IN_A_BUILD | names.AROUND_COMMANDS))
-        if shared := in_builds & names_used(reached_from(file.tree, names.AFTER_A_RUN)):
-            line = min(filter(None, map(file.line_of, names.AFTER_A_RUN)), default=1)
-            self.obstacle = f"{path}:{line}: the hooks carry {min(shared)} from the builds to the end of the run"
-            self.file = file if names.START not in file.hooks else None
-            file.hooks = {name: hook for name, hook in file.hooks.items() if name == names.PARSE}
-            return
-        loaded = file.globals()
+        in_builds = reached_from(file.tree, names.IN_A_BUILD | names.AROUND_COMMANDS)
+        self._carried = globals_changed(file.tree, in_builds)
+        self._looked_at = self._carried & names_looked_at(in_builds)
+        loaded = self._known_to_builds = file.globals()
         file.call(names.START, self._session())
         written = file.variables_used().written
         self.file, self.variables = file, tuple(sorted({*changes(environment, dict(os.environ)), *written}))
@@ -122,11 +125,21 @@ class RunHooks:
             raise StokerError(cause, file=self.file.path, line=line, hint="change recipes in parse_hook")
 
     def after_builds(self, results: Sequence[tuple[Recipe, Placement, bool]]) -> None:
+        self._catch_up(names.AFTER_BUILDS)
         if self.file and names.AFTER_BUILDS in self.file.hooks:
             pairs = [(self._entry(recipe, module), Facts(success=ok)) for recipe, module, ok in results]
             self.call(names.AFTER_BUILDS, pairs)
 
     def end(self, error: BaseException | None) -> None:
+        try:
+            self._catch_up(*([names.END] if error is None else [names.FAIL, names.CANCEL, names.CRASH]))
+            self._call_the_last(error)
+        finally:
+            if self._folder:
+                self._folder.cleanup()
+                self._folder, self._known_to_builds = None, {}
+
+    def _call_the_last(self, error: BaseException | None) -> None:
         if error is None:
             self.call(names.END)
         elif isinstance(error, KeyboardInterrupt):
@@ -144,7 +157,38 @@ class RunHooks:
     def for_builds(self) -> HookState:
         here = (names.BEFORE_A_BUILD | names.AFTER_A_RUN).intersection(self.file.hooks if self.file else ())
         again = {names.PARSE, *([names.START] if self._has_left_globals else [])}  # `eb` has its own copy
-        return HookState(self.variables, self.globals, tuple(sorted(here - again)))
+        state = HookState(self.variables, self.globals, tuple(sorted(here - again)))
+        if self.file is None:
+            return state
+        now = self.file.globals()
+        left = {} if self._are_builds_ahead else changes(self._known_to_builds, now)
+        self.globals.update((place, text) for place, text in left.items() if text and is_literal(text))
+        self._known_to_builds = now
+        if self.settings.backend != "local" or not (self._carried or left or self._folder):
+            return state  # as under `eb --job`, each job has its own
+        SharedGlobals(self._shared_file()).save(self.file, left)
+        self._are_builds_ahead = True
+        carried, looked_at = tuple(sorted(self._carried)), tuple(sorted(self._looked_at))
+        return replace(state, shared=self._shared_file(), carried=carried, looked_at=looked_at)
+
+    def _shared_file(self) -> str:
+        self._folder = self._folder or TemporaryDirectory(prefix="stoker-hooks-", dir=self.settings.tmpdir)
+        return os.path.join(self._folder.name, "variables")
+
+    def _catch_up(self, *hooks: str) -> None:
+        """With what the builds have left in the file's variables, before these hooks are called."""
+        if not (self.file and self._folder):
+            return
+        shared = SharedGlobals(self._shared_file())
+        if not self._are_builds_ahead:
+            shared.save(self.file, changes(self._known_to_builds, self.file.globals()))
+        lost = shared.load(self.file, self._carried)
+        self._known_to_builds, self._are_builds_ahead = self.file.globals(), False
+        for hook in hooks:
+            for name in sorted(names_used(reached_from(self.file.tree, [hook])).intersection(lost, self._carried)):
+                cause = f"{hook} can't have {name}, in which a step's hook keeps an object of its own build"
+                hint = "keep its name, version or folder instead"
+                raise StokerError(cause, file=self.file.path, line=self.file.line_of(hook), hint=hint)
 
     def _entry(self, recipe: Recipe, module: Placement) -> Facts:
         view = RecipeView(recipe, recipe.package, self._defaults, ())

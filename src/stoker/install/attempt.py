@@ -9,19 +9,20 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from stoker.actions import Action, ApplyPatch, Note, Run, RunTogether, Unpack
+from stoker.actions import Action, ApplyPatch, Completed, Note, Run, RunTogether, Unpack
 from stoker.builders.context import BuildContext
 from stoker.errors import StokerError, in_words
 from stoker.execute import files
-from stoker.execute.commands import Commands
+from stoker.execute.commands import CommandError, Commands
 from stoker.execute.environment import Catalogue
 from stoker.execute.executor import Executor
 from stoker.execute.log import Log
 from stoker.execute.shell_state import ShellState, drive, title
 from stoker.execute.testing import TestStep
+from stoker.hooks.state import HookTraces
 from stoker.install.eb.records import scrub_records, stopped_by_guard
 from stoker.install.job import InstallJob
 from stoker.install.journal import FinishedPhase, ResumeJournal, inputs_digest
@@ -52,6 +53,7 @@ class AttemptResult(Struct, frozen=True):
     module_text: bytes | None = None  # the file as `eb` wrote it
     excused: ExcusedFiles = ExcusedFiles()  # by the link audit
     added: tuple[str, ...] = ()  # the extensions that --skip installed
+    by_hooks: HookTraces = field(default_factory=HookTraces)
 
 
 class Attempt:
@@ -116,7 +118,12 @@ class Attempt:
         before = excused_before(self.context, restored=restored is not None)
         self.provenance = Provenance(self.workspace, starts_prebuilt=before.everything)
         build = procedure_for(self.context, restored, self.job.hooks)
-        if not self._run_phases(build.phases()):
+        try:
+            is_whole = self._run_phases(build.phases())
+        except CommandError as error:
+            self._tell_of_failure(build, error)
+            raise
+        if not is_whole:
             self._leave_scene()
             return AttemptResult(Outcome("passed", f"stopped before {self.phase}", self.phase, stopped=True))
         if refused := self.protection.refused_write():
@@ -132,7 +139,16 @@ class Attempt:
         outcome = Outcome("passed", warnings=tuple(self.warnings), tests=self.tests.examiner.summary())
         text = os.fsencode(build.module_text) if build.module_text else None
         added = tuple(build.added) if isinstance(build, Amendment) else ()
-        return AttemptResult(outcome, build.module, text, excused, added)
+        return AttemptResult(
+            outcome, build.module, text, excused, added, getattr(build, "traces", None) or HookTraces()
+        )
+
+    def _tell_of_failure(self, build: object, error: CommandError) -> None:
+        if after_failure := getattr(build, "after_failure", None):  # a site's hooks see that command's end too
+            with self.workspace.log.open("rb") as log:
+                log.seek(max(self._log_at_action, self.log.size - 2**20))
+                output = log.read().decode(errors="replace")
+            drive(after_failure(Completed(error.exit_code, output)), self.executor.perform)
 
     def _check_the_node(self) -> None:
         """The plan was made and checked on another machine."""

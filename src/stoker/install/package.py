@@ -15,6 +15,7 @@ from stoker.install.obstacles import second_try
 from stoker.install.procedure import is_hooked
 from stoker.install.replacement import Replacement
 from stoker.install.restriction import with_its_group
+from stoker.install.turns import in_turn
 from stoker.install.workbench import Workbench
 from stoker.phases import Phase
 from stoker.schedule.backends import backend_of
@@ -74,6 +75,11 @@ def _restore_or_build(job: InstallJob, link: SchedulerLink) -> Outcome:
 
 
 def _build(job: InstallJob, link: SchedulerLink) -> Outcome:
+    with in_turn(job, link) as job:
+        return _build_now(job, link)
+
+
+def _build_now(job: InstallJob, link: SchedulerLink) -> Outcome:
     bench = Workbench(job, link)
     staged = bench.isolation.mount and job.spec.support.kind == "native"  # `eb` removes the folder: no mount point
     outcome = bench.transact(_fill_by_building, staged=staged)
@@ -117,6 +123,11 @@ def _fill_by_building(bench: Workbench, transaction: Transaction) -> Outcome:
     )
     if amends:
         manifest = amended(manifest, earlier, spec, result.added)
+    manifest = replace(
+        manifest,
+        rights_by_hooks=manifest.rights_by_hooks | result.by_hooks.rights,
+        unkeyed=manifest.unkeyed or result.by_hooks.unkeyed,
+    )
     replacement = Replacement(job, bench.store, transaction, began_as_copy=is_copy)
     with last_step():
         bench.log.line("== done")

@@ -12,7 +12,7 @@ from stoker.builders.context import BuildContext
 from stoker.builders.helpers import restore_environment, words
 from stoker.builders.parameters import count_iterations
 from stoker.lifecycle import post_install, preparation, sanity
-from stoker.lifecycle.multi_deps import rounds_of
+from stoker.lifecycle.multi_deps import Round, rounds_of
 from stoker.lifecycle.new_module import make_module
 from stoker.lifecycle.registry import builder_for
 from stoker.lifecycle.toolchain_env import prepare_toolchain
@@ -62,9 +62,12 @@ class Build:
             yield from work()
         for each, package in self._rounds:
             self.context, self.package, package.iteration = each.context, package, each.number
-            yield PhaseWork(Phase.PREPARE, each.enter(), each.label)
+            yield PhaseWork(Phase.PREPARE, self._enter(each), each.label)
             # The link audit loads the first version alone, so it only warns of what the others link.
             yield from (replace(phase, prebuilt=phase.prebuilt or each.number > 0) for phase in work())
+
+    def _enter(self, each: Round) -> Actions:
+        yield from each.enter()
 
     def _install(self) -> Iterator[PhaseWork]:
         package = self.package
@@ -107,12 +110,17 @@ class Build:
     def _sanity(self, *, has_build: bool) -> Iterator[PhaseWork]:
         if self.module.alias_of is not None or self._skips(Phase.SANITY, self.package):
             return
+        yield from self._step("sanitycheck", self._checks(has_build=has_build))
+
+    def _checks(self, *, has_build: bool) -> Iterator[PhaseWork]:
+        if self._skips(Phase.SANITY, self.package):  # a hook may have asked for that just now
+            return
         for each, package in self._rounds:
             actions = each.entered(sanity.check(package, each.with_chosen(self.module), has_build=has_build))
             yield PhaseWork(Phase.SANITY, blaming_the_site(actions), each.label)
         if not self._rounds:
             checks = sanity.check(self.package, self.module, has_build=has_build)
-            yield from self._step("sanitycheck", [PhaseWork(Phase.SANITY, blaming_the_site(checks))])
+            yield PhaseWork(Phase.SANITY, blaming_the_site(checks))
 
     def _compile(self, builder: Builder, label: str, components: Iterable[PhaseWork] = ()) -> Iterator[PhaseWork]:
         work = {Phase.CONFIGURE: builder.configure, Phase.BUILD: builder.build, Phase.TEST: builder.test}

@@ -55,11 +55,6 @@ def site_reason(recipe: Recipe, settings: Settings) -> str | None:
     """Why the site's hooks or easyblocks concern a recipe, if they do."""
     if (hooks := run_hooks(settings)) and (reason := hooks.obstacle or hooks.unparsed.get(recipe.path)):
         return reason
-    if hooks and recipe.package.parameters.get("multi_deps"):
-        from stoker.plan.site_code import site_ingredients
-
-        if any(site_ingredients(recipe, settings, is_native=True)):
-            return f"{settings.hooks}: stoker runs no hooks in the steps of a recipe with multi_deps"
     if settings.hooks and recipe.name in settings.hooks_for:
         return "the site's hooks concern it"
     if not settings.include_easyblocks:

@@ -9,11 +9,10 @@ from functools import cache
 from itertools import islice, product
 from pathlib import Path
 
-from stoker.hooks.reading import nodes_in
+from stoker.hooks.reading import RUNNERS, nodes_in
 
 _NAME = "\0"  # stands for the package's
 _READERS = frozenset({"read_file", "copy", "copy2", "copyfile", "copy_file", "copy_files", "copy_dir", "copytree"})
-_RUNNERS = frozenset({"run_shell_cmd", "run_cmd", "system", "run", "call", "check_call", "check_output"})
 _SAME_PATH = frozenset({"abspath", "realpath", "normpath", "str"})
 _OF_A_BUILD = ("EBROOT", "TMPDIR", "SLURM_", "PWD")
 _MOST_FORMS, _DEEPEST = 32, 12
@@ -68,7 +67,7 @@ def _patterns(tree: ast.Module, file: Path) -> set[str]:
             case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called), args=[first, *_]):
                 if called in _READERS:
                     read.update(paths.of(first))
-                elif called in _RUNNERS:
+                elif called in RUNNERS:
                     words = (word.strip("'\";") for command in paths.of(first) for word in command.split())
                     read.update(word for word in words if word.endswith((".sh", ".py")))
     folder = glob.escape(f"{file.resolve().parent}/")

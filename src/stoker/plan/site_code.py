@@ -6,12 +6,14 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from hashlib import file_digest
 from pathlib import Path
 
-from stoker.hooks.reading import nodes_in
+from stoker.hooks.names import AROUND_COMMANDS, IN_A_BUILD
+from stoker.hooks.reading import names_used, nodes_in, reached_from
 from stoker.plan.hook_inputs import files_read, variables_asked_for
 from stoker.plan.hooks import for_a_build, hooks_defined, is_inert, sliced, takes_names_apart
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, digest_of
@@ -24,6 +26,10 @@ _ANY_OTHER_NAME = "/"
 _LONGEST_NAME = 200
 # A hook may ask `build_option` for these, also for a package whose key would not hold them.
 _OPTIONS_THAT_COUNT = frozenset({"optarch", "cuda_compute_capabilities", "sysroot", "filter_deps", "hide_deps"})
+_FACTS_THAT_COUNT = frozenset({
+    "get_cpu_family", "get_cpu_features", "get_cpu_model", "get_cpu_vendor", "get_glibc_version", "get_gpu_info",
+    "get_os_name", "get_os_version",
+})  # fmt: skip
 # A build has its own of these, or they tell of a batch job or of the modules that happen to be loaded.
 _NOT_THE_SITES = re.compile(
     r"PATH|HOME|TMPDIR|USER|LOGNAME|SHELL|LANG|MODULEPATH|LOADEDMODULES|(SLURM_|EBROOT|EBVERSION)\w*"
@@ -75,6 +81,37 @@ def idle_hooks(recipe: Recipe, file: Path) -> set[str]:
     return hooks_defined(whole) - hooks_defined(left) if whole and left else set()
 
 
+def names_in_builds(recipe: Recipe, file: Path) -> set[str]:
+    """Those that the hooks of this package's steps use."""
+    left = _left(file, _names(recipe, file), False)
+    if left is None or any(used.suffix == ".py" for used in _files_used(left, file, ())):
+        trees = filter(None, (_tree(used) for used in _all_used([file], ()) if used.suffix == ".py"))
+        return names_used(statement for tree in trees for statement in tree.body)
+    return names_used(reached_from(left, IN_A_BUILD | AROUND_COMMANDS))
+
+
+def files_in_key(recipe: Recipe, file: Path) -> set[Path]:
+    left = _left(file, _names(recipe, file), True) or ast.Module([], [])
+    used = _all_used(_files_used(left, file, ()), ())
+    return {file.resolve(), *used, *files_read(left, file, [part.name for part in recipe.parts])}
+
+
+@cache
+def _facts_asked_for(left: ast.Module) -> dict[str, str]:
+    """What the code asks EasyBuild of this machine. Its cores and memory shape no install."""
+    asked = {getattr(node, "id", "") or getattr(node, "attr", "") for node in nodes_in(left)}
+    if not (wanted := sorted(asked & _FACTS_THAT_COUNT)):
+        return {}
+    from stoker.site.interface import errors, machine
+
+    facts, known = {}, len(errors.raised)
+    for name in wanted:
+        with suppress(errors.NotOffered):  # the build will say so, if it gets there
+            facts[name] = repr(getattr(machine, name)())
+    del errors.raised[known:]
+    return facts
+
+
 def _of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool = False) -> str | None:
     if settings.hooks is None:
         return None
@@ -84,6 +121,8 @@ def _of_hooks(recipe: Recipe, settings: Settings, *, is_native: bool = False) ->
         read = files_read(left, settings.hooks, [part.name for part in recipe.parts])
         if more := read - _files_used(left, settings.hooks, ()):
             digest = digest_of([digest, sorted(f"{file.name} {_file_digest(file)}" for file in more)])
+        if facts := _facts_asked_for(left):
+            digest = digest_of([digest, facts])
     asked = sorted(_OPTIONS_THAT_COUNT & _words_left(settings.hooks, names, is_native)) if digest and is_native else ()
     return digest_of([digest, {name: str(getattr(settings, name)) for name in asked}]) if asked else digest
 

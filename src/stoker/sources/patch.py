@@ -59,6 +59,12 @@ def _apply(patch: Patch, file: Path, folder: Path, run: Callable[[str, Path], No
             raise _failure(error, file, folder, missing, diff.rejects(sections, folder, level)) from error
 
 
+def plain_command(patch: Patch, file: Path, folder: Path) -> str:
+    """The one that EasyBuild runs in `folder`, as a site's hooks expect it."""
+    level = patch.level if patch.level is not None else _guess_level(diff.sections(_read(file)), file, folder)
+    return f"patch {patch.options or ''} -p{level} -i {shlex.quote(str(file))}"
+
+
 def _copy(file: Path, folder: Path, copy_to: str) -> None:
     target = folder / copy_to
     if target.is_dir() or copy_to.endswith("/"):

@@ -75,6 +75,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     prebuilt_files: tuple[str, ...] = ()  # the same, where only these did
     group: str | None = None  # only its members may read the install
     holds_secrets: tuple[str, ...] = ()  # the kept variables whose secret values the build put into its files
+    rights_by_hooks: dict[str, tuple[int, str]] = {}  # by path: a mode and perhaps a group, in place of the usual ones
+    unkeyed: str = ""  # what a hook learnt of the machine that the key lacks
     stoker: str = __version__
     user: str = ""
     finished: str = ""

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +16,9 @@ _NO_GROUP = -1
 _SHARED_BY_ITS_GROUP = stat.S_ISGID | stat.S_IWGRP
 _ACCESS_LIST = "system.posix_acl_access"
 
+Rights = Mapping[str, tuple[int, str]]
+"""By relative path, a mode and the name of a group, which may be empty."""
+
 
 class Permissions:
     """Everyone gets the owner's rights, less the umask. With a group, those outside it get none."""
@@ -27,21 +30,29 @@ class Permissions:
         self._set_gid = stat.S_ISGID if settings.set_gid_bit else 0
         self._sticky = stat.S_ISVTX if settings.sticky_bit else 0
 
-    def apply_to_install(self, root: Path, spared: Container[str] = ()) -> None:
-        """`spared` holds relative paths that stay as they are."""
-        denied = self._umask | (0o007 if self._settings.group else 0)
-        if (group_writes := self._settings.group_writable_installdir) is not None:
-            denied = denied & ~0o020 | 0o002 if group_writes else denied | 0o022
-        denied |= 0o222 if self._settings.read_only_installdir else 0
+    def apply_to_install(self, root: Path, spared: Container[str] = (), given: Rights | None = None) -> None:
+        """`spared` holds relative paths that stay as they are, and `given` those that have rights of their own."""
+        read_only = 0o222 if self._settings.read_only_installdir else 0
+        denied, given = denied_in_installs(self._settings) | read_only, given or {}
         # Files that were moved or copied with their owner have not taken on a set-group-ID folder's group.
         above = root.parent.stat()
         inherited = above.st_gid if above.st_mode & stat.S_ISGID and _is_member(above.st_gid) else _NO_GROUP
         group = inherited if self._group == _NO_GROUP else self._group
         set_gid = self._set_gid | above.st_mode & stat.S_ISGID
-        _apply(str(root), root.lstat(), denied, group, set_gid | self._sticky)
+
+        def settle(name: str, path: str, status: os.stat_result, bits: int) -> None:
+            if name not in given or stat.S_ISLNK(status.st_mode):
+                _apply(path, status, denied, group, bits)
+                return
+            mode, own_group = given[name]
+            if (number := group_id(own_group) if own_group else group) not in (_NO_GROUP, status.st_gid):
+                os.chown(path, -1, number)
+            os.chmod(path, mode & ~read_only)
+
+        settle(".", str(root), root.lstat(), set_gid | self._sticky)
         for path, entry in walk(root):
             if path not in spared:
-                _apply(entry.path, entry.stat(follow_symlinks=False), denied, group, set_gid)
+                settle(path, entry.path, entry.stat(follow_symlinks=False), set_gid)
 
     def apply_to_file(self, path: Path) -> None:
         """As with `eb`, a group shuts nobody out of a module file."""
@@ -84,15 +95,27 @@ class Permissions:
             folder.chmod(stat.S_IMODE(above.st_mode) | stat.S_IRWXU)
 
 
+def denied_in_installs(settings: Settings) -> int:
+    """The bits that the group and others don't get."""
+    denied = (_DEFAULT_UMASK if settings.umask is None else settings.umask) & 0o077 | (0o007 if settings.group else 0)
+    if (group_writes := settings.group_writable_installdir) is None:
+        return denied
+    return denied & ~0o020 | 0o002 if group_writes else denied | 0o022
+
+
+def usual_mode(status: os.stat_result, denied: int, of_folders: int) -> int:
+    is_folder = stat.S_ISDIR(status.st_mode)
+    owner = 0o7 if is_folder else status.st_mode >> 6 & 0o7 | 0o4
+    return owner * 0o111 & ~denied | status.st_mode & 0o7000 | (of_folders if is_folder else 0)
+
+
 def _apply(path: str, status: os.stat_result, denied: int, group: int, set_gid: int) -> None:
     regrouped = group not in (_NO_GROUP, status.st_gid)
     if regrouped:
         os.chown(path, -1, group, follow_symlinks=False)
     if stat.S_ISLNK(status.st_mode):
         return
-    is_folder = stat.S_ISDIR(status.st_mode)
-    owner = 0o7 if is_folder else status.st_mode >> 6 & 0o7 | 0o4
-    mode = owner * 0o111 & ~denied | status.st_mode & 0o7000 | (set_gid if is_folder else 0)
+    mode = usual_mode(status, denied, set_gid)
     if regrouped or mode != stat.S_IMODE(status.st_mode):
         os.chmod(path, mode)
 

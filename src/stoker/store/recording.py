@@ -38,7 +38,7 @@ def make_manifest(
 ) -> Manifest:
     """The copies and the list of files go into `files_dir`."""
     recipe = spec.recipe
-    _keep_copies(recipe, files_dir / layout.RECORDS, dict(fetched))
+    keep_copies(recipe, files_dir / layout.RECORDS, dict(fetched))
     items = take_inventory(files_dir)
     write_inventory(files_dir, items)
     secrets = kept_secrets(settings.keep_env)
@@ -85,7 +85,7 @@ def _input(source: Source) -> Input:
     return Input(public_url(source.filename), sure[0] if sure else "", public_url(url))
 
 
-def _keep_copies(recipe: Recipe, records: Path, fetched: dict[Source, Path]) -> None:
+def keep_copies(recipe: Recipe, records: Path, fetched: dict[Source, Path]) -> None:
     if records.parent.is_dir() and not os.access(records.parent, os.W_OK):
         records.parent.chmod(0o700)
     records.mkdir(exist_ok=True)

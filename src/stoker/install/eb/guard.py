@@ -4,8 +4,9 @@ It passes on the site's hooks, and stops `eb` before any step that would work on
 stoker's transaction: `eb` begins a rebuild by removing the folder that it takes for the package's.
 """
 
+import atexit
 import os
-import stat
+import pickle
 import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
@@ -22,6 +23,7 @@ AFTER_PERMISSIONS = (
     "post_easyblock",
 )
 
+_scope: "dict[str, Any]" = {}  # the site's hooks file, as a module
 _blocks: "list[Any]" = []  # the first is the package's, and the others are its components'
 
 
@@ -33,11 +35,37 @@ def _site_hooks(path: str) -> "dict[str, Any]":
     module = module_from_spec(spec)
     sys.modules.setdefault(name, module)
     loader.exec_module(module)
+    _scope["module"] = module
+    sys.modules.setdefault("site_file_" + name, module)  # as stoker calls it, for the objects of its classes
     done = os.environ.get("STOKER_EB_HOOKS_DONE", "").split(",")  # stoker runs these once, for all packages
     return {name: value for name, value in vars(module).items() if name.endswith("_hook") and name not in done}
 
 
+def _share(path: str, names: "list[str]") -> None:
+    """Take over the variables that earlier builds have left, and leave them for later ones."""
+    stored, scope = {}, vars(_scope["module"])
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            stored = pickle.load(file)
+    names = [name for name in names if not callable(scope.get(name))]
+    scope.update((name, pickle.loads(stored[":" + name])) for name in names if stored.get(":" + name))
+
+    def leave() -> None:
+        for name in set(names).intersection(scope):
+            try:
+                data = pickle.dumps(scope[name], 4)
+                stored[":" + name] = None if b"easybuild.framework" in data or b"easybuild.easyblocks" in data else data
+            except Exception:
+                stored[":" + name] = None
+        with open(path, "wb") as file:
+            pickle.dump(stored, file, 4)
+
+    atexit.register(leave)
+
+
 def _check(block: Any) -> None:
+    if not _blocks and os.environ.get("STOKER_EB_SHARED"):
+        _share(os.environ["STOKER_EB_SHARED"], os.environ["STOKER_EB_CARRIED"].split(","))
     _blocks.append(block)
     module = os.environ["STOKER_EB_MODULE"]
     if block is _blocks[0] and block.full_mod_name != module:
@@ -58,20 +86,23 @@ def _guarded(site_hook: Any) -> Any:
     return hook
 
 
-def _open_to_others(root: str) -> "set[str]":
+def _rights(root: str) -> "dict[str, tuple[int, int]]":
     paths = [root, *(os.path.join(top, name) for top, folders, files in os.walk(root) for name in folders + files)]
-    return {path for path in paths if os.path.lexists(path) and os.lstat(path).st_mode & stat.S_IROTH}
+    return {path: (os.lstat(path).st_mode, os.lstat(path).st_gid) for path in paths if os.path.lexists(path)}
 
 
 def _keeping_rights(name: str, site_hook: Any) -> Any:
-    """stoker's commit sets the permissions again, and would open what the hook has shut."""
+    """stoker's commit sets the permissions again, and would undo the hook's."""
 
     def hook(block: Any, *arguments: Any, **keywords: Any) -> Any:
-        before = _open_to_others(block.installdir)
+        before = _rights(block.installdir)
         result = site_hook(block, *arguments, **keywords)
-        for path in sorted(filter(os.path.lexists, before - _open_to_others(block.installdir))):
+        for path, now in sorted(_rights(block.installdir).items()):
+            if before.get(path) == now or (path not in before and now[0] & 0o004):
+                continue
+            harm = "changes the permissions of" if now[0] & 0o004 else "shuts others out of"
             place = f"{os.environ['STOKER_EB_HOOKS']}:{site_hook.__code__.co_firstlineno}"
-            sys.exit(f"{REFUSAL}{place}: {name} shuts others out of {path}; set the recipe's `group` in parse_hook")
+            sys.exit(f"{REFUSAL}{place}: {name} {harm} {path}; set the recipe's `group` in parse_hook")
         return result
 
     return hook

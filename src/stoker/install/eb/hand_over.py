@@ -61,6 +61,8 @@ class HandOver:
             "STOKER_EB_HOOKS": str(settings.hooks or ""),
             "STOKER_EB_HOOKS_DONE": ",".join(self.hooks.done),
         }
+        if self.hooks.has_the_turn and not network:
+            env |= {"STOKER_EB_SHARED": self.hooks.shared, "STOKER_EB_CARRIED": ",".join(self.hooks.carried)}
         wanted = [*context.spec.recipe.variables, *self.hooks.variables]  # `eb` reads the recipe and the hooks again
         wanted += variables_for_eb(settings.hooks) if settings.hooks else ()
         read = (name for name in wanted if name not in context.env)

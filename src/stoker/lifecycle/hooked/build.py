@@ -2,18 +2,23 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from stoker.actions import CORES, Actions, Asking, ChangeDir, Completed, Run, RunTogether, Write
+from stoker.actions import Actions, ChangeDir, Completed, Read, Write
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.hooks import names
 from stoker.hooks.state import HookState
 from stoker.lifecycle.amendment import Amendment
 from stoker.lifecycle.build import Build, PhaseWork
+from stoker.lifecycle.hooked.commands import WatchedCommands
+from stoker.lifecycle.hooked.easyblock import module_path
+from stoker.lifecycle.hooked.rights import AFTER_PERMISSIONS
 from stoker.lifecycle.hooked.steps import StepHooks
+from stoker.lifecycle.multi_deps import Round
 from stoker.modules.model import Module
 from stoker.modules.render import file_suffix
 from stoker.phases import SKIPPED_BY, Phase
@@ -30,12 +35,16 @@ _PHASE_OF = {
     **SKIPPED_BY,
 }
 _FOR_A_MODULE_ONLY = frozenset({"easyblock", "ready", "prepare", "postiter", "sanitycheck", "module"})
+_WITH_THE_MODULE = (names.MODULE_WRITE, "post_module_hook", "pre_permissions_hook", *AFTER_PERMISSIONS)
 
 
 class HookedBuild(Build):
     def __init__(self, context: BuildContext, state: HookState) -> None:
         super().__init__(context)
         self.hooks = StepHooks(context, state)
+        self.traces = self.hooks.traces
+        self._commands = WatchedCommands(self.hooks, lambda: self.package)
+        self._drafted = ""  # the module's text
         self._module_is_of: dict[str, Any] = {}  # the parameters
 
     def phases(self) -> Iterator[PhaseWork]:
@@ -49,11 +58,15 @@ class HookedBuild(Build):
         yield from self._hook("pre", "easyblock", self.package)
         has_command_hooks = any(map(self.hooks.has, names.AROUND_COMMANDS))
         for phase in phases:
-            yield replace(phase, actions=self._watched(phase.actions)) if has_command_hooks else phase
+            yield replace(phase, actions=self._commands.around(phase.actions)) if has_command_hooks else phase
         yield from self._hook("post", "easyblock", self.package, Phase.MODULE)
 
     def _step(self, step: str, phases: Iterable[PhaseWork] = (), part: Builder | None = None) -> Iterator[PhaseWork]:
         builder = part or self.package
+        if self.hooks.options.is_module_only and step not in _FOR_A_MODULE_ONLY:
+            return
+        if step == "fetch" and self._rounds and builder.iteration:
+            return
         asker, asked = (self.package, "extensions") if builder.is_extension else (builder, step)
         skipped = asked in asker.option("skipsteps") or (asked in SKIPPED_BY and self._skips(SKIPPED_BY[asked], asker))
         if skipped or (self.context.spec.mode == "module-only" and step not in _FOR_A_MODULE_ONLY):
@@ -71,9 +84,20 @@ class HookedBuild(Build):
     def _calling(self, name: str, builder: Builder) -> Actions:
         yield ChangeDir(builder.work_dir)
         yield from self.hooks.call(name, builder)
+        if draft := self.hooks.module_draft:
+            yield from self._adopt(draft, (yield Read(draft)))
+
+    def _skips(self, phase: Phase, builder: Builder) -> bool:
+        return self.hooks.options.skips(phase, super()._skips(phase, builder))
+
+    def _enter(self, each: Round) -> Actions:
+        yield from super()._enter(each)
+        self.hooks.is_unpacked = False
+        yield from self.hooks.set_variables()
 
     def set_toolchain(self) -> Actions:
-        self.context = self.package.context = self.hooks.options.laid_over(self.context)
+        self.context = self.hooks.options.laid_over(self.context)
+        self.hooks.options.lay_over(self.package)
         yield from super().set_toolchain()
 
     def _environment_now(self) -> dict[str, str]:
@@ -94,62 +118,35 @@ class HookedBuild(Build):
     def _final_module(self) -> Iterator[PhaseWork]:
         if self.package.part.parameters != self._module_is_of:
             yield PhaseWork(Phase.MODULE, self._make_module())
-        if self.hooks.has(names.MODULE_WRITE) and not self.module.alias_of:
-            yield PhaseWork(Phase.MODULE, self._edit_module(), f"({names.MODULE_WRITE})")
+        if not self.module.alias_of and any(map(self.hooks.has, _WITH_THE_MODULE)):
+            detail = f"({names.MODULE_WRITE})" if self.hooks.has(names.MODULE_WRITE) else ""
+            yield PhaseWork(Phase.MODULE, self._draft_module(), detail)
 
-    def _edit_module(self) -> Actions:
-        context, spec = self.context, self.context.spec
-        store = Store.for_steps(context.settings, spec)
-        text, suffix = os.fsdecode(module_text(store, self.module)), file_suffix(context.settings.module_syntax)
-        path = f"{store.tree.root / store.place(spec.module).placement.path}{suffix}"
-        edited = yield from self.hooks.call(names.MODULE_WRITE, self.package, path, text)
-        if edited is not None and edited != text:
-            yield Write(draft := context.scratch_dir / f"module{suffix}", edited, quiet=True)
-            written = store.read_module(draft, spec.module, spec.placement)
+    def _draft_module(self) -> Actions:
+        """From here on, hooks find the module's text at its path."""
+        context = self.context
+        store = Store.for_steps(context.settings, context.spec)
+        text = os.fsdecode(module_text(store, self.module))
+        if self.hooks.has(names.MODULE_WRITE):
+            edited = yield from self.hooks.call(names.MODULE_WRITE, self.package, module_path(context), text)
+        else:
+            edited = None
+        draft = context.scratch_dir / f"module{file_suffix(context.settings.module_syntax)}"
+        yield Write(draft, text, quiet=True)
+        self.hooks.module_draft, self._drafted = draft, text
+        yield from self._adopt(draft, edited)
+
+    def _adopt(self, draft: Path, edited: str | None) -> Actions:
+        if edited is not None and edited != self._drafted:
+            yield Write(draft, edited, quiet=True)
+            spec = self.context.spec
+            written = Store.for_steps(self.context.settings, spec).read_module(draft, spec.module, spec.placement)
             self.module = replace(written, module_class=self.module.module_class)
-            self.module_text = edited
+            self.module_text = self._drafted = edited
 
-    def _watched(self, actions: Actions) -> Actions:
-        answer: Any = None
-        while True:
-            try:
-                action = actions.send(answer)
-            except StopIteration:
-                return
-            if isinstance(action, Run):
-                answer = yield (run := (yield from self._before(action)))
-                yield from self._after(run, answer)
-            elif isinstance(action, RunTogether):
-                runs = []
-                for run in action.runs:
-                    runs.append((yield from self._before(run)))
-                answer = yield RunTogether(tuple(runs))
-                for run, completed in zip(runs, answer, strict=True):
-                    yield from self._after(run, completed)
-            else:
-                answer = yield action
-
-    def _before(self, run: Run) -> Asking[Run]:
-        if not self.hooks.has("pre_run_shell_cmd_hook"):
-            return run
-        shown, facts = self._shown(run)
-        command = yield from self.hooks.call("pre_run_shell_cmd_hook", self.package, shown, **facts)
-        return run if command in (None, shown) else replace(run, command=command)
-
-    def _after(self, run: Run, completed: Completed) -> Actions:
-        if self.hooks.has("post_run_shell_cmd_hook"):
-            shown, facts = self._shown(run)
-            facts |= {"exit_code": completed.exit_code, "output": completed.output, "stderr": None}
-            yield from self.hooks.call("post_run_shell_cmd_hook", self.package, shown, **facts)
-
-    def _shown(self, run: Run) -> tuple[str, dict[str, Any]]:
-        command = run.command.replace(CORES, str(self.context.settings.jobs))
-        return command, {
-            "work_dir": run.cwd,
-            "interactive": bool(run.replies),
-            "fail_on_error": run.check,
-            "hidden": False,
-        }
+    def after_failure(self, completed: Completed) -> Actions:
+        """For the hook after the command that ended the build."""
+        yield from self._commands.after_failure(completed)
 
 
 class HookedAmendment(HookedBuild, Amendment):

@@ -1,20 +1,24 @@
 """What a step's hook gets as `self` and `self.cfg`."""
 
-from collections.abc import Container, Iterator
+import os
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
 from stoker.actions import CORES
 from stoker.builders.base import Builder
+from stoker.builders.context import BuildContext, Loaded
 from stoker.builders.parameters import ITERATED
 from stoker.hooks.easyconfig import RecipeView
 from stoker.hooks.toolchain import ToolchainView
 from stoker.hooks.view import Facts, View
+from stoker.lifecycle.hooked.generator import ModuleLines
 from stoker.lifecycle.site import defaults_of
-from stoker.naming import Placement
+from stoker.modules.render import file_suffix
+from stoker.naming import PackageId, Placement
 from stoker.recipe.easyblocks import lineage
-from stoker.recipe.model import Dependency
+from stoker.recipe.model import Dependency, Patch, Source
 from stoker.recipe.templates import expand
 from stoker.site.interface.errors import EasyBuildError, not_offered
 from stoker.site.interface.log import SiteLog
@@ -29,6 +33,8 @@ _OF_THE_PLAN = frozenset({
     "modaltsoftname", "accept_eula", "start_dir",
 })  # fmt: skip
 """The parameters that have had their effect before a build begins."""
+
+_BEFORE_FETCHING = ("pre_easyblock_hook", "pre_fetch_hook")
 
 
 class BuildRecipeView(RecipeView):
@@ -68,6 +74,14 @@ class BuildRecipeView(RecipeView):
     @property
     def short_mod_name(self) -> str:
         return _placement(self._builder).name
+
+    @property
+    def mod_subdir(self) -> str:
+        return _placement(self._builder).level
+
+    @property
+    def hidden(self) -> bool:
+        return PackageId.of(self._builder.context.spec.module).hidden
 
     @property
     def template_values(self) -> Facts:
@@ -119,6 +133,8 @@ class BuildRecipeView(RecipeView):
 
     def dependencies(self, build_only: bool = False, runtime_only: bool = False) -> list[dict[str, Any]]:
         listed = sorted(self._recipe.dependencies, key=lambda dependency: not dependency.build_only)
+        varied, loaded = self._recipe.package.parameters.get("multi_deps") or {}, self._builder.context.loaded
+        listed = [each for each in listed if each.name not in varied or _is_loaded(each, loaded)]
         kept = (each for each in listed if each.name not in self._builder.settings.filter_deps)
         return [_facts(each, self._builder) for each in kept if not (runtime_only if each.build_only else build_only)]
 
@@ -155,8 +171,12 @@ class BuilderView(View):
         "set_default_module", "skip", "src", "options", "ext_dir", "sanity_check_fail_msgs",
     })  # fmt: skip
 
-    def __init__(self, builder: Builder, cfg: BuildRecipeView, own: Container[str], notes: dict[str, Any]) -> None:
+    def __init__(
+        self, builder: Builder, cfg: BuildRecipeView, own: Container[str], notes: dict[str, Any], hook: str
+    ) -> None:
         super().__init__(own, notes)
+        self._hook = hook
+        self._lent: dict[str, tuple[Any, Any]] = {}  # each with a copy
         self._builder = builder
         self._cfg = cfg
 
@@ -213,9 +233,99 @@ class BuilderView(View):
         return False
 
     @property
+    def src(self) -> Any:
+        """Of an extension, the path of its archive."""
+        builder = self._builder
+        if builder.is_extension:
+            return str(builder.context.files[builder.part.sources[0]]) if builder.part.sources else None
+        if builder.components:
+            raise not_offered("self.src of a bundle of components")
+        folders = dict(enumerate(map(str, builder.source_dirs)))
+        sources = () if self._hook in _BEFORE_FETCHING else builder.part.sources
+        return self._lend(
+            "src",
+            [
+                self._file(each, cmd=each.extract_cmd, finalpath=folders.get(at, self.builddir))
+                for at, each in enumerate(sources)
+            ],
+        )
+
+    @property
+    def patches(self) -> Any:
+        builder = self._builder
+        if builder.components or builder.recipe.post_install_patches:
+            raise not_offered("self.patches with components or postinstallpatches")
+        patches = () if self._hook in _BEFORE_FETCHING else builder.part.patches
+        return self._lend("patches", [self._file(each.file, **_how_applied(each)) for each in patches])
+
+    @property
+    def mod_filepath(self) -> str:
+        return module_path(self._builder.context)
+
+    @property
+    def module_generator(self) -> ModuleLines:
+        return ModuleLines(self._builder.settings, self.mod_filepath)
+
+    @property
+    def installdir_mod(self) -> str:
+        return self.module_generator.get_modules_path()
+
+    @property
+    def install_subdir(self) -> str:
+        return os.path.relpath(self._builder.install_dir, self._builder.settings.software_dir)
+
+    @property
+    def build_in_installdir(self) -> bool:
+        return self._builder.build_dir == self._builder.install_dir
+
+    @property
+    def ext_dir(self) -> str | None:
+        if not self.is_extension:
+            raise AttributeError("only an extension has ext_dir")
+        return str(self._builder.source_dirs[0]) if self._builder.source_dirs else None
+
+    @property
+    def initial_environ(self) -> dict[str, str]:
+        """After the checks, EasyBuild only loads the new module with it."""
+        if self._hook not in ("pre_module_hook", "post_module_hook"):
+            raise not_offered("self.initial_environ outside the hooks of the module step")
+        return dict(os.environ)
+
+    def changed_in_place(self) -> str | None:
+        """A list that would steer EasyBuild, and that the hook has changed."""
+        return next((name for name, (value, copy) in self._lent.items() if value != copy), None)
+
+    def _lend(self, name: str, value: list[dict[str, Any]]) -> Any:
+        return self._lent.setdefault(name, (value, deepcopy(value)))[0]
+
+    def _file(self, source: Source, **more: Any) -> dict[str, Any]:
+        checksum = next((each.value for group in source.checksums for each in group), None)
+        return {
+            "name": source.filename,
+            "path": str(self._builder.context.files.get(source, "")),
+            "checksum": checksum,
+            **more,
+        }
+
+    @property
     def easyblock_names(self) -> tuple[str, ...]:
         """What `isinstance` asks."""
         return lineage(self._builder.part.easyblock)
+
+
+def _how_applied(patch: Patch) -> dict[str, Any]:
+    given = {"level": patch.level, "sourcepath": patch.subdir, "copy": patch.copy_to}
+    return {"postinstall": False, **{key: value for key, value in given.items() if value is not None}}
+
+
+def _is_loaded(dependency: Dependency, loaded: Mapping[str, Loaded]) -> bool:
+    return dependency.name in loaded and loaded[dependency.name].version == dependency.version
+
+
+def module_path(context: BuildContext) -> str:
+    store = Store.for_steps(context.settings, context.spec)
+    path = store.tree.root / store.place(context.spec.module).placement.path
+    return f"{path}{file_suffix(context.settings.module_syntax)}"
 
 
 def _placement(builder: Builder) -> Placement:

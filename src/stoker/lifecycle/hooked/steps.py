@@ -7,8 +7,8 @@ again without repeating what the hook did to files.
 import os
 from ast import literal_eval
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
-from functools import cached_property
+from contextlib import chdir, contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from functools import cache, cached_property
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -24,21 +24,26 @@ from stoker.hooks import names
 from stoker.hooks.easyconfig import RecipeView, parameters_in
 from stoker.hooks.file import HooksFile, changes, is_literal
 from stoker.hooks.run import set_variables, toolchains_up_to
-from stoker.hooks.state import UNOFFERED_HINT, HookState
+from stoker.hooks.sharing import SharedGlobals
+from stoker.hooks.spying import Doings, spying
+from stoker.hooks.state import UNOFFERED_HINT, HookState, HookTraces
 from stoker.lifecycle.dialect import index_for
-from stoker.lifecycle.hooked.easyblock import BuilderView, BuildRecipeView
+from stoker.lifecycle.hooked.easyblock import BuilderView, BuildRecipeView, module_path
 from stoker.lifecycle.hooked.options import ChangedOptions, checked
-from stoker.lifecycle.hooked.rights import AFTER_PERMISSIONS, change_to_be_undone, modes_in
+from stoker.lifecycle.hooked.outside import lend_dot_files, unkeyed
+from stoker.lifecycle.hooked.rights import AFTER_PERMISSIONS, noting_rights
 from stoker.lifecycle.registry import obstacle_for
 from stoker.lifecycle.site import defaults_of
 from stoker.plan.circumstances import is_of_the_session
-from stoker.plan.site_code import idle_hooks, variables_overlooked
+from stoker.plan.site_code import files_in_key, idle_hooks, names_in_builds, variables_overlooked
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import with_parameters
 from stoker.site.interface.commands import RunShellCmdResult
 from stoker.site.interface.errors import UnofferedUse
 from stoker.site.interface.session import SiteSession
+from stoker.store import layout
+from stoker.store.recording import keep_copies
 
 
 class Effects(Struct, omit_defaults=True):
@@ -46,12 +51,23 @@ class Effects(Struct, omit_defaults=True):
 
     parameters: dict[str, tuple[str, str]] = {}  # as the hook found it, and as it left it
     variables: dict[str, str | None] = {}
-    options: dict[str, str | None] = {}  # build options
+    options: dict[str, Any] = {}  # build options
     notes: str = ""  # its attributes on `self` and on `self.cfg`
     globals: dict[str, str | None] = {}
     folder: str = ""
     messages: list[tuple[str, bool]] = []  # and whether each is a warning
-    result: str | None = None
+    result: str | None = None  # unless it is the text that the hook was given
+    traces: HookTraces | None = None
+
+
+class Deferred(Struct, frozen=True):
+    """An argument that only the files can tell, so not a dry run or a replay."""
+
+    label: str
+    value: Callable[[], str]
+
+    def __repr__(self) -> str:
+        return self.label
 
 
 class StepHooks:
@@ -60,6 +76,11 @@ class StepHooks:
         self.environments: list[dict[str, str]] = []  # that the build will return to; they follow the hooks' variables
         self.is_unpacked = False
         self.options = ChangedOptions()
+        self.traces = HookTraces()
+        self.module_draft: Path | None = None  # what hooks find at the module's path
+        self._state = state
+        self._shared = SharedGlobals(state.shared) if state.shared else None
+        self._written: set[str] = set()
         self._notes: dict[int, list[dict[str, Any]]] = {}
         self._variables: dict[str, str | None] = {name: os.environ.get(name) for name in state.variables}
         self._is_live = False
@@ -67,7 +88,9 @@ class StepHooks:
         with _as_a_failure(), redirect_stdout(StringIO()), redirect_stderr(StringIO()):  # it was said at the start
             self._file = HooksFile(context.settings.hooks, SiteSession(context.settings))
             self._file.restore(dict(state.globals))
+            self._lost = self._shared.load(self._file) if self._shared else []
             self._parse_again()
+        self._shares = self._shared and names_in_builds(context.spec.recipe, self._file.path) & set(state.carried)
         self._idle = idle_hooks(context.spec.recipe, context.settings.hooks)
 
     def _parse_again(self) -> None:
@@ -114,6 +137,14 @@ class StepHooks:
         return name in self._file.hooks and name not in self._idle
 
     def begin(self) -> Actions:
+        for name in sorted(set(self._lost).intersection(self._shares or (), self._state.looked_at)):
+            yield Note(
+                f"{self._file.path}: its hooks lack what an earlier build left in {name}, an object of its own", True
+            )
+        yield from self.set_variables()
+
+    def set_variables(self) -> Actions:
+        """Those of the run, and of `parse_hook`."""
         if self._variables:
             yield from self._set(self._variables)
 
@@ -122,7 +153,7 @@ class StepHooks:
 
         def run(cwd: Path, log: Callable[[str], None]) -> Any:
             self._is_live = True
-            with _as_a_failure():
+            with _as_a_failure(), self._sharing():
                 return to_builtins(self._run(name, builder, cwd, log, arguments, keywords))
 
         self._is_live = False
@@ -131,6 +162,9 @@ class StepHooks:
         if not self._is_live:
             self._recall(name, builder, effects)
         builder.part.parameters.update((key, literal_eval(new)) for key, (_, new) in effects.parameters.items())
+        if effects.traces:
+            self.traces.rights |= effects.traces.rights
+            self.traces.unkeyed = self.traces.unkeyed or effects.traces.unkeyed
         self.options.apply(effects.options, builder)
         if effects.variables:
             yield from self._set(effects.variables)
@@ -140,6 +174,20 @@ class StepHooks:
         for text, is_warning in effects.messages:
             yield Note(text, warning=is_warning)
         return effects.result
+
+    @contextmanager
+    def _sharing(self) -> Iterator[None]:
+        if not (self._shared and self._shares):
+            yield
+            return
+        with nullcontext() if self._state.has_the_turn else self._shared.locked():
+            if not self._state.has_the_turn:
+                self._shared.load(self._file, self._shares)
+            before = self._file.globals()
+            try:
+                yield
+            finally:
+                self._shared.save(self._file, changes(before, self._file.globals()))
 
     def _set(self, variables: dict[str, str | None]) -> Actions:
         for environment in self.environments:
@@ -163,8 +211,10 @@ class StepHooks:
         keywords: dict[str, Any],
     ) -> Effects:
         file, effects, notes = self._file, Effects(), self._notes_of(builder)
+        arguments = tuple(each.value() if isinstance(each, Deferred) else each for each in arguments)
         cfg = BuildRecipeView(builder, file.own_attributes, notes[1], is_unpacked=self.is_unpacked)
-        subject = () if name in names.AROUND_COMMANDS else (BuilderView(builder, cfg, file.own_attributes, notes[0]),)
+        view = BuilderView(builder, cfg, file.own_attributes, notes[0], hook=name)
+        subject = () if name in names.AROUND_COMMANDS else (view,)
 
         def say(text: str, is_warning: bool) -> None:
             effects.messages.append((text.strip().removeprefix("== ").removeprefix("WARNING: "), is_warning))
@@ -177,7 +227,7 @@ class StepHooks:
             return self._session(say=say, log=log, options=options, set_option=set_option)
 
         def set_option(key: str, value: Any) -> None:
-            effects.options[key] = checked(key, value, builder, self.context.settings)
+            effects.options[key] = checked(key, value, builder, self.context.settings, name)
 
         if "work_dir" in keywords:
             keywords = keywords | {"work_dir": str(cwd / (keywords["work_dir"] or ""))}
@@ -188,26 +238,30 @@ class StepHooks:
         session.hierarchy = self._hierarchy
         if subject:
             session.command_hook = around_command
-        with self._in_the_build(cwd, log, effects), self._keeping_rights(name):
+        with self._in_the_build(cwd, log, effects), self._tracing(name, effects):
             result = file.call(name, session, *subject, *arguments, **keywords)
-        effects.result = result if isinstance(result, str) else None
+        effects.result = result if isinstance(result, str) and result not in arguments[-1:] else None
+        if changed := view.changed_in_place():
+            raise UnofferedUse(f"self.{changed} for changing", str(file.path), file.line_of(name))
         effects.globals, effects.notes = changes(earlier, file.globals()), repr(notes)
         effects.parameters = self._changed_parameters(name, builder, cfg)
         return effects
 
     @contextmanager
-    def _keeping_rights(self, name: str) -> Iterator[None]:
-        before = modes_in(self.context.install_dir) if name in AFTER_PERMISSIONS else {}
-        yield
-        if before and (
-            change := change_to_be_undone(before, modes_in(self.context.install_dir), self.context.settings)
-        ):
-            raise StokerError(
-                f"{name} {change}, but stoker sets the permissions after it",
-                file=self._file.path,
-                line=self._file.line_of(name),
-                hint="set the recipe's `group` in parse_hook, or use --group, --umask or --group-writable-installdir",
-            )
+    def _tracing(self, name: str, effects: Effects) -> Iterator[None]:
+        context, traces, home = self.context, HookTraces(), os.environ.get("HOME")
+        doings = Doings(self._file.paths, module_path(context), str(self.module_draft or ""), written=self._written)
+        is_late = name in AFTER_PERMISSIONS and context.spec.mode != "sanity-check-only"
+        rights = noting_rights(context.install_dir, context.settings, self.traces.rights, traces.rights)
+        if name == "post_easyblock_hook" and context.spec.mode == "build":  # `eb` has left its records by then
+            keep_copies(context.spec.recipe, context.install_dir / layout.RECORDS, dict(context.files))
+        with rights if is_late else nullcontext(), spying(doings):
+            yield
+        lend_dot_files(doings.written, home, context.env.get("HOME"))
+        if not self.traces.unkeyed and (doings.read or doings.commands or doings.asked):
+            keyed = cache(lambda: files_in_key(context.spec.recipe, self._file.path))
+            traces.unkeyed = unkeyed(doings, context, keyed)
+        effects.traces = traces if traces.rights or traces.unkeyed else None
 
     @contextmanager
     def _in_the_build(self, cwd: Path, log: Callable[[str], None], effects: Effects) -> Iterator[None]:
@@ -251,6 +305,8 @@ class StepHooks:
             why = f"changed {edited[0]}, which has been edited since" if edited else "left more than plain data"
             raise StokerError(f"the build can't be resumed, as {name} {why}", hint="build it without --resume")
         self._file.restore({place: text for place, text in effects.globals.items() if text})
+        if self._shared and self._state.has_the_turn:
+            self._shared.save(self._file, effects.globals)
         for notes, recalled in zip(self._notes_of(builder), literal_eval(kept[0] or "[]"), strict=False):
             notes.clear()
             notes.update(recalled)

@@ -74,6 +74,10 @@ class _Offer:
             return "its key does not hold all that went into it, so no build could be given it"
         if adds_to_an_earlier_install(ingredients):
             return "with keeppreviousinstall it may hold files of an earlier build"
+        if self._manifest.unkeyed:
+            return f"its key lacks what a hook learnt of this machine: {self._manifest.unkeyed}"
+        if any(not mode & 0o005 for mode, _ in self._manifest.rights_by_hooks.values()):
+            return "a hook has shut others out of it, or of a part of it"
         if self._group and self._place.is_remote:
             return f"only the group {self._group} may read it, and only a folder can keep it so"
         if secret := secret_in(self._manifest, self._root):

@@ -124,7 +124,7 @@ class Transaction:
             has_site_text=bool(settings.modules_header or settings.modules_footer),
         )
         self._write_records(manifest, text)
-        Permissions(replace(settings, group=group)).apply_to_install(self.files_dir, spared)
+        Permissions(replace(settings, group=group)).apply_to_install(self.files_dir, spared, manifest.rights_by_hooks)
         if earlier := self.earlier_dir:
             shut_as_before(earlier, self.files_dir)
         if file:
