@@ -31,7 +31,7 @@ USUAL = "-O2 -ftree-vectorize -march=native -fno-math-errno"
     ],
 )
 def test_options_become_flags(options, name, value):
-    assert compiler_variables(GCC, options, "", "x86_64")[name] == value
+    assert compiler_variables(Toolset(GCC), options, "", "x86_64")[name] == value
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_bad_optarch_is_refused(setting):
 
 
 def test_x86_flags_stay_on_x86():
-    assert compiler_variables(GCC, {"loose": True}, "", "aarch64")["CFLAGS"] == USUAL.replace("march", "mcpu")
+    assert compiler_variables(Toolset(GCC), {"loose": True}, "", "aarch64")["CFLAGS"] == USUAL.replace("march", "mcpu")
 
 
 def test_usempi_puts_the_wrappers_in_the_compilers_place():
@@ -84,10 +84,10 @@ def test_a_record_is_all_that_another_compiler_and_mpi_need():
     foss = NATIVE["foss"]
     toolset = Toolset(compiler, replace(foss.mpi, c="mpiocc", wrapped_variables=("O_MPI_{}",)), foss.blas, foss.fft)
     options = {"openmp": True, "usempi": True, "vectorize": False}
-    variables = compiler_variables(compiler, options, "GCC:-mgcc;Other:-xown", "x86_64")
+    variables = compiler_variables(Toolset(compiler), options, "GCC:-mgcc;Other:-xown", "x86_64")
     variables |= library_variables(toolset, {}, options)
     assert [variables[name] for name in ("CC", "O_MPI_FC", "LIBBLAS")] == ["mpiocc", "ofc", "-lflexiblas -locore"]
-    assert variables["OPTFLAGS"].endswith("-qopenmp -xown")
+    assert variables["OPTFLAGS"].endswith("-qopenmp -fno-tree-vectorize -xown")
     assert not [name for name, value in variables.items() if "gcc" in value or "gfortran" in value or "OMPI" in name]
 
 

@@ -216,7 +216,9 @@ class Builder:
     @cached_property
     def toolchain(self) -> Toolset:
         """Its compiler, MPI, BLAS and FFT. A stand-in is made with the host's, whichever toolchain it is named for."""
-        return NATIVE.get(self.recipe.toolchain.name, NATIVE["system"]).among(self.context.loaded)
+        versions = {name: package.version for name, package in self.context.loaded.items()}
+        options = self.recipe.package.parameters.get("toolchainopts") or {}
+        return NATIVE.get(self.recipe.toolchain.name, NATIVE["system"]).settled(versions, options)
 
     @cached_property
     def mpi(self) -> Mpi | None:

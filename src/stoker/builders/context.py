@@ -8,7 +8,7 @@ from msgspec import Struct
 from stoker.plan.model import Spec
 from stoker.recipe.model import Source
 from stoker.settings import Settings
-from stoker.toolchains.mpi import MPIS, Mpi
+from stoker.toolchains.mpi import MPIS, NVIDIA_HPCX, Mpi
 
 
 class Loaded(Struct, frozen=True):
@@ -36,4 +36,5 @@ class BuildContext(Struct, frozen=True, kw_only=True):
 
 
 def loaded_mpi(context: BuildContext) -> Mpi | None:
-    return next((mpi for mpi in MPIS if mpi.package in context.loaded), None)
+    bundled = NVIDIA_HPCX if {"NVHPC", "nvidia-compilers"} <= context.loaded.keys() else None
+    return next((mpi for mpi in MPIS if mpi.package in context.loaded), bundled)

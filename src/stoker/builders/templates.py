@@ -5,13 +5,6 @@ from stoker.builders.cuda import cuda_capabilities
 from stoker.builders.helpers import as_list
 from stoker.recipe.templates import dependency_templates, templates_in
 
-_OTHER_MPIS = (
-    "impi",
-    "MPICH",
-    "MVAPICH2",
-    "psmpi",
-)  # as dependencies: no native toolchain has them
-
 _HINTS = {
     "cuda_": "name the GPUs to build for, as in --cuda-compute-capabilities 8.0,9.0",
     "amdgcn_": "set amdgcn_capabilities in the recipe, or give --amdgcn-capabilities",
@@ -34,8 +27,6 @@ def build_templates(context: BuildContext) -> dict[str, str]:
     }
     if mpi := loaded_mpi(context):
         scope["mpi_cmd_prefix"] = mpi.launch(1)
-    elif any(name in context.loaded for name in _OTHER_MPIS):
-        scope["mpi_cmd_prefix"] = "mpirun -n 1"
     return scope
 
 

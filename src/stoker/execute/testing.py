@@ -13,13 +13,14 @@ from stoker.execute.commands import Commands
 from stoker.execute.judging import Examiner, Exemption, TestsFailedError
 from stoker.plan.keys import revision_of
 from stoker.results.leftovers import BuildLeftovers
-from stoker.toolchains.table import compiler_of
+from stoker.toolchains.table import COMPILERS, compiler_of
 
 
 def _compiler(context: BuildContext) -> str | None:
     """As in "gcc-12.3.0". None if it is the host's."""
-    found = ((compiler_of(name), package) for name, package in context.loaded.items())
-    return next((f"{compiler.c}-{package.version}" for compiler, package in found if compiler), None)
+    found = ((compiler_of(name), package) for name, package in context.loaded.items() if name in COMPILERS)
+    named = [f"{compiler.c}-{package.version}" for compiler, package in found if compiler]
+    return named[-1] if named else None  # the others stand on GCCcore
 
 
 class TestStep:

@@ -62,7 +62,7 @@ class ToolchainView(View):
 
     def mpi_family(self) -> str | None:
         mpi = self._toolset().mpi
-        return mpi.package if mpi else None
+        return mpi.family if mpi else None
 
     def _toolset(self) -> Toolset:
         if self.name not in NATIVE:

@@ -28,7 +28,8 @@ def wrap_linkers(context: BuildContext, compiler: Compiler, library_dirs: Iterab
     yield SetEnv({name: ":".join(filter(None, (str(folder), plain.get(name)))) for name in searched})
 
     wrappers = {}
-    if own_linker and (yield Probe(compiler.linker_query, None)) != str(folder / "ld"):  # configured with --with-ld
+    # A gcc that was configured with --with-ld can't be led elsewhere.
+    if not compiler.linker_query or (own_linker and (yield Probe(compiler.linker_query, None)) != str(folder / "ld")):
         wrappers = {name: compiler_wrapper(programs[name], path) for name in compiler.drivers if name in programs}
     elif "cc" in programs and (context.spec.recipe.name == "Rust" or "Rust" in context.loaded):
         wrappers = {"cc": compiler_wrapper(programs["cc"], path, only_with="-fuse-ld=lld")}  # Rust brings its own
@@ -38,7 +39,8 @@ def wrap_linkers(context: BuildContext, compiler: Compiler, library_dirs: Iterab
 
 def _find_programs(compiler: Compiler, env: dict[str, str]) -> Asking[tuple[dict[str, str], str | None]]:
     """The linkers and compilers on PATH by name, and the linker that the compiler prefers to those, if it has one."""
-    command = f'type -P {" ".join((*LINKERS, *compiler.drivers))}; echo "=$({compiler.linker_query} 2>/dev/null)"'
+    names = " ".join((*LINKERS, *compiler.drivers, *(() if "cc" in compiler.drivers else ("cc",))))
+    command = f'type -P {names}; echo "=$({compiler.linker_query or "true"} 2>/dev/null)"'
     answer: str | None = yield Probe(command, "/usr/bin/ld\n=ld", env=env)
     *found, linker = (answer or "=").splitlines()
     return {Path(program).name: program for program in found}, linker[1:] if linker.startswith("=/") else None

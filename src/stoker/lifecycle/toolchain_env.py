@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from stoker.actions import Actions, Asking, Find, Link, MakeDir, SetEnv
 from stoker.builders.context import BuildContext
+from stoker.builders.helpers import exists
 from stoker.errors import StokerError
 from stoker.lifecycle.rpath import wrap_linkers
 from stoker.toolchains.compilers import ToolchainOptions
+from stoker.toolchains.intel import FFTW_WRAPPERS
 from stoker.toolchains.options import with_site_defaults
 from stoker.toolchains.table import NATIVE
 from stoker.toolchains.toolset import Toolset
@@ -21,7 +25,7 @@ HEADER_VARIABLES = {"cpath": ("CPATH",), "include_paths": ("C_INCLUDE_PATH", "CP
 
 def prepare_toolchain(context: BuildContext, options: ToolchainOptions) -> Actions:
     folders = yield from _find_folders(context)
-    toolset = _toolset(context)
+    toolset = yield from _without_missing_wrappers(context, _toolset(context, options))
     compiler, package = toolset.compiler, context.spec.recipe.package
     settings = context.settings
     options = with_site_defaults(context.spec.recipe.toolchain.name, options, settings)
@@ -32,8 +36,8 @@ def prepare_toolchain(context: BuildContext, options: ToolchainOptions) -> Actio
     else:
         if not any(map(options.get, compiler.levels)):
             options = {**options, settings.default_opt_level: True}
-        variables = compiler_variables(compiler, options, context.settings.optarch, package.templates["arch"])
-        variables |= _library_variables(context, toolset, folders, options)
+        variables = compiler_variables(toolset, options, context.settings.optarch, package.templates["arch"])
+        variables |= yield from _library_variables(context, toolset, folders, options)
         variables |= _search_variables(context, toolset, folders, options)
         yield from _export(variables, package.parameters.get("onlytcmod"))
     library_dirs = context.env.get("LIBRARY_PATH", "").split(":")
@@ -51,7 +55,7 @@ def _offer_packages_of(sysroot: Path, known: str) -> Actions:
         yield SetEnv({"PKG_CONFIG_PATH": ":".join(dict.fromkeys(filter(None, (*known.split(":"), *added))))})
 
 
-def _toolset(context: BuildContext) -> Toolset:
+def _toolset(context: BuildContext, options: ToolchainOptions) -> Toolset:
     """A package that was filtered out counts as the toolchain's, and is taken from the system."""
     recipe = context.spec.recipe
     filtered = {entry.partition("=")[0] for entry in context.settings.filter_deps}
@@ -65,7 +69,31 @@ def _toolset(context: BuildContext) -> Toolset:
                 line=recipe.lines.get("toolchain"),
                 hint=f"the toolchain's recipe must depend on {toolset.blas.package}",
             )
-    return toolset
+    versions = dict.fromkeys(filtered, "") | {name: package.version for name, package in context.loaded.items()}
+    return toolset.settled(versions, options)
+
+
+def _without_missing_wrappers(context: BuildContext, toolset: Toolset) -> Asking[Toolset]:
+    """An MKL that was installed without `interfaces` has only the FFTW interface that is built in."""
+    fft, roots = toolset.fft, _roots(context, toolset)
+    if not fft or fft.package not in roots or not fft.libraries[0].startswith(tuple(FFTW_WRAPPERS.values())):
+        return toolset
+    folders = [roots[fft.package] / fft.library_dir, roots.get(fft.mpi_package, roots[fft.package]) / "lib"]
+    for folder in folders:
+        if (yield from exists(folder / f"lib{fft.libraries[0]}.a", guess=True)):
+            return toolset
+    return replace(
+        toolset, fft=replace(fft, libraries=fft.libraries[1:], threaded_libraries=fft.threaded_libraries[1:])
+    )
+
+
+def _roots(context: BuildContext, toolset: Toolset) -> dict[str, Path]:
+    """Intel's installs keep `lib` and `include` further down, where a variable of their module points."""
+    roots = {name: package.root for name, package in context.loaded.items()}
+    for part in (toolset.mpi, toolset.blas):
+        if part and part.package in roots and (inner := context.env.get(part.root_variable)):
+            roots[part.package] = Path(inner)
+    return roots
 
 
 def _export(variables: Mapping[str, str], withheld: str | bool | None) -> Actions:
@@ -98,9 +126,13 @@ def _search_variables(
     """Later dependencies come first, as their modules do on every path; then the toolchain's own packages."""
     packages = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain] + toolset.library_packages
     headers = _paths(folders, packages, "include")
-    if (blas := toolset.blas) and blas.package in folders and blas.include_dir != "include":
-        headers.append(str(context.loaded[blas.package].root / blas.include_dir))
     library_dirs = _paths(folders, [*packages, *toolset.compiler.packages], "lib64", "lib")
+    if (blas := toolset.blas) and blas.package in folders:
+        root = _roots(context, toolset)[blas.package]
+        if blas.root_variable or blas.include_dir != "include":
+            headers = list(dict.fromkeys([*headers, str(root / blas.include_dir)]))
+        if blas.library_dir != "lib":
+            library_dirs.append(str(root / blas.library_dir))
 
     def ahead_of(name: str, paths: list[str]) -> str:
         return ":".join(dict.fromkeys(filter(None, (*paths, *context.env.get(name, "").split(":")))))
@@ -119,10 +151,14 @@ def _search_variables(
 
 def _library_variables(
     context: BuildContext, toolset: Toolset, folders: Folders, options: ToolchainOptions
-) -> dict[str, str]:
-    variables = library_variables(toolset, {name: package.root for name, package in context.loaded.items()}, options)
-    if toolset.mpi and (lib64 := folders.get(toolset.mpi.package, {}).get("lib64")):
-        variables["MPI_LIB_DIR"] = str(lib64)
+) -> Asking[dict[str, str]]:
+    variables = library_variables(toolset, _roots(context, toolset), options)
+    if mpi := toolset.mpi:
+        if lib64 := folders.get(mpi.package, {}).get("lib64"):
+            variables["MPI_LIB_DIR"] = str(lib64)
+        found: Iterable[Path] = yield Find(f"lib{mpi.library}.*", Path(variables["MPI_LIB_DIR"]), "file")
+        kinds = {f"lib{mpi.library}.so": "MPI_LIB_SHARED", f"lib{mpi.library}.a": "MPI_LIB_STATIC"}
+        variables |= {kinds[file.name]: str(file) for file in found if file.name in kinds}
     return variables
 
 

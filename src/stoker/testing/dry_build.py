@@ -111,7 +111,9 @@ def toolchain_packages(recipe: Recipe) -> list[Loaded]:
     if recipe.toolchain.is_system or (toolset := NATIVE.get(recipe.toolchain.name)) is None:
         return []
     version = recipe.toolchain.version
-    names = [*toolset.compiler.packages, *toolset.library_packages]
+    names = list(dict.fromkeys([*toolset.compiler.packages, *toolset.library_packages]))
+    foreign = {"iccifort", "NVHPC"} - {recipe.toolchain.name}  # they held these compilers in older generations
+    names = [name for name in names if name not in foreign]
     if recipe.toolchain.name in names:  # GCCcore does not load GCC
         del names[names.index(recipe.toolchain.name) + 1 :]
     return [Loaded(name, version, Path("/", name), f"{name}/{version}") for name in names if name != recipe.name]

@@ -1,9 +1,10 @@
-"""The compilers, each a record of its names, commands and flags. A new one goes here, and into `table.NATIVE`."""
+"""The compilers, each a record of its names, commands and flags. A new one goes here, and into `table.py`."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stoker.toolchains.optarch import GENERIC, NO_FLAGS, optarch_for
 
@@ -17,7 +18,7 @@ class CpuFlags(NamedTuple):
 
 
 class Compiler(Struct, frozen=True, kw_only=True):
-    family: str  # as --optarch names it
+    family: str  # GCC, Intel, LLVM, NVHPC or ROCm, as --optarch names it
     packages: tuple[str, ...]  # those that hold it and its runtime libraries, the lowest first
     c: str
     cxx: str
@@ -26,17 +27,21 @@ class Compiler(Struct, frozen=True, kw_only=True):
     fortran_runtime: tuple[str, ...]  # the libraries that a C program needs to call Fortran
     thread_runtime: tuple[str, ...] = ("pthread",)  # those that a threaded library needs
     usual_libraries: tuple[str, ...] = ("m", "pthread")  # $LIBS
-    linker_query: str  # a command that prints the linker that it would start
+    linker_query: str  # a command that prints the linker that it would start; without one, it is wrapped itself
 
     levels: Flags  # the first option that is set wins; "defaultopt" holds if none is
     precisions: Flags  # likewise, with "defaultprec"
     flags: Flags  # for every language
     fortran_flags: Flags
-    always_for_c: str = ""  # and for C++
+    c_flags: Flags = {}  # and for C++
+    on_by_default: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # the entries of `toolchainopts` that choose among its commands
+    not_for_fortran: tuple[str, ...] = ()  # the flags that its Fortran compiler refuses
     vectorize: str
     no_vectorize: str
     vectorized_levels: tuple[str, ...] = ()  # those that get `vectorize` unasked
     openmp: str
+    no_openmp: str = ""
     standard: str = "-std={}"
     cpus: Mapping[str, CpuFlags]  # by machine
     x86_only: tuple[str, ...] = ()  # the flags above that it refuses on other machines
@@ -44,12 +49,12 @@ class Compiler(Struct, frozen=True, kw_only=True):
     @property
     def drivers(self) -> tuple[str, ...]:
         """Every command by which it links."""
-        return (self.c, self.cxx, self.fortran, *self.other_commands)
+        return tuple(dict.fromkeys((self.c, self.cxx, self.fortran, *self.other_commands)))
 
     @property
     def switches(self) -> tuple[str, ...]:
         """The entries of `toolchainopts` that it has flags for."""
-        return (*self.levels, *self.precisions, *self.flags, *self.fortran_flags)
+        return (*self.levels, *self.precisions, *self.flags, *self.fortran_flags, *self.c_flags, *self.choices)
 
     def commands(self, options: ToolchainOptions) -> dict[str, str]:
         """By the variable that names each."""
@@ -121,4 +126,78 @@ GCC = Compiler(
         "riscv64": CpuFlags("", "-march=rv64gc -mabi=lp64d"),
     },
     x86_only=("-mieee-fp", "-mno-ieee-fp", "-mno-recip", "-mrecip", "-mrecip=all"),
+)
+
+USUAL_FLAGS = {"debug": "-g", "pic": "-fPIC", "shared": "-shared", "static": "-static"}
+
+LLVM = Compiler(
+    family="LLVM",
+    packages=("GCCcore", "LLVM", "llvm-compilers"),
+    c="clang",
+    cxx="clang++",
+    fortran="flang",
+    fortran_runtime=(),
+    linker_query="clang -print-prog-name=ld",
+    levels=GCC.levels,
+    precisions={
+        "strict": "-fno-fast-math",
+        "precise": "-fno-unsafe-math-optimizations",
+        "defaultprec": "",
+        "loose": "-ffast-math -fno-unsafe-math-optimizations",
+        "veryloose": "-ffast-math",
+    },
+    flags={**USUAL_FLAGS, "ieee": "", "unroll": "-funroll-loops", "verbose": "-v"},
+    fortran_flags={"i8": "-fdefault-integer-8", "r8": "-fdefault-real-8"},
+    c_flags={
+        "basic-block-vectorize": "-fslp-vectorize",
+        "lld_undefined_version": "-Wl,--undefined-version",
+        "loop-vectorize": "-fvectorize",
+        "no_int_conversion_error": "-Wno-error=int-conversion",
+        "no_unused_args": "-Wno-unused-command-line-argument",
+    },
+    on_by_default=("no_int_conversion_error", "no_unused_args"),
+    not_for_fortran=("-fno-unsafe-math-optimizations", "-fvectorize", "-fno-vectorize"),
+    vectorize="-fvectorize",
+    no_vectorize="-fno-vectorize",
+    openmp="-fopenmp",
+    cpus=GCC.cpus,
+)
+
+ROCM = replace(
+    LLVM,
+    family="ROCm",
+    packages=("GCCcore", "ROCm-LLVM", "rocm-compilers"),
+    c="amdclang",
+    cxx="amdclang++",
+    fortran="amdflang",
+    other_commands=("clang", "clang++", "flang"),
+    linker_query="amdclang -print-prog-name=ld",
+)
+
+NVHPC = Compiler(
+    family="NVHPC",
+    packages=("GCCcore", "nvidia-compilers", "NVHPC"),
+    c="nvc",
+    cxx="nvc++",
+    fortran="nvfortran",
+    other_commands=("pgcc", "pgc++", "pgfortran"),
+    fortran_runtime=(),
+    thread_runtime=(),
+    usual_libraries=(),
+    linker_query="",
+    levels=GCC.levels,
+    precisions={
+        "strict": "-Mnoflushz -Kieee",
+        "precise": "-Mnoflushz",
+        "defaultprec": "-Mflushz",
+        "loose": "-Mfprelaxed",
+        "veryloose": "-Mfprelaxed=div,order,intrinsic,recip,sqrt,rsqrt -Mfpapprox",
+    },
+    flags={"debug": "-g", "ieee": "-Kieee", **USUAL_FLAGS, "unroll": "-unroll", "verbose": "-v"},
+    fortran_flags={"i8": "-i8", "r8": "-r8"},
+    vectorize="-Mvect",
+    no_vectorize="-Mnovect",
+    openmp="-mp",
+    no_openmp="-nomp",
+    cpus={"x86_64": CpuFlags("-tp=host", "-tp=px"), "aarch64": CpuFlags("-tp=host", "")},
 )

@@ -1,19 +1,24 @@
-"""The MPI libraries, each a record of its commands and settings. A new one goes here, and into `table.NATIVE`."""
+"""The MPI libraries, each a record of its commands and settings. A new one goes here, and into `table.py`."""
 
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stoker.toolchains.compilers import ToolchainOptions, by_variable
 
 
 class Mpi(Struct, frozen=True, kw_only=True):
+    family: str  # OpenMPI, IntelMPI, MPICH, MVAPICH2 and so on
     package: str
+    library: str = "mpi"
+    root_variable: str = ""  # its module's name for the folder that holds `lib` and `include`, if that is not its root
     c: str  # its wrappers of the compilers
     cxx: str
     fortran: str
     fortran_77: str | None = None  # if that has its own
     wrapped_variables: tuple[str, ...]  # they tell a wrapper which compiler to call; {} is CC, CXX and so on
+    threaded_flag: str = ""  # for the wrappers, with `usempi` and `openmp`
     launcher: str  # {} is the number of ranks
     no_network: Mapping[str, str] = {}  # variables that keep the ranks to shared memory
     on_build_machine: Mapping[str, str] = {}  # and those that start them with few cores, as root and without ssh
@@ -33,6 +38,7 @@ class Mpi(Struct, frozen=True, kw_only=True):
 
 
 OPEN_MPI = Mpi(
+    family="OpenMPI",
     package="OpenMPI",
     c="mpicc",
     cxx="mpicxx",
@@ -55,7 +61,50 @@ OPEN_MPI = Mpi(
     },
 )
 
-MPIS = (OPEN_MPI,)
+MPICH = Mpi(
+    family="MPICH",
+    package="MPICH",
+    library="mpich",
+    c="mpicc",
+    cxx="mpicxx",
+    fortran="mpifort",
+    fortran_77="mpif77",
+    wrapped_variables=("MPICH_{}",),
+    launcher="mpirun -n {}",
+    on_build_machine={"HYDRA_LAUNCHER": "fork"},  # or, in a batch job, it asks the scheduler for ranks
+)
+
+INTEL_MPI = Mpi(
+    family="IntelMPI",
+    package="impi",
+    root_variable="I_MPI_ROOT",
+    c="mpiicc",
+    cxx="mpiicpc",
+    fortran="mpiifort",
+    wrapped_variables=("I_MPI_{}", "MPICH_{}"),
+    threaded_flag="-mt_mpi",
+    launcher="mpirun -n {}",
+    no_network={"I_MPI_FABRICS": "shm"},
+    on_build_machine={"I_MPI_HYDRA_BOOTSTRAP": "fork", "I_MPI_PIN": "off"},
+)
+
+INTEL_MPI_FOR_GCC = replace(INTEL_MPI, c="mpigcc", cxx="mpigxx", fortran="mpif90", fortran_77="mpif77")
+MVAPICH2 = replace(MPICH, family="MVAPICH2", package="MVAPICH2", library="mpi")
+PARASTATION_MPI = replace(MPICH, package="psmpi", on_build_machine={})
+MPI_TRAMPOLINE = replace(
+    MPICH,
+    family="MPItrampoline",
+    package="MPItrampoline",
+    library="mpi",
+    fortran_77=None,
+    wrapped_variables=("MPITRAMPOLINE_{}",),
+    launcher="mpiexec -n {}",
+    on_build_machine={},
+)
+NVIDIA_HPCX = replace(OPEN_MPI, package="NVHPC")
+
+MPIS = (OPEN_MPI, INTEL_MPI, MPICH, MVAPICH2, PARASTATION_MPI, MPI_TRAMPOLINE)
+"""Those that are known by their package, among a recipe's dependencies."""
 
 NO_NETWORK = {name: value for mpi in MPIS for name, value in mpi.no_network.items()}
 """For every command without a network, since any package may depend on an MPI library."""

@@ -1,8 +1,18 @@
 """The toolchains that recipes can name: what each stands on, and which of them stoker drives itself."""
 
-from stoker.toolchains.compilers import GCC, Compiler
-from stoker.toolchains.libraries import FFTW, FLEXIBLAS
-from stoker.toolchains.mpi import OPEN_MPI
+from stoker.toolchains.compilers import GCC, LLVM, NVHPC, ROCM, Compiler
+from stoker.toolchains.intel import INTEL, MKL, MKL_FFT
+from stoker.toolchains.libraries import BLIS_WITH_FLAME, BLIS_WITH_LAPACK, FFTW, FLEXIBLAS, NVIDIA_BLAS, OPENBLAS
+from stoker.toolchains.mpi import (
+    INTEL_MPI,
+    INTEL_MPI_FOR_GCC,
+    MPI_TRAMPOLINE,
+    MPICH,
+    MVAPICH2,
+    NVIDIA_HPCX,
+    OPEN_MPI,
+    PARASTATION_MPI,
+)
 from stoker.toolchains.toolset import Toolset
 
 NATIVE: dict[str, Toolset] = {
@@ -12,6 +22,58 @@ NATIVE: dict[str, Toolset] = {
     "gompi": Toolset(GCC, OPEN_MPI),
     "gfbf": Toolset(GCC, None, FLEXIBLAS, FFTW),
     "foss": Toolset(GCC, OPEN_MPI, FLEXIBLAS, FFTW),
+    "golf": Toolset(GCC, None, OPENBLAS, FFTW),
+    "goolf": Toolset(GCC, OPEN_MPI, OPENBLAS, FFTW),
+    "gofbf": Toolset(GCC, OPEN_MPI, FLEXIBLAS, FFTW),
+    "gobff": Toolset(GCC, OPEN_MPI, BLIS_WITH_FLAME, FFTW),
+    "goblf": Toolset(GCC, OPEN_MPI, BLIS_WITH_LAPACK, FFTW),
+    "gmkl": Toolset(GCC, None, MKL, MKL_FFT),
+    "gomkl": Toolset(GCC, OPEN_MPI, MKL, MKL_FFT),
+    "gimpi": Toolset(GCC, INTEL_MPI_FOR_GCC),
+    "gimkl": Toolset(GCC, INTEL_MPI_FOR_GCC, MKL, MKL_FFT),
+    "giolf": Toolset(GCC, INTEL_MPI_FOR_GCC, OPENBLAS, FFTW),
+    "gmpich": Toolset(GCC, MPICH),
+    "gmpflf": Toolset(GCC, MPICH, FLEXIBLAS, FFTW),
+    "gmpolf": Toolset(GCC, MPICH, OPENBLAS, FFTW),
+    "gmpit": Toolset(GCC, MPI_TRAMPOLINE),
+    "gmvapich2": Toolset(GCC, MVAPICH2),
+    "gmvolf": Toolset(GCC, MVAPICH2, OPENBLAS, FFTW),
+    "gpsmpi": Toolset(GCC, PARASTATION_MPI),
+    "gpsolf": Toolset(GCC, PARASTATION_MPI, OPENBLAS, FFTW),
+    # Intel
+    "intel-compilers": Toolset(INTEL),
+    "iccifort": Toolset(INTEL),
+    "iimpi": Toolset(INTEL, INTEL_MPI),
+    "iimkl": Toolset(INTEL, None, MKL, MKL_FFT),
+    "intel": Toolset(INTEL, INTEL_MPI, MKL, MKL_FFT),
+    "iibff": Toolset(INTEL, INTEL_MPI, BLIS_WITH_FLAME, FFTW),
+    "ifbf": Toolset(INTEL, None, FLEXIBLAS, FFTW),
+    "iompi": Toolset(INTEL, OPEN_MPI),
+    "iomkl": Toolset(INTEL, OPEN_MPI, MKL, MKL_FFT),
+    "iofbf": Toolset(INTEL, OPEN_MPI, FLEXIBLAS, FFTW),
+    "impich": Toolset(INTEL, MPICH),
+    "impmkl": Toolset(INTEL, MPICH, MKL, MKL_FFT),
+    "ipsmpi": Toolset(INTEL, PARASTATION_MPI),
+    "intel-para": Toolset(INTEL, PARASTATION_MPI, MKL, MKL_FFT),
+    # LLVM and ROCm
+    "llvm-compilers": Toolset(LLVM),
+    "lfbf": Toolset(LLVM, None, FLEXIBLAS, FFTW),
+    "lompi": Toolset(LLVM, OPEN_MPI),
+    "lfoss": Toolset(LLVM, OPEN_MPI, FLEXIBLAS, FFTW),
+    "lmpich": Toolset(LLVM, MPICH),
+    "lmpflf": Toolset(LLVM, MPICH, FLEXIBLAS, FFTW),
+    "lpsmpi": Toolset(LLVM, PARASTATION_MPI),
+    "lpsflf": Toolset(LLVM, PARASTATION_MPI, FLEXIBLAS, FFTW),
+    "rocm-compilers": Toolset(ROCM),
+    "rfbf": Toolset(ROCM, None, FLEXIBLAS, FFTW),
+    "rompi": Toolset(ROCM, OPEN_MPI),
+    "rfoss": Toolset(ROCM, OPEN_MPI, FLEXIBLAS, FFTW),
+    # NVIDIA
+    "nvidia-compilers": Toolset(NVHPC),
+    "NVHPC": Toolset(NVHPC, NVIDIA_HPCX, NVIDIA_BLAS),
+    "nvompi": Toolset(NVHPC, OPEN_MPI),
+    "nvofbf": Toolset(NVHPC, OPEN_MPI, FLEXIBLAS, FFTW),
+    "nvpsmpi": Toolset(NVHPC, PARASTATION_MPI),
 }
 """The toolchains that stoker drives itself. Recipes for the others go to `eb`."""
 

@@ -1,13 +1,17 @@
 """What a toolchain is made of."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stoker.toolchains.compilers import Compiler
+from stoker.toolchains.compilers import Compiler, ToolchainOptions
+from stoker.toolchains.intel import INTEL, MKL, intel_compiler, mkl_fft_for, mkl_for
 from stoker.toolchains.libraries import Blas, Fft
 from stoker.toolchains.mpi import Mpi
+
+Record = TypeVar("Record", Blas, Fft)
 
 
 class Toolset(Struct, frozen=True):
@@ -18,14 +22,39 @@ class Toolset(Struct, frozen=True):
 
     def among(self, packages: Container[str]) -> "Toolset":
         """As the generation that has these packages makes it up."""
+        if self.mpi and self.mpi.package == "NVHPC" and "nvidia-compilers" not in packages:
+            return Toolset(self.compiler)  # NVHPC was the compiler alone, before that package
         blas = self.blas
         while blas and blas.package not in packages:
             blas = blas.predecessor
         return replace(self, blas=blas) if blas else self
+
+    def settled(self, versions: Mapping[str, str], options: ToolchainOptions) -> "Toolset":
+        """With the commands and libraries that these versions, by package, and these options call for."""
+        toolset = self.among(versions)
+        compiler, blas, fft = toolset.compiler, toolset.blas, toolset.fft
+        if compiler.family == INTEL.family:
+            version = versions.get("intel-compilers") or versions.get("iccifort")
+            compiler = intel_compiler(version, options) if version else compiler
+        if blas and blas.package == MKL.package:
+            blas = mkl_for(compiler, toolset.mpi)
+            fft = mkl_fft_for(compiler, blas, options)
+        if options.get("i8"):
+            blas, fft = blas and _widened(blas), fft and _widened(fft)
+        return Toolset(compiler, toolset.mpi, blas, fft)
 
     @property
     def library_packages(self) -> list[str]:
         """The packages besides the compiler's, each before those that it stands on."""
         parallel = [self.blas.scalapack_package] if self.mpi and self.blas else []
         parallel += [self.fft.mpi_package] if self.mpi and self.fft else []
-        return parallel + [part.package for part in (self.fft, self.blas, self.mpi) if part]
+        serial = [self.fft and self.fft.package, self.blas and self.blas.lapack_package]
+        serial += [self.blas and self.blas.package, self.mpi and self.mpi.package]
+        return list(dict.fromkeys(name for name in (*parallel, *serial) if name))
+
+
+def _widened(record: Record) -> Record:
+    """Libraries that say lp64 in their name have a twin for integers of 64 bits."""
+    fields = (field for field in record.__struct_fields__ if field.endswith("libraries"))
+    wide = {field: tuple(name.replace("_lp64", "_ilp64") for name in getattr(record, field)) for field in fields}
+    return replace(record, **wide)

@@ -91,8 +91,14 @@ exec {real} -rpath "$rpath" "$@" --disable-new-dtags
 
 _COMPILER = """\
 case $#:$1 in 0:|1:-*) unfit=1 ;; esac
+previous=
+for word do
+    [ "$previous" = -Xlinker ] || case $word in -c|-S|-E|-M|-MM|-fsyntax-only) unfit=1 ;; esac
+    previous=$word
+done
 [ "$unfit" ] || [ -z "$asked" ] && exec {real} "$@"
-exec {real} -Xlinker -rpath -Xlinker "$rpath" "$@" -Wl,--disable-new-dtags
+case $rpath in *,*) exec {real} -Xlinker -rpath -Xlinker "$rpath" "$@" -Wl,--disable-new-dtags ;; esac
+exec {real} "-Wl,-rpath=$rpath" "$@" -Wl,--disable-new-dtags
 """
 
 
