@@ -19,9 +19,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     tmpdir: Path | None = None
     recipe_archive: Path | None = None
     recipes: tuple[Path, ...] = ()  # searched in order
+    consider_archived_easyconfigs: bool = False
     sources: tuple[Path, ...] = ()  # searched in order; downloads go to the first
     mirrors: tuple[str, ...] = ()  # folders or URLs, tried before a recipe's own URLs
     fallback_mirrors: tuple[str, ...] = ("https://sources.easybuild.io",)  # tried last, for files with a checksum
+    http_header_fields_urlpat: tuple[str, ...] = ()  # as `sources/headers.py` reads them
     offline: bool = False
     download_timeout: float = 20.0  # seconds
 
@@ -100,6 +102,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     backend: Literal["local", "slurm"] = "local"
     detach: bool = False
     job_cores: int = 0  # of a build's Slurm job; 0: `jobs`, but 8 at most
+    job_max_jobs: int = 0  # that run at once; 0: all
     job_time: str = ""  # in Slurm's notation
     slurm_options: str = ""
 

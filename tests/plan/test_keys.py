@@ -83,7 +83,8 @@ WITHOUT_EFFECT = {
     "junit": Path("/j"), "html": Path("/h"), "caches": ("/c",), "trusted_keys": ("k",), "signing_key": Path("/s"),
     "test_reruns": 0, "history": Path("/d"), "rules": (Path("/u"),), "namespaces": False, "isolate_network": False,
     "allow_network": ("app",), "allow_write": (Path("/w"),), "keep_build_dir": True, "update_modules_tool_cache": True,
-    "replace_installs": False, "easybuild_said": (("debug", "True"),),
+    "replace_installs": False, "easybuild_said": (("debug", "True"),), "job_max_jobs": 1,
+    "http_header_fields_urlpat": ("a::B: c",), "consider_archived_easyconfigs": True,
 }  # fmt: skip
 
 

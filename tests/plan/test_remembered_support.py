@@ -44,10 +44,10 @@ def test_it_follows_the_recipe_and_the_settings(shelf, support):
     assert [len(support(**choices).cautions) for choices in ({}, {"allow_network": ("top",)}, {})] == [1, 0, 1]
     (hooks := shelf.root / "hooks.py").touch()
     assert "hooks" in support(hooks=hooks, hooks_for=("top",)).reason
-    assert "stop" in support(try_amend=("stop=build",)).reason
+    assert "stop" in support(try_amend=("stop=nowhere",)).reason
     assert support().kind == "native"
-    shelf.add("top", dontcreateinstalldir=True)
-    assert "dontcreateinstalldir" in support().reason
+    shelf.add("top", skipsteps=["package"])
+    assert "package" in support().reason
 
 
 def test_a_caution_about_files_is_not_remembered(shelf, support):

@@ -23,6 +23,7 @@ class ListedRecipe(NamedTuple):
     placement: Placement
     installed: bool
     named: bool
+    needs: tuple[tuple[str, bool], ...] = ()  # the recipes of its dependencies, and whether each is for the build only
 
 
 def named_row(recipe: Recipe, index: RecipeIndex, settings: Settings) -> ListedRecipe:
@@ -65,7 +66,11 @@ def closure(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> 
         recipe = nodes[module].recipe
         return ListedRecipe(recipe.path, placer.of(recipe).named_as(PackageId.of(name)), installed is not None, False)
 
-    return list(map(row, _in_order(list(catalog.named), nodes)))
+    def needs(module: str) -> tuple[tuple[str, bool], ...]:
+        known = (edge for edge in nodes[module].edges if edge.module in nodes)
+        return tuple((nodes[edge.module].recipe.path, edge.dependency.build_only) for edge in known)
+
+    return [row(module)._replace(needs=needs(module)) for module in _in_order(list(catalog.named), nodes)]
 
 
 def _in_order(named: list[str], nodes: dict[str, Node]) -> Iterator[str]:

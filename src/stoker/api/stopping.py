@@ -4,20 +4,9 @@ from msgspec.structs import replace
 
 from stoker.api.goal import Goal
 from stoker.errors import InputError
-from stoker.phases import Phase
+from stoker.phases import STOPS, stop_in
 from stoker.plan.model import Plan
 from stoker.settings import Settings
-
-# EasyBuild's steps, with the phase that follows each. An install is whole or absent, so none after these can be a stop.
-STOPS = {
-    "ready": Phase.UNPACK,
-    "extract": Phase.PATCH,
-    "patch": Phase.PREPARE,
-    "prepare": Phase.CONFIGURE,
-    "configure": Phase.BUILD,
-    "build": Phase.TEST,
-    "test": Phase.INSTALL,
-}
 
 
 def settings_for_a_stop(settings: Settings) -> Settings:
@@ -34,7 +23,11 @@ class Stopping(Goal):
         super().__init__(STOPS[step] if step else None)
 
     def needs(self, plan: Plan) -> Plan:
-        stopped = {spec.module: spec for spec in plan.steps if self.stop_before and spec.to_build and spec.requested}
+        stopped = {
+            spec.module: spec
+            for spec in plan.steps
+            if spec.to_build and ((self.stop_before and spec.requested) or stop_in(spec.recipe.package.parameters))
+        }
         for spec in stopped.values():
             if spec.support.kind != "native":
                 raise InputError(f"--stop: stoker does not build {spec.module} itself: {spec.support.reason}")

@@ -39,6 +39,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option(
             "recipes", values.paths, "DIR", "folder of recipes; repeat to search several (default: the public ones)"
         ),
+        Option("consider-archived-easyconfigs", switch, "", "search each folder's `__archive__` last"),
     ),
     "prefix": (
         Option("prefix", values.path, "DIR", "where everything goes (default: ~/.local/stoker)"),
@@ -63,6 +64,9 @@ GROUPS: dict[str, tuple[Option, ...]] = {
             "folder or URL to try when a source's own site fails (default: EasyBuild's)",
         ),
         Option("download-timeout", values.seconds, "SECONDS", "how long a server may stay silent (default: 20)"),
+        Option(
+            "http-header-fields-urlpat", values.lines, "URLPAT::FIELD", "a header, or a file of them, for downloads"
+        ),
         Option("offline", switch, "", "download nothing"),
     ),
     "plan": (
@@ -128,6 +132,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("backend", one_of("local", "slurm"), "local|slurm", "run here, or as Slurm jobs (default: local)"),
         Option("detach", switch, "", "submit the jobs and return; `stoker status` finds them"),
         Option("job-cores", count(1), "N", "cores of each build's job (default: as -j, but 8 at most)"),
+        Option("job-max-jobs", count(0), "N", "how many of a run's jobs may run at once (default: all)"),
         Option("job-time", values.text, "TIME", "time limit of each job, as sbatch takes it"),
         Option("slurm-options", values.text, "WORDS", "more for sbatch, as in --slurm-options='-p build -A apps'"),
     ),

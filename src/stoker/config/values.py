@@ -30,6 +30,10 @@ def texts(value: object) -> tuple[str, ...]:
     return tuple(map(text, value if isinstance(value, list | tuple) else [value]))
 
 
+def lines(value: object) -> tuple[str, ...]:
+    return tuple(line for item in texts(value) for line in item.splitlines())
+
+
 def amendments(value: object) -> tuple[str, ...]:
     if not all(re.match(r"[A-Za-z_][A-Za-z0-9_]*=", item) for item in texts(value)):
         raise ValueError("expected NAME=VALUE")
@@ -170,4 +174,16 @@ def one_of(*choices: str) -> Reader:
     return read
 
 
-OF_SEVERAL = (names, paths, module_folders, places, amendments, variables, pairs, patterns, eb_words, pull_requests)
+OF_SEVERAL = (
+    names,
+    lines,
+    paths,
+    module_folders,
+    places,
+    amendments,
+    variables,
+    pairs,
+    patterns,
+    eb_words,
+    pull_requests,
+)

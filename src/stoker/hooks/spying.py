@@ -66,7 +66,7 @@ def _wrapped(owner: object, name: str, doings: Doings, *, is_a_look: bool) -> It
         if arguments and (path := _absolute(arguments[0])):
             if doings.draft and path == doings.module_file:
                 return usual(Path(doings.draft), *arguments[1:], **keywords)
-            if is_a_look and (line := _line(doings)):
+            if is_a_look and (line := _line(doings, "stoker.site.interface.commands")):  # it looks for bash
                 doings.read.setdefault(path, line)
         return usual(*arguments, **keywords)
 
@@ -107,10 +107,10 @@ def _absolute(path: object) -> str:
     return os.path.abspath(os.fsdecode(path)) if isinstance(path, str | bytes | os.PathLike) else ""
 
 
-def _line(doings: Doings) -> Line | None:
+def _line(doings: Doings, *unless_through: str) -> Line | None:
     """That of the site's code which led here."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and not frame.f_globals.get("__name__", "").startswith(_NOT_THE_HOOKS_DOING):
+    while frame and not frame.f_globals.get("__name__", "").startswith(_NOT_THE_HOOKS_DOING + unless_through):
         if frame.f_code.co_filename in doings.site_files:
             return frame.f_code.co_filename, frame.f_lineno
         frame = frame.f_back

@@ -165,7 +165,9 @@ class Attempt:
             self.commands.offline = self.isolation.network and not self._may_use_network(phase.name)
             drive(phase.actions, partial(self._perform, phase))
             self._end_phase()
-        return True
+        if self.job.stop_before == Phase.AUDIT:
+            self.phase = Phase.AUDIT
+        return self.job.stop_before != Phase.AUDIT
 
     def _end_phase(self) -> None:
         is_empty = not files.has_entries(self.context.install_dir)

@@ -9,6 +9,7 @@ from typing import Any
 from stoker import actions
 from stoker.actions import Action, Completed
 from stoker.builders.context import BuildContext
+from stoker.errors import InputError
 from stoker.execute.describe import describe
 from stoker.execute.environment import Catalogue
 from stoker.execute.parallel import with_numbers
@@ -18,6 +19,7 @@ from stoker.install.workspace import Workspace
 from stoker.lifecycle.registry import files_needed
 from stoker.modules.model import Module
 from stoker.plan.model import Plan, Spec
+from stoker.recipe.model import Source
 from stoker.settings import Settings
 from stoker.sources.fetch import Fetcher
 from stoker.store.prefix import Store
@@ -72,27 +74,8 @@ class DryRun:
             found = self.fetcher.locate(source)
             self.say(f"use {found}" if found else f"fetch {source.filename}")
             files[source] = found or self.settings.sources[0] / source.filename
-        workspace = Workspace(self.settings, spec.module)
-        state = ShellState(
-            spec,
-            self.catalogue,
-            workspace.environment(self.settings.tmpdir or Path(tempfile.gettempdir())),
-            workspace.build_dir,
-        )
-        build = procedure_for(
-            BuildContext(
-                spec=spec,
-                settings=self.settings,
-                install_dir=workspace.install_dir,
-                build_dir=workspace.build_dir,
-                scratch_dir=workspace.scratch_dir,
-                loaded=self.catalogue.loaded_for(spec, state.env),
-                files=files,
-                env=MappingProxyType(state.env),
-                dry_run=True,
-            )
-        )
-
+        state, context = self._setting(spec, files)
+        build = procedure_for(context)
         heading: list[str] = []  # a phase with nothing to show goes unmentioned
 
         def pretend(action: Action) -> Any:
@@ -107,3 +90,37 @@ class DryRun:
             heading[:] = [f"== phase {title(phase)}"]
             drive(phase.actions, pretend)
         return build.module
+
+    def toolchain_variables(self, spec: Spec) -> dict[str, str]:
+        """What the toolchain sets, on top of the modules."""
+        from stoker.lifecycle.toolchain_env import prepare_toolchain
+        from stoker.toolchains.table import is_native
+
+        if not is_native(spec.recipe.toolchain.name):
+            raise InputError(f"stoker does not know the variables of {spec.recipe.toolchain.name}", hint="ask `eb`")
+        state, context = self._setting(spec, {})
+        before = dict(state.env)
+
+        def pretend(action: Action) -> Any:
+            state.follow(action)
+            return imagined_answer(action)
+
+        drive(prepare_toolchain(context, spec.recipe.package.parameters.get("toolchainopts") or {}), pretend)
+        changed = {name: value for name, value in state.env.items() if before.get(name) != value}
+        return {name: value for name, value in changed.items() if str(context.scratch_dir) not in value}
+
+    def _setting(self, spec: Spec, files: dict[Source, Path]) -> tuple[ShellState, BuildContext]:
+        workspace = Workspace(self.settings, spec.module)
+        env = workspace.environment(self.settings.tmpdir or Path(tempfile.gettempdir()))
+        state = ShellState(spec, self.catalogue, env, workspace.build_dir)
+        return state, BuildContext(
+            spec=spec,
+            settings=self.settings,
+            install_dir=workspace.install_dir,
+            build_dir=workspace.build_dir,
+            scratch_dir=workspace.scratch_dir,
+            loaded=self.catalogue.loaded_for(spec, state.env),
+            files=files,
+            env=MappingProxyType(state.env),
+            dry_run=True,
+        )

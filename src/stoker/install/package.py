@@ -82,6 +82,7 @@ def _build(job: InstallJob, link: SchedulerLink) -> Outcome:
 def _build_now(job: InstallJob, link: SchedulerLink) -> Outcome:
     bench = Workbench(job, link)
     staged = bench.isolation.mount and job.spec.support.kind == "native"  # `eb` removes the folder: no mount point
+    staged = staged and not job.spec.recipe.package.parameters.get("dontcreateinstalldir")
     outcome = bench.transact(_fill_by_building, staged=staged)
     retry = second_try(bench.log.tail(), bench.workspace.install_dir, bench.isolation, staged=staged)
     if retry and outcome.state == "failed":

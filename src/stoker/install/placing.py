@@ -15,9 +15,10 @@ from stoker.store.manifest import read_manifest
 from stoker.store.module_tree import ModuleTree
 from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
+from stoker.store.schemes.built_in import BuiltInScheme
 from stoker.store.schemes.choice import scheme_in
 from stoker.store.schemes.levels import OPENED_LEVELS
-from stoker.store.schemes.renamed import RenamingScheme
+from stoker.store.schemes.renamed import RenamingScheme, note_for
 from stoker.store.schemes.scanned import ScannedScheme
 from stoker.system.atomic import replace_file
 from stoker.system.files import names_in
@@ -124,10 +125,10 @@ def _sharing_a_file(steps: list[Spec], store: Store) -> Iterator[InputError]:
 def _changing_their_names(steps: list[Spec], store: Store) -> Iterator[InputError]:
     """Those who load the old module would be left with a file that no command looks after."""
     as_it_is = Store(store.settings)
-    for spec in () if store.levels else steps:
+    for spec in steps if isinstance(store.scheme, BuiltInScheme) or not store.levels else ():
         wanted = spec.recipe.module_alias or spec.recipe.name
         present = as_it_is.place(spec.module)
-        if present.module_subfolder != wanted and present.module_files():
+        if os.path.basename(os.path.dirname(present.placement.name)) != wanted and present.module_files():
             cause = f"{spec.module} is installed as the module {present.placement.name}, and would now be {wanted}"
             yield InputError(cause, file=spec.recipe.path, hint="remove it first, or put modaltsoftname back as it was")
 
@@ -137,8 +138,9 @@ def note_other_names(steps: Iterable[Spec], settings: Settings) -> None:
     scheme, permissions = Store(settings).scheme, Permissions(settings)
     for spec in steps:
         package, alias = PackageId.of(spec.module), spec.recipe.module_alias
-        if alias and isinstance(scheme, RenamingScheme) and scheme.name_for(package) == package.name:
-            note = scheme.note_for(package)
+        is_unknown = isinstance(scheme, RenamingScheme) and scheme.name_for(package) == package.name
+        if alias and (is_unknown or isinstance(scheme, BuiltInScheme)):
+            note = note_for(Store(settings).tree.root, package)
             permissions.make_folder(note.parent)
             replace_file(note, os.fsencode(alias), 0o644, durable=True)
             permissions.apply_to_file(note)

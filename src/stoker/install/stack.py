@@ -12,7 +12,7 @@ from stoker.install.job import InstallJob, pack_job, stamp
 from stoker.install.supplies import Supplier, Supplies
 from stoker.lifecycle.registry import files_needed
 from stoker.lifecycle.site import run_hooks
-from stoker.phases import Phase
+from stoker.phases import Phase, stop_in
 from stoker.plan.model import Plan, Spec
 from stoker.plan.network import offline_refusals
 from stoker.schedule.backends import backend_of
@@ -98,7 +98,7 @@ class StackWork:
     def _order(self, task: Task, settings: Settings) -> Order:
         spec, cached = self.specs[task.name], self._cached.get(task.name)
         files = () if cached else self._supplies[task.name].result().files
-        stop_before = self.stop_before if spec.requested else None
+        stop_before = (self.stop_before if spec.requested else None) or stop_in(spec.recipe.package.parameters)
         job = InstallJob(spec, settings, files, self._found[task.name], cached, stop_before, self._replaced)
         if hooks := run_hooks(self.settings):
             job = replace(job, hooks=hooks.for_builds())

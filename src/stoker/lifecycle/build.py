@@ -124,7 +124,7 @@ class Build:
 
     def _compile(self, builder: Builder, label: str, components: Iterable[PhaseWork] = ()) -> Iterator[PhaseWork]:
         work = {Phase.CONFIGURE: builder.configure, Phase.BUILD: builder.build, Phase.TEST: builder.test}
-        for name, actions in (*work.items(), (Phase.INSTALL, builder.install)):
+        for name, actions in (*work.items(), (Phase.INSTALL, lambda: preparation.install(builder))):
             phases = chain(self._phase(name, builder, actions(), label), components if name == Phase.INSTALL else ())
             yield from phases if builder.is_extension else self._step(name, phases, builder)
 

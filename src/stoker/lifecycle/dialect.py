@@ -17,7 +17,12 @@ from stoker.settings import Settings
 
 def index_for(settings: Settings, *, lenient: bool = False) -> RecipeIndex:
     """A `lenient` one lets pass what EasyBuild does, even where it looks like a mistake."""
-    return RecipeIndex(settings.recipes, settings.index_dir, dialect_of(settings), lenient=lenient)
+    return RecipeIndex(recipe_folders(settings), settings.index_dir, dialect_of(settings), lenient=lenient)
+
+
+def recipe_folders(settings: Settings) -> tuple[Path, ...]:
+    archives = (folder / "__archive__" for folder in settings.recipes if settings.consider_archived_easyconfigs)
+    return (*settings.recipes, *filter(Path.is_dir, archives))
 
 
 def dialect_of(settings: Settings) -> Dialect:

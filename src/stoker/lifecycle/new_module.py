@@ -9,6 +9,7 @@ from stoker.builders.base import Builder
 from stoker.builders.helpers import as_list
 from stoker.lifecycle.multi_deps import with_choices
 from stoker.lifecycle.search_paths import search_paths
+from stoker.modules.lua import quoted
 from stoker.modules.model import AddPath, Change, Module, SetVariable, recipe_variable, variable_suffix
 from stoker.naming import PackageId
 
@@ -37,11 +38,20 @@ def make_module(package: Builder) -> Asking[Module]:
         extensions=tuple(sorted(set(extensions), key=lambda extension: (extension[0].lower(), extension))),
         load_message=package.option("modloadmsg") or "",
         unload_message=package.option("modunloadmsg") or "",
-        lua_footer=package.option("modluafooter"),
+        lua_footer="\n".join(filter(None, (_group_check(package), package.option("modluafooter")))),
         tcl_footer=package.option("modtclfooter"),
         module_class=package.option("moduleclass"),
     )
     return package.finish_module(with_choices(_with_switches(package, module), spec))
+
+
+def _group_check(package: Builder) -> str:
+    """Lmod tells those outside the recipe's `group` why they can't use it."""
+    if not (written := as_list(package.option("group"))):
+        return ""
+    group, *message = map(str, written)
+    text = message[0] if message else f"You are not in the group '{group}', which has access to this software"
+    return f"if not ( userInGroup({quoted(group)}) ) then\n    LmodError({quoted(text)})\nend"
 
 
 def renewed(package: Builder, module: Module) -> Module:

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from stoker.lifecycle.multi_deps import obstacle_to_rounds
-from stoker.phases import SKIPPED_BY
+from stoker.phases import SKIPPED_BY, STOPS
 from stoker.recipe.model import Part, Recipe
 from stoker.recipe.parameters import COMMON
 
@@ -12,11 +12,12 @@ def _names(*lines: str) -> frozenset[str]:
     return frozenset(" ".join(lines).split())
 
 
-LEFT_TO_EB = _names("block dontcreateinstalldir exts_formatter group skip stop")
+LEFT_TO_EB = _names("exts_formatter")
 
 WITHOUT_OBJECT = {
     name: reason
     for names, reason in {
+        "block": "it only orders the blocks of an easyconfig, and one with blocks is not read",
         "buildstats software_license_urls": "it is a note for the reader",
         "key license_file license_server license_server_port": "only the builders of licensed software read it",
         "check_readelf_rpath cuda_sanity_ignore_files skip_mod_files_sanity_check": "it turns off a check not made",
@@ -45,7 +46,7 @@ OF_PACKAGES = (
     | _names(
         "name version versionprefix versionsuffix toolchain toolchainopts onlytcmod easybuild_version deprecated",
         "modaltsoftname keeppreviousinstall cleanupoldinstall module_only multi_deps multi_deps_load_default",
-        "banned_linked_shared_libs required_linked_shared_libs bin_lib_subdirs",
+        "banned_linked_shared_libs required_linked_shared_libs bin_lib_subdirs dontcreateinstalldir group skip stop",
         "dependencies builddependencies hiddendependencies source_deps osdependencies allow_system_deps",
         "exts_list exts_classmap exts_defaultclass exts_default_options",
         "accept_eula amdgcn_capabilities cuda_compute_capabilities build_info_msg buildininstalldir tests",
@@ -73,4 +74,6 @@ def obstacle_in(recipe: Recipe, part: Part, declared: Container[str] = ()) -> st
     for step in part.parameters.get("skipsteps") or ():
         if step not in SKIPPED_BY:
             return f"no support for skipping the step {step}"
+    if (step := part.parameters.get("stop")) and step not in ("fetch", *STOPS):
+        return f"no support for stopping after the step {step}"
     return obstacle_to_rounds(recipe) if part is recipe.package else None

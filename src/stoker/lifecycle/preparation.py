@@ -1,8 +1,9 @@
 """What comes before configuring: a fresh build folder, and the environment to build in."""
 
+import shlex
 from collections.abc import Mapping
 
-from stoker.actions import Actions, ChangeDir, Note, Remove, SetEnv
+from stoker.actions import Actions, ChangeDir, MakeDir, Note, Remove, Run, SetEnv
 from stoker.builders.base import Builder
 from stoker.builders.helpers import matches, restore_environment
 from stoker.lifecycle.new_module import changes_so_far, footer_so_far
@@ -36,6 +37,19 @@ def prepare(package: Builder) -> Actions:
     if values:
         yield SetEnv(values)
     yield from package.prepare()
+
+
+def install(builder: Builder) -> Actions:
+    """With `dontcreateinstalldir`, an installer gets to make the folder itself."""
+    folder = builder.install_dir
+    is_first = not (builder.parent or builder.iteration or builder.variant)
+    is_left_to_it = is_first and builder.option("dontcreateinstalldir") and builder.build_dir != folder
+    if is_left_to_it and not builder.option("keeppreviousinstall"):
+        yield Remove(folder)
+        yield Run(f"rmdir {shlex.quote(str(folder))}", check=False)  # a resumed build may find it gone
+    yield from builder.install()
+    if is_left_to_it:
+        yield MakeDir(folder)
 
 
 def prepare_part(part: Builder, prepared: Mapping[str, str]) -> Actions:

@@ -35,6 +35,8 @@ def answer(function: str, arguments: list[object], host: ModuleHost) -> object:
             return host.is_loaded(module)
         case "isDir" | "isFile", [str() as path]:
             return host.exists(path, "dir" if function == "isDir" else "file")
+        case "userInGroup", [str()]:  # the files' own permissions decide, as a sandbox may hide the groups
+            return True
         case "pathJoin", _:
             return tidy(joined((text_of(part) for part in arguments if part not in (None, "")), "/"))
     raise CodeError

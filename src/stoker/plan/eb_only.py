@@ -9,7 +9,7 @@ from stoker.settings import Settings
 from stoker.toolchains.table import NATIVE
 
 # The easyblocks that do more under a sysroot than all others do.
-_KNOW_OF_A_SYSROOT = ("EB_binutils", "EB_CMake", "EB_GCC", "EB_Java", "EB_Perl", "EB_Python", "PerlBundle")
+_KNOW_OF_A_SYSROOT = ("EB_binutils", "EB_CMake", "EB_GCC", "EB_Java", "EB_Python", "PerlBundle")
 
 
 def _built_by(recipe: Recipe, *easyblocks: str) -> bool:

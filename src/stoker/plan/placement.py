@@ -71,15 +71,13 @@ class Placer:
             return self._site.placement(recipe, in_hierarchy)
         if self._scheme == FLAT:
             return Placement("", recipe.package.templates["module_name"] if recipe.module_alias else recipe.module)
-        if recipe.module_alias:
-            cause = f"stoker honours modaltsoftname under {FLAT} and a site's own scheme, but not under {self._scheme}"
-            raise InputError(cause, file=recipe.path, line=recipe.lines.get("modaltsoftname"), hint="remove it")
+        name = recipe.module_alias or recipe.name
         if self._scheme == CATEGORIZED:
-            return Placement("", f"{module_class}/{recipe.module}")
+            return Placement("", f"{module_class}/{PackageId.of(recipe.module)._replace(name=name)}")
         level = self._level(recipe) + (f"/{module_class}" if self._scheme == CATEGORIZED_HIERARCHY else "")
         toolchain = "" if recipe.toolchain.is_system else f"{recipe.toolchain.name}/{recipe.toolchain.version}"
         opens = self._by_class(*self._opened(recipe, module_class))
-        return Placement(level, f"{recipe.name}/{_short_version(recipe)}", opens, toolchain, in_class=False)
+        return Placement(level, f"{name}/{_short_version(recipe)}", opens, toolchain, in_class=False)
 
     def _of_step(self, spec: Spec) -> Placement | None:
         if spec.missing:  # the plan is refused for that

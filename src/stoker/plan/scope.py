@@ -57,7 +57,7 @@ def narrowed(plan: Plan, settings: Settings, installed: Callable[[str], Installe
     """No dependencies, or no more than extensions, the module or the checks."""
     if not settings.dependencies or settings.sanity_check_only:
         _refuse_absent(plan, settings, installed)
-    asked = any(spec.to_build and _is_module_only(spec) for spec in plan.steps)
+    asked = any(spec.to_build and (_is_module_only(spec) or _skips(spec)) for spec in plan.steps)
     if not (asked or settings.skip or settings.module_only or settings.sanity_check_only):
         return plan
     return replace(plan, steps=tuple(replace(spec, mode=_mode(spec, settings, installed)) for spec in plan.steps))
@@ -65,6 +65,10 @@ def narrowed(plan: Plan, settings: Settings, installed: Callable[[str], Installe
 
 def _is_module_only(spec: Spec) -> bool:
     return bool(spec.recipe.package.parameters.get("module_only"))
+
+
+def _skips(spec: Spec) -> bool:
+    return bool(spec.recipe.package.parameters.get("skip"))
 
 
 def _mode(spec: Spec, settings: Settings, installed: Callable[[str], Installed | None]) -> Mode:
@@ -76,7 +80,7 @@ def _mode(spec: Spec, settings: Settings, installed: Callable[[str], Installed |
         return "build"
     if settings.module_only or _is_module_only(spec):
         return "module-only"
-    install = installed(spec.module) if settings.skip else None
+    install = installed(spec.module) if settings.skip or _skips(spec) else None
     return "skip" if install and not install.host else "build"
 
 

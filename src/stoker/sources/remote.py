@@ -73,9 +73,11 @@ class Remote:
             shutil.copyfile(path, partial)
         else:
             from stoker.sources.download import download, remove_transport_gzip
+            from stoker.sources.headers import read_headers
 
             checked = wanted.is_pinned or bool(candidate.sha256)
-            received = download(self._http(), candidate.url, partial, candidate.route, checked=checked)
+            route = replace(candidate.route, headers=read_headers(self._settings.http_header_fields_urlpat))
+            received = download(self._http(), candidate.url, partial, route, checked=checked)
             if received.is_gzipped:
                 remove_transport_gzip(partial, wanted.source)
             content_type, is_joined = received.content_type, received.is_joined

@@ -53,5 +53,17 @@ def test_it_never_takes_the_module_of_another_package(site, toy, order):
     assert site.module_file("other").read_text() == before
 
 
-def test_another_naming_scheme_is_refused(stoker_eb, toy):
-    assert "modaltsoftname" in stoker_eb(toy, "-D", "--module-naming-scheme=HierarchicalMNS", status=1).output
+@pytest.mark.parametrize(
+    ("scheme", "folder"),
+    [("HierarchicalMNS", "Core"), ("CategorizedHMNS", "Core/base"), ("CategorizedModuleNamingScheme", "base")],
+)
+def test_under_other_naming_schemes(eb, site, toy, scheme, folder):
+    eb(site.script("user", "test -e $EBROOTTOY/marker", needs=["toy"]), f"--module-naming-scheme={scheme}")
+    modules, name = site.prefix / "modules/all" / folder, "base/other" if folder == "base" else "other"
+    assert f'conflict("{name}")' in (modules / "other/1.0.lua").read_text()
+    assert f'depends_on("{name}/1.0")' in (modules / "user/1.0.lua").read_text()
+    if not eb.is_real:
+        assert "remove it first" in site.build(site.script("toy", modaltsoftname="third"), status=2).output
+        assert "user/1.0 loads toy/1.0" in site.stoker("remove", "toy/1.0").stderr
+        assert site.stoker("remove", "toy/1.0", "--dependents").returncode == 0
+        assert not (modules / "other/1.0.lua").exists()

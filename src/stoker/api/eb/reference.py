@@ -100,6 +100,12 @@ def _naming_schemes(configuration: Configuration, settings: Settings) -> Lines:
     return _titled("List of supported module naming schemes", sorted(names), "\t")
 
 
+def _system_info(configuration: Configuration, settings: Settings) -> Lines:
+    from stoker.api.eb.dumps import system_facts
+
+    return _titled("System information", (f"{name}: {value}" for name, value in system_facts().items()), "  -> ")
+
+
 def _fixed(title: str, items: Callable[[], Iterable[object]], indent: str = "\t") -> Callable[..., Lines]:
     return lambda configuration, settings: _titled(title, items(), indent)
 
@@ -129,6 +135,7 @@ ANSWERS: dict[str, Callable[[Configuration, Settings], Lines]] = {
     "avail-toolchain-opts": _toolchain_options,
     "last-log": _last_log,
     "show-default-moduleclasses": _fixed("Default available module classes", lambda: MODULE_CLASSES),
+    "show-system-info": _system_info,
     "list-easyblocks": _easyblocks,
     "list-toolchains": _toolchains,
     "show-default-configfiles": _fixed("Existing default configuration files (most important last)", easybuild_files),

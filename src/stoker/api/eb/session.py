@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from stoker.api.stopping import STOPS
 from stoker.config.choices import own_value, settings_from
 from stoker.config.easybuild.standing import DEFAULT_PREFIX
 from stoker.config.easybuild.table import Configuration, OptionError
@@ -23,9 +22,7 @@ from stoker.site.interface.build_options import worth_keeping
 def eb_settings(configuration: Configuration, own: list[Choice]) -> Settings:
     """Here EasyBuild's words count more than stoker's own configuration, which adds what `eb` has no words for."""
     refused = not_honoured(configuration, ["refused"])
-    if (stop := configuration.value("stop")) and (
-        stop not in ("fetch", *STOPS) or configuration.value("extended-dry-run")
-    ):
+    if configuration.value("stop") and configuration.value("extended-dry-run"):
         refused.append(configuration["stop"])
     if configuration.value("easyblock") and not configuration.value("avail-easyconfig-params"):
         refused.append(configuration["easyblock"])

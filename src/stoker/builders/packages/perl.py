@@ -22,6 +22,11 @@ class Perl(Language):
     ignores = [*OF_CONFIGURE, "test_cmd"]
     use_perl_threads = Parameter[bool](True)
 
+    def prepare(self) -> Actions:
+        yield from super().prepare()
+        if self.settings.sysroot and not self.dependency("OpenSSL"):
+            yield SetEnv({"OPENSSL_PREFIX": str(self.settings.sysroot)})  # for Net::SSLeay
+
     def configure(self) -> Actions:
         yield SetEnv({"COLUMNS": None})  # Configure parses the output of programs that obey it
         yield self.run_step("config", "./Configure -de", options=self.configure_options(), syntax=_SYNTAX)
@@ -35,7 +40,14 @@ class Perl(Language):
             **dict.fromkeys(("installscript", "scriptdir", "scriptdirexp"), self.install_dir / "bin"),
             "installstyle": "lib/perl5",
             "-Dusethreads": self.use_perl_threads,
+            **self._sysroot_options(),
         }
+
+    def _sysroot_options(self) -> Options:
+        if not (root := self.settings.sysroot):
+            return {}
+        libraries = " ".join(str(root / folder) for folder in ("lib64", "lib", "usr/lib64", "usr/lib"))
+        return {"sysroot": root, "locincpth": root / "usr/include", "glibpth": libraries}
 
     def test(self) -> Actions:
         if not (target := self.option("runtest")):

@@ -14,9 +14,10 @@ from pathlib import Path
 
 from stoker import api
 from stoker.api.pull_requests import with_pulled
-from stoker.api.stopping import STOPS, Stopping, settings_for_a_stop
+from stoker.api.stopping import Stopping, settings_for_a_stop
 from stoker.cli.options import add_settings, read_choices, read_settings
 from stoker.errors import InputError
+from stoker.phases import STOPS
 from stoker.report.building import build_as_json, next_steps
 from stoker.report.console import print_json
 from stoker.settings import Settings
@@ -26,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="RECIPE", help="a recipe's path or file name")
     parser.add_argument("--easystack", metavar="FILE", type=Path, help="build what an easystack file lists")
     parser.add_argument("-n", "--dry-run", action="store_true", help="print every command, and change nothing")
-    parser.add_argument("--stop", choices=STOPS, help="stop the named recipes after this step, and install nothing")
+    parser.add_argument(
+        "--stop", choices=STOPS, help="stop the named recipes after this step; before `module`, nothing is installed"
+    )
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON, and progress to standard error")
     add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build", "parts", "cache", "slurm", "report")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stoker.api.eb import recipe_files
 from stoker.cli.eb import statuses
-from stoker.config.easybuild.table import Configuration
+from stoker.config.easybuild.table import Configuration, OptionError
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.report.console import complain
@@ -14,6 +14,11 @@ from stoker.system.text import decode
 
 
 def answer(option: str, configuration: Configuration, settings: Settings) -> int:
+    style = configuration.value("output-format", "txt")
+    if style not in (("txt", "json", "md") if option.endswith("-software") else ("txt",)) and option.startswith(
+        ("list-", "avail-")
+    ):
+        raise OptionError(f"stoker does not print --{option} as {style}", hint="run `eb` itself for this")
     if not option.endswith("-software"):
         from stoker.api.eb.reference import ANSWERS
 
@@ -24,7 +29,7 @@ def answer(option: str, configuration: Configuration, settings: Settings) -> int
 
     index, is_detailed = index_for(settings, lenient=True), configuration.value(option) == "detailed"
     try:
-        print("\n".join(software(index, settings, installed="installed" in option, detailed=is_detailed)))
+        print("\n".join(software(index, settings, installed="installed" in option, detailed=is_detailed, style=style)))
     finally:
         index.save()
     return 0

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -17,15 +18,16 @@ from stoker.config.easybuild.standing import read_configuration
 from stoker.config.easybuild.table import Configuration, Given
 from stoker.config.standing import Choice, standing_choices
 from stoker.errors import InputError
-from stoker.lifecycle.dialect import index_for
+from stoker.lifecycle.dialect import index_for, recipe_folders
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.settings import Settings
 from stoker.store.permissions import site_umask
 
 SEARCHES = ("search", "search-short", "search-filename")
-_QUESTIONS = ("avail-", "list-", "show-default-", "last-log")  # how their names start
+_QUESTIONS = ("avail-", "list-", "show-default-", "show-system-info", "last-log")  # how their names start
 _OF_THE_FILES = ("show-ec", "copy-ec", "check-conflicts")
+_DUMPS = ("dep-graph", "dump-env-script", "inject-checksums-to-json")
 _LOOKS = ("dry-run", "dry-run-short", "missing-modules")
 
 
@@ -62,7 +64,7 @@ def _search(style: str, configuration: Configuration, settings: Settings) -> int
 
     settings = with_pulled([], settings)[1] if settings.pulls_recipes else settings
     more = map(os.path.abspath, filter(None, configuration.value("search-paths", "").split(":")))
-    folders = dict.fromkeys([*map(str, settings.recipes), *more])
+    folders = dict.fromkeys([*map(str, recipe_folders(settings)), *more])
     lines = search(configuration.value(style), folders, style, settings.index_dir, terse=configuration.value("terse"))
     print("\n".join(lines))
     return 0 if lines else statuses.NO_RECIPE
@@ -82,7 +84,7 @@ def _easystack(configuration: Configuration, own: list[Choice], names: list[str]
 
 
 def _act(names: Sequence[str], configuration: Configuration, settings: Settings) -> int:
-    if settings.pulls_recipes and configuration.value("inject-checksums"):
+    if settings.pulls_recipes and any(map(configuration.value, ("inject-checksums", "inject-checksums-to-json"))):
         raise InputError("--inject-checksums can't change the recipes of a pull request or a commit")
     target = "."
     if configuration.value("copy-ec") and len(names) > (0 if settings.pulls_recipes else 1):
@@ -99,6 +101,8 @@ def _act(names: Sequence[str], configuration: Configuration, settings: Settings)
             print("\n".join(_listing(recipes, index, configuration, settings)))
             warn_of_unparsed(settings)
             return 0
+        if any(map(configuration.value, _DUMPS)):
+            return _dump(recipes, index, configuration, settings)
         if algorithm := configuration.value("inject-checksums"):
             from stoker.api.injecting import inject_checksums
 
@@ -141,6 +145,25 @@ def _with_the_files(
     return answers.check_conflicts(recipes, index, settings)
 
 
+def _dump(recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings) -> int:
+    from stoker.api.closure import closure
+    from stoker.api.eb import dumps
+    from stoker.api.injecting import inject_checksums_to_json
+    from stoker.api.selecting import Selection
+
+    overwrite = bool(configuration.value("force"))
+    if file := configuration.value("dep-graph"):
+        rows = closure(recipes, index, settings)
+        dumps.write_graph(rows, Path(file))
+        print(f"Wrote dependency graph for {len(rows)} easyconfigs to {file}")
+    elif algorithm := configuration.value("inject-checksums-to-json"):
+        for recipe in recipes:
+            inject_checksums_to_json(recipe, algorithm, settings, overwrite=overwrite)
+    else:
+        print("\n".join(dumps.write_env_scripts(Selection(recipes, index), settings, overwrite=overwrite)))
+    return 0
+
+
 def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings) -> list[str]:
     from stoker.api.closure import closure, named_row
     from stoker.cli.eb import listings
@@ -160,6 +183,10 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
             recipes = [recipe for recipe in recipes if not _is_left_alone(recipe, index, settings)]
     if not recipes:
         note_nothing_to_build(settings)
+        if configuration.value("dump-test-report"):
+            from stoker.cli.eb.installing import report_tests
+
+            report_tests([], time.time(), configuration)
         print("== No easyconfigs left to be built.\n== Build succeeded for 0 out of 0")
         return 0
     from stoker.api.eb.building import rehearse
@@ -173,7 +200,7 @@ def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
     if configuration.value("fetch") or configuration.value("fetch-all") or configuration.value("stop") == "fetch":
         status = installing.fetch(selection, settings)
         return statuses.FAILED if status and (settings.keep_going or configuration.value("fetch-all")) else status
-    return installing.install(selection, settings, configuration.value("stop") or None)
+    return installing.install(selection, settings, configuration)
 
 
 def _is_left_alone(recipe: Recipe, index: RecipeIndex, settings: Settings) -> bool:

@@ -42,6 +42,8 @@ def show_config(configuration: Configuration) -> Iterator[str]:
 
 
 def _shown(given: Given) -> str:
+    if given.option.name == "http-header-fields-urlpat":
+        return "(hidden)"
     if isinstance(given.value, tuple):
         return without_secrets(", ".join(given.value))
     if given.text and given.option.name in _PATHS:

@@ -69,4 +69,4 @@ def _given(option: EbOption, text: str | None, rest: deque[str], enabled: bool =
 def _is_value(word: str, option: EbOption) -> bool:
     if option.kind == "optional":
         return word in CHOICES[option.name]
-    return not word.startswith("-") and not (option.kind == "robot" and word.endswith(".eb"))
+    return not word.startswith("-") and not (option.name in ("robot", "dump-test-report") and word.endswith(".eb"))

@@ -12,6 +12,9 @@ _LISTS = ("list-easyblocks", "list-software", "list-installed-software")
 CHOICES = {
     "module-syntax": ("Lua", "Tcl"),
     "inject-checksums": ALGORITHMS,
+    "inject-checksums-to-json": ALGORITHMS,
+    "output-format": ("json", "md", "rst", "txt"),
+    "job-deps-type": ("abort_on_error", "always_run"),
     "zip-logs": ("gzip", "bzip2", "xz", "zstd"),
     "color": ("auto", "always", "never"),
     "output-style": ("auto", "basic", "no_color", "rich"),
@@ -30,6 +33,7 @@ CHOICES = {
     "modules-tool": ("EnvironmentModules", "EnvironmentModulesC", "EnvironmentModulesTcl", "Lmod"),
 }
 WHEN_BARE = {"inject-checksums": "sha256", "zip-logs": "gzip", "robot": (), "stop": "extract"}
+WHEN_BARE |= {"inject-checksums-to-json": "sha256", "dump-test-report": "test_report.md"}
 WHEN_BARE |= dict.fromkeys(_LISTS, "simple")
 
 
@@ -48,10 +52,17 @@ class EbOption(NamedTuple):
     def read(self, text: str, origin: str) -> Any:
         if self.name in CHOICES and text not in CHOICES[self.name]:
             raise OptionError(f"{origin}: {self.name} is {text!r}: expected {' or '.join(CHOICES[self.name])}")
+        if self.name == "test-report-env-filter":
+            try:
+                re.compile(text)
+            except (re.error, OverflowError, RecursionError) as error:
+                raise OptionError(f"{origin}: {self.name} is {text!r}: {error}") from None
         if self.kind == "number" and not re.fullmatch("-?[0-9]{1,9}", text):
             raise OptionError(f"{origin}: {self.name} is {text!r}: expected a whole number")
         if not text and self.name in ("prefix", "installpath", "buildpath", "sourcepath"):  # an unset shell variable
             raise OptionError(f"{origin}: {self.name} is empty: expected a folder")
+        if self.name == "http-header-fields-urlpat":  # a config file has one on each line
+            return tuple(filter(None, map(str.strip, text.splitlines())))
         if self.kind == "robot":
             return tuple(text.split(":"))
         if self.kind == "list":

@@ -8,6 +8,7 @@ from stoker.config.easybuild.standing import DEFAULT_PREFIX
 from stoker.config.easybuild.table import Configuration, Given, OptionError
 from stoker.config.standing import Choice
 from stoker.config.table import OPTIONS
+from stoker.naming import FLAT
 from stoker.recipe.collection.index import default_collection
 from stoker.system import machine
 
@@ -34,7 +35,8 @@ SAME_NAME = (
     *("default-opt-level", "keep-debug-symbols", "minimal-build-env", "env-for-shebang", "lib-lib64-symlink"),
     *("lib64-lib-symlink", "strict-rpath-sanity-check", "filter-rpath-sanity-libs", "fail-on-mod-files-gcccore"),
     *("sticky-bit", "download-timeout", "subdir-user-modules", "envvars-user-modules"),
-    *("banned-linked-shared-libs", "required-linked-shared-libs"),
+    *("banned-linked-shared-libs", "required-linked-shared-libs", "job-max-jobs", "http-header-fields-urlpat"),
+    "consider-archived-easyconfigs",
 )
 NO_CPU_FLAGS = "GCC:;Intel:;Clang:;LLVM:;NVHPC:"  # an empty optarch, which to stoker would mean this CPU
 _LAYOUT = (
@@ -137,6 +139,8 @@ def _combined(configuration: Configuration) -> Translation:
         yield "dependencies", given.value is not False, given
     if given := configuration.get("robot-paths") or (given if given and given.value else None):
         yield "recipes", robot_paths(configuration), given
+    if given := configuration.get("sourcepath-data"):
+        yield "sources", f"{folder(configuration, 'sourcepath')}:{given.value}", given
     if given := configuration.get("extra-source-urls"):
         yield "fallback-mirrors", given.value.split("|"), given
     if handed := [given for given in configuration.values() if given.option.use == "eb" and not given.is_default]:
@@ -161,7 +165,15 @@ def _combined(configuration: Configuration) -> Translation:
 
 def not_honoured(configuration: Configuration, uses: Collection[str] = ("refused", "command")) -> list[Given]:
     """A refused option does no harm while it has EasyBuild's default value, which is how stoker behaves."""
-    return [given for given in configuration.values() if given.option.use in uses and not given.is_default]
+    found = [given for given in configuration.values() if given.option.use in uses and not given.is_default]
+    # The flat scheme names an install's folder as its module anyway.
+    fixed = configuration.get("fixed-installdir-naming-scheme")
+    is_flat = configuration.value("module-naming-scheme", FLAT) == FLAT
+    return (
+        [*found, fixed._replace(option=fixed.option._replace(bearing="prefix"))]
+        if fixed and not (fixed.value or is_flat)
+        else found
+    )
 
 
 def refuse(refused: list[Given]) -> None:

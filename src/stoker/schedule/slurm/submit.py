@@ -109,6 +109,8 @@ class Submitter:
         """Slurm forgets a job soon after its end, so only those that are still to end are named."""
         open_jobs = self._jobs.keys() - self._ended.keys()
         rivals = [other.name for other in self.record.tasks if other.turn == task.turn] if task.turn else []
+        if limit := self.settings.job_max_jobs:  # in as many lanes
+            rivals = list(dict.fromkeys([*rivals, *list(self._jobs)[-limit::-limit]]))
         conditions = (("afterok", task.needs), ("afterany", rivals))
         return [f"{kind}:{self._jobs[name]}" for kind, names in conditions for name in names if name in open_jobs]
 

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from stoker.naming import CATEGORIZED, CATEGORIZED_HIERARCHY, PackageId, Placement, Planned
 from stoker.store.schemes.glance import Glance
 from stoker.store.schemes.placed import PlacedScheme
+from stoker.store.schemes.renamed import notes_in
 from stoker.system.files import names_in
 
 _DEPTHS = {"Core": 0, "Compiler": 2, "Toolchain": 2, "MPI": 4}  # the names and versions that follow in a level
@@ -18,7 +20,23 @@ def built_in_scheme(name: str, root: str, planned: Planned | None) -> PlacedSche
     return (CategorizedScheme if name == CATEGORIZED else HierarchicalScheme)(name, root, planned)
 
 
-class CategorizedScheme(PlacedScheme):
+class BuiltInScheme(PlacedScheme):
+    """With `modaltsoftname`, a module has another name than its package."""
+
+    @cached_property
+    def _other_names(self) -> dict[PackageId, str]:
+        return notes_in(self.root)
+
+    def names_of(self, name: str) -> list[str]:
+        return list(dict.fromkeys([name, *(other for each, other in self._other_names.items() if each.name == name)]))
+
+    def renamed_at(self, path: str) -> PackageId | None:
+        name = os.path.basename(os.path.dirname(path))
+        glance = Glance.at(f"{self.root}/{path}") if name in self._other_names.values() else None
+        return glance.package if glance and glance.package and self._other_names.get(glance.package) == name else None
+
+
+class CategorizedScheme(BuiltInScheme):
     """CLASS/NAME/VERSION, which is also what is loaded."""
 
     def placement_at(self, path: str) -> Placement | None:
@@ -26,14 +44,16 @@ class CategorizedScheme(PlacedScheme):
 
     def identify(self, path: str) -> PackageId | None:
         package = PackageId.of(path.partition("/")[2])
-        return package._replace(hidden=False) if package.is_plain else None
+        return self.renamed_at(path) or (package._replace(hidden=False) if package.is_plain else None)
 
     def nowhere(self, package: PackageId) -> Placement:
-        folder = next(iter(self.folders_of_versions(package.name)), f"base/{package.name}")
+        own = (each for each in self.folders_of_versions(package.name) if each.endswith(f"/{package.name}"))
+        folder = next(own, f"base/{package.name}")
         return Placement("", f"{folder}/{package.version}")
 
     def folders_of_versions(self, name: str) -> list[str]:
-        return [f"{each}/{name}" for each in names_in(self.root) if os.path.isdir(f"{self.root}/{each}/{name}")]
+        folders = (f"{each}/{own}" for each in names_in(self.root) for own in self.names_of(name))
+        return [folder for folder in folders if os.path.isdir(f"{self.root}/{folder}")]
 
     def top_levels(self) -> list[str]:
         return [""]
@@ -42,7 +62,7 @@ class CategorizedScheme(PlacedScheme):
         return []
 
 
-class HierarchicalScheme(PlacedScheme):
+class HierarchicalScheme(BuiltInScheme):
     """Core, Compiler/GCC/12.3.0 and MPI/GCC/12.3.0/OpenMPI/4.1.5. Each may be divided by class."""
 
     is_hierarchical = True
@@ -59,6 +79,8 @@ class HierarchicalScheme(PlacedScheme):
 
     def identify(self, path: str) -> PackageId | None:
         """The path lacks the toolchain, so the install folder tells. An alias takes after the files beside it."""
+        if renamed := self.renamed_at(path):
+            return renamed
         parts = path.split("/")
         short = PackageId.of("/".join(parts[-2:]))._replace(hidden=False)
         if parts[0] == "Core" or not short.is_plain:
@@ -80,7 +102,8 @@ class HierarchicalScheme(PlacedScheme):
 
     def folders_of_versions(self, name: str) -> list[str]:
         levels = (level for top, depth in _DEPTHS.items() for level in self._below(top, depth + self._by_class))
-        return [f"{level}/{name}" for level in levels if os.path.isdir(f"{self.root}/{level}/{name}")]
+        folders = (f"{level}/{own}" for level in levels for own in self.names_of(name))
+        return [folder for folder in folders if os.path.isdir(f"{self.root}/{folder}")]
 
     def top_levels(self) -> list[str]:
         return list(self._below("Core", self._by_class))

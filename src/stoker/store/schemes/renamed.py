@@ -13,6 +13,21 @@ NOTES = ".stoker-renamed"
 """In the module tree: a file NAME@VERSION with each other name. It counts while that module leads to the install."""
 
 
+def note_for(root: str | Path, package: PackageId) -> Path:
+    return Path(root, NOTES, f"{package.name}@{package.version}")
+
+
+def notes_in(root: str) -> dict[PackageId, str]:
+    noted = {}
+    for file in names_in(f"{root}/{NOTES}"):
+        name, _, version = file.partition("@")
+        with suppress(PermissionError):
+            other = os.fsdecode(read_if_there(f"{root}/{NOTES}/{file}") or b"")
+            if PackageId(other, version).is_plain:
+                noted[PackageId(name, version)] = other
+    return noted
+
+
 class RenamingScheme(FlatScheme):
     def __init__(self, root: str, planned: Planned | None) -> None:
         self._root = root
@@ -56,20 +71,12 @@ class RenamingScheme(FlatScheme):
             other = self._installed_as(named, otherwise=named)
         return None if other == package._replace(hidden=False) else other
 
-    def note_for(self, package: PackageId) -> Path:
-        return Path(self._root, NOTES, f"{package.name}@{package.version}")
-
     @cached_property
     def _noted(self) -> dict[PackageId, str]:
-        noted = {}
-        for file in names_in(f"{self._root}/{NOTES}"):
-            name, _, version = file.partition("@")
-            with suppress(PermissionError):
-                other = os.fsdecode(read_if_there(f"{self._root}/{NOTES}/{file}") or b"")
-                named, package = PackageId(other, version), PackageId(name, version)
-                if named.is_plain and self._installed_as(named) == package:
-                    noted[package] = other
-        return noted
+        noted = notes_in(self._root).items()
+        return {
+            package: other for package, other in noted if self._installed_as(package._replace(name=other)) == package
+        }
 
     def _installed_as(self, named: PackageId, otherwise: PackageId | None = None) -> PackageId | None:
         """The package that a module leads to. `otherwise` stands for one that its file does not tell."""

@@ -1,6 +1,7 @@
 """Send one request, through the proxy, with the certificates and with the login that each redirect calls for."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -82,6 +83,12 @@ class _Router(httpx.BaseTransport):
         has_token = request.headers.get("Authorization", "").startswith("Bearer ")
         if not has_token and (login := login_for(url, first)):
             next(httpx.BasicAuth(*login).auth_flow(request))
+        if own := {name: value for pattern, name, value in route.headers if re.search(pattern, str(url))}:
+            # In a copy, as a redirect takes over the headers of the request.
+            request = httpx.Request(
+                request.method, url, headers=request.headers, stream=request.stream, extensions=request.extensions
+            )
+            request.headers.update(own)
         try:
             return self._transport(route, url.scheme == "https").handle_request(request)
         except (httpx.ConnectError, httpx.TimeoutException) as error:
