@@ -2,19 +2,24 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 
-from stoker.api.planning import plan_for
+from stoker.api.planning import draft_plan, plan_for
 from stoker.authoring.pydeps.index import PackageIndex
 from stoker.authoring.pydeps.listing import Listing, make_listing
 from stoker.authoring.pydeps.resolve import Chooser
 from stoker.authoring.pydeps.target import Target
+from stoker.authoring.python_needs import Lister
 from stoker.errors import InputError
+from stoker.plan.catalog import RecipeFinder
+from stoker.plan.conflicts import version_conflicts
+from stoker.recipe.collection.index import RecipeIndex
+from stoker.recipe.model import Recipe
 from stoker.settings import Settings
 from stoker.sources.pypi.config import read_pip_config
 from stoker.store.prefix import Store
@@ -24,11 +29,33 @@ def extensions_for(recipe: str, packages: Sequence[str], settings: Settings) -> 
     """`packages` are written as pip takes them."""
     wanted = list(map(_requirement, packages))
     target = Target(plan_for([recipe], settings).steps, Store(settings).install_dir)
+    with _package_index(settings) as index:
+        return make_listing(Chooser(index, target), list(filter(target.needs, wanted)))
+
+
+@contextmanager
+def lister_for(others: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> Iterator[Lister]:
+    """For recipes that are in no file yet, like `others`."""
+    with _package_index(settings) as packages:
+
+        def listing(recipe: Recipe, wanted: Sequence[Requirement]) -> Listing:
+            steps = draft_plan(RecipeFinder([recipe, *others], index, settings.recipes), settings).steps
+            own = [spec for spec in steps if spec.recipe.module == recipe.module]
+            for conflict in version_conflicts(steps, own):
+                raise conflict
+            target = Target([*own, *steps], Store(settings).install_dir)
+            return make_listing(Chooser(packages, target), list(filter(target.needs, wanted)))
+
+        yield listing
+
+
+@contextmanager
+def _package_index(settings: Settings) -> Iterator[PackageIndex]:
     with (
         tempfile.TemporaryDirectory(prefix="stoker-pydeps-") as downloads,
         closing(PackageIndex(read_pip_config(os.environ), Path(downloads), offline=settings.offline)) as index,
     ):
-        return make_listing(Chooser(index, target), list(filter(target.needs, wanted)))
+        yield index
 
 
 def _requirement(text: str) -> Requirement:

@@ -21,6 +21,10 @@ from stoker.system.text import decode
 MAX_BYTES = 256 << 20
 
 
+class AlreadyAppliedError(StokerError):
+    pass
+
+
 def apply_patch(patch: Patch, file: Path, folder: Path, run: Callable[[str, Path], None]) -> None:
     """`folder` is where the sources lie; the patch's own subfolder starts there."""
     try:
@@ -55,7 +59,7 @@ def _apply(patch: Patch, file: Path, folder: Path, run: Callable[[str, Path], No
         except StokerError as error:
             if _is_applied(plain, folder, level, bool(adapted)):
                 hint = "this version of the sources has the change: drop the patch and its checksum from the recipe"
-                raise StokerError("the patch is already applied", file=file, hint=hint) from error
+                raise AlreadyAppliedError("the patch is already applied", file=file, hint=hint) from error
             raise _failure(error, file, folder, missing, diff.rejects(sections, folder, level)) from error
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from textwrap import indent
 
 from msgspec import Struct
 from packaging.requirements import Requirement
@@ -130,14 +131,18 @@ def _dependencies_first(entries: dict[str, ExtensionEntry]) -> list[str]:
 def as_recipe_text(listing: Listing) -> str:
     lines = [f"# {each.name} {each.version} comes from {each.module}" for each in listing.provided]
     lines.append("exts_list = [")
-    for entry in listing.extensions:
-        template = "%(name)s-%(version)s" + entry.file.removeprefix(f"{entry.name}-{entry.version}")
-        options = {
-            "modulename": entry.modulename,
-            "source_tmpl": None if template == "%(name)s-%(version)s.tar.gz" else template,
-            "checksums": [entry.sha256],
-        }
-        lines.append(f"    ({entry.name!r}, {entry.version!r}, {{")
-        lines += [f"        {key!r}: {value!r}," for key, value in options.items() if value]
-        lines.append("    }),")
+    lines += [indent(entry_text(entry), "    ") + "," for entry in listing.extensions]
     return "\n".join([*lines, "]"])
+
+
+def entry_text(entry: ExtensionEntry, more: Mapping[str, str] | None = None) -> str:
+    """`more` holds further options, as they are written."""
+    template = "%(name)s-%(version)s" + entry.file.removeprefix(f"{entry.name}-{entry.version}")
+    options = {
+        "modulename": entry.modulename and repr(entry.modulename),
+        **(more or {}),
+        "source_tmpl": None if template == "%(name)s-%(version)s.tar.gz" else repr(template),
+        "checksums": repr([entry.sha256]),
+    }
+    lines = "".join(f"    {key!r}: {value},\n" for key, value in options.items() if value)
+    return f"({entry.name!r}, {entry.version!r}, {{\n{lines}}})"

@@ -17,7 +17,7 @@ from packaging.version import InvalidVersion, Version
 from stoker.errors import InputError
 from stoker.plan.model import Spec
 from stoker.recipe.easyblocks import is_a
-from stoker.recipe.model import Part
+from stoker.recipe.model import Part, Recipe
 
 _PYPI_NAMES = {"pytorch": "torch", "beautifulsoup": "beautifulsoup4"}
 
@@ -60,7 +60,7 @@ class Target:
         """An install tells the truth; of one that is yet to be built, there is only its recipe's word."""
         found: dict[str, Provided] = {}
         for spec in specs:
-            packages = list(_installed(self._install_dir(spec.module))) or _promised(spec)
+            packages = list(_installed(self._install_dir(spec.module))) or promised_by(spec.recipe)
             found |= {name: Provided(version, spec.module) for name, version in packages}
         return found
 
@@ -99,10 +99,10 @@ def _installed(root: Path) -> Iterator[tuple[str, Version]]:
         yield from _named(name, version)
 
 
-def _promised(spec: Spec) -> list[tuple[str, Version]]:
-    package = spec.recipe.package
+def promised_by(recipe: Recipe) -> list[tuple[str, Version]]:
+    package = recipe.package
     found: list[tuple[str, Version]] = []
-    for part in spec.recipe.parts:
+    for part in recipe.parts:
         if is_a(part.easyblock, "PythonPackage") or (part is package and _mentions_python_files(package)):
             found += _as_package(part)
     return found

@@ -53,7 +53,10 @@ class Editor:
         return start + len(self.text[start : start + column].encode()[:column].decode(errors="ignore"))
 
     def replace(self, node: ast.expr | ast.stmt, text: str) -> None:
-        self._edits.append(Edit(self.start(node), self.end(node), text))
+        self.replace_span(self.start(node), self.end(node), text)
+
+    def replace_span(self, start: int, end: int, text: str) -> None:
+        self._edits.append(Edit(start, end, text))
 
     def insert(self, at: int, text: str) -> None:
         self._edits.append(Edit(at, at, text))

@@ -24,11 +24,11 @@ def with_version(text: str, recipe: Recipe, version: str) -> str:
         known = set(map(_identity, before))
         entries = {}
         for position, part in enumerate(after):
-            is_itself = _is_itself(part, recipe)
-            if is_itself or (_identity(part) not in known and part.parameters.get("checksums")):
+            is_own = is_itself(part, recipe)
+            if is_own or (_identity(part) not in known and part.parameters.get("checksums")):
                 entry = new.package.parameters[parameter][position]
                 options = entry[2] if len(entry) > 2 else {}
-                entries[position] = (part.name, version if is_itself else part.version, {**options, "checksums": []})
+                entries[position] = (part.name, version if is_own else part.version, {**options, "checksums": []})
         if entries:
             lines = (f"\n{parameter}[{position}] = {entry!r}" for position, entry in entries.items())
             editor.append(f"{parameter} = list({parameter})" + "".join(lines))
@@ -48,7 +48,7 @@ def refuse_old_source(old: Recipe, new: Recipe, locate: Callable[[Source], Path 
         copy = None if _origin(source) in origins else locate(source)
         return old.version in source.filename or (copy is not None and copy == locate(namesake))
 
-    firsts = [source for part in new.parts if _is_itself(part, new) for source in part.sources[:1]]
+    firsts = [source for part in new.parts if is_itself(part, new) for source in part.sources[:1]]
     stale = list(filter(only_seems_new, firsts))
     if all(_origin(source) in origins for part in new.parts for source in part.sources):
         stale += [source for part in new.parts if part.version in (old.version, new.version) for source in part.sources]
@@ -61,7 +61,7 @@ def refuse_old_source(old: Recipe, new: Recipe, locate: Callable[[Source], Path 
         )
 
 
-def _is_itself(part: Part, recipe: Recipe) -> bool:
+def is_itself(part: Part, recipe: Recipe) -> bool:
     own, whole = (re.sub("[-_.]", "", name.lower()) for name in (part.name, recipe.name))
     return (own, part.version) == (whole, recipe.version)
 

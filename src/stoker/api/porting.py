@@ -1,0 +1,94 @@
+"""Move recipes to another generation of toolchains, or to another release."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stoker.api.planning import draft_plan
+from stoker.authoring.output import unified_diff, write_recipes
+from stoker.authoring.port.generation import Generation
+from stoker.authoring.port.porter import Port, Porter
+from stoker.authoring.port.written import PatchTrial, WrittenRecipe
+from stoker.errors import InputError
+from stoker.lifecycle.dialect import index_for
+from stoker.plan.catalog import RecipeFinder
+from stoker.plan.conflicts import version_conflicts
+from stoker.plan.resolver import Resolver
+from stoker.recipe.collection.index import RecipeIndex, file_name_of
+from stoker.recipe.model import Recipe
+from stoker.recipe.reading.reader import recipe_text
+from stoker.settings import Settings
+
+
+class Porting(Struct):
+    written: list[WrittenRecipe]  # dependencies first
+    modules: dict[str, str]  # for each name that was given
+    faults: list[str]  # why a written recipe can't be built as it is
+
+
+def port(
+    names: Sequence[str],
+    to: str | None,
+    version: str | None,
+    output: Path,
+    settings: Settings,
+    *,
+    overwrite: bool = False,
+) -> Porting:
+    """The recipes that are in `output` already count as part of the generation."""
+    if version and len(names) != 1:
+        raise InputError("--version is for one recipe at a time")
+    settings = replace(settings, recipes=(*[output] * output.is_dir(), *settings.recipes))
+    index = index_for(settings, lenient=True)
+    try:
+        named = [index.load(name) for name in names]
+        finder = RecipeFinder(named, index, settings.recipes)
+        ports, mine = _moved(named, to, finder)
+        trials: list[PatchTrial] = []
+        if version:
+            from stoker.api.porting_release import move_release
+
+            own = mine[named[0].module]
+            generation = Generation.of(own.new.toolchain, finder, Resolver(finder))
+            trials = move_release(
+                own, version, [each.new for each in ports if each is not own], generation, index, settings
+            )
+        ports = [each for each in ports if each.new.module != each.old.module]
+        faults = _clashes([each.new for each in ports], index, settings)
+    finally:
+        index.save()
+    if not ports:
+        hint = "name another generation with --to, or another release with --version"
+        raise InputError(f"there is nothing to change in {', '.join(names)}", hint=hint)
+    write_recipes([(each.new, each.text) for each in ports], output, overwrite=overwrite)
+    written = [_written(each, output, each.old.module in mine, trials) for each in ports]
+    return Porting(written, {name: mine[old.module].new.module for name, old in zip(names, named, strict=True)}, faults)
+
+
+def _moved(named: list[Recipe], to: str | None, finder: RecipeFinder) -> tuple[list[Port], dict[str, Port]]:
+    """All ports, and those of the named recipes. One that has no toolchain, or is there already, stays as it is."""
+    mine = {recipe.module: Port(recipe, recipe, recipe_text(recipe.path), []) for recipe in named}
+    if to is None:
+        return list(mine.values()), mine
+    porter = Porter(to, finder)
+    staying = [each for each in mine.values() if each.old.toolchain.is_system or porter.target.has(each.old.toolchain)]
+    mine |= {recipe.module: porter.port(recipe) for recipe in named if mine[recipe.module] not in staying}
+    for each in mine.values():
+        if each not in staying and finder.has(each.new.module):
+            each.notes.append(f"there is a recipe of {each.new.module} already")
+    return [*porter.ports.values(), *staying], mine
+
+
+def _clashes(recipes: list[Recipe], index: RecipeIndex, settings: Settings) -> list[str]:
+    steps = draft_plan(RecipeFinder(recipes, index, settings.recipes), settings).steps
+    requested = [spec for spec in steps if spec.requested]
+    return [f"{spec.module}: {error.cause}" for spec in requested for error in version_conflicts(steps, [spec])]
+
+
+def _written(each: Port, output: Path, requested: bool, trials: list[PatchTrial]) -> WrittenRecipe:
+    file = os.path.abspath(output / file_name_of(each.new.module))
+    diff = unified_diff(recipe_text(each.old.path), each.text, os.path.basename(each.old.path), os.path.basename(file))
+    return WrittenRecipe(file, each.old.path, each.new.module, requested, each.notes, trials * requested, diff)

@@ -1,0 +1,1 @@
+"""Move recipes to another generation of toolchains."""
