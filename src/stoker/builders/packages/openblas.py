@@ -7,7 +7,6 @@ from stoker.builders import (
     OF_CONFIGURE,
     Actions,
     ConfigureMake,
-    Note,
     Options,
     Parameter,
     Run,
@@ -17,23 +16,20 @@ from stoker.builders import (
     variable_in,
     words,
 )
+from stoker.builders.numerics.suites import RunsLapackTests, fail_tests
 
-_LAPACK_TOTALS = re.compile(r"^--> ALL PRECISIONS\s+(\d+)\s+(\d+)\s+\(.*?\)\s+(\d+)", re.MULTILINE)
-_LIMITS = {"max_failing_lapack_tests_num_errors": "numerical", "max_failing_lapack_tests_other_errors": "other"}
+_HINT = "a CPU newer than this OpenBLAS is the usual cause: choose kernels with TARGET=… in buildopts"
 _OLDEST_CPU = {"aarch64": "ARMV8", "ppc64le": "POWER8", "riscv64": "RISCV64_GENERIC"}
 _TEST_THREADS = 4  # the tests compile serially and use small matrices, so more would only keep cores from other builds
 
 
-class OpenBLAS(ConfigureMake):
+class OpenBLAS(RunsLapackTests, ConfigureMake):
     """It has no configure script: every make must be given the same variables."""
 
     ignores = OF_CONFIGURE
     enable_ilp64 = Parameter[bool](True)
     ilp64_lib_suffix = Parameter[str]("64")
     ilp64_symbol_suffix = Parameter[str]("64_")
-    max_failing_lapack_tests_num_errors = Parameter[int](0)
-    max_failing_lapack_tests_other_errors = Parameter[int](0)
-    run_lapack_tests = Parameter[bool](False)
 
     def _libraries(self) -> dict[str, dict[str, str]]:
         """By name: the variables that make each. Those with 64-bit integers differ in their file or their symbols."""
@@ -87,33 +83,17 @@ class OpenBLAS(ConfigureMake):
         extra = self.option("runtest")
         for target in ["tests", extra] if extra and isinstance(extra, str) else ["tests"]:
             if fatal := re.findall(r"^.*FATAL ERROR.*$", (yield self._make_test(target)).output, re.MULTILINE):
-                yield from self._fail(f"`make {target}` reports {len(fatal)} fatal errors: {fatal[0].strip(' *')}")
+                cause = f"`make {target}` reports {len(fatal)} fatal errors: {fatal[0].strip(' *')}"
+                yield from fail_tests(self, cause, hint=_HINT)
         if self.run_lapack_tests:
             output = (yield self._make_test("lapack-test")).output
-            if not self.context.dry_run:
-                yield from self._judge_lapack(output)
+            yield from self.judge_lapack("make lapack-test", output, _HINT)
 
     def _make_test(self, target: str) -> Run:
         threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), CORES)
         most = min(self.core_limit() or _TEST_THREADS, _TEST_THREADS)
         make = self.test_cmd or "make"
         return self.run_step("test", make, target, options=self._variables(), env=threads, max_cores=most, tests=True)
-
-    def _judge_lapack(self, output: str) -> Actions:
-        if not (totals := _LAPACK_TOTALS.search(output)):
-            yield from self._fail("`make lapack-test` ended without its summary", "run_lapack_tests")
-            return
-        yield Note(f"of {totals[1]} LAPACK tests, {totals[2]} had numerical errors and {totals[3]} had others")
-        for (parameter, kind), count in zip(_LIMITS.items(), totals.groups()[1:], strict=True):
-            if int(count) > (limit := getattr(self, parameter)):
-                cause = f"{count} of {totals[1]} LAPACK tests had {kind} errors, and {parameter} allows {limit}"
-                yield from self._fail(cause, parameter)
-
-    def _fail(self, cause: str, parameter: str | None = None) -> Actions:
-        if not self.settings.ignore_test_failure:
-            hint = "a CPU newer than this OpenBLAS is the usual cause: choose kernels with TARGET=… in buildopts"
-            raise self.error(cause, parameter, hint)
-        yield Note(f"{cause}, which --ignore-test-failure lets pass", warning=True)
 
     def _is_on(self, variable: str) -> bool:
         return variable_in(words(self.option("buildopts"), self.option("installopts")), variable) == "1"
