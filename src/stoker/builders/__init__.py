@@ -47,9 +47,11 @@ from stoker.builders.helpers import (
     exists,
     leading,
     matches,
+    only_match,
     quoted,
     words,
 )
+from stoker.builders.licensed import LicenceSetting, Licensed, server_setting
 from stoker.builders.options import (
     CMAKE,
     CONFIGURE,
@@ -146,6 +148,8 @@ __all__ = [
     "InputError",
     "Language",
     "LanguagePackage",
+    "LicenceSetting",
+    "Licensed",
     "Link",
     "Loaded",
     "MakeCp",
@@ -193,7 +197,9 @@ __all__ = [
     "gencode_flags",
     "leading",
     "matches",
+    "only_match",
     "quoted",
+    "server_setting",
     "switch_in",
     "variable_in",
     "words",

@@ -78,6 +78,9 @@ class Builder:
     eula: ClassVar[str | None] = None
     """The name of the licence agreement that the user must accept."""
 
+    licence_variables: ClassVar[tuple[str, ...]] = ()
+    """The user's variables that reach this build. Its install then holds a site's licence, and goes to no cache."""
+
     caution_without_gpus: ClassVar[str] = ""
     """What the plan says of a recipe with CUDA if no compute capabilities are known."""
 
@@ -103,7 +106,7 @@ class Builder:
         self.env = context.env
         self.install_dir = context.install_dir
         self.build_dir: Path = parent.build_dir if parent else context.build_dir
-        if not parent and part.parameters.get("buildininstalldir"):
+        if not parent and part.parameters.get("buildininstalldir", self.parameters.get("buildininstalldir")):
             self.build_dir = context.install_dir
         self.start_dir = self.build_dir  # settled once the sources are patched
         self.work_dir = self.build_dir  # each phase starts here: `start_dir`, unless `configure` chooses another

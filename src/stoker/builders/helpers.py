@@ -69,6 +69,15 @@ def matches(pattern: str, root: Path, kind: Kind = "any", *, guess: bool = False
     return list((yield Find(str(whole.relative_to(start)), start, kind, (whole,) if guess else ())))
 
 
+def only_match(pattern: str, root: Path, kind: Kind = "any") -> Asking[Path]:
+    """The one path that a pattern stands for, such as an installer's. A dry run answers with the pattern."""
+    found = yield from matches(pattern, root, kind, guess=True)
+    if len(found) != 1:
+        names = ", ".join(str(path.relative_to(root)) for path in found)
+        raise StokerError(f"one {pattern} was expected in {root}, but there {f'are {names}' if found else 'is none'}")
+    return found[0]
+
+
 def subfolder(top: Path, relative: str) -> Asking[Path | None]:
     """The folder that a recipe means, if there is one. Recipes often name the unpacked folder itself."""
     folder = Path(os.path.normpath(top / relative))

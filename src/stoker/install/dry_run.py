@@ -110,7 +110,7 @@ class DryRun:
         return {name: value for name, value in changed.items() if str(context.scratch_dir) not in value}
 
     def _setting(self, spec: Spec, files: dict[Source, Path]) -> tuple[ShellState, BuildContext]:
-        workspace = Workspace(self.settings, spec.module)
+        workspace = Workspace(self.settings, spec.module, spec.support.licence_variables)
         env = workspace.environment(self.settings.tmpdir or Path(tempfile.gettempdir()))
         state = ShellState(spec, self.catalogue, env, workspace.build_dir)
         return state, BuildContext(

@@ -40,7 +40,7 @@ class Workbench:
         self.job = job
         self.link = link
         self.store = Store.for_steps(job.settings, job.spec)
-        self.workspace = workspace = Workspace(job.settings, job.spec.module)
+        self.workspace = workspace = Workspace(job.settings, job.spec.module, job.spec.support.licence_variables)
         self.started = time.monotonic()
         self.remarks = list(job.remarks)
         self.resumed = self._prepare_workspace()

@@ -32,8 +32,9 @@ class Scene(Struct, frozen=True):
 
 
 class Workspace:
-    def __init__(self, settings: Settings, module: str) -> None:
+    def __init__(self, settings: Settings, module: str, licence_variables: tuple[str, ...] = ()) -> None:
         self.settings = settings
+        self._licence_variables = licence_variables
         self.install_dir = Store(settings).install_dir(module)
         # Several prefixes may share one build folder, and users cannot remove what a colleague's failed build left.
         tag = hashlib.sha256(os.fsencode(f"{settings.software_dir} {os.geteuid()}")).hexdigest()[:6]
@@ -53,7 +54,8 @@ class Workspace:
         remove(self.root)
         for folder in (self.build_dir, self.scratch_dir, self.home):
             folder.mkdir(parents=True)
-        if Secrets(inherited(self.settings.keep_env)).variables:  # files such as config.log may come to hold them
+        # Files such as config.log may come to hold them.
+        if self._licence_variables or Secrets(inherited(self.settings.keep_env)).variables:
             self.root.chmod(self.root.stat().st_mode & ~0o077)
 
     @contextmanager
@@ -95,5 +97,6 @@ class Workspace:
             BUILD_MARK: str(self.install_dir),
             # Or else a prefix inside a checkout lends its git version to what is built.
             "GIT_CEILING_DIRECTORIES": str(self.root),
+            **inherited(self._licence_variables),
             **clean_environment(self.home, temporary, self.settings.keep_env, self.settings.sysroot),
         }

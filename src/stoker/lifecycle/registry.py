@@ -49,6 +49,7 @@ def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) ->
         "native",
         cautions=tuple(dict.fromkeys([*cautions, *(() if host else undeclared_downloads(recipe, settings))])),
         caution_without_gpus=next(filter(None, (kind.caution_without_gpus for kind in kinds)), ""),
+        licence_variables=tuple(name for kind in kinds for name in kind.licence_variables),
         revision=",".join(sorted(f"{base.__name__}:{vars(base)['revision']}" for base in raised)),
         network=tuple(dict.fromkeys(online)),
         downloads=tuple(dict.fromkeys(f"`{command}` downloads {what}" for command, what in downloads)),

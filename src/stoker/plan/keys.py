@@ -110,11 +110,11 @@ def _merged(ingredients: Iterable[Ingredient]) -> Iterable[Ingredient]:
 
 def _read_a_secret(recipe: Recipe) -> bool:
     if not (recipe.variables or recipe.set_by_hooks):
-        return False
+        return bool(recipe.licence_key)
     from stoker.system.secrets import Secrets, is_secret
 
     hooked = [recipe.package.parameters.get(name) for name in recipe.set_by_hooks]
-    if hooked and any(Secrets().find(repr(hooked))):
+    if recipe.licence_key or (hooked and any(Secrets().find(repr(hooked)))):
         return True
     return any(is_secret(name, os.environ.get(name, "")) for name in recipe.variables)
 

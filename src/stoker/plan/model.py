@@ -76,6 +76,7 @@ class Support(Struct, frozen=True):
     cautions: tuple[str, ...] = ()  # what is likely to stop the build
     caution_without_gpus: str = ""  # the same, for a recipe with CUDA whose compute capabilities are not known
     downloads: tuple[str, ...] = ()  # in words: what its commands must download
+    licence_variables: tuple[str, ...] = ()  # they reach the build, and its install goes to no cache
 
 
 class Spec(Struct, frozen=True, kw_only=True):

@@ -136,6 +136,9 @@ class Doubt(Struct, frozen=True):
     hint: str | None
 
 
+_LICENCE_KEYS = frozenset({"activation_key", "key", "license_text", "serial_number"})
+
+
 class Recipe(Struct, frozen=True, kw_only=True):
     path: str
     package: Part
@@ -156,6 +159,23 @@ class Recipe(Struct, frozen=True, kw_only=True):
     dialect: Dialect = STANDARD  # that it was read in
     set_by_hooks: tuple[str, ...] = ()  # the parameters that a site's `parse_hook` has changed
 
+    def __post_init__(self) -> None:
+        """This runs wherever a recipe is read or unpacked, so no process can hold its key and yet print it."""
+        if key := self.licence_key:
+            from stoker.system.secrets import note_licence_key
+
+            note_licence_key(self.module, key)
+
+    @property
+    def licence_key(self) -> str:
+        """The secrets among its parameters, with commas between them. A public recipe's example is none."""
+        parameters = self.package.parameters
+        if _LICENCE_KEYS.isdisjoint(parameters):
+            return ""
+        values = (parameters[name] or () for name in sorted(_LICENCE_KEYS.intersection(parameters)))
+        keys = (str(key) for value in values for key in (value if isinstance(value, list | tuple) else [value]))
+        return ",".join(key for key in keys if key.strip("0-") and "@example.com" not in key)
+
     @property
     def module_alias(self) -> str:
         """The name of its module, where `modaltsoftname` makes that another than its own."""
@@ -164,8 +184,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
     @property
     def varies(self) -> bool:
-        """Whether the same text may mean something else at the next command. Then nothing of it is remembered."""
-        return bool(self.variables) or self.saw_files
+        """Whether nothing of it may be remembered: it can mean something else at the next command, or is secret."""
+        return bool(self.variables or self.saw_files or self.licence_key)
 
     def refuse_doubts(self) -> None:
         for doubt in self.doubts:

@@ -12,6 +12,9 @@ from stoker.modules.model import Module
 from stoker.store.inventory import Item
 from stoker.system.secrets import Secrets
 
+LICENCE = "a licence"
+"""In place of the names of variables, for an install that was set up with a site's licence."""
+
 
 def kept_secrets(patterns: Iterable[str]) -> Secrets:
     """Those that `--keep-env` lets into a build."""

@@ -1,6 +1,7 @@
 """Describe a finished build: its manifest, its list of files, and copies of its recipe and patches."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,11 +15,11 @@ from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
 from stoker.store import layout
 from stoker.store.inventory import take_inventory, write_inventory
-from stoker.store.leaks import kept_secrets, secrets_in
+from stoker.store.leaks import LICENCE, kept_secrets, secrets_in
 from stoker.store.manifest import KEY_VERSION, SHORTCUTS, Input, Manifest, Package, this_machine
 from stoker.system.files import read_if_there
 from stoker.system.machine import user_name
-from stoker.system.secrets import public_url
+from stoker.system.secrets import REMOVED, SHORTEST_SECRET, public_url
 
 _OPTIONS = ("optarch", "rpath", "cuda_compute_capabilities", "filter_deps", "hide_deps", "use_host", *SHORTCUTS)
 
@@ -41,7 +42,8 @@ def make_manifest(
     keep_copies(recipe, files_dir / layout.RECORDS, dict(fetched))
     items = take_inventory(files_dir)
     write_inventory(files_dir, items)
-    secrets = kept_secrets(settings.keep_env)
+    is_licensed = spec.support.licence_variables or recipe.licence_key
+    secrets = (LICENCE,) if is_licensed else secrets_in(kept_secrets(settings.keep_env), files_dir, items, module)
     licence = recipe.package.parameters.get("software_license")
     return Manifest(
         module=module,
@@ -60,7 +62,7 @@ def make_manifest(
         prebuilt=prebuilt,
         prebuilt_files=tuple(prebuilt_files),
         group=settings.group,
-        holds_secrets=secrets_in(secrets, files_dir, items, module),
+        holds_secrets=secrets,
         user=user_name(),
         finished=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         seconds=round(seconds, 2),
@@ -85,6 +87,14 @@ def _input(source: Source) -> Input:
     return Input(public_url(source.filename), sure[0] if sure else "", public_url(url))
 
 
+def _without_licence_key(text: str, recipe: Recipe) -> str:
+    """Line by line, as a recipe may spell the breaks in a licence's text in several ways."""
+    pieces = (piece.strip() for piece in re.split(r"[,\n]", recipe.licence_key))
+    for piece in sorted((piece for piece in pieces if len(piece) >= SHORTEST_SECRET), key=len, reverse=True):
+        text = text.replace(piece, REMOVED)
+    return text
+
+
 def keep_copies(recipe: Recipe, records: Path, fetched: dict[Source, Path]) -> None:
     if records.parent.is_dir() and not os.access(records.parent, os.W_OK):
         records.parent.chmod(0o700)
@@ -92,7 +102,7 @@ def keep_copies(recipe: Recipe, records: Path, fetched: dict[Source, Path]) -> N
     patches = filter(None, (fetched.get(patch.file) for patch in patches_of(recipe)))
     copies = {patch.name: read_if_there(patch) for patch in patches}
     if (text := read_if_there(recipe.path)) is not None:
-        copies[os.path.basename(recipe.path)] = os.fsencode(public_url(os.fsdecode(text)))
+        copies[os.path.basename(recipe.path)] = os.fsencode(_without_licence_key(public_url(os.fsdecode(text)), recipe))
     for name, content in copies.items():
         if content is not None:
             (records / name).unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """Keep secrets out of what stoker prints and stores.
 
 A secret is the value of a variable with a name such as `*_TOKEN`, also where a text assigns it, the login or
-signature in a URL, or a token of a well-known form.
+signature in a URL, a token of a well-known form, or a licence key in a recipe that this process holds.
 """
 
 import os
@@ -53,6 +53,13 @@ _SIGNATURE = (
     r"[^\s&#\"'<>]+"
 )
 
+_keys_of_recipes: dict[str, str] = {}
+
+
+def note_licence_key(module: str, key: str) -> None:
+    """From now on it is a secret of this process."""
+    _keys_of_recipes[f"{module}'s license_key"] = key
+
 
 def _in_urls(text: str, login: str) -> str:
     def hide(url: re.Match[str]) -> str:
@@ -85,6 +92,7 @@ def _secrets_of(name: str, value: str) -> Iterator[str]:
     named = re.match(SECRET_NAME, name, re.IGNORECASE) and not re.fullmatch(_ORDINARY, value)
     if (named and not _is_path(value)) or _hide_forms(value) == REMOVED:
         yield value.strip()
+        yield from (key.strip() for key in value.split(",") if len(key) >= SHORTEST_FRAGMENT)  # MATLAB takes several
     if "://" in value:
         from urllib.parse import unquote
 
@@ -124,7 +132,8 @@ class Secrets:
     """Those of one environment, by default this process's."""
 
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
-        self.variables = {name: value for name, value in environment.items() if is_secret(name, value)}
+        known = {**environment, **_keys_of_recipes}
+        self.variables = {name: value for name, value in known.items() if is_secret(name, value)}
 
     @cached_property
     def spellings(self) -> dict[str, str]:

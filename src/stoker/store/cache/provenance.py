@@ -10,7 +10,7 @@ from stoker.plan.model import Spec
 from stoker.settings import Settings
 from stoker.store import formats, layout
 from stoker.store.cache.entry import CacheError
-from stoker.store.leaks import names_in
+from stoker.store.leaks import LICENCE, names_in
 from stoker.store.manifest import SHORTCUTS, Manifest
 from stoker.system.secrets import Secrets, hide_logins
 
@@ -60,6 +60,8 @@ def _check_command_line(log: bytes, settings: Settings) -> None:
 def secret_in(manifest: Manifest, root: Path) -> str | None:
     """In words. The records of an install from before keys were full may never have been cleaned, so they are read."""
     names = set(manifest.holds_secrets)
+    if LICENCE in names:
+        return LICENCE
     if not manifest.has_full_key:
         text = formats.encode(manifest).decode()
         if hide_logins(text) != text:
