@@ -1,18 +1,18 @@
 """Put the wrappers that add an RPATH in the way of every link of a build."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from stoker.actions import Actions, Asking, Probe, SetEnv, Write
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import wrapper_dir
+from stoker.builders.run_path import run_path
 from stoker.toolchains.compilers import Compiler
-from stoker.toolchains.wrappers import LINKERS, RunPath, compiler_wrapper, is_worth_an_entry, linker_wrapper
+from stoker.toolchains.wrappers import LINKERS, compiler_wrapper, linker_wrapper
 
 
 def wrap_linkers(context: BuildContext, compiler: Compiler, library_dirs: Iterable[str]) -> Actions:
-    folder, path = wrapper_dir(context), _run_path(context, library_dirs)
+    folder, path = wrapper_dir(context), run_path(context, library_dirs)
     # A build with several iterations comes here again, and a wrapper must not find itself.
     plain = {
         name: ":".join(entry for entry in context.env[name].split(":") if entry != str(folder))
@@ -44,27 +44,3 @@ def _find_programs(compiler: Compiler, env: dict[str, str]) -> Asking[tuple[dict
     answer: str | None = yield Probe(command, "/usr/bin/ld\n=ld", env=env)
     *found, linker = (answer or "=").splitlines()
     return {Path(program).name: program for program in found}, linker[1:] if linker.startswith("=/") else None
-
-
-def _run_path(context: BuildContext, library_dirs: Iterable[str]) -> RunPath:
-    install, settings = context.install_dir, context.settings
-    own = [f"{install}/lib", f"{install}/lib64", "$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64"]
-    passing = [str(context.build_dir), str(context.scratch_dir)]
-    others = [
-        folder
-        for folder in library_dirs
-        if is_worth_an_entry(folder)
-        and not any(Path(folder).is_relative_to(gone) for gone in passing)
-        and not any(re.match(pattern, folder) for pattern in settings.rpath_filter)
-    ]
-    roots = [str(package.root) for package in context.loaded.values() if is_worth_an_entry(f"{package.root}/lib")]
-    return RunPath(
-        entries=list(dict.fromkeys([*map(str, settings.rpath_override_dirs), *own, *others])),
-        filters=settings.rpath_filter,
-        lasting=[
-            str(install),
-            str(settings.software_dir),
-            *(root for root in roots if not Path(root).is_relative_to(settings.software_dir)),
-        ],
-        passing=[*passing, str(settings.build_dir), context.env.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp"],
-    )
