@@ -73,7 +73,7 @@ def _moved(named: list[Recipe], to: str | None, finder: RecipeFinder) -> tuple[l
     mine = {recipe.module: Port(recipe, recipe, recipe_text(recipe.path), []) for recipe in named}
     if to is None:
         return list(mine.values()), mine
-    porter = Porter(to, finder)
+    porter = Porter(Generation.called(to, finder, Resolver(finder)), finder)
     staying = [each for each in mine.values() if each.old.toolchain.is_system or porter.target.has(each.old.toolchain)]
     mine |= {recipe.module: porter.port(recipe) for recipe in named if mine[recipe.module] not in staying}
     for each in mine.values():

@@ -14,7 +14,7 @@ from stoker.sources.layout import beside_recipe
 from stoker.system.atomic import replace_file
 
 
-def write_recipes(recipes: Iterable[tuple[Recipe, str]], folder: Path, *, overwrite: bool) -> None:
+def write_recipes(recipes: Iterable[tuple[Recipe, str]], folder: Path, *, overwrite: bool, name: str = "") -> None:
     """Each recipe is as read where it came from, with its new text. All are written, or none."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--output: {folder} is not a folder")
@@ -22,16 +22,18 @@ def write_recipes(recipes: Iterable[tuple[Recipe, str]], folder: Path, *, overwr
     checksums: dict[str, object] = {}
     inputs = set()
     for recipe, text in recipes:
-        contents[folder / file_name_of(recipe.module)] = text.encode()
+        contents[folder / (name or file_name_of(recipe.module))] = text.encode()
         inputs.add(Path(recipe.path).resolve())
         known = read_checksums_file(str(Path(recipe.path).parent))
-        for name, file in _companions(recipe):
+        for companion, file in _companions(recipe):
             data = file.read_bytes()
-            if contents.setdefault(folder / name, data) != data:
-                raise InputError(f"two recipes have different files called {name}", hint="write them to two folders")
+            if contents.setdefault(folder / companion, data) != data:
+                raise InputError(
+                    f"two recipes have different files called {companion}", hint="write them to two folders"
+                )
             inputs.add(file.resolve())
         names = (source.filename for part in recipe.parts for source in files_of(recipe, part))
-        checksums |= {name: known[name] for name in names if name in known}
+        checksums |= {each: known[each] for each in names if each in known}
     changed = {file: data for file, data in contents.items() if not (file.is_file() and file.read_bytes() == data)}
     for file in filter(Path.exists, changed):
         if file.resolve() in inputs:

@@ -23,9 +23,14 @@ WIDELY_USED = 5  # packages; then a recipe's extensions are there for all, as th
 
 
 def with_python_needs(
-    text: str, recipe: Recipe, wanted: Sequence[Requirement], lister: Lister, generation: Generation
+    text: str,
+    recipe: Recipe,
+    wanted: Sequence[Requirement],
+    lister: Lister,
+    generation: Generation,
+    needer: str | None = None,
 ) -> tuple[str, list[str]]:
-    """The new text, and what was done. `recipe` is what `text` means."""
+    """The new text, and what was done. `recipe` is what `text` means; new extensions go ahead of `needer`."""
     notes: list[str] = []
     listing, tried = lister(recipe, wanted), set[str]()
     while entry := next((each for each in reversed(_missing(listing, recipe)) if each.name not in tried), None):
@@ -44,7 +49,10 @@ def with_python_needs(
             notes.append(f"it now depends on {provider.module}, for {entry.name}")
     missing = _missing(listing, recipe)
     notes += [f"it now has the extension {entry.name} {entry.version}" for entry in missing]
-    return _with_extensions(text, recipe, missing) if missing else text, [*notes, *listing.warnings]
+    return _with_extensions(text, recipe, missing, needer or recipe.name) if missing else text, [
+        *notes,
+        *listing.warnings,
+    ]
 
 
 def with_dependency(
@@ -82,7 +90,7 @@ def _provider(entry: ExtensionEntry, recipe: Recipe, generation: Generation) -> 
     return max(filter(serves, generation.recipes), key=lambda other: generation.users[variant_of(other)], default=None)
 
 
-def _with_extensions(text: str, recipe: Recipe, entries: list[ExtensionEntry]) -> str:
+def _with_extensions(text: str, recipe: Recipe, entries: list[ExtensionEntry], needer: str) -> str:
     """New ones go ahead of those that may need them."""
     editor = Editor(text, recipe.path)
     nodes = written_items(editor, "exts_list")
@@ -102,7 +110,7 @@ def _with_extensions(text: str, recipe: Recipe, entries: list[ExtensionEntry]) -
         else:
             waiting.append(entry_text(entry))
     if waiting:
-        own = written.get(canonicalize_name(recipe.name))
+        own = written.get(canonicalize_name(needer))
         add_items(editor, "exts_list", waiting, own[1] if own else next(iter(nodes[-1:]), None))
     if nodes or "PythonBundle" in recipe.package.easyblock:
         return editor.result()

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from stoker.diagnose.edits import RecipeEdit
 from stoker.diagnose.hits import Hit
 from stoker.diagnose.model import Finding, Line, SubjectType
 from stoker.diagnose.rulebook import PLACEHOLDER, SUBJECT_GROUPS, Rule, Rulebook
@@ -22,6 +23,7 @@ ANY_DOWNLOAD = (None, "exception", "cmake-error", "http-status", "certificate")
 BUILD_TOOL = r"[\s']*(?:\S*/)?(?:g?make|cmake|ninja|meson|configure|bazel|cargo|pip3?|R CMD|python\S* setup\.py)\b"
 ARTICLES = ("a ", "an ", "the ", "this ")
 """A rule's subject that starts so only stands in for a name in its sentences."""
+PLAIN_WORD = r"[\w.+/:=-]{1,100}"
 WITHOUT_VALUE = r"(?: in| at| for| to|:)? ?\0"
 
 
@@ -43,6 +45,18 @@ def fill(template: str, values: Mapping[str, str]) -> str:
     """A value that the log does not give drops out of the sentence."""
     text = PLACEHOLDER.sub(lambda name: brief(values.get(name[1], "")) or "\0", template)
     return re.sub(WITHOUT_VALUE, "", re.sub("^\0", "something", text)) if "\0" in text else text
+
+
+def filled_edits(edits: Iterable[RecipeEdit], values: Mapping[str, str]) -> tuple[RecipeEdit, ...]:
+    """An edit may end in a command, so it takes only plain words from the log, and is dropped where it lacks one."""
+    filled = []
+    for edit in edits:
+        texts = {name: text for name, text in asdict(edit).items() if isinstance(text, str)}
+        if all(
+            re.fullmatch(PLAIN_WORD, values.get(name, "")) for name in PLACEHOLDER.findall(" ".join(texts.values()))
+        ):
+            filled.append(replace(edit, **{name: fill(text, values) for name, text in texts.items()}))
+    return tuple(filled)
 
 
 def _continuation(hit: Hit, rule: Rule) -> list[Line]:
@@ -110,6 +124,7 @@ def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
         count=count,
         recipe_line=recipe_line,
         rule=rule.id,
+        edits=filled_edits(rule.edits or book.edits.get(rule.id, book.edits.get(rule.kind, [])), values),
     )
 
 
@@ -128,7 +143,8 @@ def with_likely_kind(finding: Finding, book: Rulebook) -> Finding:
     for text in (brief(line.text) for line in lines if not book.is_harmless(line.text)):
         for clue in clues:
             if clue.search(text) is not None:
-                return replace(finding, kind=clue.kind, advice=book.advice[clue.kind], likely=True)
+                edits = filled_edits(book.edits.get(clue.kind, []), {})
+                return replace(finding, kind=clue.kind, advice=book.advice[clue.kind], likely=True, edits=edits)
     return finding
 
 

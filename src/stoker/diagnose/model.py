@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from stoker.diagnose.edits import RecipeEdit
+
 Kind = Literal[
     "download-failed",
     "checksum-mismatch",
@@ -67,6 +69,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     facts: tuple[str, ...] = ()
     """What was found out beyond the lines shown."""
     rule: str | None = None
+    edits: tuple[RecipeEdit, ...] = ()
+    """What may mend it, the likeliest first."""
 
     @property
     def lines(self) -> list[int]:

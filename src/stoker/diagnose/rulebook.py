@@ -10,6 +10,7 @@ from typing import Annotated, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
+from stoker.diagnose.edits import RecipeEdit
 from stoker.diagnose.model import Kind, SubjectType
 from stoker.errors import InputError
 from stoker.system.text import read_unix_text
@@ -59,6 +60,7 @@ class Rule(Pattern, frozen=True, kw_only=True, eq=False):
     summary: str
     advice: str = ""
     recipe: str | None = None
+    edits: list[RecipeEdit] = []
     subject: str = ""
     weight: Annotated[int, Meta(ge=1, le=100)] = 80
     likely: bool = False
@@ -118,6 +120,7 @@ class Rulebook(Struct, frozen=True, forbid_unknown_fields=True):
     clue: list[Clue] = []
     advice: dict[Kind, str] = {}
     providers: dict[str, list[str]] = {}
+    edits: dict[str, list[RecipeEdit]] = {}  # by a rule's id or by a kind
 
     def patterns(self) -> Iterator[Pattern]:
         yield from (*self.mark, *self.consequence, *self.recovery, *self.rule, *self.harmless, *self.setting)
@@ -137,7 +140,8 @@ class Rulebook(Struct, frozen=True, forbid_unknown_fields=True):
             name: getattr(other, name) + [pattern for pattern in getattr(self, name) if pattern.id not in replaced]
             for name in ("rule", "mark", "consequence", "recovery", "harmless", "setting", "clue")
         }
-        return Rulebook(**lists, advice=self.advice | other.advice, providers=self.providers | other.providers)
+        tables = {name: getattr(self, name) | getattr(other, name) for name in ("advice", "providers", "edits")}
+        return Rulebook(**lists, **tables)
 
 
 def _text(path: Path) -> str:
@@ -168,6 +172,7 @@ def fault(pattern: Pattern) -> str | None:
         return "`match` needs the groups `name` and `value`"
     if isinstance(pattern, Rule):
         used = PLACEHOLDER.findall(" ".join((pattern.summary, pattern.advice, pattern.subject, pattern.recipe or "")))
+        used += PLACEHOLDER.findall(repr(pattern.edits))
         if unknown := set(used) - groups - {"subject", "line"}:
             return f"{{{min(unknown)}}} is not a named group"
     for line in pattern.example.split("\n"):

@@ -3,6 +3,7 @@
 import re
 import resource
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from stoker.naming import PackageId
 from stoker.recipe.collection.catalog import Catalog
 from stoker.recipe.collection.providers import Kind, providers
 from stoker.store.prefix import Store
+from stoker.store.upstream import Layers
 
 LAST_GOOD_LOG = "last-good.log.zst"
 ASKED_AS: dict[SubjectType, tuple[Kind, ...]] = {
@@ -91,8 +93,13 @@ def _name_and_version(module: str) -> tuple[str, str]:
 
 def _other_installs(store: Store, context: BuildContext) -> list[Install]:
     used = {context.spec.module, *(package.module for package in context.loaded.values())}
-    modules = _suits_first((module for module in store.modules() if module not in used), context)
-    return [Install(*_name_and_version(module), store.install_dir(module)) for module in modules]
+    roots = {module: store.install_dir(module) for module in store.modules() if module not in used}
+    layers = Layers(context.settings)
+    for module in {module for tree in layers.trees[1:] for module in tree.modules()} - used - roots.keys():
+        with suppress(StokerError):
+            if (upstream := layers.upstream_module(module)) and upstream.root:
+                roots[module] = Path(upstream.root)
+    return [Install(*_name_and_version(module), roots[module]) for module in _suits_first(sorted(roots), context)]
 
 
 def _providers(context: BuildContext, subject_type: SubjectType, name: str) -> list[str]:

@@ -14,6 +14,8 @@ from stoker.schedule.events import Outcome
 from stoker.settings import Settings
 from stoker.store.prefix import Store
 
+MENDED_BY_LOOKING = ("patch-failed", "install-layout")  # `stoker fix` looks into the build's folders for these
+
 
 def announcement(plan: Plan, settings: Settings) -> Iterator[str]:
     steps = [spec for spec in plan.steps if spec.to_build]
@@ -42,8 +44,11 @@ def next_steps(plan: Plan, outcomes: Mapping[str, Outcome], settings: Settings) 
         path = Path(stopped[0].recipe.path)
         goes_by_name = path.parent == Path.cwd() or any(map(path.is_relative_to, settings.recipes))
         recipe = shlex.quote(path.name if goes_by_name else str(path))
+        findings = (outcomes[stopped[0].module].explanation or {}).get("findings", ())
+        is_mendable = any(each.get("edits") or each["kind"] in MENDED_BY_LOOKING for each in findings)
         return (
             f"With the same options, `stoker shell {recipe}` opens its build folder, and `--resume` goes on from there."
+            + f"\n`stoker fix {recipe}` has something to try." * is_mendable
         )
     if not outcomes or not all(outcome.ok for outcome in outcomes.values()):
         return None

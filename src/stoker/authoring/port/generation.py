@@ -84,7 +84,7 @@ class Generation:
 
     @cached_property
     def recipes(self) -> list[Recipe]:
-        marks = [f"-{level.name}-{level.version}" for level in self.levels.values()]
+        marks = [f"-{level.name}-{level.version}" for level in self.levels.values() if not level.is_system]
         modules = (module for name in sorted(self._finder.names()) for module in self._finder.modules_named(name))
         recipes = (self._readable(module) for module in modules if any(mark in module for mark in marks))
         return [recipe for recipe in recipes if recipe and self.has(recipe.toolchain)]

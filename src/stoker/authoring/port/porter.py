@@ -29,10 +29,10 @@ class Port(Struct):
 class Porter:
     """`ports` holds each new recipe by its module, dependencies first."""
 
-    def __init__(self, label: str, finder: RecipeFinder) -> None:
+    def __init__(self, target: Generation, finder: RecipeFinder) -> None:
         self._finder = finder
         self._old_resolver = Resolver(finder)
-        self.target = Generation.called(label, finder, self._old_resolver)
+        self.target = target
         self.ports: dict[str, Port] = {}
         self._sources: dict[ToolchainName, Generation] = {}
         self._trail: list[str] = []
@@ -60,6 +60,19 @@ class Porter:
         port = Port(recipe, with_text(recipe, text), text, notes)
         self._trail.pop()
         return self.ports.setdefault(port.new.module, port)
+
+    def realigned(self, text: str, recipe: Recipe) -> str:
+        """For a recipe of this generation whose dependencies don't exist, or clash. Those that can stay do."""
+        listed = {at: need for at, need in enumerate(recipe.dependencies) if not need.external_module}
+        options = {}
+        for at, need in listed.items():
+            own = self._finder.find(self._old_resolver.module_of(need, recipe.toolchain))
+            options[at] = [*filter(None, [own]), *self._options(need, recipe, recipe.toolchain, [])]
+        if (chosen := self._closures.agreeing(list(options.values()), {})) is None:
+            raise InputError("no versions of the dependencies exist and agree", file=recipe.path)
+        toolchain = self._raised(recipe, recipe.toolchain, chosen, [])
+        changes = {at: self._as_dependency(listed[at], new, toolchain) for at, new in zip(listed, chosen, strict=True)}
+        return rewritten(text, recipe, toolchain, changes)
 
     def _dependencies(
         self, recipe: Recipe, toolchain: ToolchainName, pins: Pins, notes: list[str]

@@ -34,7 +34,7 @@ def with_release(text: str, recipe: Recipe, version: str) -> str:
     new = with_text(recipe, text := editor.result())
     editor = Editor(text, recipe.path)
     for old_part, part in zip(recipe.parts, new.parts, strict=True):
-        for old, patch, node in zip(old_part.patches, part.patches, _patch_nodes(editor, new, part), strict=False):
+        for old, patch, node in zip(old_part.patches, part.patches, patch_nodes(editor, new, part), strict=False):
             if old.file.filename != patch.file.filename:
                 editor.replace(node.elts[0] if isinstance(node, ast.Tuple) else node, repr(old.file.filename))
     return editor.result()
@@ -62,7 +62,7 @@ def try_patches(old: Recipe, new: Recipe, fetch: Fetch) -> list[PatchTrial]:
 def without_patches(text: str, recipe: Recipe, names: set[str]) -> str:
     editor = Editor(text, recipe.path)
     for part in recipe.parts:
-        for patch, node in zip(part.patches, _patch_nodes(editor, recipe, part), strict=False):
+        for patch, node in zip(part.patches, patch_nodes(editor, recipe, part), strict=False):
             if patch.file.filename in names:
                 remove_item(editor, node)
     return editor.result()
@@ -119,7 +119,7 @@ def _entries(editor: Editor, recipe: Recipe) -> list[tuple[Part, ast.Tuple]]:
     return [(part, node) for part, node in found if isinstance(node, ast.Tuple) and len(node.elts) > 1]
 
 
-def _patch_nodes(editor: Editor, recipe: Recipe, part: Part) -> list[ast.expr]:
+def patch_nodes(editor: Editor, recipe: Recipe, part: Part) -> list[ast.expr]:
     nodes = written_items(editor, "patches") if part is recipe.package else []
     for options in (node.elts[-1] for each, node in _entries(editor, recipe) if each is part):
         if isinstance(options, ast.Dict):

@@ -18,7 +18,8 @@ def rewritten(text: str, recipe: Recipe, toolchain: ToolchainName, changes: Chan
     """Versions go first, since suffixes and other versions often follow them through a variable or a template."""
     wanted = [changes.get(at, old) for at, old in enumerate(recipe.dependencies)]
     editor = Editor(text, recipe.path)
-    _set_toolchain(editor, toolchain)
+    if toolchain != recipe.toolchain:
+        _set_toolchain(editor, toolchain)
     _set_variables(editor, recipe, wanted)
     _set_own_suffix(editor, recipe, wanted)
     text = editor.result()

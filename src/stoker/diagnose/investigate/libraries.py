@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stoker.diagnose.describe import bare_name, dependency_line
+from stoker.diagnose.edits import LinkLibrary
 from stoker.diagnose.investigate.case import Case, as_dependency
 from stoker.diagnose.model import Finding, Kind
 from stoker.diagnose.symbols import output_of
@@ -134,6 +135,7 @@ def undefined_symbol(finding: Finding, case: Case) -> Finding:
         return replace(finding, facts=(*finding.facts, "found no library of the stack or the host that defines it"))
     finding = replace(finding, facts=(*finding.facts, f"{definer} defines it ({case.owner(definer)})"))
     stem = bare_name(definer.name, "library")
+    finding = replace(finding, edits=(*finding.edits, LinkLibrary(stem, bool(case.dependency_of(definer)))))
     used = _used(finding, stem, case)
     if used and used.resolve() != definer.resolve() and not defines(used, finding.subject):
         return _wrong_library(finding, definer, used, case)

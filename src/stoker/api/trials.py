@@ -1,0 +1,126 @@
+"""Build texts of one recipe in a prefix of their own, on top of what the user has installed."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from stoker.api.building import build
+from stoker.api.selecting import select
+from stoker.authoring.fix.model import Setback
+from stoker.diagnose.model import Explanation
+from stoker.errors import InputError, StokerError
+from stoker.execute.files import remove
+from stoker.install.workspace import Workspace
+from stoker.recipe.collection.index import file_name_of
+from stoker.recipe.model import Recipe
+from stoker.recipe.reading.reader import with_text
+from stoker.schedule.events import Outcome
+from stoker.settings import Settings
+from stoker.store.prefix import Store
+from stoker.system.atomic import replace_file
+from stoker.system.text import decode
+
+LOG_END = 200_000  # bytes
+_KILLED = 128
+_ABOUT_DEPENDENCIES = ("missing dependenc", "two versions of")
+
+
+class Trials:
+    def __init__(self, recipe: Recipe, folder: Path, settings: Settings) -> None:
+        self._recipe, self._beside = recipe, folder / "recipes"
+        self.settings = _in_trial_prefix(settings, folder)
+        self.log: Path | None = None
+        self._builds = 0
+        self._link_neighbours(settings)
+
+    def _link_neighbours(self, settings: Settings) -> None:
+        """The patches beside the recipe count, and so do the recipes, unless its folder is searched anyway."""
+        remove(self._beside)
+        self._beside.mkdir(parents=True)
+        home = Path(self._recipe.path).parent
+        is_searched = any(home.resolve().is_relative_to(root.resolve()) for root in settings.recipes)
+        for path in home.iterdir() if home.is_dir() else ():
+            if path != Path(self._recipe.path) and not (is_searched and path.suffix == ".eb"):
+                (self._beside / path.name).symlink_to(path)
+
+    def build(self, text: str, resume: bool) -> Setback | None:
+        """Raises if something other than the recipe is in the way."""
+        recipe, is_first = with_text(self._recipe, text), not self._builds
+        self._builds += 1
+        file = self._beside / file_name_of(recipe.module)
+        file.unlink(missing_ok=True)
+        replace_file(file, text.encode())
+        settings = replace(self.settings, resume=resume)
+        try:
+            with redirect_stderr(io.StringIO()):
+                built = build(select([str(file)], settings), settings, io.StringIO())
+        except StokerError as error:
+            if is_first and not error.cause.startswith(_ABOUT_DEPENDENCIES):
+                error.file = self._recipe.path if error.file == str(file) else error.file
+                raise
+            return Setback(recipe, "", error.cause)
+        if built.status > _KILLED:
+            raise KeyboardInterrupt
+        outcomes = built.record.outcomes if built.record else {}
+        own = next(spec.module for spec in built.plan.steps if spec.requested)
+        for module, outcome in outcomes.items():
+            if outcome.state == "failed" and module != own:
+                return self._of_dependency(recipe, module, outcome, is_first=is_first)
+        return None if outcomes[own].ok and not outcomes[own].stopped else self._setback(recipe, own, outcomes[own])
+
+    def _of_dependency(self, recipe: Recipe, module: str, outcome: Outcome, *, is_first: bool) -> Setback:
+        cause = f"its dependency {module} failed in {outcome.phase}: {outcome.cause}"
+        if is_first:
+            raise StokerError(cause, hint=f"mend that first: `stoker fix {file_name_of(module)}`")
+        return Setback(recipe, "", cause)
+
+    def _setback(self, recipe: Recipe, module: str, outcome: Outcome) -> Setback:
+        workspace = Workspace(self.settings, module)
+        scene, self.log = workspace.scene(), workspace.log
+        findings = msgspec.convert(outcome.explanation, Explanation).findings if outcome.explanation else ()
+        if not findings:
+            raise (InputError if outcome.phase != "fetch" and outcome.fault else StokerError)(outcome.cause)
+        with workspace.log.open("rb") as log:
+            log.seek(max(0, workspace.log.stat().st_size - LOG_END))
+            output = decode(log.read()).rpartition("\n== phase ")[2]
+        folders = (workspace.build_dir, workspace.partial_install)
+        return Setback(recipe, outcome.phase, outcome.cause, findings, *folders, scene.env if scene else {}, output)
+
+    def installed(self, recipe: Recipe) -> Path:
+        return Store(self.settings).install_dir(recipe.module)
+
+
+@contextmanager
+def trial_folder(kept: Path | None, settings: Settings) -> Iterator[Path]:
+    if kept and kept.resolve() == settings.prefix.resolve():
+        raise InputError("--trial-prefix must not be the prefix itself")
+    if settings.tmpdir:
+        settings.tmpdir.mkdir(parents=True, exist_ok=True)
+    folder = kept.absolute() if kept else Path(tempfile.mkdtemp(prefix="stoker-trials-", dir=settings.tmpdir))
+    try:
+        yield folder
+    finally:
+        if not kept:
+            remove(folder)
+
+
+def _in_trial_prefix(settings: Settings, folder: Path) -> Settings:
+    """Every check is on, whatever the site's settings leave out, and nothing is written that outlasts the trials."""
+    tree = Store(settings).tree.root
+    return replace(
+        settings,
+        prefix=folder,
+        **{f"{kind}_dir": folder / kind for kind in ("software", "modules", "build", "log")},
+        sources=(folder / "sources", *settings.sources),
+        upstream=(*[Path(tree)] * Path(tree).is_dir(), *settings.upstream),
+        **dict.fromkeys(("skip_tests", "ignore_test_failure", "skip_sanity_check", "refresh"), False),
+        **dict.fromkeys(("skip", "module_only", "sanity_check_only", "update_modules_tool_cache", "detach"), False),
+        **dict.fromkeys(("recipe_archive", "history", "junit", "html"), None),
+        backend="local",
+        rebuild=True,
+    )

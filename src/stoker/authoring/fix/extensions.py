@@ -1,0 +1,102 @@
+"""Extensions that are missing, in the wrong order, or imported by another name."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from stoker.authoring.fix.model import Candidate, Setback
+from stoker.authoring.fix.writing import edited, entry_of, setting
+from stoker.authoring.port.generation import Generation
+from stoker.authoring.python_needs import Lister, with_python_needs
+from stoker.diagnose.model import Finding
+from stoker.recipe.easyblocks import is_a
+from stoker.recipe.edit.editing import Editor
+from stoker.recipe.edit.lists import add_items, remove_item
+from stoker.recipe.model import Part, Recipe
+from stoker.system.text import decode
+
+# Modules whose project has another name.
+PROJECTS = {"yaml": "PyYAML", "PIL": "Pillow", "sklearn": "scikit-learn", "Bio": "biopython", "bs4": "beautifulsoup4"}
+PROJECTS |= {"dateutil": "python-dateutil", "pkg_resources": "setuptools", "mesonpy": "meson-python", "attr": "attrs"}
+_UNMET = r"(?m)^\S+ \S+ (?:requires (\S+), which is not installed|has requirement (.+?), but you have)"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.removesuffix(".pm").lower())
+
+
+def _names_for(subject: str) -> set[str]:
+    """`poetry.core.masonry` may come from poetry or poetry-core."""
+    words = re.split(r"[./]|::", subject.removesuffix(".pm"))
+    return {_plain("".join(words[:count])) for count in range(1, len(words) + 1)} | {_plain(PROJECTS.get(words[0], ""))}
+
+
+def reordering(finding: Finding, setback: Setback) -> Iterator[Candidate]:
+    failed, extensions = setback.part, setback.recipe.extensions
+    for later in extensions[extensions.index(failed) + 1 :] if failed in extensions else ():
+        if {_plain(later.name), _plain(str(later.parameters.get("modulename") or later.name))} & _names_for(
+            finding.subject
+        ):
+
+            def move(editor: Editor, recipe: Recipe, later: Part = later) -> None:
+                if node := entry_of(editor, recipe, later):
+                    written = editor.text[editor.start(node) : editor.end(node)]
+                    lines = re.sub(rf"\r?\n{editor.indent(node)}", "\n", written)
+                    add_items(editor, "exts_list", [lines], entry_of(editor, recipe, failed))
+                    remove_item(editor, node)
+
+            yield Candidate(f"install {later.name} before {failed.name}", edited(move), resumes=True)
+
+
+def from_the_index(finding: Finding, setback: Setback, lister: Lister, generation: Generation) -> Iterator[Candidate]:
+    """What `pip check` misses, or else the module that was not found."""
+    texts = ["".join(found) for found in re.findall(_UNMET, setback.output)]
+    module = finding.subject.partition(".")[0]
+    if not texts and finding.subject_type == "module" and not finding.subject.endswith(".pm"):
+        texts = [PROJECTS.get(module, module)] * (
+            _plain(module) not in {_plain(part.name) for part in setback.recipe.parts}
+        )
+    try:
+        wanted = [Requirement(text) for text in dict.fromkeys(texts)]
+    except InvalidRequirement:
+        return
+    failed = setback.part if setback.part in setback.recipe.extensions else None
+
+    def change(text: str, recipe: Recipe) -> str:
+        return with_python_needs(text, recipe, wanted, lister, generation, failed and failed.name)[0]
+
+    if wanted and any(is_a(part.easyblock, "PythonPackage") for part in setback.recipe.parts):
+        yield Candidate(f"add {', '.join(map(str, wanted))}", change)
+
+
+def import_names(finding: Finding, setback: Setback) -> Iterator[Candidate]:
+    """The name must be one that this very package installed, as its RECORD or its files tell."""
+    if setback.phase != "sanity" or not setback.install_dir:
+        return
+    for part in setback.recipe.parts:
+        options = part.parameters.get("options") or {}
+        written = part.parameters.get("modulename") or options.get("modulename") or part.name
+        if not is_a(part.easyblock, "PythonPackage") or _plain(str(written)) not in _names_for(finding.subject):
+            continue
+        if finding.subject.partition(".")[0] in (names := _installed_modules(part, setback)):
+            continue
+        for name in sorted(names, key=lambda name: -SequenceMatcher(None, name.lower(), part.name.lower()).ratio())[:2]:
+            is_own = part is setback.recipe.package
+            change = setting("options", options | {"modulename": name}) if is_own else setting("modulename", name, part)
+            yield Candidate(f"import {part.name} as {name}", change, resumes=True)
+
+
+def _installed_modules(part: Part, setback: Setback) -> set[str]:
+    assert setback.install_dir
+    records = list(setback.install_dir.glob("lib/python*/site-packages/*.dist-info/RECORD"))
+    own = [file for file in records if _plain(file.parent.name.partition("-")[0]) == _plain(part.name)]
+    own = own or [file for file in records if file.parent.name.endswith(f"-{part.version}.dist-info")]
+    paths = [
+        line.partition(",")[0]
+        for file in own or records[: len(records) == 1]
+        for line in decode(file.read_bytes()).splitlines()
+    ]
+    names = {re.split(r"[/.]", path)[0] for path in paths if path.endswith((".py", ".so"))}
+    return {name for name in names if name.isidentifier() and name not in ("tests", "test", "docs", "examples")}

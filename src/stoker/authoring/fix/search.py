@@ -1,0 +1,162 @@
+"""Try edits for as long as the build gets further, and go back where it doesn't."""
+
+import time
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from stoker.authoring.fix.honesty import cheats
+from stoker.authoring.fix.model import Candidate, Setback
+from stoker.errors import StokerError
+from stoker.recipe.model import Recipe
+from stoker.recipe.reading.reader import with_text
+
+Build = Callable[[str, bool], Setback | None]
+"""Of a text, going on from the last build or afresh. None: it was built, and passed its checks."""
+
+OF_THE_MACHINE = {"out-of-memory", "disk-full", "site-limit", "illegal-instruction", "stale-state", "download-failed"}
+NOT_TO_HIDE = {"checksum-mismatch", "test-failure", "numerical-mismatch", "sanitizer", "timeout"}
+
+
+class Try(Struct):
+    what: str
+    why: str
+    result: Literal["built", "further", "no further", "refused"]
+    detail: str = ""
+    kept: bool = False
+
+
+class Mending(Struct):
+    text: str  # the furthest that it came
+    tries: list[Try]
+    setback: Setback | None  # None: that text was built afresh, and passed its checks
+    ending: str = ""  # why it gave up
+
+
+class _Position(Struct):
+    text: str
+    setback: Setback
+    steps: list[tuple[Candidate, Try, Setback]]  # each with the failure that it answered
+    candidates: list[Candidate]
+
+
+class Mender:
+    def __init__(
+        self, recipe: Recipe, build: Build, propose: Callable[[Setback], list[Candidate]], tell: Callable[[str], None]
+    ) -> None:
+        self._recipe, self._build, self._propose, self._tell = recipe, build, propose, tell
+        self._tries: list[Try] = []
+        self._last_built = ""
+
+    def mend(self, text: str, most_tries: int, seconds: float) -> Mending:
+        """The first build and the last are outside the budget."""
+        self._original = self._last_built = text
+        if (setback := self._build(text, False)) is None:
+            return Mending(text, [], None)
+        trail, seen = [best := self._position(text, setback, [])], {text}
+        deadline, builds = time.monotonic() + seconds, 0
+        while trail:
+            position = trail[-1]
+            if _is_of_the_machine(position.setback):
+                return self._ended(position, "the fault is the machine's, not the recipe's")
+            if not position.candidates:
+                trail.pop()
+                continue
+            if builds >= most_tries or time.monotonic() > deadline:
+                return self._ended(best, f"the budget of {most_tries} tries and {seconds / 60:g} minutes is spent")
+            candidate = position.candidates.pop(0)
+            if (new := self._applied(candidate, position)) is None or new in seen:
+                continue
+            seen.add(new)
+            builds += 1
+            attempt, setback = self._tried(candidate, new, position)
+            steps = [*position.steps, (candidate, attempt, position.setback)]
+            if setback is None:
+                return self._finished(new, steps)
+            if attempt.result == "further":
+                trail.append(self._position(new, setback, steps))
+                best = max(best, trail[-1], key=_merit)
+        first = next(iter(best.setback.findings), None)
+        is_real = first is not None and first.kind in NOT_TO_HIDE
+        return self._ended(
+            best, "stoker does not make a check pass by weakening it" if is_real else "there is nothing more to try"
+        )
+
+    def _position(self, text: str, setback: Setback, steps: list[tuple[Candidate, Try, Setback]]) -> _Position:
+        self._tell(f"It fails{f' in {setback.stage}' * bool(setback.stage)}: {setback.summary}")
+        return _Position(text, setback, steps, [] if _is_of_the_machine(setback) else self._propose(setback))
+
+    def _applied(self, candidate: Candidate, position: _Position) -> str | None:
+        try:
+            text = candidate.change(position.text, with_text(self._recipe, position.text))
+            refusal = cheats(self._recipe, with_text(self._recipe, text))
+        except StokerError as error:
+            text, refusal = "", error.cause
+        if refusal:
+            self._tries.append(Try(candidate.what, position.setback.summary, "refused", refusal))
+        return None if refusal else text
+
+    def _tried(self, candidate: Candidate, text: str, position: _Position) -> tuple[Try, Setback | None]:
+        self._tell(f"Trying to {candidate.what}")
+        resumes = candidate.resumes and self._last_built == position.text
+        setback = self._build(text, resumes)
+        if setback is None and resumes:
+            self._tell("That built. Building it once more, from the start")
+            setback = self._build(text, False)
+        self._last_built, old = text, position.setback
+        attempt = Try(candidate.what, old.summary, "built")
+        if setback:
+            is_further = setback.progress > old.progress or (
+                setback.progress == old.progress and _is_new(setback, position)
+            )
+            attempt.result, attempt.detail = "further" if is_further else "no further", setback.summary
+        self._tries.append(attempt)
+        return attempt, setback
+
+    def _finished(self, text: str, steps: list[tuple[Candidate, Try, Setback]]) -> Mending:
+        """In a parallel build another error may come first by chance, so an edit may have done nothing."""
+        for at, (_, _, answered) in reversed(list(enumerate(steps[:-1]))):
+            if any(later.signature == answered.signature for _, _, later in steps[at + 1 :]):
+                fewer = steps[:at] + steps[at + 1 :]
+                if (shorter := self._replayed(fewer)) and self._build(shorter, False) is None:
+                    text, steps = shorter, fewer
+        for _, attempt, _ in steps:
+            attempt.kept = True
+        return Mending(text, self._tries, None)
+
+    def _replayed(self, steps: list[tuple[Candidate, Try, Setback]]) -> str | None:
+        text = self._original
+        try:
+            for candidate, _, _ in steps:
+                text = candidate.change(text, with_text(self._recipe, text))
+        except StokerError:
+            return None
+        return text
+
+    def _ended(self, position: _Position, ending: str) -> Mending:
+        for _, attempt, _ in position.steps:
+            attempt.kept = True
+        return Mending(position.text, self._tries, position.setback, ending)
+
+
+def _is_of_the_machine(setback: Setback) -> bool:
+    return any(finding.kind in OF_THE_MACHINE and not finding.likely for finding in setback.findings[:1])
+
+
+def _is_new(setback: Setback, position: _Position) -> bool:
+    """An earlier failure may come back once, behind one that hid it."""
+    earlier = [answered.signature for _, _, answered in position.steps]
+    is_flag_refused = any(
+        finding.kind == "bad-compiler-flag" and finding.rule != "fortran-line-length"
+        for finding in setback.findings[:1]
+    )
+    return (
+        setback.signature != position.setback.signature and earlier.count(setback.signature) < 2 and not is_flag_refused
+    )
+
+
+def _merit(position: _Position) -> tuple[int, bool, int]:
+    """An edit that only traded one compiler error for another is no gain."""
+    is_known = any(finding.kind not in ("unknown", "compile-error") for finding in position.setback.findings[:1])
+    return position.setback.progress, is_known, len(position.steps) * (1 if is_known else -1)

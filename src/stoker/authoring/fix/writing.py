@@ -1,0 +1,117 @@
+"""The few ways in which a fix changes a recipe's text."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from stoker.authoring.fix.model import Change
+from stoker.errors import InputError
+from stoker.recipe.edit.editing import Editor
+from stoker.recipe.edit.lists import set_parameter, written_items
+from stoker.recipe.model import Part, Recipe
+from stoker.recipe.reading.reader import with_text
+
+
+def edited(edit: Callable[[Editor, Recipe], object]) -> Change:
+    def change(text: str, recipe: Recipe) -> str:
+        editor = Editor(text, recipe.path)
+        edit(editor, recipe)
+        return editor.result()
+
+    return change
+
+
+def in_turn(*changes: Change) -> Change:
+    def change(text: str, recipe: Recipe) -> str:
+        for each in changes:
+            recipe = with_text(recipe, text := each(text, recipe))
+        return text
+
+    return change
+
+
+def setting(name: str, value: Any, part: Part | None = None) -> Change:
+    """`part` is an extension or a component whose own option it is."""
+
+    def edit(editor: Editor, recipe: Recipe) -> None:
+        if entry := entry_of(editor, recipe, part):
+            _set_option(editor, entry, name, repr(value))
+        else:
+            set_parameter(editor, name, repr(value))
+
+    return edited(edit)
+
+
+def appending(name: str, words: str, part: Part | None = None) -> Change:
+    """To `configopts` and its kin. A list of them stands for several builds, and each gets the words."""
+
+    def joined(old: str) -> str:
+        return f"{old.rstrip()} {words}".lstrip()
+
+    def edit(editor: Editor, recipe: Recipe) -> None:
+        old = now(recipe, part).parameters.get(name) or ""
+        nodes = editor.assignments(name)
+        if entry := entry_of(editor, recipe, part):
+            _set_option(editor, entry, name, repr(joined(old)))
+        elif not nodes:
+            set_parameter(editor, name, repr(words))
+        elif isinstance(old, str):
+            editor.insert(editor.line_end(nodes[-1]), f"\n{name} += {' ' * (old[-1:] not in ('', ' ')) + words!r}")
+        else:
+            editor.insert(editor.line_end(nodes[-1]), f"\n{name} = [x + {' ' + words!r} for x in {name}]")
+
+    return edited(edit)
+
+
+def toolchain_options(update: Callable[[dict[str, Any]], dict[str, Any]]) -> Change:
+    def edit(editor: Editor, recipe: Recipe) -> None:
+        old = recipe.package.parameters.get("toolchainopts") or {}
+        nodes = editor.assignments("toolchainopts")
+        if len(nodes) == 1 and isinstance(written := nodes[0].value, ast.Dict) and written.keys:
+            for name, value in update(old).items():
+                _set_key(editor, written, name, repr(value))
+        elif nodes:
+            editor.assign("toolchainopts", repr(old | update(old)))
+        else:
+            editor.insert(editor.line_end(editor.assignments("toolchain")[-1]), f"\ntoolchainopts = {update(old)!r}")
+
+    return edited(edit)
+
+
+def now(recipe: Recipe, part: Part | None) -> Part:
+    """The same part, in a recipe that was edited since."""
+    own = (each for each in recipe.parts[1:] if part and part.line and each.name == part.name)
+    return next(own, recipe.package)
+
+
+def entry_of(editor: Editor, recipe: Recipe, part: Part | None) -> ast.Tuple | None:
+    """None for the package itself."""
+    if (own := now(recipe, part)) is recipe.package:
+        return None
+    for name, parts in (("exts_list", recipe.extensions), ("components", recipe.components)):
+        nodes = written_items(editor, name)
+        if own in parts and len(nodes) == len(parts) and isinstance(node := nodes[parts.index(own)], ast.Tuple):
+            return node
+    raise InputError(f"the entry of {own.name} is not written out", file=recipe.path, line=own.line)
+
+
+def _set_option(editor: Editor, entry: ast.Tuple, name: str, value: str) -> None:
+    if len(entry.elts) == 2:
+        indent = editor.indent(entry)
+        editor.insert(editor.end(entry.elts[1]), f", {{\n{indent}    {name!r}: {value},\n{indent}}}")
+    elif isinstance(options := entry.elts[-1], ast.Dict):
+        _set_key(editor, options, name, value)
+    else:
+        raise InputError("the options of this entry are not written out", line=entry.lineno)
+
+
+def _set_key(editor: Editor, mapping: ast.Dict, name: str, value: str) -> None:
+    pairs = zip(mapping.keys, mapping.values, strict=True)
+    if old := [item for key, item in pairs if getattr(key, "value", None) == name]:
+        editor.replace(old[-1], value)
+    elif mapping.values and mapping.values[0].lineno > mapping.lineno:
+        editor.insert(editor.start(mapping) + 1, f"\n{editor.indent(mapping.values[0])}{name!r}: {value},")
+    elif mapping.values:
+        editor.insert(editor.end(mapping.values[-1]), f", {name!r}: {value}")
+    else:
+        editor.insert(editor.start(mapping) + 1, f"{name!r}: {value}")
