@@ -16,6 +16,7 @@ from stoker.diagnose.model import Explanation
 from stoker.errors import InputError, StokerError
 from stoker.execute.files import remove
 from stoker.install.workspace import Workspace
+from stoker.plan.missing import MissingDependencyError
 from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import with_text
@@ -27,7 +28,6 @@ from stoker.system.text import decode
 
 LOG_END = 200_000  # bytes
 _KILLED = 128
-_ABOUT_DEPENDENCIES = ("missing dependenc", "two versions of")
 
 
 class Trials:
@@ -60,7 +60,7 @@ class Trials:
             with redirect_stderr(io.StringIO()):
                 built = build(select([str(file)], settings), settings, io.StringIO())
         except StokerError as error:
-            if is_first and not error.cause.startswith(_ABOUT_DEPENDENCIES):
+            if is_first and not (isinstance(error, MissingDependencyError) or "two versions of" in error.cause):
                 error.file = self._recipe.path if error.file == str(file) else error.file
                 raise
             return Setback(recipe, "", error.cause)

@@ -114,12 +114,12 @@ def _with_extensions(text: str, recipe: Recipe, entries: list[ExtensionEntry], n
         add_items(editor, "exts_list", waiting, own[1] if own else next(iter(nodes[-1:]), None))
     if nodes or "PythonBundle" in recipe.package.easyblock:
         return editor.result()
-    for name, value in (
+    for parameter, value in (
         ("exts_defaultclass", "'PythonPackage'"),
         ("exts_default_options", "{'source_urls': [PYPI_SOURCE]}"),
     ):
         editor = Editor(editor.result(), recipe.path)
-        set_parameter(editor, name, value)
+        set_parameter(editor, parameter, value)
     return editor.result()
 
 

@@ -62,10 +62,10 @@ def from_the_index(finding: Finding, setback: Setback, lister: Lister, generatio
         wanted = [Requirement(text) for text in dict.fromkeys(texts)]
     except InvalidRequirement:
         return
-    failed = setback.part if setback.part in setback.recipe.extensions else None
+    needer = setback.part.name if setback.part in setback.recipe.extensions else None
 
     def change(text: str, recipe: Recipe) -> str:
-        return with_python_needs(text, recipe, wanted, lister, generation, failed and failed.name)[0]
+        return with_python_needs(text, recipe, wanted, lister, generation, needer)[0]
 
     if wanted and any(is_a(part.easyblock, "PythonPackage") for part in setback.recipe.parts):
         yield Candidate(f"add {', '.join(map(str, wanted))}", change)

@@ -155,7 +155,7 @@ def patch_places(setback: Setback) -> Iterator[Candidate]:
                     yield Candidate(f"apply {file.name} at level {level}{where}", edited(edit))
 
 
-def _places(names: list[tuple[str, ...]], source: Path) -> Iterator[tuple[int, str]]:
+def _places(names: list[list[str]], source: Path) -> Iterator[tuple[int, str]]:
     for depth in range(DEEPEST + 1):
         folders = [source] if not depth else sorted(filter(Path.is_dir, source.glob("/".join("*" * depth))))
         for folder in folders:

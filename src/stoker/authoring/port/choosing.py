@@ -26,7 +26,8 @@ def ranked(
         if recipe.name == "Python" and recipe.version[0] != old.version[0]:
             return False
         if recipe.toolchain.is_system:
-            return bool(target.users[variant_of(recipe)]) or (was_system and variant_of(recipe) == variant_of(old))
+            is_the_same = was_system and variant_of(recipe) == variant_of(old)
+            return target.core.is_system or is_the_same or bool(target.users[variant_of(recipe)])
         return target.lowest_above({visible[0], recipe.toolchain}) is not None
 
     def merit(recipe: Recipe) -> tuple[object, ...]:

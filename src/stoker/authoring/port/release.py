@@ -34,9 +34,9 @@ def with_release(text: str, recipe: Recipe, version: str) -> str:
     new = with_text(recipe, text := editor.result())
     editor = Editor(text, recipe.path)
     for old_part, part in zip(recipe.parts, new.parts, strict=True):
-        for old, patch, node in zip(old_part.patches, part.patches, patch_nodes(editor, new, part), strict=False):
+        for old, patch, item in zip(old_part.patches, part.patches, patch_nodes(editor, new, part), strict=False):
             if old.file.filename != patch.file.filename:
-                editor.replace(node.elts[0] if isinstance(node, ast.Tuple) else node, repr(old.file.filename))
+                editor.replace(item.elts[0] if isinstance(item, ast.Tuple) else item, repr(old.file.filename))
     return editor.result()
 
 

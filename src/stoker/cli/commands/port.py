@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     stack = file and PortedStack(file, arguments.to or arguments.version, arguments.output, overwrite=arguments.force)
     settings, names = read_settings(arguments), stack.names if stack else names
     done = port(names, arguments.to, arguments.version, arguments.output, settings, overwrite=arguments.force)
-    new_stack = stack and stack.write(done.modules)
+    new_stack = stack.write(done.modules) if stack else None
     if arguments.json:
         print_json({"written": done.written, "easystack": new_stack and str(new_stack), "faults": done.faults})
     else:
