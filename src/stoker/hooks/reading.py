@@ -4,6 +4,9 @@ import ast
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import chain
+from typing import Any, TypeVar
+
+Node = TypeVar("Node", bound=ast.AST)
 
 _CHANGERS = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear"})
 RUNNERS = frozenset({
@@ -18,7 +21,7 @@ def reached_from(tree: ast.Module, hooks: Collection[str]) -> list[ast.stmt]:
     defined = {name: each for each in (*conditional, *tree.body) for name in _names_bound(each)}
     names = [name for name in defined if name in hooks]
     for name in names:
-        used = {node.id for node in _walked(defined[name]) if isinstance(node, ast.Name)}
+        used = names_used([defined[name]])
         names += sorted(used.intersection(defined).difference(names))
     return [defined[name] for name in names]
 
@@ -69,12 +72,22 @@ def _inner_calls(call: ast.Call) -> Iterator[ast.Call]:
 
 
 def names_used(code: Iterable[ast.stmt]) -> set[str]:
-    return {node.id for node in _nodes(code) if isinstance(node, ast.Name)}
+    return set[str]().union(*map(_names_in, code))
+
+
+@cache
+def _names_in(statement: ast.stmt) -> frozenset[str]:
+    return frozenset(node.id for node in of_kind(statement, ast.Name))
 
 
 def sets_variables(code: Iterable[ast.stmt]) -> bool:
     """Whether it changes the environment."""
-    for node in _nodes(code):
+    return any(map(_sets_variables, code))
+
+
+@cache
+def _sets_variables(statement: ast.stmt) -> bool:
+    for node in _walked(statement):
         match node:
             case ast.Subscript(value=value, ctx=ast.Store() | ast.Del()) if _last(value) == "environ":
                 return True
@@ -114,6 +127,20 @@ def _attributes(tree: ast.Module, code: Iterable[ast.stmt]) -> tuple[set[str], s
 def nodes_in(tree: ast.AST) -> Iterator[ast.AST]:
     """A large file is gone through once for each package that it names, so its statements' nodes are remembered."""
     return _nodes(tree.body) if isinstance(tree, ast.Module) else iter(_walked(tree))
+
+
+def of_kind(code: ast.AST | Iterable[ast.stmt], kind: type[Node]) -> Iterator[Node]:
+    """Its nodes of one kind, which are remembered too."""
+    parts = code.body if isinstance(code, ast.Module) else [code] if isinstance(code, ast.AST) else code
+    return chain.from_iterable(_by_kind(part).get(kind, ()) for part in parts)
+
+
+@cache
+def _by_kind(node: ast.AST) -> dict[type, list[Any]]:
+    found: dict[type, list[Any]] = {}
+    for each in _walked(node):
+        found.setdefault(type(each), []).append(each)
+    return found
 
 
 def _nodes(code: Iterable[ast.stmt]) -> Iterator[ast.AST]:

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice, product
 from pathlib import Path
 
-from stoker.hooks.reading import RUNNERS, nodes_in
+from stoker.hooks.reading import RUNNERS, of_kind
 
 _NAME = "\0"  # stands for the package's
 _READERS = frozenset({"read_file", "copy", "copy2", "copyfile", "copy_file", "copy_files", "copy_dir", "copytree"})
@@ -29,7 +29,13 @@ def files_read(tree: ast.Module, file: Path, names: Iterable[str]) -> set[Path]:
 
 @cache
 def variables_asked_for(tree: ast.Module) -> set[str]:
-    return {name for node in nodes_in(tree) if (name := _variable(node))}
+    return set[str]().union(*map(_variables_in, tree.body))
+
+
+@cache
+def _variables_in(statement: ast.stmt) -> set[str]:
+    nodes = (node for kind in (ast.Call, ast.Subscript, ast.Compare) for node in of_kind(statement, kind))
+    return {name for node in nodes if (name := _variable(node))}
 
 
 def _variable(node: ast.AST) -> str | None:
@@ -48,7 +54,7 @@ def _variable(node: ast.AST) -> str | None:
 def _patterns(tree: ast.Module, file: Path) -> set[str]:
     """What the code also writes is its own note. A wildcard elsewhere than in its folder could match anything."""
     paths, read, written = _Paths(tree, file), set[str](), set[str]()
-    for node in nodes_in(tree):
+    for node in of_kind(tree, ast.Call):
         match node:
             case ast.Call(func=ast.Attribute(attr="read_text" | "read_bytes", value=path)):
                 read.update(paths.of(path))
@@ -83,7 +89,7 @@ class _Paths:
     def __init__(self, tree: ast.Module, file: Path) -> None:
         self._file = file.resolve()
         self._values: dict[str, list[ast.expr]] = {}
-        for node in nodes_in(tree):
+        for node in (*of_kind(tree, ast.Assign), *of_kind(tree, ast.For)):
             match node:
                 case (
                     ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.For(target=ast.Name(id=name), iter=value)

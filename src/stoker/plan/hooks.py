@@ -13,7 +13,7 @@ from functools import cache
 from typing import TypeGuard
 
 from stoker.hooks import names as hook_names
-from stoker.hooks.reading import leaves_state, nodes_in, sets_variables
+from stoker.hooks.reading import leaves_state, names_used, nodes_in, of_kind, sets_variables
 
 _SUFFIX = "_hook"
 _BY_ANY_NAME = frozenset({"globals", "vars", "eval", "__name__"})
@@ -22,7 +22,7 @@ _BY_ANY_NAME = frozenset({"globals", "vars", "eval", "__name__"})
 def sliced(tree: ast.Module, names: Collection[str]) -> ast.Module:
     """`names` are those of a package and its parts. The result is empty if the hooks do nothing to it."""
     body, tables, by_name = [], _tables(tree), set[ast.expr]()
-    called = {node.id for node in nodes_in(tree) if isinstance(node, ast.Name)}  # perhaps for another package
+    called = names_used(tree.body)  # perhaps for another package
     for statement in tree.body:
         if _is_hook(statement) and statement.name not in called:
             if statement.args.args and not _is_rebound(statement):
@@ -39,7 +39,7 @@ def sliced(tree: ast.Module, names: Collection[str]) -> ast.Module:
 
 def _without_other_rows(body: list[ast.stmt], by_name: set[ast.expr], names: Collection[str]) -> list[ast.stmt]:
     """Of a dict in which only the package's name is looked up, only the package's entries count."""
-    mentions = (node for statement in body for node in nodes_in(statement) if isinstance(node, ast.Name))
+    mentions = of_kind(body, ast.Name)
     other_uses = Counter(node.id for node in mentions if node not in by_name)
     for place, statement in () if other_uses.keys() & _BY_ANY_NAME else enumerate(body):
         match statement:
@@ -54,18 +54,16 @@ def _without_other_rows(body: list[ast.stmt], by_name: set[ast.expr], names: Col
 
 def takes_names_apart(tree: ast.Module) -> bool:
     """Then a branch may concern a package whose name the code does not spell out."""
-    methods = (node for node in nodes_in(tree) if isinstance(node, ast.Attribute))
+    methods = of_kind(tree, ast.Attribute)
     owners = (ast.unparse(node.value) for node in methods if node.attr in ("lower", "startswith"))
     return any(owner.endswith((".name", "['name']")) for owner in owners)
 
 
 def for_a_build(left: ast.Module) -> ast.Module:
     """What of a slice counts where stoker runs the hooks. What `parse_hook` does to a recipe shows in the recipe."""
-    called = {node.id for node in nodes_in(left) if isinstance(node, ast.Name)}
+    called = names_used(left.body)
     stateless = {name for name in hook_names.BEFORE_A_BUILD if not leaves_state(left, name)}
-    has_own_modules = any(
-        isinstance(n, ast.Import | ast.ImportFrom) and not _is_of_a_library(n) for n in nodes_in(left)
-    )
+    has_own_modules = not all(map(_is_of_a_library, (*of_kind(left, ast.Import), *of_kind(left, ast.ImportFrom))))
     spare = (hook_names.AFTER_A_RUN | (set() if has_own_modules else stateless)) - called
     body = _without_unused([each for each in left.body if not (_is_hook(each) and each.name in spare)])
     acts = _may_define(body, hook_names.IN_A_BUILD | hook_names.AROUND_COMMANDS) or sets_variables(body)
@@ -110,7 +108,7 @@ def _is_idle(statement: ast.stmt) -> bool:
 
 
 def _calls(node: ast.AST) -> bool:
-    return any(isinstance(inner, ast.Call) for inner in nodes_in(node))
+    return any(of_kind(node, ast.Call))
 
 
 @cache
@@ -129,16 +127,14 @@ def _tables(tree: ast.Module) -> dict[str, ast.expr]:
 
 def _without_unused(body: list[ast.stmt]) -> list[ast.stmt]:
     """Drop the helpers, constants and imports that only the branches that were cut had a use for."""
-    nodes = [node for statement in body for node in nodes_in(statement)]
-    if any(isinstance(node, ast.Name) and node.id in _BY_ANY_NAME for node in nodes):
+    if names_used(body) & _BY_ANY_NAME:
         return body  # anything may be looked up by its name
     kept = {statement for statement in body if not _defined_by(statement)}
     used, unread = set[str](), list(kept)
     while unread:
-        used.update(node.id for node in nodes_in(unread.pop()) if isinstance(node, ast.Name))
-        reached = [statement for statement in body if statement not in kept and used & _defined_by(statement)]
-        kept.update(reached)
-        unread += reached
+        used |= names_used(unread)
+        unread = [statement for statement in body if statement not in kept and used & _defined_by(statement)]
+        kept.update(unread)
     return [statement for statement in body if statement in kept]
 
 

@@ -13,7 +13,7 @@ from hashlib import file_digest
 from pathlib import Path
 
 from stoker.hooks.names import AROUND_COMMANDS, IN_A_BUILD
-from stoker.hooks.reading import names_used, nodes_in, reached_from
+from stoker.hooks.reading import names_used, nodes_in, of_kind, reached_from
 from stoker.plan.hook_inputs import files_read, variables_asked_for
 from stoker.plan.hooks import for_a_build, hooks_defined, is_inert, sliced, takes_names_apart
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, digest_of
@@ -99,7 +99,7 @@ def files_in_key(recipe: Recipe, file: Path) -> set[Path]:
 @cache
 def _facts_asked_for(left: ast.Module) -> dict[str, str]:
     """What the code asks EasyBuild of this machine. Its cores and memory shape no install."""
-    asked = {getattr(node, "id", "") or getattr(node, "attr", "") for node in nodes_in(left)}
+    asked = names_used(left.body) | {node.attr for node in of_kind(left, ast.Attribute)}
     if not (wanted := sorted(asked & _FACTS_THAT_COUNT)):
         return {}
     from stoker.site.interface import errors, machine
@@ -224,7 +224,7 @@ def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[
     folder = file.resolve().parent
     folders = [folder, *(Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry)]
     texts = _texts_in(tree)
-    folders += [folder / text for text in texts if text and os.path.isdir(folder / text)]  # as added to sys.path
+    folders += [folder / text for text in texts if text and _is_a_folder(folder, text)]  # as added to sys.path
     used = {folder / text for text in texts if text.endswith(_DATA_SUFFIXES)}
     used.update(folder / text for text in _names_read(tree) if not text.startswith(("/proc/", "/sys/")))
     for module in _imported(tree):
@@ -236,10 +236,15 @@ def _files_used(tree: ast.Module, file: Path, patterns: tuple[str, ...]) -> set[
     return {path.resolve() for path in used if os.path.isfile(path)}
 
 
+@cache
+def _is_a_folder(folder: Path, text: str) -> bool:
+    return os.path.isdir(os.path.join(folder, text))
+
+
 def _names_read(tree: ast.Module) -> set[str]:
     """The texts that lead to a file that is read, also by way of variables. A log that is only written is not one."""
-    queue = [path for node in nodes_in(tree) if (path := _path_read(node))]
-    assignments = [node for node in nodes_in(tree) if isinstance(node, ast.Assign)]
+    queue = [path for node in of_kind(tree, ast.Call) if (path := _path_read(node))]
+    assignments = list(of_kind(tree, ast.Assign))
     for path in queue:
         names = {node.id for node in nodes_in(path) if isinstance(node, ast.Name)}
         setting = (each for each in assignments if names & set(map(ast.unparse, each.targets)))
@@ -258,16 +263,14 @@ def _path_read(node: ast.AST) -> ast.expr | None:
 
 
 def _imported(tree: ast.Module) -> Iterator[str]:
-    for node in nodes_in(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from filter(None, [node.module])
-            yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+    yield from (alias.name for node in of_kind(tree, ast.Import) for alias in node.names)
+    for node in of_kind(tree, ast.ImportFrom):
+        yield from filter(None, [node.module])
+        yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
 
 
 def _texts_in(tree: ast.AST) -> set[str]:
-    return {node.value for node in nodes_in(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    return {node.value for node in of_kind(tree, ast.Constant) if isinstance(node.value, str)}
 
 
 @cache
