@@ -165,3 +165,10 @@ def test_what_the_key_lacks_keeps_an_install_out_of_the_cache(site, hooks, use, 
     site.build(site.script("a"), option)
     said = site.stoker("cache", "push", "--cache", site.root / "cache", "a/1.0")
     assert ("hooks.py:6" in said.output) == is_unkeyed != ("pushed a/1.0" in said.output)
+
+
+def test_a_module_that_needs_a_hooks_variable_to_load_names_the_hook(stoker_eb, site, hooks):
+    footer = 'if not os.getenv("ALLOW") then LmodError("no") end'
+    stoker_eb(site.script("low", modluafooter=footer), env={"ALLOW": "1", "STOKER_KEEP_ENV": "ALLOW"})
+    option = hooks("def pre_prepare_hook(self): os.environ['ALLOW'] = '1'")
+    assert "hooks.py:5: stoker loads the dep" in stoker_eb(site.script("a", needs=["low"]), option, status=1).output

@@ -18,6 +18,7 @@ class HookTraces(Struct):
 
     rights: dict[str, tuple[int, str]] = {}  # by relative path, the mode and perhaps the group that a late hook gave
     unkeyed: str = ""  # the first thing that a hook learnt of the machine and the key lacks, with its file and line
+    has_no_files: bool = False  # a hook asked for the module alone
 
 
 UNOFFERED_HINT = "with `eb` on PATH, stoker hands such a package to it"

@@ -28,7 +28,7 @@ from stoker.install.job import InstallJob
 from stoker.install.journal import FinishedPhase, ResumeJournal, inputs_digest
 from stoker.install.link_check import ExcusedFiles, check_links, excused_before
 from stoker.install.obstacles import LOST_GROUP_CAUSE, lost_a_group
-from stoker.install.procedure import procedure_for
+from stoker.install.procedure import Procedure, WithHooks, procedure_for
 from stoker.install.protection import Protection
 from stoker.install.provenance import Provenance
 from stoker.install.workspace import Scene, Workspace
@@ -45,6 +45,7 @@ from stoker.sources.fetched import private_copies
 from stoker.store.prefix import Store
 from stoker.system import machine
 from stoker.system.namespaces import Isolation
+from stoker.system.text import decode
 
 
 class AttemptResult(Struct, frozen=True):
@@ -135,20 +136,20 @@ class Attempt:
         if build.module_text and spec.support.kind != "native" and spec.mode != "sanity-check-only":
             scrub_records(self.context.install_dir, self.log.secrets)
         excused = self.provenance.excused(also=(*before.files, *build.plugins))
-        self._audit_links(build.module, excused)
+        traces = build.traces if isinstance(build, WithHooks) else HookTraces()
+        if not traces.has_no_files:  # then its module may be meant to refuse all who load it
+            self._audit_links(build.module, excused)
         outcome = Outcome("passed", warnings=tuple(self.warnings), tests=self.tests.examiner.summary())
         text = os.fsencode(build.module_text) if build.module_text else None
         added = tuple(build.added) if isinstance(build, Amendment) else ()
-        return AttemptResult(
-            outcome, build.module, text, excused, added, getattr(build, "traces", None) or HookTraces()
-        )
+        return AttemptResult(outcome, build.module, text, excused, added, traces)
 
-    def _tell_of_failure(self, build: object, error: CommandError) -> None:
-        if after_failure := getattr(build, "after_failure", None):  # a site's hooks see that command's end too
+    def _tell_of_failure(self, build: Procedure, error: CommandError) -> None:
+        if isinstance(build, WithHooks):  # a site's hooks see that command's end too
             with self.workspace.log.open("rb") as log:
                 log.seek(max(self._log_at_action, self.log.size - 2**20))
-                output = log.read().decode(errors="replace")
-            drive(after_failure(Completed(error.exit_code, output)), self.executor.perform)
+                output = decode(log.read())
+            drive(build.after_failure(Completed(error.exit_code or 1, output)), self.executor.perform)
 
     def _check_the_node(self) -> None:
         """The plan was made and checked on another machine."""

@@ -1,16 +1,19 @@
 """The three ways to an install: stoker's builders, an installed `eb`, or a binary cache."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from stoker.actions import Actions, Completed
 from stoker.builders.context import BuildContext
-from stoker.hooks.state import HookState
+from stoker.errors import StokerError
+from stoker.hooks.state import UNOFFERED_HINT, HookState, HookTraces
 from stoker.lifecycle.amendment import Amendment
 from stoker.lifecycle.build import Build, PhaseWork
 from stoker.lifecycle.new_module import renewed
 from stoker.modules.model import Module
 from stoker.plan.ingredients import Kind
 from stoker.plan.model import Spec
+from stoker.settings import Settings
 from stoker.store.prefix import Store
 
 
@@ -28,6 +31,15 @@ class Procedure(Protocol):
         """Files of the install whose libraries users load themselves, so that the link audit only warns of them."""
 
     def phases(self) -> Iterator[PhaseWork]: ...
+
+
+@runtime_checkable
+class WithHooks(Protocol):
+    """A procedure in which stoker calls a site's hooks."""
+
+    traces: HookTraces
+
+    def after_failure(self, completed: Completed) -> Actions: ...
 
 
 class Recheck:
@@ -51,6 +63,17 @@ class Recheck:
 def is_hooked(spec: Spec) -> bool:
     """Hooks act in just the builds whose key holds them."""
     return any(each.kind == Kind.HOOKS for each in spec.ingredients)
+
+
+def blaming_the_order(error: StokerError, spec: Spec, settings: Settings) -> StokerError:
+    """EasyBuild loads the dependencies after the first hooks, whose variables may be what lets a module load."""
+    if settings.hooks and spec.support.kind == "native" and is_hooked(spec) and "refuses to load" in error.cause:
+        from stoker.plan.site_code import line_setting_variables
+
+        if line := line_setting_variables(spec.recipe, settings.hooks):
+            cause = f"stoker loads the dependencies before this hook sets its variables, and {error.cause}"
+            return StokerError(cause, file=settings.hooks, line=line, hint=UNOFFERED_HINT)
+    return error
 
 
 def procedure_for(context: BuildContext, restored: Module | None = None, hooks: HookState | None = None) -> Procedure:

@@ -13,6 +13,7 @@ from stoker.execute.log import Log
 from stoker.install.attempt import Attempt, AttemptResult
 from stoker.install.job import InstallJob
 from stoker.install.journal import FinishedPhase, finished_phases, inputs_digest
+from stoker.install.procedure import blaming_the_order
 from stoker.install.replacement import ReplacementRefusedError
 from stoker.install.workspace import Workspace
 from stoker.modules.model import Module
@@ -91,7 +92,9 @@ class Workbench:
             try:
                 attempt = Attempt(self.job, self.workspace, self.log, self.link, temporary, self.isolation)
             except StokerError as error:
-                return pack(AttemptResult(Outcome.of(error, Phase.PREPARE)))
+                return pack(
+                    AttemptResult(Outcome.of(blaming_the_order(error, self.job.spec, self.job.settings), Phase.PREPARE))
+                )
             return pack(attempt.run(self.resumed, restored))
 
         with self.workspace.temporary_dir() as temporary:

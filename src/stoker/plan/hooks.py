@@ -63,7 +63,8 @@ def for_a_build(left: ast.Module) -> ast.Module:
     """What of a slice counts where stoker runs the hooks. What `parse_hook` does to a recipe shows in the recipe."""
     called = names_used(left.body)
     stateless = {name for name in hook_names.BEFORE_A_BUILD if not leaves_state(left, name)}
-    has_own_modules = not all(map(_is_of_a_library, (*of_kind(left, ast.Import), *of_kind(left, ast.ImportFrom))))
+    imports: list[ast.Import | ast.ImportFrom] = [*of_kind(left, ast.Import), *of_kind(left, ast.ImportFrom)]
+    has_own_modules = not all(map(_is_of_a_library, imports))
     spare = (hook_names.AFTER_A_RUN | (set() if has_own_modules else stateless)) - called
     body = _without_unused([each for each in left.body if not (_is_hook(each) and each.name in spare)])
     acts = _may_define(body, hook_names.IN_A_BUILD | hook_names.AROUND_COMMANDS) or sets_variables(body)

@@ -13,7 +13,7 @@ from hashlib import file_digest
 from pathlib import Path
 
 from stoker.hooks.names import AROUND_COMMANDS, IN_A_BUILD
-from stoker.hooks.reading import names_used, nodes_in, of_kind, reached_from
+from stoker.hooks.reading import names_used, nodes_in, of_kind, reached_from, sets_variables
 from stoker.plan.hook_inputs import files_read, variables_asked_for
 from stoker.plan.hooks import for_a_build, hooks_defined, is_inert, sliced, takes_names_apart
 from stoker.plan.ingredients import UNKNOWN, Ingredient, Kind, digest_of
@@ -88,6 +88,16 @@ def names_in_builds(recipe: Recipe, file: Path) -> set[str]:
         trees = filter(None, (_tree(used) for used in _all_used([file], ()) if used.suffix == ".py"))
         return names_used(statement for tree in trees for statement in tree.body)
     return names_used(reached_from(left, IN_A_BUILD | AROUND_COMMANDS))
+
+
+def line_setting_variables(recipe: Recipe, file: Path) -> int | None:
+    """That of a hook which may set variables before EasyBuild loads this package's dependencies."""
+    left = _left(file, _names(recipe, file), False) or ast.Module([], [])
+    early = (
+        reached_from(left, [hook])
+        for hook in ("pre_prepare_hook", "post_ready_hook", "pre_ready_hook", "pre_fetch_hook")
+    )
+    return next((code[0].lineno for code in early if sets_variables(code)), None)
 
 
 def files_in_key(recipe: Recipe, file: Path) -> set[Path]:

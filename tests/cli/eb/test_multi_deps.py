@@ -2,8 +2,11 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
+
+from stoker.builders.python.interpreter import SCRIPTS
 
 LMOD = "/usr/share/lmod/lmod/libexec/lmod"
 MAKEFILE = "all:\n\ttest ! -e made\n\ttouch made\ninstall:\n\ttouch $(P)/for-$$EBVERSIONPERL-$(V)\n"
@@ -81,3 +84,34 @@ def test_module_only_builds_nothing(eb, site):
     eb(site.script("toy", module_only=True))
     assert (site.installed("toy") / "marker").read_text() == "by hand"
     assert site.module_file("toy").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.path.exists(LMOD), reason="needs Lmod")
+def test_each_python_imports_its_own_copy_through_ebpythonprefixes(stoker_eb, site):
+    """$OTHER_PYTHON is an interpreter of another release than this one."""
+    if not (other := os.environ.get("OTHER_PYTHON")):
+        pytest.skip("set OTHER_PYTHON")
+    ask = "import platform; print(platform.python_version())"
+    versions = {subprocess.check_output([each, "-c", ask], text=True).strip(): each for each in (sys.executable, other)}
+    for version, python in versions.items():
+        packages = f"lib/python{version.rpartition('.')[0]}/site-packages"
+        steps = f"{python} -m venv .", f"cp {SCRIPTS}/prefixes.py {packages}/sitecustomize.py"
+        site.script("Python", *steps, version=version)
+    backend = """
+import sys, zipfile
+def build_wheel(folder, *_, **__):
+    with zipfile.ZipFile(folder + '/toy-1.0-py3-none-any.whl', 'w') as wheel:
+        wheel.writestr('toy.py', 'BUILT_BY = %r' % sys.version.split()[0])
+        wheel.writestr('toy-1.0.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: toy\\nVersion: 1.0\\n')
+        wheel.writestr('toy-1.0.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n')
+        wheel.writestr('toy-1.0.dist-info/RECORD', '')
+    return 'toy-1.0-py3-none-any.whl'
+"""
+    project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    files = {"backend.py": backend, "pyproject.toml": project}
+    stoker_eb(site.recipe("toy", easyblock="PythonPackage", files=files, multi_deps={"Python": list(versions)}))
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(site.root), "MODULEPATH": str(site.prefix / "modules/all")}
+    for version in versions:
+        script = f'eval "$({LMOD} bash load Python/{version} toy)"; python -c "import toy; print(toy.BUILT_BY)"'
+        assert subprocess.check_output(["bash", "-c", script], env=env, text=True).strip() == version

@@ -380,3 +380,25 @@ def test_levels_that_stoker_would_not_follow_are_refused(site):
     words = own_scheme(site, "Private")
     assert "det_user_modpath_extensions" in site.build(core, *words, "--subdir-user-modules=my", status=2).stderr
     site.build(core, *words)
+
+
+@pytest.mark.slow
+def test_slurm_fills_a_hierarchy_with_few_jobs_at_once(site, slurm):
+    site.wrapper = slurm
+    site.build(stack(site), HMNS, "--backend=slurm", "--job-cores=1", "--job-max-jobs=2")
+    assert tree_of(site) == {path: (loads, [opens] * bool(opens)) for path, (_, loads, opens) in HIERARCHY.items()}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("modulecmd"), reason="needs Environment Modules")
+def test_environment_modules_loads_a_hierarchy(stoker_eb, site):
+    stoker_eb(stack(site), HMNS, "--module-syntax=Tcl", "--modules-tool=EnvironmentModules")
+    script = """
+        module() { eval "$(modulecmd bash "$@")"; }
+        module load GCC/12.3.0 OpenMPI/4.1.5 app/1-s; echo $EBROOTAPP $EBROOTZLIB $EBVERSIONBLAS
+        module purge; echo $EBROOTAPP$EBROOTZLIB$LOADEDMODULES $MODULEPATH
+    """
+    env = {"PATH": os.environ["PATH"], "MODULEPATH": str(core := site.prefix / "modules/all/Core")}
+    done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
+    software = site.prefix / "software"
+    assert done.stdout.splitlines() == [f"{software / APP} {software / ZLIB} 1", str(core)], done.stderr

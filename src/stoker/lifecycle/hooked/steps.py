@@ -166,6 +166,7 @@ class StepHooks:
             self.traces.rights |= effects.traces.rights
             self.traces.unkeyed = self.traces.unkeyed or effects.traces.unkeyed
         self.options.apply(effects.options, builder)
+        self.traces.has_no_files = self.options.is_module_only
         if effects.variables:
             yield from self._set(effects.variables)
         if effects.folder:
