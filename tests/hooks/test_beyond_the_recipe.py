@@ -172,3 +172,16 @@ def test_a_module_that_needs_a_hooks_variable_to_load_names_the_hook(stoker_eb, 
     stoker_eb(site.script("low", modluafooter=footer), env={"ALLOW": "1", "STOKER_KEEP_ENV": "ALLOW"})
     option = hooks("def pre_prepare_hook(self): os.environ['ALLOW'] = '1'")
     assert "hooks.py:5: stoker loads the dep" in stoker_eb(site.script("a", needs=["low"]), option, status=1).output
+
+
+def test_a_hook_sets_an_option_of_the_toolchain(eb, site, hooks):
+    option = hooks("""
+        def pre_prepare_hook(self):
+            if self.name == 'a': self.toolchain.options['pic'] = True
+        def pre_configure_hook(self):
+            if self.name == 'a': note('-fPIC' in os.environ['CFLAGS'], self.toolchain.options['pic'])
+    """)
+    site.script("GCCcore", version="12.2.0")
+    recipe = site.recipes / site.script("a", toolchain={"name": "GCCcore", "version": "12.2.0"})
+    eb(recipe, option)
+    assert hooks.notes() == ["True True"]

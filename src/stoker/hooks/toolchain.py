@@ -11,13 +11,22 @@ from stoker.toolchains.table import NATIVE
 from stoker.toolchains.toolset import Toolset
 
 _COMMONLY_ASKED = ("openmp", "pic", "usempi")  # of toolchains that may lack them
+_OF_THE_KEY = ("optarch", "rpath")  # the plan has recorded these
+
+Choose = Callable[[str, Any], None]
 
 
 class ToolchainView(View):
     _called = "toolchain"
 
-    def __init__(self, written: Callable[[], dict[str, str]], chosen: Callable[[], Mapping[str, Any]]) -> None:
+    def __init__(
+        self,
+        written: Callable[[], dict[str, str]],
+        chosen: Callable[[], Mapping[str, Any]],
+        choose: Choose | None = None,
+    ) -> None:
         super().__init__()
+        self._choose = choose
         self._written = written
         self._chosen = chosen
 
@@ -36,7 +45,7 @@ class ToolchainView(View):
     @property
     def options(self) -> "OptionsView":
         self._toolset()
-        return OptionsView(known_options(self.name), self._chosen())
+        return OptionsView(known_options(self.name), self._chosen, self._choose)
 
     @property
     def tcdeps(self) -> list[Facts]:
@@ -71,18 +80,19 @@ class ToolchainView(View):
 
 
 class OptionsView(View):
-    """`toolchain.options`, to read. A hook changes them through `toolchainopts` in `parse_hook`."""
+    """`toolchain.options`. A step's hook may set them until the toolchain is prepared."""
 
     _called = "toolchain.options"
 
-    def __init__(self, known: tuple[str, ...], chosen: Mapping[str, Any]) -> None:
+    def __init__(self, known: tuple[str, ...], chosen: Callable[[], Mapping[str, Any]], choose: Choose | None) -> None:
         super().__init__()
+        self._choose = choose
         self._known = known
         self._chosen = chosen
 
     def __getitem__(self, name: str) -> Any:
-        if name in self._chosen:
-            return self._chosen[name]
+        if name in self._chosen():
+            return self._chosen()[name]
         if name not in self._known or name == "debug":  # that one follows --keep-debug-symbols
             raise not_offered(f"toolchain.options[{name!r}]")
         if name in ("optarch", "rpath"):
@@ -93,7 +103,9 @@ class OptionsView(View):
         return default if name in _COMMONLY_ASKED and name not in self._known else self[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        raise not_offered(f"setting toolchain.options[{name!r}]")
+        if self._choose is None or name not in self._known or name in _OF_THE_KEY or not isinstance(value, bool | str):
+            raise not_offered(f"setting toolchain.options[{name!r}] here")
+        self._choose(name, value)
 
     def __iter__(self) -> Any:
         raise not_offered("list of toolchain.options")

@@ -33,7 +33,9 @@ def render(module: Module, syntax: Syntax, style: Style = Style()) -> str:  # no
         for change in module.changes
     ]
     early = len(list(takewhile(lambda change: change.name == "MODULEPATH", module.changes)))  # dependencies lie there
-    extensions = ",".join(f"{name}/{version}" for name, version in module.extensions if version)
+    extensions = ",".join(
+        sorted((f"{name}/{version}" for name, version in module.extensions if version), key=str.lower)
+    )
     paragraphs = [
         [style.header.removeprefix("#%Module\n").rstrip("\n")] if style.header else [],
         [writer.help(_help_text(module))],
@@ -70,9 +72,13 @@ def _extension_list(module: Module) -> str:
 
 def _help_text(module: Module) -> str:
     sections = {"Description": module.description, **module.help_sections}
-    if module.homepage:
-        more = sections.pop("More information", "")
-        sections["More information"] = f" - Homepage: {module.homepage}\n{more}"
+    more = [f" - Homepage: {module.homepage}"] if module.homepage else []
+    for title in ("Documentation", "Upstream contacts", "Site contacts"):
+        if len(lines := sections.pop(title, "").splitlines()) == 1 and title != "Documentation":
+            more.append(f" - {title.removesuffix('s')}: {lines[0]}")
+        elif lines:
+            more += [f" - {title}:", *(f"    - {line}" for line in lines)]
+    sections["More information"] = "\n".join(filter(None, [*more, sections.pop("More information", "")]))
     sections["Included extensions"] = textwrap.fill(_extension_list(module), 78, break_on_hyphens=False)
     blocks = (
         f"\n{title[:1].upper()}{title[1:]}\n{'=' * len(title)}\n{text.rstrip(chr(10))}\n"

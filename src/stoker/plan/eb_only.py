@@ -8,8 +8,8 @@ from stoker.recipe.model import Recipe
 from stoker.settings import Settings
 from stoker.toolchains.table import NATIVE
 
-# The easyblocks that do more under a sysroot than all others do.
-_KNOW_OF_A_SYSROOT = ("EB_binutils", "EB_CMake", "EB_GCC", "EB_Java", "EB_Python", "PerlBundle")
+# The easyblocks that do more under a sysroot than stoker's builders can.
+_KNOW_OF_A_SYSROOT = ("EB_GCC", "EB_Java", "EB_Python")
 
 
 def _built_by(recipe: Recipe, *easyblocks: str) -> bool:

@@ -138,3 +138,27 @@ def test_perl_is_configured_for_a_sysroot(stoker_eb, site):
     (root := site.root / "sysroot").mkdir()
     said = stoker_eb(site.recipe("Perl", easyblock=None, files={"x": ""}), "-x", f"--sysroot={root}").stdout
     assert f"-Dsysroot={root} -Dlocincpth={root}/usr/include" in said
+
+
+def test_a_new_cmake_searches_the_sysroot(eb, site):
+    (root := site.root / "sysroot").mkdir()
+    paths = "list(APPEND CMAKE_SYSTEM_PREFIX_PATH\n  /usr /\n)\n"
+    paths += "list(APPEND CMAKE_SYSTEM_LIBRARY_PATH\n  /usr/lib/X11\n)\n"
+    recipe = site.recipe("CMake", easyblock=None, files={"Modules/Platform/UnixPaths.cmake": paths, "README": ""})
+    eb(recipe, f"--sysroot={root}", "--stop=patch")
+    (file,) = site.prefix.rglob("UnixPaths.cmake")
+    found = [word.removeprefix(str(root)).strip("/") for word in file.read_text().split() if word.startswith(str(root))]
+    assert found == ["usr", "", "usr/lib64", "usr/lib", "lib64", "lib", "usr/lib/X11"]
+
+
+def test_the_help_lists_documentation_and_contacts(eb, site):
+    eb(site.script("a", docpaths=["doc"], upstream_contacts=["x", "y"], site_contacts="desk"))
+    lines = [
+        " - Documentation:",
+        "    - $EBROOTA/doc",
+        " - Upstream contacts:",
+        "    - x",
+        "    - y",
+        " - Site contact: desk",
+    ]
+    assert "\n".join(["example.org", *lines]) in site.module_file("a").read_text()

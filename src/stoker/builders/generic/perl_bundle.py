@@ -17,6 +17,8 @@ class PerlBundle(Bundle):
     def prepare(self) -> Actions:
         yield from super().prepare()
         yield SetEnv({"INSTALLDIRS": "site"})  # newer versions of core modules would go to Perl's own folders
+        if self.settings.sysroot and not self.dependency("OpenSSL"):
+            yield SetEnv({"OPENSSL_PREFIX": str(self.settings.sysroot)})  # for Net::SSLeay
 
     def test(self) -> Actions:
         yield from ()

@@ -4,11 +4,13 @@ import re
 import shlex
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from stoker.actions import Actions, Asking, Probe
 from stoker.builders.generic.bundle import Bundle
 from stoker.builders.helpers import exists
 from stoker.builders.parameters import Parameter
-from stoker.modules.model import AddPath, Change, SetVariable, variable_suffix
+from stoker.modules.model import AddPath, Change, Module, SetVariable, variable_suffix
 from stoker.recipe.model import Part, Recipe
 
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
@@ -39,6 +41,11 @@ class SystemCompiler(Bundle):
             raise self.error("the system has no gcc", hint="install it, as with `apt-get install gcc g++ gfortran`")
         program = yield Probe(f'realpath "$(command -v {shlex.quote(named[1])})"', placeholder=named[1])
         return Path(program or named[1]), version[1]
+
+    def finish_module(self, module: Module) -> Module:
+        """What a site's hook leaves in its folder does not make that a prefix."""
+        own = AddPath("CMAKE_PREFIX_PATH", str(self.install_dir))
+        return super().finish_module(replace(module, changes=tuple(each for each in module.changes if each != own)))
 
     def module_changes(self) -> Asking[list[Change]]:
         program, version = yield from self._compiler()

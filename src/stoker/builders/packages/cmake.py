@@ -10,6 +10,7 @@ from stoker.builders import (
     Link,
     Parameter,
     SanityPaths,
+    Substitute,
     exists,
     leading,
     words,
@@ -23,6 +24,15 @@ _LIBRARIES = ("bzip2", "cURL", "expat", "libarchive", "zlib")
 
 class CMake(ConfigureMake):
     use_openssl = Parameter[bool](True)
+
+    def patch(self) -> Actions:
+        """With a sysroot, the new CMake searches that instead of the host's own folders."""
+        yield from super().patch()
+        if self.settings.sysroot:
+            root = str(self.settings.sysroot).rstrip("/").replace("\\", r"\\")
+            libraries = " ".join(f"{root}/{folder}" for folder in ("usr/lib64", "usr/lib", "lib64", "lib"))
+            changes = (r"(?<= )/(?:(?=\w)|$)", f"{root}/"), (r"APPEND CMAKE_SYSTEM_LIBRARY_PATH", rf"\g<0> {libraries}")
+            yield Substitute(self.start_dir / "Modules/Platform/UnixPaths.cmake", changes, required=True)
 
     def configure(self) -> Actions:
         """The script's own options end at `--`, and those of CMake follow."""

@@ -47,6 +47,7 @@ class BuildRecipeView(RecipeView):
         self._builder = builder
         self._is_unpacked = is_unpacked
         self._resolves = True
+        self._chosen: dict[str, Any] = {}
 
     @property
     def name(self) -> str:
@@ -74,6 +75,22 @@ class BuildRecipeView(RecipeView):
     @property
     def short_mod_name(self) -> str:
         return _placement(self._builder).name
+
+    @property
+    def toolchain(self) -> ToolchainView:
+        def choose(name: str, value: Any) -> None:
+            self._chosen[name] = value
+
+        may_choose = not (self._is_unpacked or self._builder.parent)
+        return ToolchainView(
+            lambda: self["toolchain"],
+            lambda: (self["toolchainopts"] or {}) | self._chosen,
+            choose if may_choose else None,
+        )
+
+    def chosen_options(self) -> dict[str, Any]:
+        """What the hook has set in `toolchain.options`."""
+        return self._chosen
 
     @property
     def mod_subdir(self) -> str:

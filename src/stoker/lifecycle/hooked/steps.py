@@ -292,6 +292,9 @@ class StepHooks:
         for key, (_, text) in changed.items():
             if cfg.is_settled(key) or not is_literal(text):
                 raise UnofferedUse(f"changing of {key} in this way during a build", *place)
+        if cfg.chosen_options():
+            new["toolchainopts"] = (old.get("toolchainopts") or {}) | cfg.chosen_options()
+            changed["toolchainopts"] = repr(old.get("toolchainopts")), repr(new["toolchainopts"])
         old.update((key, new[key]) for key in changed)
         if changed and (reason := obstacle_for(builder.recipe, builder.part)):
             cause = f"after {name}, stoker has {reason}"
