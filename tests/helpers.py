@@ -65,9 +65,10 @@ class Site:
 
     def options(self, command):
         words = ["--prefix", self.prefix]
-        if command in ("build", "shell", "plan"):
+        with_sources = ("build", "shell", "check", "fetch", "lock", "diff", "outdated", "adopt")
+        if command in ("plan", *with_sources):
             words += ["--recipes", self.recipes]
-        if command in ("build", "shell"):
+        if command in with_sources:
             words += ["--sources", self.sources, "--offline"]
         return words
 

@@ -44,21 +44,22 @@ class PackageId(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        return all(
-            part and part[0] != "." and "/" not in part and "\0" not in part for part in (self.name, self.version)
-        )
+        name, version, _ = self
+        both = name + version
+        return bool(name and version) and "." not in (name[0], version[0]) and "/" not in both and "\0" not in both
 
     @property
     def dotted_version(self) -> str:
         return "." * self.hidden + self.version
 
     def __str__(self) -> str:
-        return f"{self.name}/{self.dotted_version}" if self.version else self.name
+        name, version, hidden = self
+        return f"{name}/{'.' * hidden}{version}" if version else name
 
 
 @cache
 def visible_name(module: str) -> str:
-    return str(PackageId.of(module)._replace(hidden=False))
+    return str(PackageId.of(module)._replace(hidden=False)) if "/." in module or module.endswith("/") else module
 
 
 @cache

@@ -4,9 +4,12 @@ import os
 import random
 import re
 import signal
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+
+import pytest
 
 from tests.install.conftest import namespaces_work
 
@@ -89,3 +92,47 @@ def test_every_module_is_whole_or_absent_and_the_next_run_completes(site):
     print(f"{interrupted} of {ROUNDS} kills left work undone")
     assert interrupted > ROUNDS // 5
     assert site.stoker("verify").returncode == 0
+
+
+@pytest.mark.slow
+def test_the_chores_can_be_killed_too(site):
+    chance, lock = random.Random(20240301), site.root / "stack.lock"
+    started = time.monotonic()
+    site.build(*write_recipes(site, 0)[1:], "-j", 2)
+    longest = {"build": time.monotonic() - started}
+    interrupted = 0
+
+    def killed_and_run_again(*words, is_done=lambda: False):
+        nonlocal interrupted
+        process = subprocess.Popen(site.command(*words), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        time.sleep(chance.uniform(0.5, 1) * longest.get(words[0], 0.3))
+        if process.poll() is None:
+            interrupted += 1
+            kill(process, chance)
+        process.communicate()
+        for name in GRAPH:
+            generation_of(site, name)
+        started = time.monotonic()
+        assert site.stoker("prune").returncode == 0
+        longest.setdefault(words[0], 1.5 * (time.monotonic() - started))
+        if not is_done():
+            assert (done := site.stoker(*words)).returncode == 0, done.output
+        assert (done := site.stoker("verify")).returncode == 0, done.output
+        return [generation_of(site, name) for name in GRAPH]
+
+    for generation in range(1, ROUNDS // 8 + 1):
+        recipes = write_recipes(site, generation)
+        assert (
+            killed_and_run_again("build", *chance.choice([["--stale"], [recipes[0], "--dependents"]]))
+            == [generation] * 3
+        )
+        undone = lambda: generation_of(site, "base") == generation - 1  # noqa: B023, E731
+        assert killed_and_run_again("rollback", "base", "--dependents", is_done=undone) == [generation - 1] * 3
+        killed_and_run_again("default", "left", *["--unset"] * (generation % 2))
+        killed_and_run_again("lock", *recipes[1:], "--output", lock)
+        is_gone = lambda: not any(site.module_file(name).exists() for name in ("left", "right"))  # noqa: E731
+        killed_and_run_again("remove", "[lr]*", is_done=is_gone)
+        killed_and_run_again("mark", "--dependency", "base")
+        assert killed_and_run_again("gc") == [None] * 3
+        assert killed_and_run_again("build", "--lock", lock) == [generation] * 3
+    assert interrupted > ROUNDS // 8

@@ -1,6 +1,7 @@
 """The story of a build, behind `stoker build`, `eb`, `shell` and `ci run`."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
@@ -17,8 +18,10 @@ from stoker.schedule.backends import backend_of
 from stoker.schedule.record import RunRecord
 from stoker.settings import Settings
 from stoker.store.layout import state_dir
+from stoker.store.manifest import manifest_unless_damaged
 from stoker.store.permissions import site_umask
 from stoker.store.prefix import Store
+from stoker.store.reasons import Reasons
 from stoker.system.files import names_in
 
 if TYPE_CHECKING:
@@ -40,14 +43,44 @@ def build(selection: Selection, settings: Settings, stream: TextIO, goal: Goal |
         hooks = run_hooks(settings)
         if selection.recipes:
             recover(settings)
+            _note_as_asked_for(selection.named, settings)
         plan = _planned(selection, settings)
         if hooks and not hooks.obstacle:
             hooks.before_builds([(spec.recipe, _placement(spec)) for spec in plan.steps if spec.to_build])
             plan = selection.plan(settings) if hooks.obstacle else plan
         built = _carry_out((goal := goal or Goal()).needs(plan), settings, stream, goal)
+        _note_as_asked_for(selection.named, settings)  # another run may have installed one meanwhile
+        if settings.set_default_module and not (goal.stop_before or settings.sanity_check_only):
+            _set_defaults(built, settings, stream)
         if hooks:
             _tell_hooks(hooks, built, goal)
     return built
+
+
+def _note_as_asked_for(modules: list[str], settings: Settings) -> None:
+    """What came as a dependency is no longer garbage once it is named, even if nothing is built."""
+    store, reasons = Store(settings), Reasons(settings)
+    manifests = {module: manifest_unless_damaged(store.install_dir(module)) for module in modules}
+    unasked = [module for module, manifest in manifests.items() if manifest and reasons.of(module, manifest) != "asked"]
+    if unasked and not settings.sanity_check_only and os.access(settings.software_dir, os.W_OK):
+        from stoker.store.commit.marking import mark
+
+        mark(store, unasked, "asked", _say_waiting)
+
+
+def _set_defaults(built: Built, settings: Settings, stream: TextIO) -> None:
+    """The commit has done it for those that were built."""
+    from stoker.store.commit.marking import make_default
+
+    outcomes, store = built.record.outcomes if built.record else {}, Store(settings)
+    for spec in built.plan.steps:
+        is_there = outcomes[spec.module].ok if spec.module in outcomes else not spec.to_build
+        if spec.is_named and is_there and make_default(store, spec.module, _say_waiting):
+            print(f"{spec.module} is now the default version", file=stream)
+
+
+def _say_waiting(owner: str) -> None:
+    remark(f"waiting for {owner}")
 
 
 def _placement(spec: Spec) -> Placement:
@@ -75,9 +108,28 @@ def _carry_out(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Bu
             return Built(plan, None, _report_installed(plan, goal, settings, stream))
         from stoker.api.running import run_graph
 
-        record, status = run_graph(goal.kind, goal.title(plan), work, settings, stream)
+        with _kept_from_gc(plan, settings) as all_has_ended:
+            record, status = run_graph(goal.kind, goal.title(plan), work, settings, stream)
+            if not settings.detach:
+                all_has_ended()
         _look_after(plan, record, settings)
     return Built(plan, record, status)
+
+
+@contextmanager
+def _kept_from_gc(plan: Plan, settings: Settings) -> Iterator[Callable[[], None]]:
+    from stoker.store.commit.usage import planned, submitted
+
+    to_build = [spec.module for spec in plan.steps if spec.to_build]
+    modules = {name for spec in plan.steps for name in (spec.module, *(need.module for need in spec.all_needs))}
+    if not (to_build or (modules and os.access(state_dir(settings), os.W_OK))):
+        yield lambda: None
+    elif to_build and backend_of(settings).is_remote:
+        with submitted(Store(settings), to_build, modules) as all_has_ended:
+            yield all_has_ended
+    else:
+        with planned(Store(settings), modules):
+            yield lambda: None
 
 
 def rehearse(selection: Selection, settings: Settings, stream: TextIO) -> Plan:
@@ -128,7 +180,7 @@ def _builds(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Itera
         raise found[-1]
     note_other_names(plan.steps, settings)
     print(*announcement(plan, settings), sep="\n", file=stream, flush=True)
-    with StackWork(plan, settings, warn, goal.stop_before) as builds:
+    with StackWork(plan, settings, warn, goal.stop_before, goal.replaced_later) as builds:
         yield builds
 
 

@@ -18,6 +18,7 @@ class Goal:
     kind: Kind = "build"
 
     ends_despite_failures = False  # then a site's `end_hook` is called in place of its `fail_hook`
+    replaced_later: tuple[str, ...] = ()  # installs that a following run rebuilds, so that this one may break them
 
     def __init__(self, stop_before: Phase | None = None) -> None:
         self.stop_before = stop_before  # for the named recipes, which are then not installed

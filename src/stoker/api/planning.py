@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from stoker.api.placing import placer_for
 from stoker.api.pull_requests import refuse_pulls
 from stoker.lifecycle.dialect import index_for
@@ -12,9 +14,9 @@ from stoker.lifecycle.site import run_hooks
 from stoker.naming import Planned, hidden_name
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.judge import PrefixAndHost, judge
-from stoker.plan.model import Plan
+from stoker.plan.model import Plan, Spec
 from stoker.plan.refusals import refuse_faults, refuse_misplaced_user_modules, refuse_stand_ins_outside, refuse_unpinned
-from stoker.plan.resolve import resolve
+from stoker.plan.resolve import Renewed, resolve
 from stoker.plan.resolver import Resolver
 from stoker.plan.scope import narrowed
 from stoker.recipe.collection.index import RecipeIndex
@@ -35,6 +37,18 @@ def plan_for(names: Sequence[str], settings: Settings) -> Plan:
         return plan_recipes(load_named(names, index, settings), index, settings)
     finally:
         index.save()
+
+
+def joined(plans: Sequence[Plan]) -> Plan:
+    """Runs in turn, as one. Of a package that several have, the first that builds it counts."""
+    if len(plans) == 1:
+        return plans[0]
+    steps: dict[str, Spec] = {}
+    for spec in (spec for plan in plans for spec in plan.steps):
+        earlier = steps.setdefault(spec.module, spec)
+        kept = spec if spec.to_build and not earlier.to_build else earlier
+        steps[spec.module] = replace(kept, requested=earlier.requested or spec.requested)
+    return Plan(tuple(steps.values()), tuple(dict.fromkeys(warning for plan in plans for warning in plan.warnings)))
 
 
 def load_named(names: Sequence[str], index: RecipeIndex, settings: Settings) -> list[Recipe]:
@@ -62,9 +76,11 @@ def finder_for(named: Sequence[Recipe], index: RecipeIndex, settings: Settings) 
     return RecipeFinder(list(map(hooks.parsed, named)), index, settings.recipes, hooks.parsed)
 
 
-def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> Plan:
+def plan_recipes(
+    recipes: Sequence[Recipe], index: RecipeIndex, settings: Settings, renewed: Renewed | None = None
+) -> Plan:
     finder = finder_for(recipes, index, settings)
-    plan = draft_plan(finder, settings)
+    plan = draft_plan(finder, settings, renewed)
     refuse_faults(plan, finder)
     plan = narrowed(plan, settings, Store.for_steps(settings, *plan.steps).installed)
     refuse_misplaced_user_modules(plan, settings)
@@ -75,14 +91,15 @@ def plan_recipes(recipes: Sequence[Recipe], index: RecipeIndex, settings: Settin
     return plan
 
 
-def draft_plan(finder: RecipeFinder, settings: Settings) -> Plan:
+def draft_plan(finder: RecipeFinder, settings: Settings, renewed: Renewed | None = None) -> Plan:
     """It puts up with missing dependencies and other faults."""
     refuse_pulls(settings)
     builders = RememberedSupport(settings, finder.index.stamp_of)
     placer = placer_for(finder, settings)
     try:
         resolution = resolve(finder, settings.filter_deps, _resolver(finder, settings))
-        return placer.placed(judge(resolution, _prefix_and_host(settings, builders, placer.planned), settings))
+        resolution = replace(resolution, renewed=renewed or {})
+        return placer.placed(judge(resolution, prefix_and_host(settings, builders, placer.planned), settings))
     finally:
         builders.save()
 
@@ -95,7 +112,7 @@ def _resolver(finder: RecipeFinder, settings: Settings) -> Resolver:
     return Resolver(finder, lambda module: bool(installed(module) or installed(hidden_name(module))), settings)
 
 
-def _prefix_and_host(settings: Settings, builders: RememberedSupport, planned: Planned) -> PrefixAndHost:
+def prefix_and_host(settings: Settings, builders: RememberedSupport, planned: Planned) -> PrefixAndHost:
     @cache
     def shelf() -> "Shelf":
         from stoker.sources.shelf import Shelf  # only a file without a checksum needs it

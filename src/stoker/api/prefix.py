@@ -8,23 +8,27 @@ from msgspec import Struct
 
 from stoker.errors import InputError
 from stoker.settings import Settings
+from stoker.store.manifest import InstallReason
 from stoker.store.prefix import Store
 from stoker.store.query.breakage import Breakage
 from stoker.store.query.reliances import Reliance
 from stoker.store.query.survey import Member, Survey
 from stoker.store.query.verification import Verification, verify, with_link_audit
+from stoker.store.reasons import Reasons
 from stoker.system.files import names_in
 
 
 class ListedModule(Struct, frozen=True):
     member: Member
-    root: Path
+    root: str
+    reason: InstallReason
     broken: tuple[str, ...]  # the reasons, in words
 
 
 class WhyInstalled(Struct, frozen=True):
     member: Member
     root: Path
+    reason: InstallReason
     needed_by: tuple[tuple[int, Reliance], ...]  # a tree from the top down, with each one's depth
     needs: tuple[Reliance, ...]
 
@@ -39,19 +43,23 @@ def list_modules(settings: Settings, words: Sequence[str]) -> list[ListedModule]
     """Those whose name holds one of the words, in any case. Without words, all."""
     survey = Survey(open_prefix(settings))
     breakage, wanted = Breakage(survey), [word.lower() for word in words] or [""]
+    reasons, root = Reasons(settings), survey.store.root
+    members = (survey.member(module) for module in survey.modules if any(word in module.lower() for word in wanted))
     return [
-        ListedModule(survey.member(module), survey.store.install_dir(module), tuple(breakage.problems(module)))
-        for module in survey.modules
-        if any(word in module.lower() for word in wanted)
+        ListedModule(
+            each, root(each.module), reasons.of(each.module, each.manifest), (*breakage.problems(each.module),)
+        )
+        for each in members
     ]
 
 
 def why(settings: Settings, word: str) -> list[WhyInstalled]:
-    survey = survey_with_the_sites_modules(open_prefix(settings))
+    survey, reasons = survey_with_the_sites_modules(open_prefix(settings)), Reasons(settings)
     return [
         WhyInstalled(
             survey.member(module),
             survey.store.install_dir(module),
+            reasons.of(module, survey.member(module).manifest),
             tuple(survey.all_users(module)),
             tuple(survey.uses(module)),
         )

@@ -7,22 +7,25 @@ from functools import partial
 from msgspec import Struct
 
 from stoker.api.prefix import open_prefix, survey_with_the_sites_modules
-from stoker.errors import InputError, in_words
+from stoker.errors import InputError, StokerError, in_words
 from stoker.naming import PackageId
 from stoker.quantities import TIME_UNITS
 from stoker.report.console import warn
+from stoker.report.style import listed
 from stoker.settings import Settings
 from stoker.store.commit.leftovers import Leftover, discard, leftovers
 from stoker.store.commit.locks import locked, recover_abandoned
+from stoker.store.commit.marking import is_default, make_default, mark
 from stoker.store.commit.uninstall import remove_install
-from stoker.store.commit.usage import unused
+from stoker.store.commit.usage import LONGEST_JOB_DAYS, unused, used_by_runs
+from stoker.store.manifest import InstallReason
 from stoker.store.prefix import Store
+from stoker.store.query.garbage import Garbage, find_garbage
 from stoker.store.query.open_trees import open_trees
 from stoker.store.query.removal import removal_order
-from stoker.store.query.survey import Survey, modules_and_installs
+from stoker.store.query.survey import Survey, is_pattern, modules_and_installs
+from stoker.store.reasons import Reasons
 from stoker.system.lock import BusyError
-
-LONGEST_JOB_DAYS = 30  # jobs on other machines can't be seen, so only time shows that they have ended
 
 
 class Pruning(Struct, frozen=True):
@@ -38,6 +41,7 @@ def remove(
     *,
     dependents: bool = False,
     force: bool = False,
+    with_others: bool = False,
     dry_run: bool = False,
 ) -> Iterator[str]:
     """Yields each module when it is gone. `on_wait` is told the module, and for whom it waits."""
@@ -45,7 +49,7 @@ def remove(
     if not dry_run:
         recover_abandoned(store)
     survey = survey_with_the_sites_modules(store)
-    named = [_one_module(survey, word) for word in words]
+    named = [module for word in words for module in _meant(survey, word, with_others=with_others)]
     order = removal_order(survey, named, with_dependents=dependents, force=force)
     if dry_run:
         yield from order
@@ -54,10 +58,87 @@ def remove(
         if modules_and_installs(store) != survey.modules:  # a dependent may have been installed while we waited
             removal_order(survey_with_the_sites_modules(store), order, with_dependents=False, force=force)
         for module in order:
-            with locked(store, module, partial(on_wait, module)):
-                if saved := remove_install(store, module, save_changes=not force):
-                    warn(f"what was added to {module} or changed in it by hand is now in {saved}")
+            _uninstall(store, module, on_wait, save_changes=not force)
             yield module
+
+
+def collect_garbage(
+    settings: Settings, on_wait: Callable[[str, str], None], *, build_dependencies: bool = False, dry_run: bool = False
+) -> tuple[Garbage, dict[str, int]]:
+    """Also gives the size of each install that goes."""
+    store = open_prefix(settings)
+
+    def look(claimed: set[str] | None = None) -> tuple[Garbage, Survey]:
+        # A run that ends during the survey leaves no claim, and the survey may lack its install.
+        in_use = used_by_runs(store, tidy=not dry_run)
+        survey = survey_with_the_sites_modules(Store(settings))
+        return find_garbage(survey, in_use, claimed, build_dependencies=build_dependencies), survey
+
+    if not dry_run:
+        recover_abandoned(store)
+    garbage, survey = look()
+    manifests = {module: survey.member(module).manifest for module in garbage.modules}
+    if garbage.modules and not dry_run:
+        with unused(store, garbage.modules, partial(on_wait, garbage.modules[0])):
+            garbage, _ = look(set(manifests))  # again, now that no build can start to use them
+            for module in garbage.modules:
+                _uninstall(store, module, on_wait, save_changes=True)
+    return garbage, {module: manifest.size if (manifest := manifests[module]) else 0 for module in garbage.modules}
+
+
+def _uninstall(store: Store, module: str, on_wait: Callable[[str, str], None], *, save_changes: bool) -> None:
+    with locked(store, module, partial(on_wait, module)):
+        if saved := remove_install(store, module, save_changes=save_changes):
+            warn(f"what was added to {module} or changed in it by hand is now in {saved}")
+
+
+def _meant(survey: Survey, word: str, *, with_others: bool) -> list[str]:
+    """A pattern does not name what stoker could not bring back."""
+    if not is_pattern(word) or word in survey:
+        return [_one_module(survey, word)]
+    modules = survey.select([word])
+    if not with_others and (others := [module for module in modules if survey.member(module).made_by != "stoker"]):
+        cause = f"nothing was removed, as {word} also matches what stoker did not make: {listed(others, 5)}"
+        raise StokerError(cause, hint="add --any-maker, or narrow the pattern; --dry-run shows what would go")
+    return modules
+
+
+def set_reason(
+    settings: Settings, words: Sequence[str], reason: InstallReason, on_wait: Callable[[str], None], *, dry_run: bool
+) -> list[str]:
+    """Returns the modules whose reason was another."""
+    survey, reasons = Survey(open_prefix(settings)), Reasons(settings)
+    members = [survey.member(module) for module in survey.select(words)]
+    for member in members:
+        if reason == "dependency" and member.made_by != "stoker" and member.module in words:
+            raise InputError(
+                f"stoker did not make {member.module}, so `gc` never takes it", hint="`stoker remove` does"
+            )
+    ours = (member for member in members if member.made_by == "stoker" or reason == "asked")
+    changing = [member.module for member in ours if reasons.of(member.module, member.manifest) != reason]
+    if changing and not dry_run:
+        mark(survey.store, changing, reason, on_wait)
+    return changing
+
+
+def set_default(
+    settings: Settings, word: str, on_wait: Callable[[str], None], *, unset: bool = False, dry_run: bool = False
+) -> tuple[str | None, str | None]:
+    """Returns the module that is marked as the default, before and after."""
+    survey = Survey(store := open_prefix(settings))
+    modules = survey.select([word])
+    if unset:
+        modules = [module for module in modules if is_default(store, module)][:1] or modules[:1]
+    elif len(modules) > 1:
+        raise InputError(f"say which version of {word} is to be the default", hint=f"installed: {', '.join(modules)}")
+    elif survey.member(modules[0]).state not in ("installed", "damaged"):
+        raise StokerError(f"{modules[0]} can't be the default, as it is not whole", hint="see `stoker list`")
+    before, is_marked = store.tree.marked_default(modules[0]), is_default(store, modules[0])
+    if not dry_run:
+        make_default(store, modules[0], on_wait, unset=unset)
+    if unset:
+        return before, None if is_marked else before
+    return before, store.alias_target(modules[0]) or modules[0]
 
 
 def _one_module(survey: Survey, word: str) -> str:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from stoker.api.planning import load_named, plan_recipes
 from stoker.lifecycle.dialect import index_for
 from stoker.plan.model import Plan
+from stoker.plan.resolve import Renewed
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.model import Recipe
 from stoker.settings import Settings
@@ -15,10 +16,16 @@ from stoker.settings import Settings
 class Selection(Struct, frozen=True):
     recipes: Sequence[Recipe]
     index: RecipeIndex  # where their dependencies are found
+    renewed: Renewed = {}
+
+    @property
+    def named(self) -> list[str]:
+        """The modules that someone has asked for."""
+        return [recipe.module for recipe in self.recipes if recipe.module not in self.renewed]
 
     def plan(self, settings: Settings) -> Plan:
         try:
-            return plan_recipes(self.recipes, self.index, settings) if self.recipes else Plan(())
+            return plan_recipes(self.recipes, self.index, settings, self.renewed) if self.recipes else Plan(())
         finally:
             self.index.save()
 

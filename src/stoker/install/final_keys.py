@@ -35,10 +35,15 @@ class CacheSearch:
 
     def entry_for(self, spec: Spec, *, quietly: bool = False) -> bytes | None:
         """Packed, as a job carries it."""
-        if spec.mode != "build" or (self._settings.rebuild and spec.requested):
+        if spec.mode != "build" or (self._settings.rebuild and spec.requested) or self._is_the_same_again(spec):
             return None
         entry = self._cache.find(spec, lambda why: None if quietly else self._warn(f"{spec.module} is built: {why}"))
         return pack(entry) if entry else None
+
+    def _is_the_same_again(self, spec: Spec) -> bool:
+        """Its key can't tell that something below it was rebuilt, so a cache would hand back what is there."""
+        install = Store(self._settings).installed(spec.module) if spec.is_renewed else None
+        return bool(install and install.key == spec.key)
 
     def ahead(self, specs: Sequence[Spec], supplier: "Supplier") -> list[tuple[Spec, bytes | None]]:
         """For a whole run, since what is only restored should wait for what must be built."""

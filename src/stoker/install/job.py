@@ -24,6 +24,7 @@ class InstallJob(Struct, frozen=True):
     replaced_too: tuple[str, ...] = ()  # the installed modules that this run builds again
     remarks: tuple[str, ...] = ()  # for the warnings of its outcome
     hooks: HookState = HookState()
+    planned_at: float = 0  # a recipe that was edited since is not what is built
 
 
 def pack_job(job: InstallJob) -> bytes:

@@ -1,5 +1,6 @@
 """The story of one install: lock it, fill a transaction from a cache or by building, and commit that."""
 
+import os
 import time
 from functools import partial
 from importlib import import_module
@@ -44,7 +45,7 @@ USED_BY_MOST = (
 
 def install(payload: bytes, link: SchedulerLink) -> Outcome:
     job = unpack_job(payload)
-    if not job.spec.requested:
+    if not job.spec.is_named:
         job = replace(job, settings=replace(job.settings, set_default_module=False))
     store = Store.for_steps(job.settings, job.spec)
     needs = [need.module for need in job.spec.needs if not need.site_module]
@@ -122,6 +123,8 @@ def _fill_by_building(bench: Workbench, transaction: Transaction) -> Outcome:
         prebuilt_files=result.excused.files,
         fetched=[(source, file.path) for source, file in job.files],
     )
+    if not os.path.exists(spec.recipe.path) or os.path.getmtime(spec.recipe.path) > job.planned_at:
+        manifest = replace(manifest, is_as_its_recipe=False)
     if amends:
         manifest = amended(manifest, earlier, spec, result.added)
     manifest = replace(
@@ -170,7 +173,7 @@ def _is_done_already(job: InstallJob, store: Store) -> bool:
     installed = store.installed(job.spec.module)
     if installed is None or installed.key not in (job.spec.key, None) or installed.moved_from or job.stop_before:
         return False
-    forced = job.settings.rebuild and job.spec.requested
+    forced = job.spec.is_renewed or (job.settings.rebuild and job.spec.requested)
     return not forced or stamp(store, job.spec.module) != job.found
 
 

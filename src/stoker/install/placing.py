@@ -34,7 +34,7 @@ def misplaced(steps: list[Spec], settings: Settings) -> Iterator[InputError]:
     yield from _changing_their_names(steps, store)
     anywhere = cache(lambda: ModuleTree(store.tree.root, ScannedScheme("", "", None)))
     for spec in steps:
-        is_asked_for = spec.mode != "build" or (settings.rebuild and spec.requested)
+        is_asked_for = spec.mode != "build" or (settings.rebuild and spec.is_named)
         if not is_asked_for and (other := _other_scheme(spec, store, anywhere)) is not None:
             yield InputError(
                 f"building {spec.module} would replace {store.install_dir(spec.module)}, whose module was named by"
@@ -70,7 +70,7 @@ def shutting_a_level(plan: Plan, settings: Settings) -> Iterator[InputError]:
     opened = {level for spec in plan.steps if spec.placement for level in spec.placement.opens}
     store = Store(settings)
     for spec in plan.steps if store.levels else ():
-        is_asked_for = settings.rebuild and spec.requested
+        is_asked_for = settings.rebuild and spec.is_named
         if not (store.levels and spec.to_build) or is_asked_for or spec.mode == "sanity-check-only":
             continue
         for level in store.levels.opens(spec.module):
@@ -88,7 +88,7 @@ def dropping_what_a_level_gives(plan: Plan, settings: Settings) -> Iterator[Inpu
     store, steps = Store(settings), {spec.module: spec for spec in plan.steps if spec.to_build}
     survey = None
     for spec in steps.values() if store.levels else ():
-        if spec.mode == "sanity-check-only" or (settings.rebuild and spec.requested) or not spec.changes:
+        if spec.mode == "sanity-check-only" or (settings.rebuild and spec.is_named) or not spec.changes:
             continue
         from stoker.store.query.survey import Survey
 

@@ -19,9 +19,9 @@ from stoker.store import layout
 from stoker.store.commit.local_changes import LocalChanges
 from stoker.store.commit.module_text import module_text, with_edits
 from stoker.store.commit.transaction import Transaction
-from stoker.store.formats import DamagedError
-from stoker.store.manifest import Manifest, read_manifest
+from stoker.store.manifest import Manifest, manifest_unless_damaged
 from stoker.store.prefix import Store, is_by_easybuild
+from stoker.store.recording import with_its_history
 from stoker.system.files import flush_tree, read_if_there
 
 _NAMED = 5
@@ -38,8 +38,8 @@ class Replacement:
         self._transaction = transaction
         self._began_as_copy = began_as_copy
         self._earlier = earlier if (earlier := transaction.earlier_dir) and earlier.is_dir() else None
-        self._earlier_manifest = _manifest_unless_damaged(self._earlier) if self._earlier else None
-        self._is_asked_for = job.settings.rebuild and job.spec.requested
+        self._earlier_manifest = manifest_unless_damaged(self._earlier) if self._earlier else None
+        self._is_asked_for = job.settings.rebuild and job.spec.is_named
         self._place = store.place(job.spec.module)
         self._warnings: list[str] = []
 
@@ -49,10 +49,12 @@ class Replacement:
         changes = LocalChanges(self._earlier) if self._earlier else None
         kept, displaced = self._sort_out(changes) if changes else ([], [])
         edited_text, displaced_module = self._sort_out_module(text)
-        if not self._is_asked_for and changes and changes.are_certain and (displaced or displaced_module):
-            names = _some_of([*displaced, *(["its module file"] if displaced_module else [])])
+        by_hand = [path for path in displaced if changes and path not in changes.doubtful]
+        if not self._is_asked_for and changes and changes.are_certain and (by_hand or displaced_module):
+            names = _some_of([*by_hand, *(["its module file"] if displaced_module else [])])
             self._refuse(f"that would undo what was changed by hand in {names}", "which keeps a copy of those")
         manifest = self._spare_dependents(manifest, module, kept)
+        manifest = with_its_history(manifest, self._job.spec, self._store, self._earlier)
         if changes and self._began_as_copy:
             changes.keep_off_the_list(kept, new)
         elif changes:
@@ -139,20 +141,13 @@ class Replacement:
             self._warnings.append(f"the earlier install is now in {aside}, as the recipe asks")
         else:
             names = _some_of([*paths, *(["the module file"] if module_file else [])])
-            sure = "was" if changes and changes.are_certain else "may have been"
+            sure = "was" if changes and changes.are_certain and not changes.doubtful else "may have been"
             self._warnings.append(f"what {sure} added or changed by hand is now in {aside}: {names}")
 
     def _refuse(self, harm: str, advice: str) -> None:
         recipe = os.path.basename(self._job.spec.recipe.path)
         hint = f"to replace it all the same, name {recipe} with --rebuild, {advice}"
         raise ReplacementRefusedError(f"{self._job.spec.module} stays as it was, since {harm}", hint=hint)
-
-
-def _manifest_unless_damaged(install_dir: Path) -> Manifest | None:
-    try:
-        return read_manifest(install_dir)
-    except DamagedError:
-        return None
 
 
 def _some_of(names: Sequence[str]) -> str:

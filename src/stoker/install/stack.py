@@ -1,5 +1,6 @@
 """A plan as work for the scheduler: a task per package, with its downloads running ahead."""
 
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Self
@@ -29,10 +30,16 @@ BATCH_CORES = 8  # a login node has more cores than are quick to get from the qu
 
 class StackWork:
     def __init__(
-        self, plan: Plan, settings: Settings, warn: Callable[[str], None], stop_before: Phase | None = None
+        self,
+        plan: Plan,
+        settings: Settings,
+        warn: Callable[[str], None],
+        stop_before: Phase | None = None,
+        replaced_later: Sequence[str] = (),
     ) -> None:
         """`stop_before` names a phase, and concerns the recipes that were named."""
         self.settings = settings
+        self._began = time.time()
         self.stop_before = stop_before
         self.store = Store.for_steps(settings, *plan.steps)
         self.specs = {spec.module: spec for spec in plan.steps if spec.to_build}
@@ -43,7 +50,7 @@ class StackWork:
             self._below[spec.module] = tuple(dict.fromkeys(tasks))
         self._replaced = tuple(
             module for module, spec in self.specs.items() if self._found[module] and spec.mode == "build"
-        )
+        ) + tuple(replaced_later)
         self._search = CacheSearch(settings, warn) if settings.caches else None
         self._cached: dict[str, bytes] = {}  # packed entries, by module
         self._first_failure: str | None = None
@@ -100,6 +107,7 @@ class StackWork:
         files = () if cached else self._supplies[task.name].result().files
         stop_before = (self.stop_before if spec.requested else None) or stop_in(spec.recipe.package.parameters)
         job = InstallJob(spec, settings, files, self._found[task.name], cached, stop_before, self._replaced)
+        job = replace(job, planned_at=self._began)
         if hooks := run_hooks(self.settings):
             job = replace(job, hooks=hooks.for_builds())
         return Order("stoker.install.package:install", pack_job(job))

@@ -76,7 +76,7 @@ def files_needed(spec: Spec) -> tuple[Source, ...]:
     if spec.host is None:
         files[:0] = (file for part in parts for file in (*part.sources, *(p.file for p in part.patches)))
         files += (patch.file for patch in recipe.post_install_patches)
-        files += _test_scripts(recipe)
+        files += scripts_for_tests(recipe)
     return tuple(dict.fromkeys(files))
 
 
@@ -183,7 +183,7 @@ def _eb_is_installed() -> bool:
     return is_installed("eb")
 
 
-def _test_scripts(recipe: Recipe) -> list[Source]:
+def scripts_for_tests(recipe: Recipe) -> list[Source]:
     names = expand(recipe.package.parameters.get("tests") or [], recipe.package.templates)
     beside_recipe = str(Path(recipe.path).parent)
     return [Source(name, recipe.name, recipe_dir=beside_recipe) for name in names if not name.startswith(("/", "%("))]

@@ -13,7 +13,7 @@ from stoker.plan.graph import Node, walk
 from stoker.plan.host import find_on_host, with_implied
 from stoker.plan.ingredients import Ingredient, Ingredients, Kind, key_of, value_of
 from stoker.plan.installs import Installs
-from stoker.plan.keys import Identify, key_of_install, need_subject, recipe_ingredients, unpinned_sources
+from stoker.plan.keys import MADE_BY_EB, Identify, key_of_install, need_subject, recipe_ingredients, unpinned_sources
 from stoker.plan.model import Edge, HostProgram, Installed, Need, Plan, Spec, State, Support
 from stoker.plan.resolve import Resolution
 from stoker.plan.scope import concerned
@@ -80,6 +80,8 @@ class _Judge:
     def _spec(self, module: str, node: Node) -> Spec:
         recipe, requested = node.recipe, module in self._named
         hidden = bool(recipe.package.parameters.get("hidden")) or (requested and self._settings.hidden)
+        if is_renewed := module in self._resolution.renewed:
+            hidden = self._installs.under(module) is None
         name = self._installs.name_of(module, hidden)
         install, host = self._installs.under(name), self._hosts[module]
         support = self._here.support(recipe, host)
@@ -87,6 +89,8 @@ class _Judge:
         ingredients = (*self._ingredients(node, host, support), *cuda.ingredients(capabilities))
         key = key_of(ingredients)
         changes = self._changes(node, install, host, key, ingredients) if install else ()
+        if is_renewed and not changes:
+            changes = self._resolution.renewed[module] or self._rebuilt_below(node)
         state, to_build = self._verdict(module, install, host, bool(changes))
         if install and install.key and not (to_build or changes):
             key, ingredients = install.key, install.ingredients
@@ -104,6 +108,7 @@ class _Judge:
             support=support,
             to_build=to_build,
             requested=requested,
+            is_renewed=is_renewed,
             changes=changes,
             host=host,
             cuda_capabilities=capabilities,
@@ -114,7 +119,8 @@ class _Judge:
         self, module: str, install: Installed | None, host: HostProgram | None, has_changed: bool
     ) -> tuple[State, bool]:
         """A step's state, and whether it is to be built."""
-        forced = install is None or (self._settings.rebuild and module in self._named)
+        is_named = module in self._named and module not in self._resolution.renewed
+        forced = install is None or (self._settings.rebuild and is_named)
         if host:  # a stand-in that no longer tells the truth about the host is of no use to anybody
             return "host", forced or has_changed
         if has_changed:
@@ -133,7 +139,7 @@ class _Judge:
             changes.append("its manifest is damaged")
         elif install.key not in (None, key):
             asked_for = install.has_full_key and node.recipe.module in self._named
-            ignored = self._beyond_judging(node)
+            ignored = self._beyond_judging(node) | self._only_adopted(node, install)
             changes += describe_changes(install.ingredients, ingredients, ignored=ignored, asked_for=asked_for)
             if not (host or install.has_full_key):
                 changes += self._newer_sources(node.recipe, install)
@@ -143,6 +149,21 @@ class _Judge:
         """Build tools that were removed since, and the CPU of a node."""
         removed = {need_subject(edge) for edge in node.edges if edge.build_only and not self._installs.of(edge.module)}
         return removed if self._here.builds_locally else {*removed, (Kind.CPU, "")}
+
+    def _only_adopted(self, node: Node, install: Installed) -> set[tuple[Kind, str]]:
+        """That one of `eb`'s installs has got a key changes nothing, for itself or for what was built on it."""
+        subjects = {(Kind.BUILDER, "")} if install.is_adopted else set()
+        for edge in node.edges:
+            below, spec = self._installs.of(edge.module), self._specs.get(edge.module)
+            stays_adopted = below and below.is_adopted and not (spec and spec.to_build)
+            if stays_adopted and value_of(install.ingredients, *need_subject(edge)) == MADE_BY_EB:
+                subjects.add(need_subject(edge))
+        return subjects
+
+    def _rebuilt_below(self, node: Node) -> tuple[str, ...]:
+        below = (self._specs.get(edge.module) for edge in node.edges if not edge.for_sources)
+        rebuilt = (spec for spec in below if spec and spec.to_build and self._installs.under(spec.module))
+        return tuple(f"{spec.module} is rebuilt" for spec in rebuilt)
 
     def _newer_sources(self, recipe: Recipe, install: Installed) -> list[str]:
         """Where a key does not hold what a source was, the file's time tells whether it is still that."""

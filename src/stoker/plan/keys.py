@@ -15,6 +15,7 @@ Identify = Callable[[Source], str | None]
 
 MADE_BY_EB = "eb"  # in place of the key of files that stoker did not build
 _IN_UPSTREAM = f"{MADE_BY_EB} in "
+_IN_A_FOLDER = f"{_IN_UPSTREAM}/"
 
 WITHOUT_EFFECT = frozenset({
     "accept_eula", "bitbucket_account", "build_info_msg", "buildstats", "citing", "deprecated", "description",
@@ -83,7 +84,7 @@ def key_of_install(install: Installed | None) -> str:
 
 def upstreams_in(stored: Mapping[str, str]) -> list[str]:
     """The folders of modules on which an install with these ingredients was built."""
-    return [value.removeprefix(_IN_UPSTREAM) for value in stored.values() if value.startswith(f"{_IN_UPSTREAM}/")]
+    return [value.removeprefix(_IN_UPSTREAM) for value in stored.values() if value.startswith(_IN_A_FOLDER)]
 
 
 def adds_to_an_earlier_install(ingredients: Iterable[Ingredient]) -> bool:

@@ -63,6 +63,7 @@ class Installed(Struct, frozen=True):
     moved_from: str = ""  # the folder that its module names, if that is not where it lies
     upstream: str = ""  # the folder of modules that holds it, if that is not the prefix's
     has_full_key: bool = True  # False: its key is silent on hooks, kept variables and sources without checksums
+    is_adopted: bool = False  # `eb` made it, and it got its key later
 
 
 class Support(Struct, frozen=True):
@@ -92,12 +93,17 @@ class Spec(Struct, frozen=True, kw_only=True):
     support: Support
     to_build: bool  # whether this run makes it; a stale dependency stays, and a stand-in is made once
     requested: bool = False
+    is_renewed: bool = False  # it is `requested` only to keep it current: nobody has named it
     mode: Mode = "build"
     changes: tuple[str, ...] = ()  # in words: how it differs from what is installed
     host: HostProgram | None = None
     network: tuple[str, ...] = ()  # the phases and commands that get the network
     cuda_capabilities: tuple[str, ...] = ()  # for a recipe that depends on CUDA: chosen, or this machine's
     placement: Placement | None = None  # of its module, unless the naming scheme is the flat one
+
+    @property
+    def is_named(self) -> bool:
+        return self.requested and not self.is_renewed
 
     @property
     def all_needs(self) -> tuple[Need, ...]:

@@ -13,6 +13,9 @@ from stoker.plan.resolver import Resolver
 from stoker.plan.versions import DependencyFilter
 from stoker.recipe.model import Recipe
 
+Renewed = dict[str, tuple[str, ...]]
+"""Installs that are to be current though nobody named them, each with the known reasons to build it again."""
+
 
 class RecipeFault(Struct, frozen=True):
     """Why a recipe can't be read or followed. That stops only a plan that reaches it: the host may stand in above."""
@@ -30,6 +33,7 @@ class Resolution(Struct, frozen=True):
     recipes: dict[str, Recipe]
     edges: dict[str, tuple[Edge, ...]]
     faults: dict[str, RecipeFault] = {}
+    renewed: Renewed = {}  # they are among the requested
 
     @property
     def named(self) -> dict[str, Recipe]:

@@ -21,7 +21,8 @@ class _Versioned(Struct):
 
 def decode(content: bytes, kind: type[Record], known_format: int, file: str | Path) -> Record:
     try:
-        refuse_newer(msgspec.json.decode(content, type=_Versioned).format, known_format, file)
+        if not content.startswith(b'{\n "format": %d,\n' % known_format):  # as `encode` writes it, which spares a pass
+            refuse_newer(msgspec.json.decode(content, type=_Versioned).format, known_format, file)
         return msgspec.json.decode(content, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise DamagedError(f"this file is damaged: {error}", file=file) from None

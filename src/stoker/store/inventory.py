@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -48,12 +49,23 @@ def describe(path: str, status: os.stat_result) -> Item:
 
 
 def write_inventory(root: Path, items: dict[str, Item]) -> None:
+    (root / layout.FILE_LIST).unlink(missing_ok=True)
+    (root / layout.FILE_LIST).write_text(inventory_text(items))
+
+
+def inventory_text(items: dict[str, Item], doubtful: Sequence[str] = ()) -> str:
     # Unlike msgspec, json carries file names that are not UTF-8.
     rows = ",\n".join(
         f"{json.dumps(path)}: {json.dumps(msgspec.structs.astuple(item))}" for path, item in items.items()
     )
-    (root / layout.FILE_LIST).unlink(missing_ok=True)
-    (root / layout.FILE_LIST).write_text(f'{{"format": {FILE_LIST_FORMAT}, "files": {{\n{rows}\n}}}}\n')
+    doubts = f', "doubtful": {json.dumps(doubtful)}' if doubtful else ""
+    return f'{{"format": {FILE_LIST_FORMAT}, "files": {{\n{rows}\n}}{doubts}}}\n'
+
+
+def read_doubtful(root: Path) -> list[str]:
+    """The listed files of an adopted install that may be a person's. Call it after `read_inventory`."""
+    content = read_if_there(root / layout.FILE_LIST) or b""
+    return [str(path) for path in json.loads(content).get("doubtful", ())] if b'"doubtful"' in content else []
 
 
 def read_inventory(root: Path) -> dict[str, Item]:

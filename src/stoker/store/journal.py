@@ -19,7 +19,7 @@ class Journal(Struct, frozen=True, kw_only=True):
     format: int = JOURNAL_FORMAT
     module: str
     id: str
-    state: Literal["building", "committing", "removing"]  # the first is undone; the others are finished
+    state: Literal["building", "committing", "removing", "adopting"]  # the second and third are finished, not undone
     staged: bool = False
     had_folder: bool = False
     module_files: dict[str, int] = {}  # those that were there at first, with their modification times
@@ -31,10 +31,16 @@ class Journal(Struct, frozen=True, kw_only=True):
     module_class: str = ""
     alias_of: str | None = None
     make_default: bool = False
+    # For a rollback.
+    restores: str = ""  # the id of the old tree that comes back
+    restored_transaction: str = ""  # that of its manifest, if it has one
+    # For an adoption: the folder of records as it was.
+    records_mode: int = 0
+    records_time: int = 0
 
     @property
     def leaves_install_alone(self) -> bool:
-        return self.state == "building" and self.staged and self.had_folder
+        return self.state == "adopting" or (self.state == "building" and self.staged and self.had_folder)
 
 
 def read_journal(place: Place) -> Journal | None:

@@ -15,9 +15,11 @@ BUILD_LOG = f"{RECORDS}/stoker-build.log.zst"
 
 DEFAULT_TREE = "all"
 JOURNAL_SUFFIX = ".journal"
+LOSS_SUFFIX = "@loss"  # of a note whose time is that of a rollback which broke dependents
 OLD_TREE_MARK = ".stoker-old-"
 STAGING_MARK = ".stoker-new"
 SAVED_MARK = ".stoker-saved-"
+OLD_MODULE_MARK = ".stoker-module-"
 
 
 def module_root(settings: Settings) -> Path:
@@ -30,9 +32,18 @@ def state_dir(settings: Settings) -> Path:
     return settings.software_dir / ".stoker"
 
 
-def journal_name(module: str) -> str:
+def notes_dir(settings: Settings) -> Path:
+    """Holds what was said of installs after their manifests were written."""
+    return settings.software_dir / ".stoker-notes"
+
+
+def flat_name(module: str) -> str:
     package = PackageId.checked(module)
-    return f"{package.name}@{package.version}{JOURNAL_SUFFIX}"
+    return f"{package.name}@{package.version}"
+
+
+def journal_name(module: str) -> str:
+    return flat_name(module) + JOURNAL_SUFFIX
 
 
 class Place:
@@ -53,6 +64,14 @@ class Place:
 
     def old_tree(self, transaction: str) -> Path:
         return self._beside_install(OLD_TREE_MARK + transaction)
+
+    def old_module(self, transaction: str) -> Path:
+        """The module file of an old tree, if the tree holds no exact copy of it."""
+        return self._beside_install(OLD_MODULE_MARK + transaction)
+
+    def wasted_tree(self) -> Path:
+        """A new name for a tree that is not whole, and which `prune` is to delete."""
+        return self.old_tree(f"waste{os.urandom(4).hex()}")
 
     def saved_changes(self) -> Path:
         """A new name, for an administrator's files that can't stay in their place."""

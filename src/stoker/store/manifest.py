@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -16,6 +16,8 @@ from stoker.system.files import read_if_there
 MANIFEST_FORMAT = 1
 KEY_VERSION = 2  # since 2, a key holds hooks, kept variables and the contents of sources without checksums
 SHORTCUTS = ("skip_tests", "ignore_test_failure", "skip_sanity_check")
+
+InstallReason = Literal["asked", "dependency", "unknown"]
 
 
 class Machine(Struct, frozen=True, kw_only=True):
@@ -65,6 +67,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
     host: HostProgram | None = None  # set for a stand-in
     needs: tuple[Need, ...] = ()
     requested: bool = False  # named by the user, and not just a dependency
+    reason: InstallReason = "unknown"  # unlike `requested`, it outlasts rebuilds; see `reasons.py`
+    recipe_origin: str = ""  # the path that it was read from, unless it is a public one
+    is_as_its_recipe: bool = False  # all of it was built from the copies beside the manifest
+    adopted: bool = False  # `eb` made it, and stoker only wrote the records
+    upstream_builds: dict[str, float] = {}  # when each of its needs that lay upstream had been built
     recipe: str = ""  # the name of its copy beside the manifest
     packages: tuple[Package, ...] = ()  # the recipe's own comes first
     license: str = ""
@@ -97,13 +104,21 @@ class Manifest(Struct, frozen=True, kw_only=True):
         return self.key_version >= KEY_VERSION
 
     def as_installed(self, moved_from: str = "") -> Installed:
-        return Installed(self.key, from_stored(self.ingredients), self.host, moved_from, has_full_key=self.has_full_key)
+        facts = {"has_full_key": self.has_full_key, "is_adopted": self.adopted}
+        return Installed(self.key, from_stored(self.ingredients), self.host, moved_from, "", **facts)
 
 
 def read_manifest(install_dir: str | Path) -> Manifest | None:
     file = f"{install_dir}/{layout.MANIFEST}"
     content = read_if_there(file)
     return None if content is None else formats.decode(content, Manifest, MANIFEST_FORMAT, file)
+
+
+def manifest_unless_damaged(install_dir: str | Path) -> Manifest | None:
+    try:
+        return read_manifest(install_dir)
+    except formats.DamagedError:
+        return None
 
 
 def this_machine() -> Machine:

@@ -1,7 +1,7 @@
 """A folder of module files, the prefix's own or another's, read through a naming scheme."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from stoker.naming import NamingScheme, PackageId
@@ -35,15 +35,23 @@ class ModuleTree:
 
     def modules(self, name: str | None = None) -> list[str]:
         """All that have a file or are an alias, or all versions of one package."""
-        found: set[str] = set()
+        found = self.listing(name)[0]
+        return sorted((module for module in found if name in (None, PackageId.of(module).name)), key=str.lower)
+
+    def listing(self, name: str | None = None) -> tuple[dict[str, str | None], list[str]]:
+        """Each module with its file, which an alias lacks; and the relative paths of all other files."""
+        found: dict[str, str | None] = {}
+        others = []
         folders = self.scheme.folders_of_versions(name) if name else [""]
         for path in (path for folder in folders for path in self.files(folder)):
             folder, _, file = path.rpartition("/")
-            if file in RC_FILES:
-                found.update(self._aliases(folder))
-            elif module := self.module_at(path):
-                found.add(module)
-        return sorted((module for module in found if name in (None, PackageId.of(module).name)), key=str.lower)
+            if file in RC_FILES or not (module := self.module_at(path)):
+                others.append(path)
+                for alias in self._aliases(folder) if file in RC_FILES else ():
+                    found.setdefault(alias, None)
+            elif path.endswith(".lua") or not found.get(module):
+                found[module] = f"{self._top}/{path}"
+        return found, others
 
     def module_at(self, path: str) -> str | None:
         """The module whose file has this relative path, if that is the scheme's name for one."""
@@ -60,14 +68,17 @@ class ModuleTree:
             return None
         return self.module_at(path) or target
 
-    def files(self, below: str = "") -> Iterator[str]:
+    def files(self, below: str = "", skip_link: Callable[[str, str], bool] | None = None) -> Iterator[str]:
         """Relative paths. As with module tools, links are followed and hidden folders are not."""
         pending = [below]
         while pending:
             folder = pending.pop()
             for entry in _entries(f"{self._top}/{folder}"):
                 path = f"{folder}/{entry.name}".lstrip("/")
-                if os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
+                is_link = entry.is_symlink()
+                if is_link and skip_link and skip_link(entry.path, path):
+                    continue
+                if os.path.isfile(entry) if is_link else entry.is_file():
                     yield path
                 elif entry.name[0] != "." and path.count("/") < _DEEPEST:
                     pending.append(path)

@@ -19,7 +19,7 @@ from stoker.store import layout
 from stoker.store.formats import DamagedError
 from stoker.store.journal import read_journal
 from stoker.store.layout import Place
-from stoker.store.manifest import Manifest, read_manifest
+from stoker.store.manifest import Manifest, manifest_unless_damaged, read_manifest
 from stoker.store.module_tree import ModuleTree, is_module_name
 from stoker.store.schemes.choice import scheme_of
 from stoker.system.files import names_in, read_if_there
@@ -33,13 +33,26 @@ _EASYBUILDS_MARK = re.compile(rb"\n(?:--|#) Built with EasyBuild version ")  # a
 
 
 def is_by_easybuild(module_text: bytes) -> bool:
-    return b"Built with EasyBuild" in module_text[-200:] or bool(_EASYBUILDS_MARK.search(module_text))
+    mark = b"Built with EasyBuild"
+    return mark in module_text and (mark in module_text[-200:] or bool(_EASYBUILDS_MARK.search(module_text)))
 
 
 def easybuild_logs(install_dir: str | Path) -> list[str]:
     """One for each run of `eb` on an install."""
     records = f"{install_dir}/{layout.RECORDS}"
     return [f"{records}/{name}" for name in names_in(records) if _EASYBUILDS_LOG.fullmatch(name)]
+
+
+def built_at(install_dir: str | Path, manifest: Manifest | None = None) -> float:
+    """When an install took its place, or 0. A rollback brings back the earlier time, and an adoption changes none."""
+    manifest = manifest or manifest_unless_damaged(install_dir)
+    logs = [] if manifest and not manifest.adopted else easybuild_logs(install_dir)
+    record = layout.MANIFEST if manifest and (manifest.restored_from or not manifest.adopted) else layout.RECORDS
+    try:
+        # A build by `eb` empties the folder, so later logs are those of --module-only and its kin.
+        return min([os.lstat(file).st_mtime for file in logs or [f"{install_dir}/{record}"]])
+    except OSError:
+        return 0
 
 
 def _is_remade_by_easybuild(root: str, module_text: bytes) -> bool:
@@ -61,6 +74,7 @@ class Store:
         self._software = str(settings.software_dir)
         self._state = str(layout.state_dir(settings))
         self._install_dirs: dict[str, Path] = {}
+        self._roots: dict[str, str] = {}
 
     @classmethod
     def for_steps(cls, settings: Settings, *steps: Spec) -> Self:
@@ -95,7 +109,7 @@ class Store:
 
     def install_dir(self, module: str) -> Path:
         if module not in self._install_dirs:
-            self._install_dirs[module] = Path(self._root(module))
+            self._install_dirs[module] = Path(self.root(module))
         return self._install_dirs[module]
 
     def module_file(self, module: str) -> Path | None:
@@ -114,14 +128,16 @@ class Store:
             return manifest.as_installed(self.moved_from(module, manifest))
         return Installed() if self._is_usable(module) else None
 
-    def is_installed(self, module: str, manifest: Manifest | None) -> bool:
-        """As `installed`, for a caller that has read the manifest."""
-        is_whole = bool(manifest and manifest.key != MADE_BY_EB) or self._is_usable(module)
-        return is_whole and not self._is_out_of_place(module)
+    def is_installed(self, module: str, manifest: Manifest | None, *, has_file: bool, has_journal: bool) -> bool:
+        """As `installed`, for a caller that knows these."""
+        is_whole = bool(manifest and manifest.key != MADE_BY_EB) or (
+            has_file and os.path.isdir(f"{self.root(module)}/{layout.RECORDS}")
+        )
+        return (is_whole or self._is_usable(module)) and not (has_journal and self._is_out_of_place(module))
 
     def moved_from(self, module: str, manifest: Manifest) -> str:
         """Where an install was built, if its prefix was moved or copied since. Another path to it is no move."""
-        built_in, root = manifest.module.root, self._root(module)
+        built_in, root = manifest.module.root, self.root(module)
         if built_in in ("", root) or manifest.module.alias_of:
             return ""
         with suppress(OSError):
@@ -131,12 +147,19 @@ class Store:
 
     def manifest(self, module: str) -> Manifest | None:
         """None if the module is absent, or if `eb` made it or made it again."""
-        root = self._root(module)
+        root = self.root(module)
         if not os.path.exists(f"{root}/{layout.MANIFEST}"):
             return None
         if (file := self.tree.file(module)) is None:
             return read_manifest(root) if self.alias_target(module) else None
-        return None if _is_remade_by_easybuild(root, read_if_there(file) or b"") else read_manifest(root)
+        return self.manifest_beside(module, read_if_there(file) or b"")
+
+    def manifest_beside(self, module: str, module_text: bytes) -> Manifest | None:
+        """For a caller that has read the module file."""
+        root = self.root(module)
+        if is_by_easybuild(module_text) and not os.path.exists(f"{root}/{layout.MANIFEST}"):
+            return None
+        return None if _is_remade_by_easybuild(root, module_text) else read_manifest(root)
 
     def module(self, name: str) -> Module:
         """What loading a module does. The file has the last word, since administrators edit it."""
@@ -185,8 +208,11 @@ class Store:
         by_twin = self.levels and not self.tree.file(str(package)) and self.tree.file(str(twin))
         return self.scheme.placement(twin if by_twin else package).named_as(package)
 
-    def _root(self, module: str) -> str:
-        return f"{self._software}/{self.scheme.install_folder(PackageId.checked(module))}"
+    def root(self, module: str) -> str:
+        """As `install_dir`, but quicker."""
+        if (root := self._roots.get(module)) is None:
+            root = self._roots[module] = f"{self._software}/{self.scheme.install_folder(PackageId.checked(module))}"
+        return root
 
     def _is_out_of_place(self, module: str) -> bool:
         has_journal = os.path.exists(f"{self._state}/{layout.journal_name(module)}")
@@ -198,7 +224,7 @@ class Store:
         if self.tree.file(module) is None:
             target = self.alias_target(module)
             return target is not None and is_module_name(target) and bool(self.tree.file(target))
-        if names_in(self._root(module)):
+        if names_in(self.root(module)):
             return True
         # Another layout of install folders, or a site's module for software that lies elsewhere.
         try:

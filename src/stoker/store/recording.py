@@ -7,21 +7,37 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from stoker.modules.model import Module
 from stoker.plan.ingredients import to_stored
 from stoker.plan.keys import patches_of
 from stoker.plan.model import Spec
+from stoker.recipe.collection.layout import default_collection
 from stoker.recipe.model import Recipe, Source
 from stoker.settings import Settings
 from stoker.store import layout
-from stoker.store.inventory import take_inventory, write_inventory
+from stoker.store.inventory import Item, take_inventory, write_inventory
 from stoker.store.leaks import LICENCE, kept_secrets, secrets_in
-from stoker.store.manifest import KEY_VERSION, SHORTCUTS, Input, Manifest, Package, this_machine
+from stoker.store.manifest import (
+    KEY_VERSION,
+    SHORTCUTS,
+    Input,
+    InstallReason,
+    Manifest,
+    Package,
+    manifest_unless_damaged,
+    this_machine,
+)
+from stoker.store.prefix import Store
+from stoker.store.reasons import reason_in
+from stoker.store.upstream import Layers
 from stoker.system.files import read_if_there
 from stoker.system.machine import user_name
 from stoker.system.secrets import REMOVED, SHORTEST_SECRET, public_url
 
 _OPTIONS = ("optarch", "rpath", "cuda_compute_capabilities", "filter_deps", "hide_deps", "use_host", *SHORTCUTS)
+_OPTIONS_IF_SET = ("minimal_toolchains", "add_system_to_minimal_toolchains", "use_existing_modules", "eb_options")
 
 
 def make_manifest(
@@ -42,8 +58,21 @@ def make_manifest(
     keep_copies(recipe, files_dir / layout.RECORDS, dict(fetched))
     items = take_inventory(files_dir)
     write_inventory(files_dir, items)
-    is_licensed = spec.support.licence_variables or recipe.licence_key
-    secrets = (LICENCE,) if is_licensed else secrets_in(kept_secrets(settings.keep_env), files_dir, items, module)
+    manifest = manifest_of(spec, module, items, settings)
+    return replace(
+        manifest,
+        prebuilt=prebuilt,
+        prebuilt_files=tuple(prebuilt_files),
+        holds_secrets=manifest.holds_secrets or secrets_in(kept_secrets(settings.keep_env), files_dir, items, module),
+        seconds=round(seconds, 2),
+        tests=tests,
+        warnings=tuple(warning.encode(errors="backslashreplace").decode() for warning in warnings),
+    )
+
+
+def manifest_of(spec: Spec, module: Module, items: dict[str, Item], settings: Settings) -> Manifest:
+    """As of a build that ends here and now."""
+    recipe = spec.recipe
     licence = recipe.package.parameters.get("software_license")
     return Manifest(
         module=module,
@@ -53,24 +82,37 @@ def make_manifest(
         host=spec.host,
         needs=spec.needs,
         requested=spec.requested,
+        reason="asked" if spec.requested else "dependency",
+        is_as_its_recipe=not (recipe.varies or recipe.set_by_hooks),
         recipe=os.path.basename(recipe.path),
         packages=tuple(_packages(recipe)),
         license=licence if isinstance(licence, str) else "",
-        options={name: getattr(settings, name) for name in _OPTIONS},
+        options={name: getattr(settings, name) for name in _OPTIONS}
+        | {name: value for name in _OPTIONS_IF_SET if (value := getattr(settings, name))},
         machine=this_machine(),
         builder=spec.support.kind,
-        prebuilt=prebuilt,
-        prebuilt_files=tuple(prebuilt_files),
         group=settings.group,
-        holds_secrets=secrets,
+        holds_secrets=(LICENCE,) if spec.support.licence_variables or recipe.licence_key else (),
         user=user_name(),
         finished=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        seconds=round(seconds, 2),
         size=sum(item.size for item in items.values()),
         file_count=sum(item.kind != "folder" for item in items.values()),
-        tests=tests,
-        warnings=tuple(warning.encode(errors="backslashreplace").decode() for warning in warnings),
     )
+
+
+def with_its_history(manifest: Manifest, spec: Spec, store: Store, earlier_dir: Path | None) -> Manifest:
+    """What holds only for this prefix: why it is there, where its recipe lies, and what it found upstream."""
+    reason: InstallReason = "asked" if spec.is_named else "dependency"
+    if earlier_dir and not spec.is_named:
+        reason = reason_in(manifest_unless_damaged(earlier_dir))
+    builds = manifest.upstream_builds  # an amendment builds on nothing anew
+    if spec.mode == "build":
+        layers = Layers(store.settings) if store.settings.upstream else None
+        times = {need.module: layers.built_upstream_at(need.module) for need in spec.needs if layers}
+        builds = {module: when for module, when in times.items() if when}
+    is_public = Path(spec.recipe.path).is_relative_to(default_collection())
+    origin = "" if is_public else spec.recipe.path.encode(errors="replace").decode()
+    return replace(manifest, reason=reason, requested=reason == "asked", recipe_origin=origin, upstream_builds=builds)
 
 
 def _packages(recipe: Recipe) -> Iterator[Package]:

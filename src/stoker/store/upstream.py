@@ -1,14 +1,17 @@
 """Modules of other prefixes that count as installed, as when a user builds on top of a site's stack."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
+from stoker.errors import StokerError
 from stoker.modules.model import Module
 from stoker.naming import Planned
 from stoker.plan.model import Installed
 from stoker.settings import Settings
 from stoker.store.module_tree import ModuleTree
-from stoker.store.prefix import Store
+from stoker.store.prefix import Store, built_at
+from stoker.store.schemes.glance import Glance
 
 
 class Layers:
@@ -16,6 +19,7 @@ class Layers:
 
     def __init__(self, settings: Settings, planned: Planned | None = None) -> None:
         self._store = Store(settings, planned)
+        self.upstream = settings.upstream
         self.trees = self._store.trees
         self.levels = self._store.levels
 
@@ -38,6 +42,16 @@ class Layers:
 
     def upstream_file(self, name: str) -> str | None:
         return tree.file(name) if (tree := self._holder(name)) else None
+
+    def built_upstream_at(self, name: str) -> float:
+        """0 unless a module lies upstream. Where its install has no records, the module file's time serves."""
+        file = self.upstream_file(name) if self._store.installed(name) is None else None
+        if file is None:
+            return 0
+        root = (Glance.at(file.removesuffix(".lua")) or Glance("")).root
+        with suppress(StokerError, OSError):
+            return (root and built_at(root)) or os.stat(file).st_mtime
+        return 0
 
     def _holder(self, module: str) -> ModuleTree | None:
         return next((tree for tree in self.trees[1:] if tree.file(module) or _means(tree, module)), None)

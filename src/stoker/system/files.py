@@ -12,6 +12,7 @@ _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 _NO_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EXDEV)
 _FLUSHED_ONE_BY_ONE = 50
+_FIRST_READ = 1 << 14
 
 
 def walk(root: Path, *, skip_shut: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -48,8 +49,14 @@ def names_in(folder: str | Path) -> list[str]:
 
 def read_if_there(path: str | Path) -> bytes | None:
     try:
-        with open(path, "rb") as file:
-            return file.read()
+        descriptor = os.open(path, os.O_RDONLY)  # a survey reads thousands, and a file object doubles the time
+        try:
+            pieces = [os.read(descriptor, _FIRST_READ)]
+            while piece := os.read(descriptor, _FIRST_READ << min(len(pieces) - 1, 8)):
+                pieces.append(piece)
+            return b"".join(pieces)
+        finally:
+            os.close(descriptor)
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 

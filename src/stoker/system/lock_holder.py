@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from enum import StrEnum
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from stoker.system.files import read_if_there
@@ -70,14 +69,6 @@ def reach_of(descriptor: int) -> Reach:
     """That of the mount which holds an open file."""
     mount = re.search(rb"^mnt_id:\s*(\d+)", read_if_there(f"/proc/self/fdinfo/{descriptor}") or b"", re.MULTILINE)
     return _reach_of_mount(mount[1], os.fstat(descriptor).st_dev) if mount else Reach.NODE
-
-
-def is_on_a_local_disk(folder: Path) -> bool:
-    descriptor = os.open(folder, os.O_PATH)
-    try:
-        return reach_of(descriptor) is Reach.DISK
-    finally:
-        os.close(descriptor)
 
 
 def reach_with(file_system: str, options: list[str]) -> Reach:

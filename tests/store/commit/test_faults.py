@@ -14,8 +14,10 @@ from stoker.modules.parse import read_module_file
 from stoker.store.commit import recovery
 from stoker.store.commit.leftovers import discard, leftovers
 from stoker.store.commit.locks import locked, recover_abandoned
+from stoker.store.commit.rollback import bring_back
 from stoker.store.commit.uninstall import remove_install
 from stoker.store.inventory import differences
+from stoker.store.query.old_installs import old_installs, predecessors
 from stoker.system import files
 from stoker.system.lock import refuse_to_wait
 from tests.store.commit.faults import FAILED, FINISHED, KILLED, SURVIVED, in_child, with_fault
@@ -58,6 +60,11 @@ def build(store, staged):
     install(store, MODULE, "new", staged=staged)
 
 
+def roll_back(store, staged):
+    with locked(store, MODULE, refuse_to_wait):
+        bring_back(store, MODULE, predecessors(store.place(MODULE))[0])
+
+
 def slow(*case):
     return pytest.param(*case, marks=pytest.mark.slow)
 
@@ -74,6 +81,9 @@ CASES = [
     slow("old", failing_rebuild, "exchange", {"old"}),
     slow("old", failing_rebuild, "in place", {"old"}),
     ("old", remove, "exchange", {"old", None}),
+    ("old new", roll_back, "exchange", {"old", "new"}),
+    slow("old new", roll_back, "two renames", {"old", "new"}),
+    slow("eb new", roll_back, "two renames", {"eb", "new"}),
 ]
 
 
@@ -95,6 +105,10 @@ def test_every_step_can_fail(open_folder, monkeypatch, fault, before, change, wa
         check_interrupted(store, endings, never_absent=way == "exchange" and None not in endings)
         assert with_fault(partial(recover_abandoned, store), step % 23 + 1, "kill", as_nobody=True) <= FINISHED
         check_interrupted(store, endings, never_absent=way == "exchange" and None not in endings)
+        if change is roll_back:  # neither tree is lost, and the other can still be brought back
+            assert in_child(lambda store=store: recover_abandoned(store) and None, as_nobody=True) == FINISHED
+            others = {(old.tree / "edition").read_text() for old in old_installs(store.place(MODULE)).values()}
+            assert {edition_in_use(store), *others} == endings, step
         assert in_child(partial(recover_and_prune, store), as_nobody=True) == FINISHED, step
         seen.add(check_recovered(store, tidy=fault == "kill"))
         if status == FINISHED:
@@ -103,11 +117,12 @@ def test_every_step_can_fail(open_folder, monkeypatch, fault, before, change, wa
     assert step > 15
 
 
-def prepare(store, edition):
-    if edition == "eb":
-        install_as_easybuild(store, MODULE)
-    elif edition:
-        install(store, MODULE, edition)
+def prepare(store, editions):
+    for edition in (editions or "").split():
+        if edition == "eb":
+            install_as_easybuild(store, MODULE)
+        else:
+            install(store, MODULE, edition)
 
 
 def check_interrupted(store, endings, never_absent):

@@ -11,7 +11,6 @@ from stoker.store.commit.leftovers import leftovers
 from stoker.store.commit.locks import recover_abandoned
 from stoker.store.commit.transaction import Transaction
 from stoker.store.commit.uninstall import remove_install
-from stoker.store.query import open_trees
 from stoker.store.recording import make_manifest
 from stoker.system import files
 from tests.helpers import LMOD
@@ -218,15 +217,7 @@ def test_a_first_install_is_on_the_disk_before_its_module_appears(store, monkeyp
     assert file.parent.stat().st_ino in after
 
 
-@pytest.mark.parametrize("reason", ["network mount", "exported disk", "working folder"])
-def test_the_replaced_tree_stays_for_jobs_that_would_miss_it(store, monkeypatch, tmp_path, reason):
+def test_the_replaced_tree_stays_for_jobs_and_rollbacks(store):
     install(store, "pkg/1", "old")
-    if reason == "network mount":
-        monkeypatch.setattr(open_trees, "is_on_a_local_disk", lambda _: False)
-    elif reason == "exported disk":
-        (tmp_path / "etab").write_text(f"/with\\040space\t*(ro)\n{store.settings.prefix}\t*(ro,sync)\n")
-        monkeypatch.setattr(open_trees, "_EXPORTS", tmp_path / "etab")
-    else:
-        monkeypatch.chdir(store.install_dir("pkg/1") / "bin")
     install(store, "pkg/1", "new")
     assert [(old.path / "edition").read_text() for old in leftovers(store)] == ["old"]

@@ -186,8 +186,8 @@ def test_a_stand_in_whose_program_is_gone_is_broken(run, store, tmp_path):
 
 
 def test_removing_many_reads_each_module_file_once(run, store, monkeypatch):
-    scanned, scan = [], reliances.scan
-    monkeypatch.setattr(reliances, "scan", lambda file: scanned.append(file) or scan(file))
+    scanned, scan = [], reliances.plain_loads
+    monkeypatch.setattr(reliances, "plain_loads", lambda *file: scanned.append(file) or scan(*file))
     assert run("remove", "base/1", "old/0", "make/4", "--dependents")[0] == 0
     assert len(scanned) == len(set(scanned)) == 5
 

@@ -6,34 +6,41 @@ site with no internet can name with --mirrors or --sources.
 examples:
   stoker fetch Mako-1.2.4-GCCcore-12.3.0.eb --use-host GCCcore,binutils,Python
   stoker fetch Mako-1.2.4-GCCcore-12.3.0.eb --use-host GCCcore,binutils,Python --mirror /media/usb/sources
+  stoker fetch --easystack site.yml
 """
 
 import argparse
 import sys
+from itertools import chain
 from pathlib import Path
 
 from stoker.api.fetching import fetch, files_of_steps
 from stoker.api.planning import plan_for
-from stoker.api.pull_requests import at_least_one
-from stoker.cli.options import add_settings, read_settings
+from stoker.cli.options import add_settings
+from stoker.cli.stacks import add_stack_options, runs_of
+from stoker.recipe.model import Source
 from stoker.report.console import complain, print_json, warn, without_secrets
 from stoker.sources.gather import Gathered
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="RECIPE", help="a recipe's path or file name")
+    add_stack_options(parser)
     parser.add_argument("--mirror", metavar="DIR", type=Path, dest="into", help="gather everything in this folder")
     parser.add_argument("--json", action="store_true", help="print what became of each file as JSON")
     add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    names, settings = at_least_one(arguments.names, read_settings(arguments))
-    steps = plan_for(names, settings).steps
-    needed_by = files_of_steps(steps)
+    needed_by: dict[Source, str] = {}
+    rounds = []
+    for names, settings in runs_of(arguments):
+        steps = plan_for(names, settings).steps
+        new = {source: module for source, module in files_of_steps(steps).items() if source not in needed_by}
+        needed_by |= new
+        rounds.append(fetch(list(new), steps, settings, warn, arguments.into))
     stream = sys.stderr if arguments.json else sys.stdout
     outcomes = []
-    for outcome in fetch(list(needed_by), steps, settings, warn, arguments.into):
+    for outcome in chain(*rounds):
         outcomes.append(outcome)
         if outcome.state != "present":
             progress = f"[{len(outcomes)}/{len(needed_by)}] {outcome.state:7}"

@@ -46,12 +46,14 @@ def _as_json(listed: ListedModule) -> dict[str, object]:
         "state": "broken" if listed.broken else member.state,
         "problems": listed.broken,
         "made_by": member.made_by,
-        "root": str(listed.root),
+        "root": listed.root,
         "alias_of": member.alias_of,
         "key": manifest and manifest.key,
         "finished": manifest and manifest.finished,
         "size": manifest and manifest.size,
-        "requested": manifest and manifest.requested,
+        "requested": manifest and listed.reason == "asked",
+        "reason": listed.reason,
+        "adopted": bool(manifest and manifest.adopted),
         "restored_from": manifest and manifest.restored_from,
         "host": manifest and manifest.host and manifest.host.path,
     }
@@ -64,6 +66,7 @@ def _row(listed: ListedModule) -> tuple[str, ...]:
         _STATES.get(member.state),
         member.alias_of and f"alias of {member.alias_of}",
         f"the host's {manifest.host.path}" if manifest and manifest.host else None,
+        "adopted" if manifest and manifest.adopted else None,
         "from a cache" if manifest and manifest.restored_from else None,
     ]
     facts = (manifest.finished[:10], size_text(manifest.size)) if manifest else ("", "")

@@ -7,28 +7,29 @@ examples:
   stoker plan TensorFlow-2.18.1-foss-2024a-CUDA-12.6.0.eb
   stoker plan Markdown-3.6-GCCcore-12.3.0.eb --use-host GCCcore,binutils,Python
   stoker plan Markdown-3.6-GCCcore-12.3.0.eb --filter-deps 'zlib,Perl=[5.30:6[' --json
+  stoker plan --easystack site.yml
 """
 
 import argparse
 import os
 import sys
 
-from stoker.cli.options import add_settings, read_settings
+from stoker.cli.options import add_settings
+from stoker.cli.stacks import add_stack_options, runs_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="RECIPE", help="a recipe's path or file name")
+    add_stack_options(parser)
     parser.add_argument("--json", action="store_true", help="print the steps as JSON, dependencies first")
     parser.add_argument("--full", action="store_true", help="show a package under everything that needs it")
     add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.api.planning import plan_for
-    from stoker.api.pull_requests import at_least_one
+    from stoker.api.planning import joined, plan_for
     from stoker.report.plan import plan_json, plan_text
 
-    plan = plan_for(*at_least_one(arguments.names, read_settings(arguments)))
+    plan = joined([plan_for(names, settings) for names, settings in runs_of(arguments)])
     if arguments.json:
         from stoker.report.console import print_json
 

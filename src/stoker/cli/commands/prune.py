@@ -1,4 +1,4 @@
-"""Delete the replaced installs that were kept for running jobs, and recover from killed runs.
+"""Delete the replaced installs that were kept for running jobs and rollbacks, and recover from killed runs.
 
 No module leads to what is deleted. For a binary cache, see `stoker cache prune`.
 
@@ -9,10 +9,11 @@ examples:
 
 import argparse
 
-from stoker.api.prefix_upkeep import LONGEST_JOB_DAYS, prune
+from stoker.api.prefix_upkeep import prune
 from stoker.cli.options import add_settings, read_settings
 from stoker.cli.text import days, say, size_text
 from stoker.report.console import print_json
+from stoker.store.commit.usage import LONGEST_JOB_DAYS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

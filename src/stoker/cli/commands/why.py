@@ -22,6 +22,11 @@ _IN_WORDS = {  # as a user's need, and as one's own
     "may load": ("may load it", "perhaps"),
     "leads into": ("names a path in it", "for a path in it"),
 }
+_REASONS = {
+    "asked": "it was asked for by name",
+    "dependency": "it came as a dependency",
+    "unknown": "it may have come as a dependency, or have been asked for",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +59,12 @@ def _facts(answer: WhyInstalled) -> Iterator[tuple[str, str]]:
         yield "made by", member.made_by
         return
     machine = manifest.machine
-    yield "reason", "it was asked for by name" if manifest.requested else "it came as a dependency"
-    yield "made by", f"stoker {manifest.stoker}, for {manifest.user}, on {manifest.finished}, in {manifest.seconds:g} s"
+    yield "reason", _REASONS[answer.reason]
+    if manifest.adopted:
+        yield "made by", f"eb, on {manifest.finished}; adopted by stoker {manifest.stoker}"
+    else:
+        made = f"stoker {manifest.stoker}, for {manifest.user}, on {manifest.finished}"
+        yield "made by", f"{made}, in {manifest.seconds:g} s"
     yield "machine", f"{machine.hostname} ({machine.system}, {machine.cpu}, {machine.libc})"
     if manifest.restored_from:
         yield "restored", f"from {manifest.restored_from}"
@@ -75,7 +84,8 @@ def _as_json(answer: WhyInstalled) -> dict[str, object]:
         "module": member.module,
         "state": member.state,
         "made_by": member.made_by,
-        "requested": member.manifest and member.manifest.requested,
+        "requested": member.manifest and answer.reason == "asked",
+        "reason": answer.reason,
         "needed_by": [{"module": link.user, "how": link.reason, "via": link.used} for _, link in answer.needed_by],
         "needs": [{"module": link.used, "how": link.reason} for link in answer.needs],
         "manifest": member.manifest,

@@ -1,7 +1,6 @@
 """Find recipes by file name or by module, in folders that are searched in order."""
 
 import os
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
@@ -15,18 +14,9 @@ from stoker.naming import PackageId, visible_name
 from stoker.recipe.collection.bulk import map_on_all_cores
 from stoker.recipe.collection.cache import Cache, stamp_of
 from stoker.recipe.collection.layout import Layout
+from stoker.recipe.collection.layout import default_collection as default_collection
 from stoker.recipe.model import STANDARD, Dialect, Recipe
 from stoker.versions import version_key
-
-
-def default_collection() -> Path:
-    """Where the package easybuild-easyconfigs put the public recipes."""
-    # With `pip install --user` or `--target`, they lie beside or above a folder of the import path.
-    near_imports = (os.path.join(entry, up) for entry in sys.path if entry for up in (".", "../../.."))
-    for root in (sys.prefix, *near_imports):
-        if os.path.isdir(folder := os.path.join(root, "easybuild", "easyconfigs")):
-            return Path(os.path.normpath(folder))
-    return Path(sys.prefix, "easybuild", "easyconfigs")
 
 
 def file_name_of(module: str) -> str:

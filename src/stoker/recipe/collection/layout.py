@@ -5,8 +5,10 @@ name, and nothing else is touched. Every other recipe is *loose*, and counts by 
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 SHELF_PACKAGES = 300  # a folder with more package folders than this is a shelf
 SKIPPED = ("__archive__", "__pycache__")
@@ -21,6 +23,16 @@ def names_in(folder: str) -> list[str]:
 
 def is_recipe(filename: str) -> bool:
     return filename.endswith(".eb") and not filename.startswith(".")
+
+
+def default_collection() -> Path:
+    """Where the package easybuild-easyconfigs put the public recipes."""
+    # With `pip install --user` or `--target`, they lie beside or above a folder of the import path.
+    near_imports = (os.path.join(entry, up) for entry in sys.path if entry for up in (".", "../../.."))
+    for root in (sys.prefix, *near_imports):
+        if os.path.isdir(folder := os.path.join(root, "easybuild", "easyconfigs")):
+            return Path(os.path.normpath(folder))
+    return Path(sys.prefix, "easybuild", "easyconfigs")
 
 
 def recipes_in(folder: str) -> list[str]:

@@ -23,6 +23,11 @@ _LOG_START = 1 << 20  # holds the command line of `eb`
 _LONGEST_LOG_READ = 256 << 20
 
 
+def is_private_record(path: str) -> bool:
+    """Where `eb` ran by itself, nothing kept the secrets of its environment out of these."""
+    return bool(re.fullmatch(rf"{layout.RECORDS}/(easybuild-.*\.(log(\.\w+)?|md)|reprod.*/.*\.env)", path))
+
+
 def shortcuts_of(manifest: Manifest) -> tuple[str, ...]:
     """The settings by which an install went unchecked. A builder that ignores a failure always warns of it."""
     has_passed = manifest.builder == "native" and not manifest.warnings

@@ -19,7 +19,7 @@ from stoker.store.cache.archive import pack
 from stoker.store.cache.entry import CacheError, DamagedEntryError, Folders, Record, record_path
 from stoker.store.cache.fitness import lineage, obstacle, target_of
 from stoker.store.cache.places import CachePlace, CacheUnreachableError
-from stoker.store.cache.provenance import secret_in, shortcuts_of
+from stoker.store.cache.provenance import is_private_record, secret_in, shortcuts_of
 from stoker.store.cache.reading import Signed, read_archive, read_record, write_signed
 from stoker.store.cache.relocation import first_baked, folders_of
 from stoker.store.cache.restriction import restricted_to
@@ -80,6 +80,9 @@ class _Offer:
             return "a hook has shut others out of it, or of a part of it"
         if self._group and self._place.is_remote:
             return f"only the group {self._group} may read it, and only a folder can keep it so"
+        if self._manifest.adopted and (doubtful := inventory.read_doubtful(self._root)):
+            what = "its module file" if doubtful[0] == layout.MODULE_COPY else doubtful[0]
+            return f"{what} may have been added or changed by hand; `stoker adopt --as-built` says that it was not"
         if secret := secret_in(self._manifest, self._root):
             return f"it holds {secret}"
         return None
@@ -144,6 +147,8 @@ class _Offer:
     def _packed(self, archive: IO[bytes], variant: str) -> Record:
         root, manifest = self._root, self._manifest
         items = _as_built(root)
+        if manifest.adopted:
+            items = {path: item for path, item in items.items() if not is_private_record(path)}
         records = (layout.FILE_LIST, layout.MANIFEST, layout.MODULE_COPY, layout.BUILD_LOG)
         packed = pack(root, [*items, *(path for path in records if (root / path).is_file())], archive)
         baked = first_baked(root, items, self._folders)

@@ -22,7 +22,7 @@ from stoker.store.cache.caches import Caches
 from stoker.store.cache.entry import CacheError, DamagedEntryError, Record, record_path
 from stoker.store.cache.fitness import lineage, obstacle, target_for
 from stoker.store.cache.places import CachePlace, CacheUnreachableError, place_for
-from stoker.store.cache.provenance import check_shortcuts, check_unpacked
+from stoker.store.cache.provenance import check_shortcuts, check_unpacked, is_private_record
 from stoker.store.cache.reading import Signed, read_archive, read_record
 from stoker.store.cache.relocation import Relocation, first_baked, folders_of
 from stoker.store.cache.restriction import check_membership, group_after_restore
@@ -84,6 +84,8 @@ class BinaryCache:
             raise CacheError("the cache entry's module file is eb's, and in the other syntax")
         if text and manifest.module_form != form_of(self._settings, scheme_of(self._settings)):
             raise CacheError("the cache entry's module file is ready-made, for another naming scheme or other options")
+        if manifest.adopted:
+            _note_changes(into, items, list(filter(is_private_record, items)))
         relocation = Relocation(record.folders, folders_of(self._settings))
         if relocation.is_needed:
             if not manifest.has_full_key:  # whoever pushed it may not have looked into compressed files

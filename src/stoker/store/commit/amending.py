@@ -13,10 +13,9 @@ from stoker.plan.ingredients import UNKNOWN, Ingredient, Ingredients, Kind, from
 from stoker.plan.keys import MADE_BY_EB
 from stoker.plan.model import Spec
 from stoker.recipe.model import Part
-from stoker.store.formats import DamagedError
 from stoker.store.journal import read_journal
 from stoker.store.layout import Place
-from stoker.store.manifest import SHORTCUTS, Manifest, read_manifest
+from stoker.store.manifest import SHORTCUTS, Manifest, manifest_unless_damaged
 
 _PARAMETERS_OF_THE_MODULE = ("mod", "sanity_", "enhance_sanity_check")  # how their names start
 
@@ -32,10 +31,7 @@ def copy_earlier_install(place: Place, files_dir: Path) -> Manifest | None:
     _call("cp", "-a", "--reflink=auto", "--", f"{earlier}/.", str(files_dir))
     if not os.stat(files_dir).st_mode & 0o200:
         _call("chmod", "-R", "u+w", "--", str(files_dir))
-    try:
-        return read_manifest(files_dir)
-    except DamagedError:
-        return None
+    return manifest_unless_damaged(files_dir)
 
 
 def _call(*command: str) -> None:
@@ -47,7 +43,7 @@ def _call(*command: str) -> None:
 def amended(new: Manifest, earlier: Manifest | None, spec: Spec, added: Collection[str]) -> Manifest:
     """What was not built again keeps its ingredients, so that a changed recipe still shows as stale."""
     if earlier is None or earlier.key == MADE_BY_EB:
-        return replace(new, key=MADE_BY_EB, ingredients={})
+        return replace(new, key=MADE_BY_EB, ingredients={}, is_as_its_recipe=False)
     extensions = [part for part in spec.recipe.extensions if part.name in added]
     ingredients = _blended(from_stored(earlier.ingredients), from_stored(new.ingredients), extensions)
     packages = [package for package in earlier.packages if package.name not in added]
@@ -59,6 +55,7 @@ def amended(new: Manifest, earlier: Manifest | None, spec: Spec, added: Collecti
         ingredients=to_stored(ingredients),
         needs=tuple(dict.fromkeys((*new.needs, *earlier.needs))),
         recipe=new.recipe,
+        is_as_its_recipe=False,
         packages=(*packages, *(package for package in new.packages if package.name in added)),
         options=earlier.options | {name: True for name in SHORTCUTS if extensions and new.options[name]},
         prebuilt=binaries.prebuilt,

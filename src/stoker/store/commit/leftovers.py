@@ -11,7 +11,7 @@ from stoker.store.commit.locks import locked
 from stoker.store.commit.package_lock import package_lock
 from stoker.store.layout import OLD_TREE_MARK, STAGING_MARK
 from stoker.store.prefix import Store
-from stoker.system.files import remove_if_empty, remove_tree, size_of
+from stoker.system.files import remove_if_empty, remove_tree, rename_if_there, size_of
 from stoker.system.lock import refuse_to_wait
 
 
@@ -38,6 +38,11 @@ def leftovers(store: Store) -> Iterator[Leftover]:
 def discard(store: Store, leftover: Leftover) -> None:
     """Raises BusyError if its module is being changed."""
     with locked(store, leftover.module, refuse_to_wait):
-        remove_tree(leftover.path)
-        with package_lock(store.settings, store.place(leftover.module).name):
+        place = store.place(leftover.module)
+        place.old_module(leftover.path.name.rpartition(OLD_TREE_MARK)[2]).unlink(missing_ok=True)
+        rename_if_there(
+            leftover.path, waste := place.wasted_tree()
+        )  # or a kill could leave half a tree to roll back to
+        remove_tree(waste)
+        with package_lock(store.settings, place.name):
             remove_if_empty(leftover.path.parent)

@@ -11,19 +11,23 @@ from pathlib import Path, PurePath
 from stoker.errors import StokerError
 from stoker.store import layout
 from stoker.store.formats import DamagedError
-from stoker.store.inventory import UNLISTED, Item, describe, differences, read_inventory, write_inventory
+from stoker.store.inventory import UNLISTED, Item, describe, differences, read_doubtful, read_inventory, write_inventory
 from stoker.store.prefix import easybuild_logs
 from stoker.system.files import walk
 
 _EASYBUILDS_RECORD = re.compile(rf"{layout.RECORDS}(/(easybuild-.*|reprod.*|.*-easybuild-devel|.*\.(eb|patch)))?")
+_MOMENT, _LONGEST_SWEEP = 0.05, 3600  # seconds
 
 
 class LocalChanges:
     def __init__(self, root: Path) -> None:
         self._root = root
+        self.doubtful: set[str] = set()  # those of `paths` that were there before an adoption, and may be `eb`'s
         try:
             self._as_built: dict[str, Item] | None = read_inventory(root)
             paths = [difference.path for difference in differences(root) if difference.change != "missing"]
+            self.doubtful = {path for path in read_doubtful(root) if os.path.lexists(root / path)}
+            paths = list(self.doubtful.union(paths))
         except DamagedError:
             self._as_built, paths = None, _touched_since_easybuild(root)
         self.paths = sorted(path for path in paths if "__pycache__" not in path.split("/"))
@@ -46,7 +50,7 @@ class LocalChanges:
 
     def can_carry(self, path: str, new: Path) -> bool:
         """Whether the new tree has at that path just what the earlier one had when it was built."""
-        if self._as_built is None:
+        if self._as_built is None or path in self.doubtful:
             return False
         above = (new / folder for folder in PurePath(path).parents)
         if any(os.path.lexists(folder) and not _is_folder(folder) for folder in above):
@@ -69,7 +73,8 @@ class LocalChanges:
             items, as_built = read_inventory(new), self._as_built or {}
             for path in paths:
                 items.pop(path, None)
-            write_inventory(new, items | {path: as_built[path] for path in paths if path in as_built})
+            known = (path for path in paths if path in as_built and path not in self.doubtful)
+            write_inventory(new, items | {path: as_built[path] for path in known})
 
 
 def _touched_since_easybuild(root: Path) -> list[str]:
@@ -84,6 +89,22 @@ def _touched_since_easybuild(root: Path) -> list[str]:
         if entry.stat(follow_symlinks=False).st_ctime_ns > built
         and not (entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK))
     ]
+
+
+def doubtful_for_adoption(root: Path, module_file: Path | None) -> list[str]:
+    """What a person may have added or changed. An edited module file counts as its copy.
+
+    Where the log was touched too, as by `chmod -R` or a restore from a backup, that touch does not count.
+    """
+    touched = _touched_since_easybuild(root)
+    logs = [os.lstat(log) for log in easybuild_logs(root)]
+    built = min((log.st_mtime for log in logs), default=0)
+    swept = max((log.st_ctime + min(log.st_ctime - log.st_mtime, _LONGEST_SWEEP) for log in logs), default=0)
+    if logs and max(log.st_ctime for log in logs) - max(log.st_mtime for log in logs) > _MOMENT:
+        times = ((path, (root / path).lstat()) for path in touched)
+        touched = [path for path, status in times if status.st_mtime > built or status.st_ctime > swept]
+    is_edited = module_file and module_file.stat().st_mtime > max((log.st_mtime for log in logs), default=0)
+    return [*(path for path in touched if "__pycache__" not in path), *([layout.MODULE_COPY] if is_edited else [])]
 
 
 def _is_record(path: str) -> bool:

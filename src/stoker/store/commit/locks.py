@@ -8,7 +8,7 @@ from pathlib import Path
 from stoker.store.commit.easybuild_locks import easybuild_kept_out, flattened
 from stoker.store.commit.package_lock import PACKAGE_SUFFIX
 from stoker.store.commit.recovery import recover
-from stoker.store.commit.usage import TAKES_AWAY, USES, using
+from stoker.store.commit.usage import PLANS, TAKES_AWAY, USES, using
 from stoker.store.layout import JOURNAL_SUFFIX, state_dir
 from stoker.store.permissions import Permissions
 from stoker.store.prefix import Store
@@ -53,7 +53,7 @@ def recover_abandoned(store: Store) -> list[str]:
             elif file.endswith(_INSTALL_SUFFIX):
                 with _held(store, file.removesuffix(_INSTALL_SUFFIX), refuse_to_wait):
                     pass
-            elif file.endswith((PACKAGE_SUFFIX, USES, TAKES_AWAY)):
+            elif file.endswith((PACKAGE_SUFFIX, PLANS, USES, TAKES_AWAY)):
                 is_held(folder / file)
     return recovered
 

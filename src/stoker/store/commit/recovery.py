@@ -20,14 +20,14 @@ from stoker.store import layout
 from stoker.store.commit import registration
 from stoker.store.commit.module_text import with_root
 from stoker.store.commit.package_lock import package_lock
-from stoker.store.formats import DamagedError
+from stoker.store.inventory import UNLISTED
 from stoker.store.journal import Journal, read_journal, write_journal
 from stoker.store.layout import Place, beside
-from stoker.store.manifest import read_manifest
+from stoker.store.manifest import manifest_unless_damaged
 from stoker.store.prefix import Store, is_by_easybuild
-from stoker.store.query.open_trees import would_be_missed
+from stoker.store.reasons import forget_reason
 from stoker.system import files
-from stoker.system.atomic import replace_file
+from stoker.system.atomic import DRAFT_SUFFIX, replace_file
 from stoker.system.files import read_if_there, remove_if_empty, remove_tree, rename_if_there
 from stoker.system.processes import end_orphans
 
@@ -42,7 +42,11 @@ def recover(store: Store, module: str) -> None:
     if journal is None:
         return
     place = store.place(journal.module, journal.placement or Placement("", journal.module))  # in the scheme of then
-    if _remade_by_easybuild(place, journal):
+    if journal.state == "adopting":
+        end_adoption(store.settings, place, journal)
+    elif _remade_by_easybuild(place, journal):
+        if journal.restores:  # whichever of the two trees it is, it is whole
+            rename_if_there(place.staging_dir, place.old_tree(os.urandom(4).hex()))
         _discard(place, place.staging_dir)
         _close(store.settings, place, journal)
     elif journal.state == "building":
@@ -56,6 +60,9 @@ def recover(store: Store, module: str) -> None:
 
 def undo(settings: Settings, place: Place, journal: Journal) -> None:
     old_tree = place.old_tree(journal.id)
+    if journal.restores and not os.path.lexists(place.old_tree(journal.restores)):
+        rename_if_there(place.staging_dir, place.old_tree(journal.restores))
+    place.old_module(journal.id).unlink(missing_ok=True)
     _discard(place, place.staging_dir)
     _discard(place, place.copy_under_way)
     if not journal.had_folder:
@@ -79,6 +86,9 @@ def finish_commit(settings: Settings, place: Place, journal: Journal) -> None:
     new_file = place.module_folder / journal.new_file if journal.new_file else None
     if journal.staged and not _is_in_place(place, journal):
         try:
+            if journal.restores:
+                with _moving(place.old_tree(journal.restores)):
+                    rename_if_there(place.old_tree(journal.restores), place.staging_dir)
             _swap(place, journal, new_file)
         except _ImmovableError:
             write_journal(place, journal := replace(journal, state="building"))
@@ -92,12 +102,26 @@ def finish_commit(settings: Settings, place: Place, journal: Journal) -> None:
             rename_if_there(beside(file, "saved"), file)  # the hidden or visible twin, which others may load
         elif file != new_file:
             file.unlink(missing_ok=True)
-    if place.staging_dir.exists() and would_be_missed(place.staging_dir):
-        place.staging_dir.rename(place.old_tree(journal.id))
-    else:
-        _discard(place, place.staging_dir)
+    rename_if_there(place.staging_dir, place.old_tree(journal.id))  # for running jobs, and for a rollback
     registration.register(settings, place, journal)
     files.flush(place.module_folder, place.module_folder.parent)
+    if journal.restores:
+        place.old_module(journal.restores).unlink(missing_ok=True)
+    _close(settings, place, journal)
+
+
+def end_adoption(settings: Settings, place: Place, journal: Journal) -> None:
+    """The manifest is written last. Without it, the other records go again."""
+    records, manifest = place.install_dir / layout.RECORDS, manifest_unless_damaged(place.install_dir)
+    written = [place.install_dir / name for name in UNLISTED - {layout.BUILD_LOG}]
+    for file in (*(Path(f"{file}{DRAFT_SUFFIX}") for file in written), *([] if manifest else written)):
+        if os.path.lexists(file):
+            file.unlink()
+    with suppress(FileNotFoundError, PermissionError):  # only its owner can do this
+        if not journal.records_mode & stat.S_IWUSR:
+            records.chmod(journal.records_mode)
+        if not _remade_by_easybuild(place, journal):
+            os.utime(records, ns=(journal.records_time, journal.records_time))  # it tells when `eb` made the install
     _close(settings, place, journal)
 
 
@@ -107,7 +131,9 @@ def finish_removal(settings: Settings, place: Place, journal: Journal) -> None:
     try:
         _take_out(place, journal)
         with suppress(OSError):  # as in _discard
-            remove_tree(place.old_tree(journal.id))
+            forget_reason(settings, place.module)
+            rename_if_there(place.old_tree(journal.id), place.old_tree(f"waste{journal.id}"))
+            remove_tree(place.old_tree(f"waste{journal.id}"))
     finally:
         registration.unregister(settings, place)
         _close(settings, place, journal)
@@ -168,7 +194,7 @@ def _discard(place: Place, tree: Path) -> None:
     try:
         remove_tree(tree)
     except OSError:
-        rename_if_there(tree, place.old_tree(os.urandom(4).hex()))
+        rename_if_there(tree, place.wasted_tree())
 
 
 def _close(settings: Settings, place: Place, journal: Journal) -> None:
@@ -188,10 +214,11 @@ def _earlier_files(place: Place, journal: Journal) -> list[Path]:
 
 
 def _is_in_place(place: Place, journal: Journal) -> bool:
-    with suppress(DamagedError):
-        manifest = read_manifest(place.install_dir)
+    manifest = manifest_unless_damaged(place.install_dir)
+    if not journal.restores:
         return manifest is not None and manifest.transaction == journal.id
-    return False
+    has_moved = place.install_dir.exists() and not os.path.lexists(place.old_tree(journal.restores))
+    return has_moved and (manifest.transaction if manifest else "") == journal.restored_transaction
 
 
 def _remade_by_easybuild(place: Place, journal: Journal) -> bool:
@@ -199,6 +226,7 @@ def _remade_by_easybuild(place: Place, journal: Journal) -> bool:
     for file in place.module_files():
         text = read_if_there(file) or b""
         is_ours = journal.id.encode() in text or text == read_if_there(place.install_dir / layout.MODULE_COPY)
+        is_ours |= bool(journal.restores) and text == read_if_there(place.old_module(journal.restores))
         if is_by_easybuild(text) and not is_ours and file.stat().st_mtime_ns != journal.module_files.get(file.name):
             return True
     return False

@@ -30,13 +30,34 @@ def register(settings: Settings, place: Place, journal: Journal) -> None:
             if syntax == journal.syntax and journal.make_default:
                 text = modulerc.with_default(text, target or name, syntax)
             _write_modulerc(settings, place, syntax, before, text)
-        if journal.make_default:  # these older marks would win over the new one
-            (place.module_folder / ".version").unlink(missing_ok=True)
-            _unlink_if_link(place.module_folder / "default")
+        if journal.make_default:
+            _drop_other_marks(settings, place, journal.syntax)
         file = journal.new_file or modulerc.modulerc_name(journal.syntax)
         with suppress(PermissionError):  # a colleague's class folder is no reason to hold up an install
             _link_into_class(settings, place, journal.module_class, place.module_folder / file)
         _tidy(settings, place, moved=(journal.new_file, journal.module_class))
+
+
+def set_default(settings: Settings, place: Place, name: str | None, syntax: Syntax) -> None:
+    """None leaves the choice to the module tool. After each step the default is the old one or the new one."""
+    with package_lock(settings, place.name):
+        before = _read_modulerc(place, syntax)
+        text = modulerc.with_default(before, name, syntax) if name else _without_default(before, syntax)
+        _write_modulerc(settings, place, syntax, before, text)
+        _drop_other_marks(settings, place, syntax)
+
+
+def _without_default(text: str, syntax: Syntax) -> str:
+    return modulerc.without_alias(text, modulerc.DEFAULT, syntax) if text else ""
+
+
+def _drop_other_marks(settings: Settings, place: Place, syntax: Syntax) -> None:
+    """They would win over a new one."""
+    for other in _SYNTAXES:
+        if other != syntax and modulerc.DEFAULT in (before := _read_modulerc(place, other)):
+            _write_modulerc(settings, place, other, before, _without_default(before, other))
+    (place.module_folder / ".version").unlink(missing_ok=True)
+    _unlink_if_link(place.module_folder / "default")
 
 
 def unregister(settings: Settings, place: Place) -> None:

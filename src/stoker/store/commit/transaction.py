@@ -127,6 +127,7 @@ class Transaction:
         Permissions(replace(settings, group=group)).apply_to_install(self.files_dir, spared, manifest.rights_by_hooks)
         if earlier := self.earlier_dir:
             shut_as_before(earlier, self.files_dir)
+            keep_module_of(earlier, self.earlier_module_file(), place.old_module(journal.id))
         if file:
             self._draft_module_file(file, edited_text or text, journal)
         files.flush_tree(self.files_dir)  # or a power cut could leave a module whose files are empty
@@ -252,6 +253,17 @@ class Transaction:
             for name in journal.module_files:
                 (self._place.module_folder / name).unlink(missing_ok=True)
             remove_tree(self._place.install_dir)
+
+
+def keep_module_of(tree: Path, module_file: Path | None, copy: Path) -> None:
+    """A rollback needs the module file as it was, and the tree lacks that if `eb` wrote it or someone edited it."""
+    text = read_if_there(module_file) if module_file else None
+    if module_file and text is not None and text != read_if_there(tree / layout.MODULE_COPY):
+        copy.touch(0o600)
+        copy.write_bytes(text)
+        copy.chmod(module_file.stat().st_mode & 0o666)
+        shut_like(module_file, copy)
+        files.flush(copy)
 
 
 def _move_partial(source: Path, target: Path, via: Path) -> None:

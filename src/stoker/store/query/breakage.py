@@ -10,13 +10,13 @@ from pathlib import Path
 
 from stoker.errors import StokerError
 from stoker.plan.model import Need
-from stoker.store.layout import RECORDS
+from stoker.store.layout import LOSS_SUFFIX, RECORDS, flat_name, notes_dir
 from stoker.store.links.audit import is_gpu_driver
 from stoker.store.links.elf import read_elf
 from stoker.store.links.loader import Loader
 from stoker.store.manifest import Casualty
 from stoker.store.prefix import Store
-from stoker.store.query.dependents import is_back, symbol_in_words
+from stoker.store.query.dependents import Edition, is_back, symbol_in_words
 from stoker.store.query.loaded import all_loaded, is_install, library_path
 from stoker.store.query.references import Reference, references
 from stoker.store.query.survey import Survey
@@ -32,9 +32,12 @@ class Breakage:
         self._survey = survey
         self._thorough = thorough
         self._loaded = cache(self._find_loaded)
+        self._is_there = cache(self._look_for)
         self._losses: dict[str, float] = {}
-        self._installed_at = cache(lambda module: installed_at(survey.store.install_dir(module)))
+        self._installed_at = cache(lambda module: installed_at(survey.store.root(module)))
         self._symbols = cache(read_symbols)
+        notes = notes_dir(survey.store.settings).glob(f"*{LOSS_SUFFIX}")
+        self._rollbacks = {note.name.removesuffix(LOSS_SUFFIX): note.stat().st_mtime for note in notes}
 
     def problems(self, module: str) -> list[str]:
         member = self._survey.member(module)
@@ -42,7 +45,7 @@ class Breakage:
             return []
         if member.manifest and member.manifest.host and not os.path.exists(program := member.manifest.host.path):
             return [f"it stands for the host's {program}, which is gone"]
-        losses = (list(self._unmet(module)) or self._on_record(module)) if self._is_in_doubt(module) else []
+        losses = (list(self.unmet(module)) or self._on_record(module)) if self._is_in_doubt(module) else []
         gone = (f"its {file} needs {wanted}, which is gone" for file, wanted in losses)
         return [*self._absent(module), *self._let_down_by_its_level(module), *gone]
 
@@ -75,12 +78,16 @@ class Breakage:
     def _absent(self, module: str) -> Iterator[str]:
         """Only for its own installs does stoker know that a dependency is no module from elsewhere."""
         survey = self._survey
-        for name in (need.module for need in self._needs(module) if not need.build_only):
-            is_there = name in survey and survey.member(name).state not in ("no install", "no module")
-            if is_there or survey.layers.installed(name):
+        for name in self._loaded(module) if survey.member(module).manifest else ():
+            if self._is_there(name):
                 continue
             if any(link.used == name and link.is_loaded for link in survey.uses(module)):  # unless it was edited out
                 yield f"it needs {name}, which is not installed"
+
+    def _look_for(self, name: str) -> bool:
+        survey = self._survey
+        is_here = name in survey and survey.member(name).state not in ("no install", "no module")
+        return is_here or survey.layers.installed(name) is not None
 
     def _needs(self, module: str) -> list[Need]:
         manifest = self._survey.member(module).manifest if module in self._survey else None
@@ -88,8 +95,8 @@ class Breakage:
 
     def _is_in_doubt(self, module: str) -> bool:
         below = [*self._loaded(module), *(need.module for need in self._needs(module))]
-        installed = installed_at(self._survey.store.install_dir(module)) if below else math.inf
-        return any(self._last_loss(name) >= installed for name in below)
+        installed = self._installed_at(module) if below else math.inf
+        return any((self._losses.get(name) or self._last_loss(name)) >= installed for name in set(below))
 
     def _find_loaded(self, module: str) -> list[str]:
         if module not in self._survey:
@@ -106,30 +113,33 @@ class Breakage:
 
     def _last_loss(self, module: str) -> float:
         """When a module, or anything that it loads, last lost something that a dependent may use."""
-        pending, entered = [module], set()
+        losses, pending, entered = self._losses, [module], set()
         while pending:
             name = pending[-1]
-            if name in entered or name in self._losses:
-                below = (self._losses.get(loaded, 0) for loaded in self._loaded(name))
-                if name not in self._losses:
-                    self._losses[name] = max(self._serves_since(name), 0, *below)
+            if name in losses:
                 pending.pop()
+            elif name in entered:
+                below = [losses.get(loaded, 0) for loaded in self._loaded(name)]
+                losses[name] = max(self._serves_since(name), 0, *below)
             else:
                 entered.add(name)
-                pending += [loaded for loaded in self._loaded(name) if loaded not in entered]
-        return self._losses[module]
+                pending += [loaded for loaded in self._loaded(name) if not (loaded in entered or loaded in losses)]
+        return losses[module]
 
-    def _unmet(self, module: str) -> Iterator[tuple[str, str]]:
-        survey, root = self._survey, self._survey.store.install_dir(module)
-        loaded, is_whole = all_loaded(survey, module)
+    def unmet(self, module: str, edition: Edition | None = None) -> Iterator[tuple[str, str]]:
+        """Each file of an install, or of another edition of it, with a thing that it needs in vain."""
+        survey, home = self._survey, self._survey.store.install_dir(module)
+        root = edition.tree if edition else home
+        loaded, is_whole = all_loaded(survey, module, edition.module if edition else None)
         loader = Loader({"LD_LIBRARY_PATH": library_path(loaded)})
         roots = (Path(each.root) for each in loaded if is_install(each.root))
         places = [survey.store.settings.software_dir, *roots]
         missed: dict[str, str] = {}
         for file, group in groupby(references(root, loader), key=lambda reference: reference.file):
             judged = (reference for reference in group if is_whole or reference.folders is None)
+            judged = (each for each in judged if not (edition and each.wanted.startswith(f"{home}/")))
             absent = [reference.wanted for reference in judged if not _is_met(reference, root, loader, places)]
-            for wanted in absent or (self._symbols_missed(str(root / file), loader) if is_whole else ()):
+            for wanted in absent or (self._symbols_missed(str(root / file), loader, edition) if is_whole else ()):
                 missed.setdefault(wanted, file)
         # What was known to be absent at the build, or lies somewhere in the install, is no breakage.
         known = " ".join(manifest.warnings) if (manifest := survey.member(module).manifest) else ""
@@ -138,7 +148,7 @@ class Breakage:
             if wanted not in own and f"{wanted} is needed" not in known:
                 yield file, wanted
 
-    def _symbols_missed(self, program: str, loader: Loader) -> list[str]:
+    def _symbols_missed(self, program: str, loader: Loader, edition: Edition | None) -> list[str]:
         """Of a library it can't be told, since the program that loads it may offer them."""
         elf = None if os.path.islink(program) else read_elf(program)
         if elf is None or elf.interpreter is None or (symbols := read_symbols(program)) is None:
@@ -147,6 +157,8 @@ class Breakage:
         for path, user in pending:
             for library in user.needed if missed else ():
                 found = loader.find(library.value, loader.search_path(user, path) + loader.search_path(elf, program))
+                if found and edition and found.startswith(f"{edition.module.root}/"):
+                    found = str(edition.tree) + found.removeprefix(edition.module.root)
                 if found is None or (offer := self._symbols(found)) is None:
                     return []
                 missed -= offer.offered
@@ -159,7 +171,8 @@ class Breakage:
         survey = self._survey
         if module in survey:
             manifest = survey.member(module).manifest
-            return (manifest and manifest.serves_since) or installed_at(survey.store.install_dir(module))
+            since = (manifest and manifest.serves_since) or self._installed_at(module)
+            return max(since, self._rollbacks.get(flat_name(module), 0)) if self._rollbacks else since
         if upstream := survey.layers.upstream_file(module):
             return os.stat(upstream).st_mtime
         return math.inf if self._thorough else 0
@@ -182,7 +195,7 @@ def is_unmended(store: Store, casualty: Casualty) -> bool:
     return False
 
 
-def installed_at(install_dir: Path) -> float:
+def installed_at(install_dir: str | Path) -> float:
     """Both stoker and `eb` write their records last."""
     for folder in (f"{install_dir}/{RECORDS}", install_dir):
         with suppress(OSError):

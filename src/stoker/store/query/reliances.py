@@ -1,7 +1,7 @@
 """Every way in which a module file needs modules of the prefix."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -10,11 +10,12 @@ from stoker.store.module_tree import RC_FILES, ModuleTree, is_module_name
 from stoker.store.query.mentions.files import scan
 from stoker.store.query.mentions.meaning import Meanings
 from stoker.store.query.mentions.model import ModuleMentions
+from stoker.store.query.mentions.plain import plain_loads
 
 Reason = Literal["loads", "alias of", "built with", "requires", "may load", "leads into"]
 
 
-class Reliance(Struct, frozen=True):
+class Reliance(Struct, frozen=True, gc=False):
     user: str  # a module, or the path of a module file that is no package's
     reason: Reason
     used: str
@@ -26,24 +27,30 @@ class Reliance(Struct, frozen=True):
 
 
 def needs_of_file(
-    file: str, meanings: Meanings, own_folder: str = "", known: Mapping[str, str] | None = None
-) -> Iterator[tuple[Reason, str]]:
+    file: str, meanings: Meanings, own_folder: str = "", known: Mapping[str, str] | None = None, text: bytes = b""
+) -> list[tuple[Reason, str]]:
     """A name that means none of the prefix's modules is given as it stands. Raises OSError.
 
-    `known` gives the module for each name whose meaning is on record.
+    `known` gives the module for each name whose meaning is on record. `text` is the file, if it has been read.
     """
-    for mentions in scan(file):
+    known, found = known or {}, list[tuple[Reason, str]]()
+    loads = plain_loads(text, file.endswith(".lua"), own_folder)
+    for mentions in scan(file) if loads is None else ():
         for reason, name in mentions.demands:
-            meant = [known[name]] if known and name in known else meanings.of_name(name)
-            yield from ((reason, module) for module in meant or [name])
-        yield from (("may load", module) for module in _named_in_code(mentions, meanings))
+            found += [(reason, module) for module in _meant(name, meanings, known)]
+        found += [("may load", module) for module in _named_in_code(mentions, meanings)]
         texts = (*mentions.values, *mentions.others)
-        yield from (("leads into", module) for module in meanings.of_paths(texts, own_folder))
+        found += [("leads into", module) for module in meanings.of_paths(texts, own_folder)]
+    return [("loads", module) for name in loads for module in _meant(name, meanings, known)] if loads else found
 
 
-def other_files(tree: ModuleTree, *, is_own: bool) -> Iterator[str]:
+def _meant(name: str, meanings: Meanings, known: Mapping[str, str]) -> list[str]:
+    return [known[name]] if name in known else meanings.of_name(name) or [name]
+
+
+def other_files(tree: ModuleTree, paths: Iterable[str], *, is_own: bool) -> Iterator[str]:
     """Those that are not the prefix's modules: a site's under other names, lists of aliases, and other trees'."""
-    for path in tree.files():
+    for path in paths:
         file = f"{tree.root}/{path}"
         if os.path.basename(path) not in RC_FILES and not is_module_name(path):
             continue

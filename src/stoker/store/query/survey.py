@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from fnmatch import translate
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
@@ -12,15 +13,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stoker.errors import InputError, did_you_mean
-from stoker.naming import PackageId, visible_name
+from stoker.naming import PackageId, hidden_name, visible_name
 from stoker.plan.keys import upstreams_in
 from stoker.plan.model import Need
 from stoker.store.formats import DamagedError
-from stoker.store.layout import MANIFEST, MODULE_COPY, RECORDS
+from stoker.store.layout import MANIFEST, MODULE_COPY, RECORDS, journal_name, state_dir
 from stoker.store.manifest import Manifest
 from stoker.store.module_tree import ModuleTree
 from stoker.store.prefix import Store, is_by_easybuild
 from stoker.store.query.mentions.meaning import Meanings
+from stoker.store.query.mentions.plain import plain_loads
 from stoker.store.query.reliances import Reason, Reliance, needs_of_file, needs_of_other_file, other_files
 from stoker.store.schemes.glance import Glance
 from stoker.store.upstream import Layers
@@ -46,14 +48,17 @@ class Survey:
     def __init__(self, store: Store, other_trees: Sequence[Path] = ()) -> None:
         """The modules of `other_trees` may need the prefix's, too."""
         self.store = store
-        self.modules = modules_and_installs(store)
+        self._files, self._other_files = store.tree.listing()
+        self.modules = modules_and_installs(store, self._files)
         self.loading = cache(lambda module: self.layers.module(module))
         self._known = set(self.modules)
         self._other_trees = other_trees
         self._members: dict[str, Member] = {}
         self._uses: dict[str, list[Reliance]] = {}
-        self._texts: dict[str, bytes] = {}  # of the module files that have no manifest
+        self._texts: dict[str, bytes] = {}  # of the module files
         self._unreadable: set[str] = set()
+        self._top = str(store.tree.root)
+        self._state = f"{state_dir(store.settings)}/"
 
     def __contains__(self, module: str) -> bool:
         return module in self._known
@@ -67,9 +72,15 @@ class Survey:
         return Layers(replace(settings, upstream=(*settings.upstream, *map(Path, recorded))))
 
     def member(self, module: str) -> Member:
-        if module not in self._members:
-            self._members[module] = self._look_at(module)
-        return self._members[module]
+        if (member := self._members.get(module)) is None:
+            member = self._members[module] = self._look_at(module)
+        return member
+
+    def twin_of(self, module: str) -> str | None:
+        """The name, hidden or not, under which the prefix has it."""
+        if module in self._known:
+            return module
+        return next((name for name in (visible_name(module), hidden_name(module)) if name in self._known), None)
 
     def select(self, words: Iterable[str]) -> list[str]:
         """The modules that words name: each is a module, a package (all its versions) or the file name of a recipe."""
@@ -105,16 +116,19 @@ class Survey:
         """One link to each, for the first reason that was found."""
         if module not in self._uses:
             links: dict[str, Reliance] = {}
+            itself = visible_name(module)
             for reason, used in self._needs(module):
-                if visible_name(used) != visible_name(module):
-                    links.setdefault(used, Reliance(module, reason, used))
+                if used not in links and visible_name(used) != itself:
+                    links[used] = Reliance(module, reason, used)
             self._uses[module] = list(links.values())
         return self._uses[module]
 
     def named_in_file_of(self, module: str) -> list[str]:
         """For one without a manifest: the others whose full names its file holds. Quicker than `uses`, and rougher."""
         self.member(module)  # reads it
-        words = set(_FULL_NAME.findall(os.fsdecode(self._texts.get(module, b""))))
+        text, file = self._texts.get(module, b""), self._files.get(module) or ""
+        loads = plain_loads(text, file.endswith(".lua"), self.store.root(module))
+        words = set(_FULL_NAME.findall(os.fsdecode(text))) if loads is None else loads
         return [name for word in words for name in self._meanings.of_full_name(word) if name != module]
 
     def left_to_its_level(self, module: str) -> list[str]:
@@ -132,7 +146,8 @@ class Survey:
 
     def unreadable_files(self) -> list[str]:
         """Module files of the prefix whose needs are not known."""
-        self.users("")  # reads them all
+        for _ in chain(map(self.uses, self.modules), self.links_from_outside):
+            pass  # reads them all
         return sorted(self._unreadable)
 
     @cached_property
@@ -142,14 +157,25 @@ class Survey:
     @cached_property
     def _users(self) -> dict[str, list[Reliance]]:
         users: dict[str, list[Reliance]] = {}
-        for link in chain(*map(self.uses, self.modules), self._links_of_other_files()):
+        for link in chain(*map(self.uses, self.modules), self.links_from_outside):
             users.setdefault(visible_name(link.used), []).append(link)
         return users
+
+    @cached_property
+    def links_from_outside(self) -> list[Reliance]:
+        """Those of module files that are not the prefix's modules."""
+        return list(self._links_of_other_files())
+
+    def _is_own_file(self, link: str, path: str) -> bool:
+        """For a link with this path in another folder of modules, such as that of a class."""
+        return os.readlink(link) == f"{self._top}/{path}"
 
     def _links_of_other_files(self) -> Iterator[Reliance]:
         for tree in (self.store.tree, *(ModuleTree(root, self.store.scheme) for root in self._other_trees)):
             is_own = tree is self.store.tree
-            for file in other_files(tree, is_own=is_own):
+            for file in other_files(
+                tree, self._other_files if is_own else tree.files(skip_link=self._is_own_file), is_own=is_own
+            ):
                 try:
                     yield from needs_of_other_file(file, tree, self._meanings, is_own=is_own)
                 except OSError:
@@ -159,22 +185,24 @@ class Survey:
         member = self.member(module)
         needs = [need.module for need in member.manifest.needs] if member.manifest else []
         if not self.store.levels:  # a recipe may name a dependency by its modaltsoftname
-            needs = [self.store.tree.module_at(need) or need for need in needs]
+            needs = [need if need in self._known else self.store.tree.module_at(need) or need for need in needs]
         if member.alias_of:
             yield "alias of", member.alias_of
-        elif file := self.store.tree.file(module):
+        elif file := self._files.get(module):
             known = {need: need for need in needs}
-            if levels := self.layers.levels:
+            if self.store.levels and (levels := self.layers.levels):
                 opener, meanings, _ = levels.outlook(module)
                 known = {**self._by_short_name(module, file), **meanings}
                 if opener:
                     yield "loads", opener
                 yield from (("loads", name) for name in self.left_to_its_level(module))
             try:
-                yield from needs_of_file(file, self._meanings, str(self.store.install_dir(module)), known)
+                yield from needs_of_file(
+                    file, self._meanings, self.store.root(module), known, self._texts.get(module, b"")
+                )
             except OSError:
                 self._unreadable.add(file)
-        yield from (("built with", need) for need in needs)
+        yield from [("built with", need) for need in needs]
 
     def _by_short_name(self, module: str, file: str) -> dict[str, str]:
         """What the names in its file meant when it was built. The tree can't tell of one that is gone."""
@@ -183,30 +211,32 @@ class Survey:
         return {name: gone[_package_in(name)] for name in (glance.loads if glance else ()) if _package_in(name) in gone}
 
     def _look_at(self, module: str) -> Member:
-        file = self.store.tree.file(module)
-        alias_of = None if file else self.store.alias_target(module)
+        store, file = self.store, self._files.get(module)
+        text = alias_of = None
         try:
-            manifest = self.store.manifest(module)
-            is_installed = self.store.is_installed(module, manifest)
-            is_ebs = not manifest and self._is_by_easybuild(module, file)
+            if file and (text := read_if_there(file)) is not None:
+                self._texts[module] = text
+                manifest = store.manifest_beside(module, text)
+            else:  # a rebuild may have moved it since the listing
+                alias_of, manifest = store.alias_target(module), store.manifest(module)
+            has_journal = os.access(self._state + journal_name(module), os.F_OK)
+            is_installed = store.is_installed(module, manifest, has_file=text is not None, has_journal=has_journal)
+            is_ebs = not manifest and (
+                is_by_easybuild(text) if text else os.path.isdir(f"{store.root(module)}/{RECORDS}")
+            )
         except DamagedError as error:
             return Member(module=module, state="damaged", made_by="stoker", alias_of=alias_of, problem=str(error))
         except PermissionError:  # it is shut to us
             return Member(module=module, state="installed", made_by="other", alias_of=alias_of)
         state: State = "installed"
-        if not is_installed and self.store.place(module).journal.exists():
+        if not is_installed and has_journal:
             state = "changing"
         elif not is_installed:
             state = "no install" if alias_of or file else "no module"
         has_manifest = manifest or (state == "no module" and os.path.exists(self.store.install_dir(module) / MANIFEST))
-        maker: Maker = "stoker" if has_manifest else "eb" if is_ebs else "other"
+        maker: Maker = "eb" if is_ebs or (manifest and manifest.adopted) else "stoker" if has_manifest else "other"
+        maker = "stoker" if has_manifest and not manifest else maker
         return Member(module=module, state=state, manifest=manifest, made_by=maker, alias_of=alias_of)
-
-    def _is_by_easybuild(self, module: str, file: str | None) -> bool:
-        if file:
-            self._texts[module] = read_if_there(file) or b""
-            return is_by_easybuild(self._texts[module])
-        return os.path.isdir(self.store.install_dir(module) / RECORDS)
 
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:
@@ -220,11 +250,29 @@ class Survey:
     def _matches(self, word: str) -> list[str]:
         if word in self:
             return [word]
+        if is_pattern(word):
+            pattern = re.compile(translate(word))
+            names = (
+                name for name in self._by_word if pattern.match(name) and word.endswith(".eb") == name.endswith(".eb")
+            )
+            hidden = [module for module in self.modules if pattern.match(module)]
+            if matching := sorted(
+                {*hidden, *(module for name in names for module in self._by_word[name])}, key=str.lower
+            ):
+                return matching
+            raise InputError(
+                f"no module in {self.store.settings.prefix} matches {word}", hint="`stoker list` shows all"
+            )
         if found := self._by_word.get(os.path.basename(word) if word.endswith(".eb") else word):
             return found
         near = did_you_mean(word, {*self.modules, *(PackageId.of(module).name for module in self.modules)})
         hint = near or "`stoker list` shows what is"
         raise InputError(f"{word} is not installed in {self.store.settings.prefix}", hint=hint)
+
+
+def is_pattern(word: str) -> bool:
+    """No module that stoker builds has one of these in its name."""
+    return any(sign in word for sign in "*?[")
 
 
 def _package_in(load_name: str) -> str:
@@ -235,9 +283,9 @@ def _packages_loaded_in(file: Path) -> set[str]:
     return set(map(_package_in, (Glance.at(str(file)) or Glance("")).loads))
 
 
-def modules_and_installs(store: Store) -> list[str]:
+def modules_and_installs(store: Store, listed: Collection[str] | None = None) -> list[str]:
     """The modules, and those of stoker's installs that have lost theirs."""
-    modules = store.modules()
+    modules = store.modules() if listed is None else listed
     known = {store.scheme.install_folder(PackageId.of(module)) for module in modules}
     folders = (folder for folder in store.install_folders() if folder not in known and "/." not in f"/{folder}")
     orphans = [

@@ -36,6 +36,10 @@ class Glance(NamedTuple):
         return package if package.is_plain else None
 
     @property
+    def root(self) -> str:
+        return found[1].rstrip("/ ") if (found := _ROOT.search(self.text)) else ""
+
+    @property
     def is_generated(self) -> bool:
         return " Built with EasyBuild" in self.text or " Built with stoker" in self.text
 

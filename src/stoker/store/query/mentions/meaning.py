@@ -16,13 +16,21 @@ class Meanings:
     def __init__(self, store: Store, modules: Sequence[str]) -> None:
         self._store = store
         self._modules = modules
-        self._by_load_name: dict[str, list[str]] = {}
-        self._by_name: dict[str, list[str]] = {}
-        for module in modules:
-            load_name = store.scheme.load_name(PackageId.of(module))
-            self._by_load_name.setdefault(load_name, []).append(module)
-            self._by_name.setdefault(os.path.dirname(load_name), []).append(module)
         self._default = cache(self._find_default)
+
+    @cached_property
+    def _by_load_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for module in self._modules:
+            found.setdefault(self._store.scheme.load_name(PackageId.of(module)), []).append(module)
+        return found
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for load_name, modules in self._by_load_name.items():
+            found.setdefault(load_name.rpartition("/")[0], []).extend(modules)
+        return found
 
     def of_full_name(self, name: str) -> list[str]:
         return self._by_load_name.get(name.removesuffix(".lua").replace("@", "/", 1), [])

@@ -1,0 +1,1 @@
+"""Keep a stack current and repeatable: `outdated`, rebuilds of dependents, `rollback`, `adopt`, `lock` and `diff`."""

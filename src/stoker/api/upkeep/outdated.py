@@ -1,0 +1,185 @@
+"""Which installs are stale and why, which have a newer recipe, and which stand on something that was rebuilt."""
+
+import os
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from stoker.api.prefix import open_prefix
+from stoker.api.upkeep.newer import NewerRecipes
+from stoker.api.upkeep.options import RESOLVING, InheritedSettings
+from stoker.api.upkeep.recipes import RecipesOfInstalls
+from stoker.errors import StokerError
+from stoker.naming import hidden_name, visible_name
+from stoker.plan.changes import describe_changes
+from stoker.plan.ingredients import NEEDS, Ingredients, Kind, from_stored
+from stoker.plan.keys import MADE_BY_EB
+from stoker.plan.model import Need
+from stoker.plan.resolver import Resolver
+from stoker.recipe.collection.index import file_name_of
+from stoker.recipe.model import ToolchainName
+from stoker.recipe.reading.checksums import CHECKSUMS_FILE
+from stoker.settings import Settings
+from stoker.store.layout import RECORDS
+from stoker.store.manifest import Manifest
+from stoker.store.query.footing import Footing
+from stoker.store.query.survey import Survey
+from stoker.system.files import read_if_there
+
+if TYPE_CHECKING:
+    from stoker.api.upkeep.appraisal import Appraiser
+
+NO_KEY = "it has no build key to compare with its recipe"
+
+_NOT_OF_THE_RECIPE = frozenset({Kind.OPTION, Kind.BUILDER, Kind.HOOKS, Kind.SITE_EASYBLOCKS, Kind.VARIABLE})
+_OF_THE_HOST = frozenset({Kind.HOST_PROGRAM, Kind.HOST_VERSION})
+
+
+class Standing(Struct, frozen=True, kw_only=True, gc=False):
+    module: str
+    stale: bool
+    changes: tuple[str, ...]  # why it is stale
+    rebuilt: tuple[str, ...]  # its dependencies that were built after it
+    newer: list[str]  # the file names of recipes
+    recipe: str | None  # the one that it is judged by
+    made_by: str
+    note: str  # what could not be judged
+
+
+def outdated(settings: Settings, chosen: Collection[str], words: Sequence[str]) -> list[Standing]:
+    survey = Survey(open_prefix(settings))
+    inspector = Inspector(settings, chosen, survey)
+    try:
+        return [inspector.standing(module) for module in survey.select(words) or survey.modules]
+    finally:
+        inspector.save()
+
+
+class Inspector:
+    """Reading a recipe takes ten times as long as all else. So it is spared where its text is that of the copy."""
+
+    def __init__(self, settings: Settings, chosen: Collection[str], survey: Survey) -> None:
+        self.inherited = InheritedSettings(settings, chosen, survey)
+        self._settings = settings
+        self._survey = survey
+        self._recipes = RecipesOfInstalls(settings, survey)
+        self._footing = Footing(survey)
+        self._newer = NewerRecipes(self._recipes.by_file_name)
+        self._installed = cache(survey.layers.installed)
+        self._resolvers: dict[int, Resolver] = {}
+        self._has_checksums_file = cache(lambda folder: os.path.exists(f"{folder}/{CHECKSUMS_FILE}"))
+        self._has_a_rival = cache(self._find_a_rival)
+        self._sound_kinds: set[object] = set()  # of installs: the builders and options of today suit one of each
+        self._appraiser: Appraiser | None = None
+        site = (settings.hooks, settings.include_easyblocks, settings.include_toolchains, settings.keep_env)
+        self._reads_all = any((*site, settings.amdgcn_capabilities, settings.eb_options))
+
+    def standing(self, module: str) -> Standing:
+        member = self._survey.member(module)
+        path = self._recipes.source_of(module) if member.made_by != "other" else None
+        shifts = list(self._footing.shifts(module))
+        changes, note = [shift.words for shift in shifts if shift.is_another_build], ""
+        if member.state == "changing":
+            note = "it is being changed, or a run that changed it was killed"
+        elif member.state != "installed":
+            lost = {"damaged": "its manifest is damaged", "no module": "its module file is missing"}
+            changes += [lost.get(member.state, "its install is missing")] if member.made_by != "other" else []
+        elif member.manifest and member.manifest.key != MADE_BY_EB:
+            if built_in := self._survey.store.moved_from(module, member.manifest):
+                changes.append(f"it was built in {built_in}, and its module still leads there")
+            try:
+                changes[:0] = self._changes(module, member.manifest, path)
+            except StokerError as error:
+                note = f"it can't be compared with its recipe: {error}".partition("\n")[0]
+        elif member.made_by != "other":
+            note = NO_KEY
+        return Standing(
+            module=module,
+            stale=bool(changes),
+            changes=tuple(changes),
+            rebuilt=tuple([shift.module for shift in shifts if not shift.is_gone]),
+            newer=self._newer.than(module) if not member.alias_of else [],
+            recipe=path,
+            made_by=member.made_by,
+            note=note,
+        )
+
+    def save(self) -> None:
+        (self._appraiser or self._recipes).save()
+
+    def _changes(self, module: str, manifest: Manifest, path: str | None) -> Sequence[str]:
+        if path is None:
+            raise StokerError("there is none, and its own copy is gone")
+        then, now = self.inherited.both(module)
+        toolchain = manifest.needs[0] if manifest.needs and manifest.needs[0].is_toolchain else None
+        easyblocks = frozenset([package.easyblock for package in manifest.packages])
+        builder = None if manifest.adopted else manifest.ingredients.get(Kind.BUILDER, "")
+        kind = (id(now), easyblocks, toolchain and toolchain.name, builder)
+        is_plain = manifest.is_as_its_recipe and not (self._reads_all or manifest.host)
+        if is_plain and kind in self._sound_kinds and self._is_untouched(module, manifest, path, toolchain, now):
+            return ()
+        changes, is_sound = self._compared(module, manifest, now)
+        if is_sound and is_plain and all(getattr(then, each) == getattr(now, each) for each in RESOLVING):
+            self._sound_kinds.add(kind)
+        return changes
+
+    def _compared(self, module: str, manifest: Manifest, settings: Settings) -> tuple[Sequence[str], bool]:
+        """Also whether its builders and options are those of today."""
+        recipe = self._recipes.find(module)
+        assert recipe is not None
+        spec = self.appraiser().spec_of(module, recipe, settings, self._resolver(settings))
+        old, new = from_stored(manifest.ingredients), spec.ingredients
+        ignored = {each.subject for each in old if each.kind in NEEDS or each.kind is Kind.CPU}
+        ignored |= {(Kind.BUILDER, "")} if manifest.adopted else set()
+        if not settings.include_toolchains:  # as with hooks, leaving them out asks for no rebuild
+            old = tuple(each for each in old if each.subject != (Kind.OPTION, "include-toolchains"))
+        if self._recipes.is_own_copy(recipe.path, module) and not self._reads_all:
+            # The copy lacks the files that lay beside the recipe, and can't have changed.
+            old, new = (_only(_NOT_OF_THE_RECIPE | _OF_THE_HOST, side) for side in (old, new))
+        others = describe_changes(_only(_NOT_OF_THE_RECIPE, old), _only(_NOT_OF_THE_RECIPE, new), ignored=ignored)
+        return describe_changes(old, new, ignored=ignored, asked_for=manifest.has_full_key), not others
+
+    def appraiser(self) -> "Appraiser":
+        from stoker.api.upkeep.appraisal import Appraiser
+
+        self._appraiser = self._appraiser or Appraiser(self._recipes, self._settings, self._installed)
+        return self._appraiser
+
+    def _resolver(self, settings: Settings) -> Resolver:
+        def is_installed(module: str) -> bool:
+            return bool(self._installed(module) or self._installed(hidden_name(module)))
+
+        if id(settings) not in self._resolvers:
+            self._resolvers[id(settings)] = Resolver(self.appraiser().finder, is_installed, settings)
+        return self._resolvers[id(settings)]
+
+    def _is_untouched(self, module: str, manifest: Manifest, path: str, toolchain: Need | None, now: Settings) -> bool:
+        records, folder = f"{self._survey.store.root(module)}/{RECORDS}", path.rpartition("/")[0]
+        if folder == records:
+            return True
+        if self._has_checksums_file(folder) or f"\0{Kind.CONTENTS}" in "\0".join(manifest.ingredients):
+            return False
+        pairs = [(path, manifest.recipe)]
+        pairs += [(f"{folder}/{each.filename}", each.filename) for part in manifest.packages for each in part.patches]
+        for original, copy in pairs:
+            if (text := read_if_there(original)) is None or text != read_if_there(f"{records}/{copy}"):
+                return False
+        if toolchain is None:
+            return True
+        level = toolchain.name, toolchain.version, id(now)
+        return not any(self._has_a_rival(need.name, need.version, need.module, level) for need in manifest.needs[1:])
+
+    def _find_a_rival(self, name: str, version: str, module: str, level: tuple[str, str, int]) -> bool:
+        """Whether another subtoolchain has a recipe for a dependency, so that this may be taken from there now."""
+        own = file_name_of(visible_name(module))
+        others = [file for file in self._newer.starting_with(f"{name}-{version}-") if file != own]
+        levels = self._resolvers[level[2]].hierarchy(ToolchainName(*level[:2])) if others else ()
+        return any(
+            file.startswith(f"{name}-{version}-{each.name}-{each.version}") for each in levels for file in others
+        )
+
+
+def _only(kinds: frozenset[Kind], ingredients: Ingredients) -> Ingredients:
+    return tuple(each for each in ingredients if each.kind in kinds)
