@@ -81,7 +81,7 @@ class _Judge:
         recipe, requested = node.recipe, module in self._named
         hidden = bool(recipe.package.parameters.get("hidden")) or (requested and self._settings.hidden)
         if is_renewed := module in self._resolution.renewed:
-            hidden = self._installs.under(module) is None
+            hidden = self._installs.under(module) is None if self._installs.of(module) else hidden
         name = self._installs.name_of(module, hidden)
         install, host = self._installs.under(name), self._hosts[module]
         support = self._here.support(recipe, host)

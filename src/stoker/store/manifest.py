@@ -71,6 +71,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     recipe_origin: str = ""  # the path that it was read from, unless it is a public one
     is_as_its_recipe: bool = False  # all of it was built from the copies beside the manifest
     adopted: bool = False  # `eb` made it, and stoker only wrote the records
+    built: float = 0  # when its files took their place in this prefix; 0: see `built_at`
     upstream_builds: dict[str, float] = {}  # when each of its needs that lay upstream had been built
     recipe: str = ""  # the name of its copy beside the manifest
     packages: tuple[Package, ...] = ()  # the recipe's own comes first

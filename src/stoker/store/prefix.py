@@ -46,8 +46,10 @@ def easybuild_logs(install_dir: str | Path) -> list[str]:
 def built_at(install_dir: str | Path, manifest: Manifest | None = None) -> float:
     """When an install took its place, or 0. A rollback brings back the earlier time, and an adoption changes none."""
     manifest = manifest or manifest_unless_damaged(install_dir)
+    if manifest and manifest.built:
+        return manifest.built
     logs = [] if manifest and not manifest.adopted else easybuild_logs(install_dir)
-    record = layout.MANIFEST if manifest and (manifest.restored_from or not manifest.adopted) else layout.RECORDS
+    record = layout.MANIFEST if manifest and not manifest.adopted else layout.RECORDS
     try:
         # A build by `eb` empties the folder, so later logs are those of --module-only and its kin.
         return min([os.lstat(file).st_mtime for file in logs or [f"{install_dir}/{record}"]])

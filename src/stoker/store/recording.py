@@ -29,7 +29,7 @@ from stoker.store.manifest import (
     manifest_unless_damaged,
     this_machine,
 )
-from stoker.store.prefix import Store
+from stoker.store.prefix import Store, built_at
 from stoker.store.reasons import reason_in
 from stoker.store.upstream import Layers
 from stoker.system.files import read_if_there
@@ -103,16 +103,20 @@ def manifest_of(spec: Spec, module: Module, items: dict[str, Item], settings: Se
 def with_its_history(manifest: Manifest, spec: Spec, store: Store, earlier_dir: Path | None) -> Manifest:
     """What holds only for this prefix: why it is there, where its recipe lies, and what it found upstream."""
     reason: InstallReason = "asked" if spec.is_named else "dependency"
-    if earlier_dir and not spec.is_named:
-        reason = reason_in(manifest_unless_damaged(earlier_dir))
-    builds = manifest.upstream_builds  # an amendment builds on nothing anew
+    if (earlier_dir or spec.is_renewed) and not spec.is_named:
+        reason = reason_in(manifest_unless_damaged(earlier_dir) if earlier_dir else None)
+    # An amendment builds on nothing anew.
+    builds, built = manifest.upstream_builds, built_at(earlier_dir) if earlier_dir else 0
     if spec.mode == "build":
+        built = time.time()
         layers = Layers(store.settings) if store.settings.upstream else None
         times = {need.module: layers.built_upstream_at(need.module) for need in spec.needs if layers}
         builds = {module: when for module, when in times.items() if when}
     is_public = Path(spec.recipe.path).is_relative_to(default_collection())
     origin = "" if is_public else spec.recipe.path.encode(errors="replace").decode()
-    return replace(manifest, reason=reason, requested=reason == "asked", recipe_origin=origin, upstream_builds=builds)
+    return replace(
+        manifest, reason=reason, requested=reason == "asked", recipe_origin=origin, built=built, upstream_builds=builds
+    )
 
 
 def _packages(recipe: Recipe) -> Iterator[Package]:

@@ -208,6 +208,7 @@ class _Adopter:
             group=restricting_group(root),
             user=_owner_of(root / RECORDS),
             finished=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(built_at(root))),
+            built=built_at(root),
             serves_since=installed_at(root),
             module_form=form_of(settings, store.scheme),
         )

@@ -13,6 +13,7 @@ from stoker.api.building import Built, build, recover, rehearse
 from stoker.api.goal import Goal
 from stoker.api.hooks import hooked_run
 from stoker.api.planning import joined
+from stoker.api.prefix import open_prefix
 from stoker.api.selecting import Selection, select
 from stoker.api.upkeep.easybuild_report import easybuild_runs
 from stoker.api.upkeep.options import option_name
@@ -31,6 +32,7 @@ from stoker.store.query.breakage import Breakage
 from stoker.store.query.survey import Survey
 
 _KILLED = 128  # an exit status above it tells of a signal
+_STANDS_ON = ("loads", "alias of", "built with")
 _SITE_CODE = {
     (Kind.HOOKS, ""): "hooks",
     (Kind.SITE_EASYBLOCKS, ""): "include_easyblocks",
@@ -70,7 +72,7 @@ class _Renewal:
 
     def __init__(self, named: Sequence[Recipe], settings: Settings, chosen: Collection[str], stale: bool) -> None:
         self._settings = settings
-        self._survey = survey = Survey(Store(settings))
+        self._survey = survey = Survey(Store(settings) if named else open_prefix(settings))
         self._recipes = {recipe.module: recipe for recipe in named}
         self._named = set(self._recipes)
         self._index = RecipesOfInstalls(settings, survey, to_build=True)
@@ -124,7 +126,7 @@ class _Renewal:
         survey, found = self._survey, list(seen := dict.fromkeys(roots))
         for module in found:
             for link in survey.users(module):
-                if link.user in survey and link.user not in seen:
+                if link.reason in _STANDS_ON and link.user in survey and link.user not in seen:
                     seen[link.user] = None
                     found.append(link.user)
         return dict.fromkeys(module for module in found if module in survey)
@@ -158,7 +160,7 @@ class _Renewal:
         survey, module = self._survey, self._survey.twin_of(name)
         pending, seen = [module] if module else [], set[str]()
         while pending:
-            for used in {link.used for link in survey.uses(pending.pop())} - seen:
+            for used in {link.used for link in survey.uses(pending.pop()) if link.reason in _STANDS_ON} - seen:
                 seen.add(used)
                 if visible_name(used) not in self._recipes and used in self._concerned:
                     pending.append(used)

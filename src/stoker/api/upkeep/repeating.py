@@ -14,7 +14,7 @@ from stoker.api.planning import joined
 from stoker.api.selecting import Selection, select
 from stoker.api.upkeep.lock_file import REMAKE, LockedRun, StackLock, read_lock, steps_up
 from stoker.api.upkeep.locking import LOCKED_OPTIONS, SITE_FILES, StackGraph, meaning_of, site_files, written
-from stoker.api.upkeep.options import DEFAULTS, RESOLVING, option_name
+from stoker.api.upkeep.options import DEFAULTS, option_name
 from stoker.api.upkeep.unpacking import unpacked
 from stoker.config.table import OPTIONS
 from stoker.errors import InputError, StokerError
@@ -29,6 +29,8 @@ from stoker.store.permissions import site_umask
 from stoker.store.prefix import Store
 from stoker.system.secrets import public_url
 
+# Where a lock is silent on these, the configuration counts. Any other option that it lacks has its default.
+_OF_THE_SITE = ("optarch", "cuda_compute_capabilities", "amdgcn_capabilities", "sysroot", "allow_network")
 _KILLED = 128  # an exit status above it tells of a signal
 
 
@@ -96,9 +98,8 @@ class OpenedLock:
 
     def _settings_of(self, run: LockedRun, typed: Collection[str], to_build: bool) -> Settings:
         fields = {option_name(field): field for field in LOCKED_OPTIONS}
-        values: dict[str, Any] = {field: DEFAULTS[field] for field in RESOLVING if field not in typed}
-        if not to_build:
-            values = {field: DEFAULTS[field] for field in LOCKED_OPTIONS}
+        left_to_the_site = {*typed, *_OF_THE_SITE} if to_build else set()
+        values: dict[str, Any] = {field: DEFAULTS[field] for field in LOCKED_OPTIONS if field not in left_to_the_site}
         for name, raw in run.options.items():
             if name not in fields:
                 raise InputError(f"this stoker can't take the option {name!r:.80} from a lock file", file=self.file)
