@@ -70,6 +70,7 @@ from stoker.recipe.model import Part, Recipe, Source
 from stoker.settings import Settings
 
 if TYPE_CHECKING:
+    from stoker.builders.generic.binaries_tarball import BinariesTarball
     from stoker.builders.generic.binary import Binary
     from stoker.builders.generic.bundle import Bundle
     from stoker.builders.generic.cargo import Cargo
@@ -81,21 +82,33 @@ if TYPE_CHECKING:
     from stoker.builders.generic.cmake_ninja import CMakeNinja
     from stoker.builders.generic.cmake_python_package import CMakePythonPackage
     from stoker.builders.generic.cmd_cp import CmdCp
+    from stoker.builders.generic.conda import Conda
     from stoker.builders.generic.configure_make import ConfigureMake
     from stoker.builders.generic.configure_make_python_package import ConfigureMakePythonPackage
+    from stoker.builders.generic.dataset import Dataset
     from stoker.builders.generic.fortran_python_package import FortranPythonPackage
+    from stoker.builders.generic.go_package import GoPackage
+    from stoker.builders.generic.julia_bundle import JuliaBundle
+    from stoker.builders.generic.julia_package import JuliaPackage
     from stoker.builders.generic.make_cp import MakeCp
     from stoker.builders.generic.meson_ninja import MesonNinja
     from stoker.builders.generic.module_rc import ModuleRC
+    from stoker.builders.generic.ocaml_package import OCamlPackage
+    from stoker.builders.generic.octave_package import OctavePackage
     from stoker.builders.generic.packed_binary import PackedBinary
     from stoker.builders.generic.perl_bundle import PerlBundle
     from stoker.builders.generic.perl_module import PerlModule
     from stoker.builders.generic.python_bundle import PythonBundle
     from stoker.builders.generic.python_package import PythonPackage
+    from stoker.builders.generic.r_package import RPackage
+    from stoker.builders.generic.rpm import Rpm
+    from stoker.builders.generic.ruby_gem import RubyGem
+    from stoker.builders.generic.scons import SCons
     from stoker.builders.generic.system_compiler import SystemCompiler
     from stoker.builders.generic.system_compiler_gcc import SystemCompilerGCC
     from stoker.builders.generic.tarball import Tarball
     from stoker.builders.generic.toolchain import Toolchain
+    from stoker.builders.generic.waf import Waf
     from stoker.builders.language import Language, LanguagePackage
 else:
 
@@ -123,6 +136,7 @@ __all__ = [
     "AddPath",
     "ApplyPatch",
     "Asking",
+    "BinariesTarball",
     "Binary",
     "BuildContext",
     "Builder",
@@ -139,13 +153,18 @@ __all__ = [
     "ChangeDir",
     "CmdCp",
     "Completed",
+    "Conda",
     "ConfigureMake",
     "ConfigureMakePythonPackage",
     "Copy",
+    "Dataset",
     "Expanded",
     "Find",
     "FortranPythonPackage",
+    "GoPackage",
     "InputError",
+    "JuliaBundle",
+    "JuliaPackage",
     "Language",
     "LanguagePackage",
     "LicenceSetting",
@@ -159,6 +178,8 @@ __all__ = [
     "ModuleRC",
     "Move",
     "Note",
+    "OCamlPackage",
+    "OctavePackage",
     "Options",
     "PackedBinary",
     "Parameter",
@@ -168,12 +189,16 @@ __all__ = [
     "Probe",
     "PythonBundle",
     "PythonPackage",
+    "RPackage",
     "Read",
     "Recipe",
     "Remove",
     "Require",
+    "Rpm",
+    "RubyGem",
     "Run",
     "RunTogether",
+    "SCons",
     "SanityPaths",
     "SetEnv",
     "SetVariable",
@@ -188,6 +213,7 @@ __all__ = [
     "Tarball",
     "Toolchain",
     "Unpack",
+    "Waf",
     "Write",
     "as_list",
     "at_least",

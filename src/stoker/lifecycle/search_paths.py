@@ -39,18 +39,20 @@ class _SearchPathEntries(Struct):
     append: bool = False
     separator: str = ":"
     kind: str = "PATH_WITH_FILES"
+    keeps_the_usual: bool = True
 
 
 def search_paths(package: Builder, *, distinct: bool = True) -> Asking[list[AddPath]]:
     """`distinct` drops other names for the same place."""
     found: list[AddPath] = []
     known: dict[tuple[str, str], list[Path]] = {}
-    for name, wanted in sorted(_wanted(package).items()):
+    for name, wanted in sorted((table := _wanted(package)).items()):
         for pattern in dict.fromkeys(wanted.patterns):
             if (key := (pattern, wanted.kind)) not in known:
                 known[key] = yield from _look_for(pattern, package.install_dir, wanted.kind)
             found += [AddPath(name, str(path), wanted.append, wanted.separator) for path in known[key]]
-    found += yield from _python_paths(package)
+    if "PYTHONPATH" not in table or table["PYTHONPATH"].keeps_the_usual:
+        found += yield from _python_paths(package)
     return (yield from _distinct(found, package.install_dir)) if distinct and found else found
 
 
@@ -69,6 +71,9 @@ def _wanted(package: Builder) -> dict[str, _SearchPathEntries]:
 
 
 def _add(wanted: _SearchPathEntries, value: Any) -> None:
+    """None leaves out the usual folders."""
+    if value is None:
+        wanted.patterns, wanted.keeps_the_usual = [], False
     details = value if isinstance(value, dict) else {"paths": value}
     wanted.append = not details.get("prepend", not wanted.append)
     wanted.separator = details.get("delimiter", wanted.separator)

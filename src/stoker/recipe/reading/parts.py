@@ -17,6 +17,7 @@ from stoker.recipe.reading.files import PartFiles, Url, read_urls
 from stoker.recipe.templates import expand_text, identity_templates
 
 DEFAULT_SOURCE = "%(name)s-%(version)s.tar.gz"
+JULIA_SOURCE = {"filename": DEFAULT_SOURCE, "download_filename": "v%(version)s.tar.gz"}
 ACCOUNTS = ("github_account", "bitbucket_account")
 PART_FORM = "a name, (name, version) or (name, version, {options})"
 
@@ -136,7 +137,8 @@ class Parts:
         options = {**shared, **own}
         easyblock = self._extension_easyblock(scope["name"], options, default, place)
         check_options(own, easyblock)
-        if value_of(options, "dummy_package", value_of(self._written, "dummy_package")):  # it is only a name
+        is_only_a_name = value_of(options, "dummy_package", value_of(self._written, "dummy_package"))
+        if is_only_a_name or is_a(easyblock, "OCamlPackage"):  # opam fetches those
             options["nosource"] = ScriptPlace(place.script, True, place.parent, place.key)
         if "github_account" in options or "bitbucket_account" in options:
             scope.update(account_templates(options, scope))
@@ -149,6 +151,8 @@ class Parts:
             sources: tuple[Source, ...] = ()
         elif value_of(options, "sources"):
             sources = files.sources()
+        elif is_a(self._easyblock, "JuliaBundle"):  # whatever source_tmpl says
+            sources = (files.source(ScriptPlace(place.script, JULIA_SOURCE, place.parent, place.key)),)
         else:
             name = value_of(options, "source_tmpl", DEFAULT_SOURCE)
             sources = (files.source(ScriptPlace(place.script, name, place.parent, place.key)),)

@@ -1,0 +1,1 @@
+"""What the builders of packages for Julia share."""
