@@ -1,0 +1,1 @@
+"""What the builders of LLVM, Clang and ROCm-LLVM share."""
