@@ -1,6 +1,7 @@
 """Work out the extensions that Python packages need in a recipe."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from stoker.api.planning import draft_plan, plan_for
 from stoker.authoring.pydeps.index import PackageIndex
@@ -38,15 +40,35 @@ def lister_for(others: Sequence[Recipe], index: RecipeIndex, settings: Settings)
     """For recipes that are in no file yet, like `others`."""
     with _package_index(settings) as packages:
 
-        def listing(recipe: Recipe, wanted: Sequence[Requirement]) -> Listing:
-            steps = draft_plan(RecipeFinder([recipe, *others], index, settings.recipes), settings).steps
-            own = [spec for spec in steps if spec.recipe.module == recipe.module]
-            for conflict in version_conflicts(steps, own):
-                raise conflict
-            target = Target([*own, *steps], Store(settings).install_dir)
+        def listing(recipe: Recipe, wanted: Sequence[Requirement], *, for_building: bool = False) -> Listing:
+            target = _target(recipe, others, index, settings)
+            target.provided = target.build_tools if for_building else target.provided
             return make_listing(Chooser(packages, target), list(filter(target.needs, wanted)))
 
         yield listing
+
+
+def release_on_index(text: str, recipe: Recipe, folder: Path, index: RecipeIndex, settings: Settings) -> Path:
+    """Put the newest release that suits the recipe's Python in the folder: its source, or else a wheel."""
+    wanted = _requirement(text)
+    project, target = canonicalize_name(wanted.name), _target(recipe, (), index, settings)
+    target.provided.pop(project, None)
+    with _package_index(settings) as packages:
+        chooser = Chooser(packages, target)
+        version = next(release.version for release in chooser.choose([wanted]) if release.project == project)
+        file = chooser.usable_files(project, version)[0]
+        return Path(shutil.copy(packages.fetch(file), folder / file.filename))
+
+
+def _target(recipe: Recipe, others: Sequence[Recipe], index: RecipeIndex, settings: Settings) -> Target:
+    """Another copy of the package itself doesn't count."""
+    steps = draft_plan(RecipeFinder([recipe, *others], index, settings.recipes), settings).steps
+    own = [spec for spec in steps if spec.recipe.module == recipe.module]
+    for conflict in version_conflicts(steps, own):
+        raise conflict
+    target = Target([*own, *steps], Store(settings).install_dir)
+    target.provided.pop(canonicalize_name(recipe.name), None)
+    return target
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import with_text
 from stoker.schedule.events import Outcome
 from stoker.settings import Settings
+from stoker.sources.unpack import start_folder
 from stoker.store.prefix import Store
 from stoker.system.atomic import replace_file
 from stoker.system.text import decode
@@ -48,14 +49,18 @@ class Trials:
             if path != Path(self._recipe.path) and not (is_searched and path.suffix == ".eb"):
                 (self._beside / path.name).symlink_to(path)
 
-    def build(self, text: str, resume: bool) -> Setback | None:
+    def check(self, text: str) -> bool:
+        """Whether the last install passes this text's sanity check."""
+        return self.build(text, False, only_checks=True) is None
+
+    def build(self, text: str, resume: bool, *, only_checks: bool = False) -> Setback | None:
         """Raises if something other than the recipe is in the way."""
         recipe, is_first = with_text(self._recipe, text), not self._builds
         self._builds += 1
         file = self._beside / file_name_of(recipe.module)
         file.unlink(missing_ok=True)
         replace_file(file, text.encode())
-        settings = replace(self.settings, resume=resume)
+        settings = replace(self.settings, resume=resume, sanity_check_only=only_checks)
         try:
             with redirect_stderr(io.StringIO()):
                 built = build(select([str(file)], settings), settings, io.StringIO())
@@ -90,6 +95,9 @@ class Trials:
             output = decode(log.read()).rpartition("\n== phase ")[2]
         folders = (workspace.build_dir, workspace.partial_install)
         return Setback(recipe, outcome.phase, outcome.cause, findings, *folders, scene.env if scene else {}, output)
+
+    def source_dir(self, recipe: Recipe) -> Path:
+        return start_folder(Workspace(self.settings, recipe.module).build_dir)
 
     def installed(self, recipe: Recipe) -> Path:
         return Store(self.settings).install_dir(recipe.module)

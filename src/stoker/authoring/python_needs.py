@@ -1,7 +1,8 @@
 """Give a recipe what its Python packages require: from the generation where it has them, or else as extensions."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Protocol
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -16,10 +17,12 @@ from stoker.recipe.edit.lists import add_items, set_parameter, written_items
 from stoker.recipe.model import Dependency, Recipe
 from stoker.recipe.reading.reader import with_text
 
-Lister = Callable[[Recipe, Sequence[Requirement]], Listing]
-"""It raises InputError if the recipe's dependencies clash."""
-
 WIDELY_USED = 5  # packages; then a recipe's extensions are there for all, as those of SciPy-bundle are
+
+
+class Lister(Protocol):
+    def __call__(self, recipe: Recipe, wanted: Sequence[Requirement], *, for_building: bool = False) -> Listing:
+        """Raises InputError if the recipe's dependencies clash. `for_building`: its build dependencies count too."""
 
 
 def with_python_needs(
@@ -27,16 +30,18 @@ def with_python_needs(
     recipe: Recipe,
     wanted: Sequence[Requirement],
     lister: Lister,
-    generation: Generation,
+    generation: Generation | None,
     needer: str | None = None,
 ) -> tuple[str, list[str]]:
     """The new text, and what was done. `recipe` is what `text` means; new extensions go ahead of `needer`."""
     notes: list[str] = []
     listing, tried = lister(recipe, wanted), set[str]()
-    while entry := next((each for each in reversed(_missing(listing, recipe)) if each.name not in tried), None):
+    while generation and (
+        entry := next((each for each in reversed(_missing(listing, recipe)) if each.name not in tried), None)
+    ):
         tried.add(entry.name)
         if entry.name in {part.name for part in recipe.extensions} or not (
-            provider := _provider(entry, recipe, generation)
+            provider := provider_of(entry.name, recipe, generation)
         ):
             continue
         new_text = with_dependency(text, recipe, provider, generation)
@@ -74,8 +79,8 @@ def _missing(listing: Listing, recipe: Recipe) -> list[ExtensionEntry]:
     return [entry for entry in listing.extensions if (canonicalize_name(entry.name), entry.version) not in present]
 
 
-def _provider(entry: ExtensionEntry, recipe: Recipe, generation: Generation) -> Recipe | None:
-    project = canonicalize_name(entry.name)
+def provider_of(name: str, recipe: Recipe, generation: Generation) -> Recipe | None:
+    project = canonicalize_name(name)
 
     def serves(other: Recipe) -> bool:
         is_its_own = canonicalize_name(other.name).removesuffix("-python") in (project, f"py{project}")
@@ -83,7 +88,7 @@ def _provider(entry: ExtensionEntry, recipe: Recipe, generation: Generation) -> 
             (is_its_own or generation.users[variant_of(other)] >= WIDELY_USED)
             and other.name not in {recipe.name, *(dependency.name for dependency in recipe.dependencies)}
             and not other.versionsuffix
-            and any(name == project for name, _ in promised_by(other))
+            and any(each == project for each, _ in promised_by(other))
             and generation.lowest_above({recipe.toolchain, other.toolchain}) is not None
         )
 

@@ -1,7 +1,7 @@
 """What a command prints besides its own text: JSON, warnings and errors."""
 
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 from stoker.report.style import inert, inert_json, paint, wants_colour
 
@@ -10,6 +10,10 @@ def without_secrets(text: str) -> str:
     from stoker.system.secrets import Secrets
 
     return Secrets().hide(text)
+
+
+def tell_on(stream: TextIO, text: str) -> None:
+    print(without_secrets(text), file=stream, flush=True)
 
 
 def warn(text: str) -> None:

@@ -32,15 +32,16 @@ Suppliers = Callable[[Finding], Sequence[str]]
 class DependencyEdits:
     def __init__(self, recipe: Recipe, finder: RecipeFinder, suppliers: Suppliers) -> None:
         self._finder, self._suppliers = finder, suppliers
-        self._resolver = Resolver(finder)
-        self.generation = Generation.of(recipe.toolchain, finder, self._resolver)
+        self.generation = Generation.of(recipe.toolchain, finder, Resolver(finder))
 
     def providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Candidate]:
         is_early = setback.phase not in ("sanity", "audit")
         build_only = is_early and (build_only or finding.subject_type == "program")
         names = [name for each in self._suppliers(finding) for name in (BY_PROVIDER.get(each.lower(), each), each)]
         present = [
-            name for name in dict.fromkeys(names) if name != setback.recipe.name and self._offered(name, setback.recipe)
+            name
+            for name in dict.fromkeys(names)
+            if name != setback.recipe.name and self.generation.offered(name, setback.recipe.toolchain)
         ]
         for name in present[:MOST_PROVIDERS]:
             yield from self.adding(name, setback, build_only or (is_early and bool(TOOLS.fullmatch(name))))
@@ -52,7 +53,9 @@ class DependencyEdits:
             yield from self.other_versions(name, setback)
             return
         offered = [
-            each for each in self._offered(name, setback.recipe) if all(each.version == old.version for old in listed)
+            each
+            for each in self.generation.offered(name, setback.recipe.toolchain)
+            if all(each.version == old.version for old in listed)
         ]
         for provider in offered[:MOST_VERSIONS]:
             change = partial(with_dependency, provider=provider, generation=self.generation, build_only=build_only)
@@ -63,7 +66,9 @@ class DependencyEdits:
         for old in setback.recipe.dependencies:
             if _plain(old.name) in (_plain(name), *map(_plain, self._named_like(name, setback))):
                 others = [
-                    each for each in self._offered(old.name, setback.recipe) if variant_of(each) != variant_of(old)
+                    each
+                    for each in self.generation.offered(old.name, setback.recipe.toolchain)
+                    if variant_of(each) != variant_of(old)
                 ]
                 others.sort(key=lambda each: version_key(each.version) < version_key(old.version))
                 for new in others[:MOST_VERSIONS]:
@@ -84,20 +89,6 @@ class DependencyEdits:
         if any(_plain(each.name) == _plain(subject) for each in setback.recipe.dependencies):
             return ()
         return self._suppliers(replace(setback.findings[0], subject=subject)) if setback.findings else ()
-
-    def _offered(self, name: str, recipe: Recipe) -> list[Recipe]:
-        visible = self._resolver.hierarchy(recipe.toolchain)
-
-        def fits(other: Recipe) -> bool:
-            tops = {recipe.toolchain, other.toolchain}
-            return other.toolchain.is_system or self.generation.lowest_above(tops) is not None
-
-        def merit(other: Recipe) -> tuple[object, ...]:
-            used = self.generation.users[variant_of(other)] if len(offered) > 1 else 0
-            return other.toolchain in visible, not other.versionsuffix, used, version_key(other.version)
-
-        offered = list(filter(fits, self.generation.named(name)))
-        return sorted(offered, key=merit, reverse=True)
 
     def _with_version(self, text: str, recipe: Recipe, new: Recipe) -> str:
         named = new.toolchain if new.toolchain.is_system and not recipe.toolchain.is_system else None

@@ -8,12 +8,12 @@ from stoker.authoring.fix import extensions, flags, layout, sanity
 from stoker.authoring.fix.dependencies import DependencyEdits
 from stoker.authoring.fix.model import Candidate, Setback
 from stoker.authoring.fix.writing import appending, in_turn, setting, toolchain_options
+from stoker.authoring.installed import OF_THE_COMPILER
 from stoker.authoring.python_needs import Lister
 from stoker.diagnose import edits
 from stoker.diagnose.model import Finding
 
 FINDINGS_USED = 3
-OF_THE_COMPILER = {"m", "dl", "rt", "pthread", "util", "resolv", "atomic", "stdc++", "gfortran", "gomp", "quadmath"}
 
 
 class Proposer:

@@ -82,6 +82,24 @@ class Generation:
             self._named[name] = [each for each in recipes if each.toolchain.is_system or self.has(each.toolchain)]
         return self._named[name]
 
+    def offered(self, name: str, toolchain: ToolchainName) -> list[Recipe]:
+        """Those that a recipe with this toolchain, or a higher one, could use. The usual one comes first."""
+        visible = self._resolver.hierarchy(toolchain)
+        found = [
+            each
+            for each in self.named(name)
+            if each.toolchain.is_system or self.lowest_above({toolchain, each.toolchain})
+        ]
+
+        def merit(other: Recipe) -> tuple[object, ...]:
+            used = self.users[variant_of(other)] if len(found) > 1 else 0
+            return other.toolchain in visible, not other.versionsuffix, used, version_key(other.version)
+
+        return sorted(found, key=merit, reverse=True)
+
+    def usual(self, name: str, toolchain: ToolchainName) -> Recipe | None:
+        return next(iter(self.offered(name, toolchain)), None)
+
     @cached_property
     def recipes(self) -> list[Recipe]:
         marks = [f"-{level.name}-{level.version}" for level in self.levels.values() if not level.is_system]

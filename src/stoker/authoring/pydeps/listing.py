@@ -137,7 +137,7 @@ def as_recipe_text(listing: Listing) -> str:
 
 def entry_text(entry: ExtensionEntry, more: Mapping[str, str] | None = None) -> str:
     """`more` holds further options, as they are written."""
-    template = "%(name)s-%(version)s" + entry.file.removeprefix(f"{entry.name}-{entry.version}")
+    template = entry.file.replace(f"-{entry.version}", "-%(version)s", 1).replace(f"{entry.name}-%", "%(name)s-%", 1)
     options = {
         "modulename": entry.modulename and repr(entry.modulename),
         **(more or {}),

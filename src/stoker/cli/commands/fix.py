@@ -12,12 +12,11 @@ import argparse
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 from stoker import quantities
 from stoker.cli.options import add_settings, read_settings
 from stoker.errors import InputError
-from stoker.report.console import print_json, without_secrets
+from stoker.report.console import print_json, tell_on
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         budget = Budget(quantities.whole_number(arguments.max_tries, 0), quantities.seconds(arguments.max_time))
     except ValueError as error:
         raise InputError(f"--max-tries or --max-time: {error}") from None
-    tell = partial(_tell, sys.stderr if arguments.json else sys.stdout)
+    tell = partial(tell_on, sys.stderr if arguments.json else sys.stdout)
     choices = {"trial_prefix": arguments.trial_prefix, "overwrite": arguments.force}
     done = fix(arguments.name, arguments.output, budget, read_settings(arguments), tell, **choices)
     if arguments.json:
@@ -47,7 +46,3 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         tell("\n".join(fix_text(done.mending, done.file, done.diff, done.log)))
     return int(done.mending.setback is not None)
-
-
-def _tell(stream: TextIO, text: str) -> None:
-    print(without_secrets(text), file=stream, flush=True)

@@ -1,0 +1,1 @@
+"""Write a recipe from a package's sources."""

@@ -1,0 +1,98 @@
+"""`stoker new`, on small projects that it really builds."""
+
+import json
+
+import pytest
+
+from stoker.authoring.new.project import read_project
+from stoker.recipe.reading.reader import read_recipe
+
+MAIN = "int main(void) { return 0; }\n"
+MIT = "Permission is hereby granted, free of\ncharge, to any person"
+README = '# tool\n\n[![a](b)](c)\n\nTool is a program that is 100% "plain". It has more.\n\nhttps://example.org/tool\n'
+CONFIGURE = '#!/bin/sh\necho "PREFIX = ${1#*=}" > Makefile; cat Makefile.in >> Makefile\n'
+BUILD = "tool: tool.c\n\t$(CC) -o tool tool.c\n"
+INSTALL = "install: tool\n\tinstall -D tool $(PREFIX)/bin/tool\n"
+PROJECTS = {
+    "ConfigureMake": {"configure": CONFIGURE, "Makefile.in": BUILD + INSTALL},
+    "CMakeMake": {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.14)\nproject(tool C)\n"
+        "add_executable(tool tool.c)\ninstall(TARGETS tool)\n"
+    },
+    "MakeCp": {"Makefile": BUILD},
+}
+
+
+def new(site, source, *words, status=0):
+    places = ["--recipes", site.recipes, "--sources", site.root / "nothing", "--output", site.root / "out"]
+    done = site.stoker("new", source, "--toolchain", "system", *places, "--offline", "--json", *words)
+    assert done.returncode == status, done.output
+    return json.loads(done.stdout) if done.stdout else done.stderr
+
+
+@pytest.mark.parametrize("easyblock", PROJECTS)
+def test_the_recipe_builds_unedited(site, easyblock):
+    site.tarball("tool", {"tool.c": MAIN, "LICENSE": MIT, "README.md": README, **PROJECTS[easyblock]}, "2.1")
+    answer = new(site, site.sources / "tool-2.1.tar.gz")
+    recipe = read_recipe(answer["file"])
+    assert (recipe.module, recipe.package.easyblock, answer["built"]) == ("tool/2.1", easyblock, True)
+    assert recipe.description == 'Tool is a program that is 100% "plain".'
+    assert recipe.package.parameters["sanity_check_paths"] == {"files": ["bin/tool"], "dirs": []}
+    assert recipe.package.parameters["sanity_check_commands"] == ["tool --version"]
+    assert "# Licence: MIT" in answer["text"] and not site.installed("tool", "2.1").exists()
+    site.build(answer["file"])
+
+
+def test_a_trial_finds_a_dependency(site):
+    site.script(
+        "answer",
+        "mkdir include && touch include/answer.h",
+        sanity_check_paths={"files": ["include/answer.h"], "dirs": []},
+    )
+    site.tarball("tool", {"tool.c": f"#include <answer.h>\n{MAIN}", "Makefile": BUILD + INSTALL})
+    recipe = read_recipe(new(site, site.sources / "tool-1.0.tar.gz")["file"])
+    assert [each.name for each in recipe.dependencies] == ["answer"]
+
+
+def test_sources_that_do_not_build_are_no_success(site):
+    site.tarball("tool", {"Makefile": "all:\n\tfalse\n"})
+    assert new(site, site.sources / "tool-1.0.tar.gz", "--jobs=1", status=1)["built"] is False
+
+
+def test_crates_come_from_the_lock_file(site):
+    lock = '[[package]]\nname = "tool"\nversion = "1.0"\n'
+    lock += f'[[package]]\nname = "a"\nversion = "0.2.1"\nsource = "r"\nchecksum = "{"a" * 64}"\n'
+    site.tarball("tool", {"Cargo.toml": '[package]\nname = "tool"\nversion = "1.0"\n', "Cargo.lock": lock})
+    (crate,) = read_recipe(new(site, site.sources / "tool-1.0.tar.gz", "--no-trial")["file"]).package.crates
+    assert (crate.filename, crate.checksums[0][0].value) == ("a-0.2.1.tar.gz", "a" * 64)
+
+
+def test_bad_input_is_named(site):
+    site.tarball("tool", {"notes": ""})
+    assert "no build files" in new(site, site.sources / "tool-1.0.tar.gz", status=2)
+    assert "pypi:rich" in new(site, "rich", status=2)
+    assert not (site.root / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("folder", "archive", "files", "expected"),
+    [
+        ("zlib-1.3.1", "v1.3.1.tar.gz", {"configure": ""}, ("zlib", "1.3.1", "autotools")),
+        ("src", "lp-solve_5.5.2.orig.tar.xz", {"Makefile": ""}, ("lp-solve", "5.5.2", "make")),
+        ("x-main", "main.zip", {"meson.build": "project('x', 'c',\n version : '0.4')"}, ("x", "0.4", "meson")),
+        (
+            "abc",
+            "a.tgz",
+            {"NAMESPACE": "", "DESCRIPTION": "Package: R.oo\r\nVersion: 1.2-3\r\n"},
+            ("R.oo", "1.2-3", "r"),
+        ),
+        ("Try-Tiny-0.31", "Try-Tiny-0.31.tar.gz", {"Makefile.PL": ""}, ("Try-Tiny", "0.31", "perl")),
+        ("a_b-1", "a_b-1.tar.gz", {"PKG-INFO": "Name: A.b\nVersion: 1\n", "Makefile": ""}, ("A.b", "1", "python")),
+    ],
+)
+def test_name_version_and_build_system(tmp_path, folder, archive, files, expected):
+    (tmp_path / folder).mkdir()
+    for name, text in files.items():
+        (tmp_path / folder / name).write_text(text)
+    project = read_project(tmp_path / folder, archive)
+    assert (project.name, project.version, project.systems[0][0]) == expected
