@@ -1,5 +1,7 @@
 """Hooks that reach past a recipe's parameters: to commands, other builds, the module's file, modes and the machine."""
 
+import os
+import shutil
 import stat
 
 import pytest
@@ -185,3 +187,37 @@ def test_a_hook_sets_an_option_of_the_toolchain(eb, site, hooks):
     recipe = site.recipes / site.script("a", toolchain={"name": "GCCcore", "version": "12.2.0"})
     eb(recipe, option)
     assert hooks.notes() == ["True True"]
+
+
+def test_a_resumed_build_keeps_late_modes_and_what_was_collected(site, hooks):
+    option = hooks("""
+        SEEN = []
+        def pre_run_shell_cmd_hook(cmd, **kwargs): note(cmd.split()[0])
+        def post_install_hook(self): SEEN.append(self.name)
+        def post_permissions_hook(self): os.chmod(self.installdir + '/word', 0o400)
+        def post_easyblock_hook(self): assert os.path.exists(__file__ + '.go')
+        def end_hook(): note(*SEEN)
+    """)
+    site.build(recipe := patched(site), option, status=1)
+    assert hooks.notes()[:2] == ["tar", "patch"]
+    (site.root / "hooks.py.go").touch()
+    site.build(recipe, option, "--resume")
+    assert hooks.notes() == ["a"]
+    assert stat.S_IMODE((site.installed("a") / "word").stat().st_mode) == 0o400
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("eb"), reason="needs EasyBuild on PATH")
+def test_a_package_that_goes_to_eb_shares_the_variables_too(site, hooks):
+    option = hooks("""
+        SEEN = []
+        def parse_hook(ec):
+            if ec.name == 'b': ec.rawtxt
+        def post_install_hook(self): SEEN.append(self.name)
+        def end_hook(): note(*SEEN)
+    """)
+    site.script("a")
+    site.script("b", needs=["a"])
+    env = {**os.environ, "EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES": "1"}
+    site.build(site.script("c", needs=["b"]), option, env=env)
+    assert hooks.notes() == ["a b c"]
