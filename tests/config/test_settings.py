@@ -130,7 +130,7 @@ def test_a_prefix_of_ones_own_never_installs_into_the_sites_folders(monkeypatch)
 @pytest.mark.parametrize(
     ("line", "stopped"),
     [
-        ("fixed-installdir-naming-scheme = no", {"list", "fetch", "build"}),
+        ("fixed-installdir-naming-scheme = no\nmodule-naming-scheme = HierarchicalMNS", {"list", "fetch", "build"}),
         ("try-update-deps = yes", {"fetch", "build"}),
         ("use-ccache = /cache", {"build"}),
         ("dry-run = yes", {"build"}),

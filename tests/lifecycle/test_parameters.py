@@ -63,6 +63,7 @@ BESIDES = {
 ELSEWHERE = {"accept_eula", "deprecated", "exts_download_dep_fail", "hidden", "osdependencies", "software_license"}
 ELSEWHERE |= {"easybuild_version", "cleanupoldinstall", "keeppreviousinstall", "module_only", "modaltsoftname"}
 ELSEWHERE |= {"bin_lib_subdirs", "multi_deps_load_default"}  # they steer other parameters
+ELSEWHERE |= {"skip", "stop"}  # the plan and the run act on these
 
 
 def value_for(name):

@@ -58,7 +58,7 @@ def test_all_parameters_are_implemented(easyblock):
         ("EB_ABAQUS", {}, "no builder EB_ABAQUS"),
         ("Bundle", {"components": [("c", "1", {"easyblock": "Rpm", "sources": ["c"]})]}, "no builder Rpm (for c)"),
         ("Bundle", {"toolchain": {"name": "CrayGNU", "version": "1"}}, "no support for the toolchain CrayGNU"),
-        ("Bundle", {"dontcreateinstalldir": True}, "no support for the parameter dontcreateinstalldir"),
+        ("Bundle", {"stop": "nowhere"}, "no support for stopping after the step nowhere"),
         ("Bundle", {"skipsteps": ["module"]}, "no support for skipping the step module"),
         ("EB_Eigen", {"version": "3.2.9"}, "no support for Eigen before 3.3.4"),
     ],
@@ -71,7 +71,7 @@ def test_what_is_not_implemented_is_never_built_natively(easyblock, parameters, 
 def test_an_installed_eb_takes_the_rest(eb_on_path):
     eb_on_path()
     assert support_for(recipe_of("EB_ABAQUS"), None, SETTINGS).kind == "eb"
-    assert support_for(recipe_of("Bundle", dontcreateinstalldir=False), None, SETTINGS).kind == "native"
+    assert support_for(recipe_of("Bundle", exts_formatter=None), None, SETTINGS).kind == "native"
 
 
 def test_a_package_keeps_its_network_when_hooks_send_it_to_eb():

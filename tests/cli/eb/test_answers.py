@@ -94,7 +94,6 @@ def test_a_stopped_build_is_resumed(site, stoker_eb):
     assert not site.installed("one").exists()
     site.build(one, "--resume", "--skip-tests")
     assert (site.installed("one") / "built").read_text() == "x\n"
-    assert "does not support --stop=install" in stoker_eb(one, "--stop=install", status=2).stderr
 
 
 def test_only_what_a_stopped_build_lacked_counts_as_installed(site):
