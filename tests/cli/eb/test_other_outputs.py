@@ -144,7 +144,8 @@ def test_a_new_cmake_searches_the_sysroot(eb, site):
     (root := site.root / "sysroot").mkdir()
     paths = "list(APPEND CMAKE_SYSTEM_PREFIX_PATH\n  /usr /\n)\n"
     paths += "list(APPEND CMAKE_SYSTEM_LIBRARY_PATH\n  /usr/lib/X11\n)\n"
-    recipe = site.recipe("CMake", easyblock=None, files={"Modules/Platform/UnixPaths.cmake": paths, "README": ""})
+    site.tarball("cmake", {"Modules/Platform/UnixPaths.cmake": paths, "README": ""})
+    recipe = site.recipe("CMake", easyblock=None, sources=["cmake-1.0.tar.gz"])
     eb(recipe, f"--sysroot={root}", "--stop=patch")
     (file,) = site.prefix.rglob("UnixPaths.cmake")
     found = [word.removeprefix(str(root)).strip("/") for word in file.read_text().split() if word.startswith(str(root))]
