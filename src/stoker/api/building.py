@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
+from stoker.api.asking import note_as_asked_for, set_defaults
 from stoker.api.goal import Goal
 from stoker.api.hooks import hooked_run
 from stoker.api.selecting import Selection
@@ -18,10 +19,8 @@ from stoker.schedule.backends import backend_of
 from stoker.schedule.record import RunRecord
 from stoker.settings import Settings
 from stoker.store.layout import state_dir
-from stoker.store.manifest import manifest_unless_damaged
 from stoker.store.permissions import site_umask
 from stoker.store.prefix import Store
-from stoker.store.reasons import Reasons
 from stoker.system.files import names_in
 
 if TYPE_CHECKING:
@@ -43,44 +42,27 @@ def build(selection: Selection, settings: Settings, stream: TextIO, goal: Goal |
         hooks = run_hooks(settings)
         if selection.recipes:
             recover(settings)
-            _note_as_asked_for(selection.named, settings)
+            note_as_asked_for(selection.named, settings)
         plan = _planned(selection, settings)
         if hooks and not hooks.obstacle:
             hooks.before_builds([(spec.recipe, _placement(spec)) for spec in plan.steps if spec.to_build])
             plan = selection.plan(settings) if hooks.obstacle else plan
         built = _carry_out((goal := goal or Goal()).needs(plan), settings, stream, goal)
-        _note_as_asked_for(selection.named, settings)  # another run may have installed one meanwhile
-        if settings.set_default_module and not (goal.stop_before or settings.sanity_check_only):
-            _set_defaults(built, settings, stream)
+        note_as_asked_for(selection.named, settings)  # another run may have installed one meanwhile
+        if not goal.stop_before:
+            set_defaults(_in_place(built), settings, stream)
         if hooks:
             _tell_hooks(hooks, built, goal)
     return built
 
 
-def _note_as_asked_for(modules: list[str], settings: Settings) -> None:
-    """What came as a dependency is no longer garbage once it is named, even if nothing is built."""
-    store, reasons = Store(settings), Reasons(settings)
-    manifests = {module: manifest_unless_damaged(store.install_dir(module)) for module in modules}
-    unasked = [module for module, manifest in manifests.items() if manifest and reasons.of(module, manifest) != "asked"]
-    if unasked and not settings.sanity_check_only and os.access(settings.software_dir, os.W_OK):
-        from stoker.store.commit.marking import mark
-
-        mark(store, unasked, "asked", _say_waiting)
-
-
-def _set_defaults(built: Built, settings: Settings, stream: TextIO) -> None:
-    """The commit has done it for those that were built."""
-    from stoker.store.commit.marking import make_default
-
-    outcomes, store = built.record.outcomes if built.record else {}, Store(settings)
-    for spec in built.plan.steps:
-        is_there = outcomes[spec.module].ok if spec.module in outcomes else not spec.to_build
-        if spec.is_named and is_there and make_default(store, spec.module, _say_waiting):
-            print(f"{spec.module} is now the default version", file=stream)
-
-
-def _say_waiting(owner: str) -> None:
-    remark(f"waiting for {owner}")
+def _in_place(built: Built) -> list[str]:
+    """Those of the named modules that are there now."""
+    outcomes = built.record.outcomes if built.record else {}
+    named = (spec for spec in built.plan.steps if spec.is_named)
+    return [
+        spec.module for spec in named if (outcomes[spec.module].ok if spec.module in outcomes else not spec.to_build)
+    ]
 
 
 def _placement(spec: Spec) -> Placement:

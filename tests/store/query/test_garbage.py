@@ -59,6 +59,15 @@ def test_it_leaves_just_what_the_asked_for_reach(store, gc):
     assert all(removed.index(used) > at for at, name in enumerate(removed) for used in needs[name] if used in removed)
 
 
+@pytest.mark.parametrize("command", [["build"], ["eb"]])
+def test_naming_what_is_installed_keeps_it_and_can_make_it_the_default(site, capsys, command):
+    site.build(site.script("top", needs=[site.script("low").removesuffix("-1.0.eb")]))
+    words = [*command, site.recipes / "low-1.0.eb", f"--prefix={site.prefix}"]
+    assert call(capsys, *words)[0] == call(capsys, "remove", "top/1.0", words[-1])[0] == 0
+    assert call(capsys, "gc", words[-1])[1] == "nothing to remove\n"
+    assert "low/1.0 is now the default version" in call(capsys, *words, "--set-default-module")[1]
+
+
 def test_what_eb_made_or_a_site_module_uses_stays(store, gc, tmp_path, monkeypatch):
     for name in ("a/1", "b/1", "c/1", "d/1"):
         dependency(store, name)

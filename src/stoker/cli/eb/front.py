@@ -177,10 +177,15 @@ def _listing(recipes: list[Recipe], index: RecipeIndex, configuration: Configura
 
 
 def _install(recipes: list[Recipe], index: RecipeIndex, configuration: Configuration, settings: Settings) -> int:
+    from stoker.api.asking import note_as_asked_for, set_defaults
+
     if not configuration.value("extended-dry-run"):
         recover(settings)
         if not any(map(configuration.value, ("force", "rebuild", "sanity-check-only", "fetch", "fetch-all"))):
+            note_as_asked_for(named := [recipe.module for recipe in recipes], settings)
             recipes = [recipe for recipe in recipes if not _is_left_alone(recipe, index, settings)]
+            to_build = {recipe.module for recipe in recipes}
+            set_defaults([module for module in named if module not in to_build], settings, sys.stdout)
     if not recipes:
         note_nothing_to_build(settings)
         if configuration.value("dump-test-report"):
