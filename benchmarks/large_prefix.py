@@ -14,6 +14,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -83,7 +84,8 @@ def write_install(spec: Spec, settings: Settings) -> None:
     link.symlink_to(file)
     (root / layout.MODULE_COPY).write_text(text)
     (root / layout.RECORDS / os.path.basename(spec.recipe.path)).write_text(Path(spec.recipe.path).read_text())
-    (root / layout.MANIFEST).write_bytes(formats.encode(manifest_of(spec, module, {}, settings)))
+    manifest = replace(manifest_of(spec, module, {}, settings), built=time.time())
+    (root / layout.MANIFEST).write_bytes(formats.encode(manifest))
 
 
 def make_prefix(folder: Path, size: int) -> None:

@@ -11,6 +11,8 @@ from stoker.cli.dispatch import dispatch
 from stoker.errors import StokerError, in_words
 from stoker.report.console import complain
 
+_SURVEYS = {"list", "why", "outdated", "gc"}  # they keep all that they make, so collecting would find nothing
+
 
 def _undo_odd_inheritance() -> None:
     """A daemon that starts stoker may have closed its streams, or ignored the signal that brings exit statuses."""
@@ -46,7 +48,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """The whole process. Most commands are over before collecting cycles could be worth its time."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(0 if set(sys.argv[1:2]) & _SURVEYS else 200_000)
     if "_ARGCOMPLETE" in os.environ:
         from stoker.cli.completing import answer_shell
 

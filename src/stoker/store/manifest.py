@@ -111,7 +111,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
 def read_manifest(install_dir: str | Path) -> Manifest | None:
     file = f"{install_dir}/{layout.MANIFEST}"
-    content = read_if_there(file)
+    content = read_if_there(file, is_regular=True)
     return None if content is None else formats.decode(content, Manifest, MANIFEST_FORMAT, file)
 
 

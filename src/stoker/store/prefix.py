@@ -140,7 +140,7 @@ class Store:
     def moved_from(self, module: str, manifest: Manifest) -> str:
         """Where an install was built, if its prefix was moved or copied since. Another path to it is no move."""
         built_in, root = manifest.module.root, self.root(module)
-        if built_in in ("", root) or manifest.module.alias_of:
+        if built_in in (root, "") or manifest.module.alias_of:
             return ""
         with suppress(OSError):
             if os.path.samefile(built_in, root):

@@ -12,7 +12,7 @@ _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 _NO_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EXDEV)
 _FLUSHED_ONE_BY_ONE = 50
-_FIRST_READ = 1 << 14
+_FIRST_READ, _PAGE = 1 << 14, 1 << 12
 
 
 def walk(root: Path, *, skip_shut: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -47,11 +47,14 @@ def names_in(folder: str | Path) -> list[str]:
         return []
 
 
-def read_if_there(path: str | Path) -> bytes | None:
+def read_if_there(path: str | Path, *, is_regular: bool = False) -> bytes | None:
+    """A regular file that gives less than a page has ended, unlike a pipe or a file in /proc."""
     try:
         descriptor = os.open(path, os.O_RDONLY)  # a survey reads thousands, and a file object doubles the time
         try:
             pieces = [os.read(descriptor, _FIRST_READ)]
+            if is_regular and len(pieces[0]) < _PAGE:
+                return pieces[0]
             while piece := os.read(descriptor, _FIRST_READ << min(len(pieces) - 1, 8)):
                 pieces.append(piece)
             return b"".join(pieces)

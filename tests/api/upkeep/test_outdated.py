@@ -128,7 +128,7 @@ def test_a_rebuild_does_not_drop_what_the_site_gave_the_first_build(site):
 @pytest.mark.parametrize(
     ("module", "newer"),
     [
-        ("z/1.9-GCCcore-12.2.0", ["z-2.0-GCCcore-13.2.0.eb", "z-1.10-GCCcore-12.2.0.eb"]),
+        ("z/1.9-GCCcore-12.2.0", ["z-1.10-GCCcore-12.2.0.eb", "z-2.0-GCCcore-13.2.0.eb"]),
         ("z/2.0rc1-GCCcore-13.2.0", ["z-2.0-GCCcore-13.2.0.eb"]),
         ("z/1.9-GCCcore-12.2.0-CUDA-11.8.0", ["z-3.0-GCCcore-12.2.0-CUDA-12.1.1.eb"]),
         ("z/.1.9", ["z-1.11.eb"]),

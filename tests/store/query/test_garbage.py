@@ -59,7 +59,7 @@ def test_it_leaves_just_what_the_asked_for_reach(store, gc):
     assert all(removed.index(used) > at for at, name in enumerate(removed) for used in needs[name] if used in removed)
 
 
-@pytest.mark.parametrize("command", [["build"], ["eb"]])
+@pytest.mark.parametrize("command", [["build"], ["eb", "--allow-use-as-root-and-accept-consequences"]])
 def test_naming_what_is_installed_keeps_it_and_can_make_it_the_default(site, capsys, command):
     site.build(site.script("top", needs=[site.script("low").removesuffix("-1.0.eb")]))
     words = [*command, site.recipes / "low-1.0.eb", f"--prefix={site.prefix}"]

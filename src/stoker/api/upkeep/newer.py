@@ -36,16 +36,19 @@ class NewerRecipes:
         self._of_package = cache(self._find)
 
     def than(self, module: str) -> list[str]:
-        """A higher version, with the same kind of suffix, and the same toolchain or a later one. The newest first."""
+        """A higher version, with the same kind of suffix, for the same toolchain and then for later ones."""
         package = PackageId.of(module)
         own = _split(package.version)
-        same, later = list[tuple[_FullVersion, str]](), list[tuple[_FullVersion, str]]()
-        for each in self._of_package(package.name).get(own.line, ()):
-            if each[0].version <= own.version or len(same) == MOST_LISTED:
+        same: list[str] = []
+        later: list[str] = []
+        for (version, toolchain_version, _), file in self._of_package(package.name).get(own.line, ()):
+            if version <= own.version or len(same) == MOST_LISTED:
                 break
-            if each[0].toolchain_version >= own.toolchain_version:
-                (same if each[0].toolchain_version == own.toolchain_version else later).append(each)
-        return [file for _, file in sorted([*same, *later][:MOST_LISTED], reverse=True)] if same or later else []
+            if toolchain_version == own.toolchain_version:
+                same.append(file)
+            elif toolchain_version > own.toolchain_version:
+                later.append(file)
+        return (same + later)[:MOST_LISTED]
 
     def starting_with(self, start: str) -> list[str]:
         return self._files[bisect_left(self._files, start) : bisect_left(self._files, f"{start}\U0010ffff")]

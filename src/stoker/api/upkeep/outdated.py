@@ -70,7 +70,7 @@ class Inspector:
         self._installed = cache(survey.layers.installed)
         self._resolvers: dict[int, Resolver] = {}
         self._has_checksums_file = cache(lambda folder: os.path.exists(f"{folder}/{CHECKSUMS_FILE}"))
-        self._has_a_rival = cache(self._find_a_rival)
+        self._rivals = cache(self._find_rivals)
         self._sound_kinds: set[object] = set()  # of installs: the builders and options of today suit one of each
         self._appraiser: Appraiser | None = None
         site = (settings.hooks, settings.include_easyblocks, settings.include_toolchains, settings.keep_env)
@@ -79,7 +79,7 @@ class Inspector:
     def standing(self, module: str) -> Standing:
         member = self._survey.member(module)
         path = self._recipes.source_of(module) if member.made_by != "other" else None
-        shifts = list(self._footing.shifts(module))
+        shifts = self._footing.shifts(module)
         changes, note = [shift.words for shift in shifts if shift.is_another_build], ""
         if member.state == "changing":
             note = "it is being changed, or a run that changed it was killed"
@@ -161,24 +161,27 @@ class Inspector:
             return True
         if self._has_checksums_file(folder) or f"\0{Kind.CONTENTS}" in "\0".join(manifest.ingredients):
             return False
-        pairs = [(path, manifest.recipe)]
-        pairs += [(f"{folder}/{each.filename}", each.filename) for part in manifest.packages for each in part.patches]
-        for original, copy in pairs:
-            if (text := read_if_there(original)) is None or text != read_if_there(f"{records}/{copy}"):
-                return False
-        if toolchain is None:
+        patches = [each.filename for part in manifest.packages for each in part.patches]
+        if not _is_same(path, f"{records}/{manifest.recipe}"):
+            return False
+        if patches and not all(_is_same(f"{folder}/{name}", f"{records}/{name}") for name in patches):
+            return False
+        # Another subtoolchain may have a recipe for a dependency by now.
+        rivals = [file for need in manifest.needs[1:] for file in self._rivals(need.name, need.version, need.module)]
+        if not (toolchain and rivals):
             return True
-        level = toolchain.name, toolchain.version, id(now)
-        return not any(self._has_a_rival(need.name, need.version, need.module, level) for need in manifest.needs[1:])
+        levels = self._resolver(now).hierarchy(ToolchainName(toolchain.name, toolchain.version))
+        return not any(f"-{each.name}-{each.version}" in file for each in levels for file in rivals)
 
-    def _find_a_rival(self, name: str, version: str, module: str, level: tuple[str, str, int]) -> bool:
-        """Whether another subtoolchain has a recipe for a dependency, so that this may be taken from there now."""
+    def _find_rivals(self, name: str, version: str, module: str) -> list[str]:
         own = file_name_of(visible_name(module))
-        others = [file for file in self._newer.starting_with(f"{name}-{version}-") if file != own]
-        levels = self._resolvers[level[2]].hierarchy(ToolchainName(*level[:2])) if others else ()
-        return any(
-            file.startswith(f"{name}-{version}-{each.name}-{each.version}") for each in levels for file in others
-        )
+        return [file for file in self._newer.starting_with(f"{name}-{version}-") if file != own]
+
+
+def _is_same(original: str, copy: str) -> bool:
+    return (text := read_if_there(original, is_regular=True)) is not None and text == read_if_there(
+        copy, is_regular=True
+    )
 
 
 def _only(kinds: frozenset[Kind], ingredients: Ingredients) -> Ingredients:

@@ -1,6 +1,5 @@
 """What became of an install's dependencies after it was built, whoever changed them."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -41,21 +40,22 @@ class Footing:
             self._times[module] = when
         return when
 
-    def shifts(self, module: str) -> Iterator[Shift]:
-        survey = self._survey
+    def shifts(self, module: str) -> list[Shift]:
+        survey, found = self._survey, []
         member = survey.member(module)
         if member.manifest:
-            keys, when = set(member.manifest.ingredients.values()), self.built_at(module)
+            keys, when = member.manifest.ingredients.values(), member.manifest.built or self.built_at(module)
             for need in member.manifest.needs:
                 key, its_time = self._edition(need.module)
                 is_plainly_unchanged = key in keys and its_time <= when
                 if not is_plainly_unchanged and (shift := self._of_need(module, member.manifest, need)):
-                    yield shift
+                    found.append(shift)
         elif member.made_by == "eb":
             for name in (link.used for link in survey.uses(module) if link.is_loaded):
                 when = self.built_at(name) if name in survey else self._upstream(name)[1]
                 if when > self.built_at(module) > 0 and not self._has_kept_its_files(name):
-                    yield Shift(name, f"{name} was rebuilt after it")
+                    found.append(Shift(name, f"{name} was rebuilt after it"))
+        return found
 
     def _find_edition(self, module: str) -> tuple[str | None, float]:
         """The key and the time of one that is in the prefix, and has a key."""

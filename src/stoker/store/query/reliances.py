@@ -33,15 +33,17 @@ def needs_of_file(
 
     `known` gives the module for each name whose meaning is on record. `text` is the file, if it has been read.
     """
-    known, found = known or {}, list[tuple[Reason, str]]()
-    loads = plain_loads(text, file.endswith(".lua"), own_folder)
-    for mentions in scan(file) if loads is None else ():
+    known = known or {}
+    if (loads := plain_loads(text, file.endswith(".lua"), own_folder)) is not None:
+        return [("loads", module) for name in loads for module in _meant(name, meanings, known)]
+    found: list[tuple[Reason, str]] = []
+    for mentions in scan(file):
         for reason, name in mentions.demands:
             found += [(reason, module) for module in _meant(name, meanings, known)]
         found += [("may load", module) for module in _named_in_code(mentions, meanings)]
         texts = (*mentions.values, *mentions.others)
         found += [("leads into", module) for module in meanings.of_paths(texts, own_folder)]
-    return [("loads", module) for name in loads for module in _meant(name, meanings, known)] if loads else found
+    return found
 
 
 def _meant(name: str, meanings: Meanings, known: Mapping[str, str]) -> list[str]:

@@ -17,7 +17,7 @@ from stoker.naming import PackageId, hidden_name, visible_name
 from stoker.plan.keys import upstreams_in
 from stoker.plan.model import Need
 from stoker.store.formats import DamagedError
-from stoker.store.layout import MANIFEST, MODULE_COPY, RECORDS, journal_name, state_dir
+from stoker.store.layout import JOURNAL_SUFFIX, MANIFEST, MODULE_COPY, RECORDS, journal_name, state_dir
 from stoker.store.manifest import Manifest
 from stoker.store.module_tree import ModuleTree
 from stoker.store.prefix import Store, is_by_easybuild
@@ -26,14 +26,14 @@ from stoker.store.query.mentions.plain import plain_loads
 from stoker.store.query.reliances import Reason, Reliance, needs_of_file, needs_of_other_file, other_files
 from stoker.store.schemes.glance import Glance
 from stoker.store.upstream import Layers
-from stoker.system.files import read_if_there
+from stoker.system.files import names_in, read_if_there
 
 State = Literal["installed", "changing", "no install", "no module", "damaged"]
 Maker = Literal["stoker", "eb", "other"]
 _FULL_NAME = re.compile(r"""["' ]([^\s"'/]++/[^\s"'/]++)""")
 
 
-class Member(Struct, frozen=True, kw_only=True):
+class Member(Struct, frozen=True, kw_only=True, gc=False):
     module: str
     state: State  # changing: a transaction, live or dead, has it out of place
     manifest: Manifest | None = None
@@ -59,6 +59,7 @@ class Survey:
         self._unreadable: set[str] = set()
         self._top = str(store.tree.root)
         self._state = f"{state_dir(store.settings)}/"
+        self._has_journals = any(name.endswith(JOURNAL_SUFFIX) for name in names_in(self._state))
 
     def __contains__(self, module: str) -> bool:
         return module in self._known
@@ -214,12 +215,12 @@ class Survey:
         store, file = self.store, self._files.get(module)
         text = alias_of = None
         try:
-            if file and (text := read_if_there(file)) is not None:
+            if file and (text := read_if_there(file, is_regular=True)) is not None:
                 self._texts[module] = text
                 manifest = store.manifest_beside(module, text)
             else:  # a rebuild may have moved it since the listing
                 alias_of, manifest = store.alias_target(module), store.manifest(module)
-            has_journal = os.access(self._state + journal_name(module), os.F_OK)
+            has_journal = (self._has_journals or not text) and os.access(self._state + journal_name(module), os.F_OK)
             is_installed = store.is_installed(module, manifest, has_file=text is not None, has_journal=has_journal)
             is_ebs = not manifest and (
                 is_by_easybuild(text) if text else os.path.isdir(f"{store.root(module)}/{RECORDS}")
