@@ -58,6 +58,19 @@ def test_the_prefix_opens_whole(old):
     assert (done.returncode, "seen" in done.stdout, "marker" in done.stdout) == (1, True, False)
 
 
+def test_the_chores_work_on_it_and_gc_takes_only_what_it_is_told_to(old):
+    installs = ask(old, "outdated", "--prefix=prefix", "--recipes=recipes")["installs"]
+    assert [[change[:15] for change in each["changes"]] for each in installs] == [
+        ["it was built in"]
+    ] * 2  # it has moved
+    ask(old, "lock", "top-1.0.eb", "--recipes=recipes", "--prefix=prefix", "--output=stack.lock")
+    assert ask(old, "diff", "prefix", "stack.lock")["same"]
+    ask(old, "remove", "top/*", "--prefix=prefix")
+    assert [each["module"] for each in ask(old, "gc", "--prefix=prefix")["kept"]] == ["low/1.0"]
+    ask(old, "mark", "--dependency", "low", "--prefix=prefix")
+    assert ask(old, "gc", "--prefix=prefix")["removed"] == ["low/1.0"]
+
+
 def test_build_keys_stay_and_the_signed_cache_restores(old):
     skip_on_another_system(old)
     key = manifest_of(old, "top")["key"]

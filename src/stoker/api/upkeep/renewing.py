@@ -78,7 +78,7 @@ class _Renewal:
         self._index = RecipesOfInstalls(settings, survey, to_build=True)
         self._settings_of = dict.fromkeys(self._named, settings)
         self._causes: dict[str, tuple[str, ...]] = {}
-        self._left: dict[str, str] = {}
+        self._left: dict[str, str] = {}  # those that this run could not build, with the reason
         inspector = Inspector(settings, chosen, survey)
         roots = list(filter(None, map(survey.twin_of, self._named)))
         roots += [module for module in survey.modules if stale and inspector.standing(module).stale]
@@ -93,7 +93,7 @@ class _Renewal:
         if len(batches) > 1 and self._settings.detach and not dry_run:
             cause = f"these installs were made with different options, so they take {len(batches)} runs in turn"
             raise InputError(cause, hint="leave out --detach, or choose the options that differ")
-        done = RenewalResult(Plan(()), {}, 0, self._left, {})
+        done = RenewalResult(Plan(()), {}, 0, {}, {})
         rebuilt, failed = set[str](), set[str]()
         for number, (modules, settings) in enumerate(batches):
             has_ended = done.status > _KILLED or (done.status and not self._settings.keep_going)
@@ -135,7 +135,8 @@ class _Renewal:
         survey, name = self._survey, visible_name(module)
         if name in self._recipes or survey.member(module).made_by == "other":  # a site's module has no build
             return
-        settings = inspector.inherited.for_now(module)
+        settings, standing = inspector.inherited.for_now(module), inspector.standing(module)
+        self._causes[name] = standing.changes or tuple(f"{each} was built again" for each in standing.rebuilt)
         if (file := survey.store.module_file(module)) and "module_syntax" not in chosen:
             settings = replace(settings, module_syntax="Lua" if file.suffix == ".lua" else "Tcl")
         try:
@@ -148,9 +149,7 @@ class _Renewal:
         elif lacking := next(_site_inputs_lacking(survey, module, settings), None):
             self._left[module] = f"it was made with {lacking}, which this run lacks"
         else:
-            standing = inspector.standing(module)
             self._recipes[name], self._settings_of[name] = recipe, settings
-            self._causes[name] = standing.changes or tuple(f"{each} was built again" for each in standing.rebuilt)
 
     def _installed_as(self, name: str) -> str:
         return self._survey.twin_of(name) or name
@@ -200,6 +199,9 @@ class _Renewal:
         done.status = max(done.status, built.status)
 
     def _conclude(self, done: RenewalResult, rebuilt: set[str], failed: set[str], *, looks: bool) -> None:
+        for module, why in self._left.items():
+            if self._causes[name := visible_name(module)] or rebuilt.intersection(self._below(name)):
+                done.left[module] = why
         for name in sorted(failed):
             outcome = done.outcomes.get(module := self._installed_as(name))
             done.left[module] = "its build failed" if outcome and outcome.state == "failed" else "it was not started"

@@ -130,8 +130,9 @@ def finish_removal(settings: Settings, place: Place, journal: Journal) -> None:
         file.unlink()
     try:
         _take_out(place, journal)
-        with suppress(OSError):  # as in _discard
+        with suppress(OSError):
             forget_reason(settings, place.module)
+        with suppress(OSError):  # as in _discard
             rename_if_there(place.old_tree(journal.id), place.old_tree(f"waste{journal.id}"))
             remove_tree(place.old_tree(f"waste{journal.id}"))
     finally:
