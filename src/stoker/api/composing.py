@@ -14,7 +14,7 @@ from stoker.api.composing_trials import DraftTrials
 from stoker.api.pydeps import lister_for, release_on_index
 from stoker.api.suppliers import SupplierFinder
 from stoker.api.trials import trial_folder
-from stoker.authoring.new.draft import Archive
+from stoker.authoring.new.draft import SourceArchive
 from stoker.authoring.new.project import Project, read_project
 from stoker.authoring.new.writer import Drafter
 from stoker.authoring.output import write_recipes
@@ -96,11 +96,11 @@ def _toolchain(text: str, finder: RecipeFinder) -> ToolchainName:
 
 def _fetched(
     source: str, scratch: Path, drafter: Drafter, index: RecipeIndex, settings: Settings
-) -> tuple[Path, Archive]:
+) -> tuple[Path, SourceArchive]:
     if source.startswith("pypi:"):
         bare = drafter.base(Project(scratch, [], "new", "0"), "PythonBundle", [], language="Python")
         file = release_on_index(source.removeprefix("pypi:"), drafter.read(bare.text), scratch, index, settings)
-        return file, Archive(file.name, digest(file, "sha256"), "pypi")
+        return file, SourceArchive(file.name, digest(file, "sha256"), "pypi")
     if "://" in source:
         address = urlsplit(source)
         folder, _, name = address.path.rpartition("/")
@@ -112,14 +112,14 @@ def _fetched(
         url = urlunsplit((address.scheme, address.netloc, folder, "", ""))
         with Fetcher(replace(settings, sources=(scratch / "sources",)), warn) as fetcher:
             file = fetcher.fetch(Source(unquote(name), "new", (url,), download_filename=name)).path
-        return file, Archive(unquote(name), digest(file, "sha256"), url)
+        return file, SourceArchive(unquote(name), digest(file, "sha256"), url)
     if not (file := Path(source).absolute()).is_file():
         hint = "pack it as an archive first" if file.is_dir() else f"give an archive's path, a URL, or pypi:{file.name}"
         raise InputError(f"{source} is {'a folder' if file.is_dir() else 'not there'}", hint=hint)
-    return file, Archive(file.name, digest(file, "sha256"))
+    return file, SourceArchive(file.name, digest(file, "sha256"))
 
 
-def _project(file: Path, archive: Archive, into: Path, wish: Wish) -> Project:
+def _project(file: Path, archive: SourceArchive, into: Path, wish: Wish) -> Project:
     def refuse(command: str, folder: Path) -> None:
         raise InputError(f"{file.name} is not an archive that stoker can look into", hint="give a tar or zip file")
 

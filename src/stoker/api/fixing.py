@@ -21,7 +21,7 @@ from stoker.recipe.reading.reader import recipe_text, with_text
 from stoker.settings import Settings
 
 
-class Budget(Struct, frozen=True):
+class FixBudget(Struct, frozen=True):
     tries: int = 25
     seconds: float = 3600
 
@@ -36,7 +36,7 @@ class Fixed(Struct):
 def fix(
     name: str,
     output: Path,
-    budget: Budget,
+    budget: FixBudget,
     settings: Settings,
     tell: Callable[[str], None],
     *,

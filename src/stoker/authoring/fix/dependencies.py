@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from stoker.authoring.fix.model import Candidate, Setback
+from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.port.generation import Generation, variant_of
 from stoker.authoring.port.porter import Porter
 from stoker.authoring.port.rewriting import rewritten
@@ -34,7 +34,7 @@ class DependencyEdits:
         self._finder, self._suppliers = finder, suppliers
         self.generation = Generation.of(recipe.toolchain, finder, Resolver(finder))
 
-    def providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Candidate]:
+    def providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Remedy]:
         is_early = setback.phase not in ("sanity", "audit")
         build_only = is_early and (build_only or finding.subject_type == "program")
         names = [name for each in self._suppliers(finding) for name in (BY_PROVIDER.get(each.lower(), each), each)]
@@ -46,7 +46,7 @@ class DependencyEdits:
         for name in present[:MOST_PROVIDERS]:
             yield from self.adding(name, setback, build_only or (is_early and bool(TOOLS.fullmatch(name))))
 
-    def adding(self, name: str, setback: Setback, build_only: bool) -> Iterator[Candidate]:
+    def adding(self, name: str, setback: Setback, build_only: bool) -> Iterator[Remedy]:
         """A build dependency that is needed later becomes a full one."""
         listed = [each for each in setback.recipe.dependencies if each.name == name]
         if listed and (build_only or not all(each.build_only for each in listed)):
@@ -59,9 +59,9 @@ class DependencyEdits:
         ]
         for provider in offered[:MOST_VERSIONS]:
             change = partial(with_dependency, provider=provider, generation=self.generation, build_only=build_only)
-            yield Candidate(f"add the {'build ' * build_only}dependency {provider.module}", change)
+            yield Remedy(f"add the {'build ' * build_only}dependency {provider.module}", change)
 
-    def other_versions(self, name: str, setback: Setback) -> Iterator[Candidate]:
+    def other_versions(self, name: str, setback: Setback) -> Iterator[Remedy]:
         """The newer ones first."""
         for old in setback.recipe.dependencies:
             if _plain(old.name) in (_plain(name), *map(_plain, self._named_like(name, setback))):
@@ -72,18 +72,16 @@ class DependencyEdits:
                 ]
                 others.sort(key=lambda each: version_key(each.version) < version_key(old.version))
                 for new in others[:MOST_VERSIONS]:
-                    yield Candidate(
-                        f"take {new.module} in place of {old.version}", partial(self._with_version, new=new)
-                    )
+                    yield Remedy(f"take {new.module} in place of {old.version}", partial(self._with_version, new=new))
 
-    def aligning(self) -> Iterator[Candidate]:
+    def aligning(self) -> Iterator[Remedy]:
         """For a recipe that can't be planned."""
 
         def change(text: str, recipe: Recipe) -> str:
             porter = Porter(self.generation, self._finder)
             return porter.realigned(text, recipe)
 
-        yield Candidate("give the dependencies the versions that the toolchain's other recipes use", change)
+        yield Remedy("give the dependencies the versions that the toolchain's other recipes use", change)
 
     def _named_like(self, subject: str, setback: Setback) -> Sequence[str]:
         if any(_plain(each.name) == _plain(subject) for each in setback.recipe.dependencies):

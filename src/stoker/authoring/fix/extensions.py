@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from stoker.authoring.fix.model import Candidate, Setback
+from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.writing import edited, entry_of, setting
 from stoker.authoring.port.generation import Generation
 from stoker.authoring.python_needs import Lister, with_python_needs
@@ -33,7 +33,7 @@ def _names_for(subject: str) -> set[str]:
     return {_plain("".join(words[:count])) for count in range(1, len(words) + 1)} | {_plain(PROJECTS.get(words[0], ""))}
 
 
-def reordering(finding: Finding, setback: Setback) -> Iterator[Candidate]:
+def reordering(finding: Finding, setback: Setback) -> Iterator[Remedy]:
     failed, extensions = setback.part, setback.recipe.extensions
     for later in extensions[extensions.index(failed) + 1 :] if failed in extensions else ():
         if {_plain(later.name), _plain(str(later.parameters.get("modulename") or later.name))} & _names_for(
@@ -47,10 +47,10 @@ def reordering(finding: Finding, setback: Setback) -> Iterator[Candidate]:
                     add_items(editor, "exts_list", [lines], entry_of(editor, recipe, failed))
                     remove_item(editor, node)
 
-            yield Candidate(f"install {later.name} before {failed.name}", edited(move), resumes=True)
+            yield Remedy(f"install {later.name} before {failed.name}", edited(move), resumes=True)
 
 
-def from_the_index(finding: Finding, setback: Setback, lister: Lister, generation: Generation) -> Iterator[Candidate]:
+def from_the_index(finding: Finding, setback: Setback, lister: Lister, generation: Generation) -> Iterator[Remedy]:
     """What `pip check` misses, or else the module that was not found."""
     texts = ["".join(found) for found in re.findall(_UNMET, setback.output)]
     module = finding.subject.partition(".")[0]
@@ -68,10 +68,10 @@ def from_the_index(finding: Finding, setback: Setback, lister: Lister, generatio
         return with_python_needs(text, recipe, wanted, lister, generation, needer)[0]
 
     if wanted and any(is_a(part.easyblock, "PythonPackage") for part in setback.recipe.parts):
-        yield Candidate(f"add {', '.join(map(str, wanted))}", change)
+        yield Remedy(f"add {', '.join(map(str, wanted))}", change)
 
 
-def import_names(finding: Finding, setback: Setback) -> Iterator[Candidate]:
+def import_names(finding: Finding, setback: Setback) -> Iterator[Remedy]:
     """The name must be one that this very package installed, as its RECORD or its files tell."""
     if setback.phase != "sanity" or not setback.install_dir:
         return
@@ -85,7 +85,7 @@ def import_names(finding: Finding, setback: Setback) -> Iterator[Candidate]:
         for name in sorted(names, key=lambda name: -SequenceMatcher(None, name.lower(), part.name.lower()).ratio())[:2]:
             is_own = part is setback.recipe.package
             change = setting("options", options | {"modulename": name}) if is_own else setting("modulename", name, part)
-            yield Candidate(f"import {part.name} as {name}", change, resumes=True)
+            yield Remedy(f"import {part.name} as {name}", change, resumes=True)
 
 
 def _installed_modules(part: Part, setback: Setback) -> set[str]:

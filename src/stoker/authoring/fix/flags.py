@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from stoker.authoring.fix.model import Candidate, Setback
+from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.writing import appending, toolchain_options
 from stoker.diagnose.edits import AddFlags
 from stoker.recipe.easyblocks import is_a
@@ -21,7 +21,7 @@ LANGUAGES = {
 }
 
 
-def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Candidate]:
+def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Remedy]:
     """First through the environment. A makefile that sets its own flags gets it as part of the compiler's name."""
     seen = [name for name, (_, _, files) in LANGUAGES.items() if re.search(files, evidence)]
     if seen and not set(seen) & set(edit.languages):
@@ -32,45 +32,45 @@ def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Cand
     if not setback.recipe.toolchain.is_system and part is setback.recipe.package:
         options = [f"extra_{variable.lower()}" for variable in variables]
         change = toolchain_options(lambda old: {name: f"{old.get(name) or ''} {flags}".lstrip() for name in options})
-        yield Candidate(f"compile with {flags}", change)
+        yield Remedy(f"compile with {flags}", change)
     else:
         exports = " ".join(f'{variable}="${{{variable}:--O2}} {flags}"' for variable in variables)
-        yield Candidate(f"compile with {flags}", appending(_first_step(setback), f"export {exports} && ", part))
+        yield Remedy(f"compile with {flags}", appending(_first_step(setback), f"export {exports} && ", part))
     if _runs_make(setback):
         compilers = {variable: usual for name in languages for variable, usual in LANGUAGES[name][0].items()}
         words = " ".join(f'{name}="{_compiler(name, usual, setback)} {flags}"' for name, usual in compilers.items())
-        yield Candidate(f"give make a compiler with {flags}", appending("buildopts", words, part))
+        yield Remedy(f"give make a compiler with {flags}", appending("buildopts", words, part))
         words = " ".join(f'{variable}="${variable} {flags}"' for variable in variables)
-        yield Candidate(f"overrule the makefile's flags with {flags}", appending("buildopts", words, part))
+        yield Remedy(f"overrule the makefile's flags with {flags}", appending("buildopts", words, part))
     if is_a(part.easyblock, "CMakeMake") and (standard := re.fullmatch(r"-std=gnu\+\+(\d+)", flags)):
         word = f"-DCMAKE_CXX_STANDARD={standard[1]}"
-        yield Candidate(f"configure with {word}", appending("configopts", word, part))
+        yield Remedy(f"configure with {word}", appending("configopts", word, part))
 
 
-def with_library(name: str, setback: Setback) -> Iterator[Candidate]:
+def with_library(name: str, setback: Setback) -> Iterator[Remedy]:
     part, flag = setback.part, f"-l{name}"
     if is_a(part.easyblock, "CMakeMake"):
         old = re.findall(r"-DCMAKE_C_STANDARD_LIBRARIES='([^']*)'", str(part.parameters.get("configopts")))
         listed = " ".join([*old[-1:], flag])
         words = " ".join(f"-DCMAKE_{language}_STANDARD_LIBRARIES='{listed}'" for language in ("C", "CXX", "Fortran"))
-        yield Candidate(f"link {flag}", appending("configopts", words, part))
+        yield Remedy(f"link {flag}", appending("configopts", words, part))
     elif _runs_make(setback):
         if _first_step(setback) == "preconfigopts":
-            yield Candidate(f"link {flag}", appending("preconfigopts", f'export LIBS="$LIBS {flag}" && ', part))
+            yield Remedy(f"link {flag}", appending("preconfigopts", f'export LIBS="$LIBS {flag}" && ', part))
         for variable in _link_variables(setback):
             own = _made_of(variable, setback)
-            yield Candidate(
+            yield Remedy(
                 f"link {flag} through {variable}", appending("buildopts", f'{variable}="{own}{flag}"', part), True
             )
     anywhere = f"-Wl,--no-as-needed {flag}"  # then its place among the objects doesn't matter
-    yield Candidate(
+    yield Remedy(
         f"link {flag} through LDFLAGS",
         appending(_first_step(setback), f'export LDFLAGS="$LDFLAGS {anywhere}" && ', part),
     )
     if _runs_make(setback):
         compilers = (("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran"))
         words = " ".join(f'{name}="{_compiler(name, usual, setback)} {anywhere}"' for name, usual in compilers)
-        yield Candidate(f"give make compilers that link {flag}", appending("buildopts", words, part))
+        yield Remedy(f"give make compilers that link {flag}", appending("buildopts", words, part))
 
 
 def _runs_make(setback: Setback) -> bool:

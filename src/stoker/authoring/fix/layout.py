@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from stoker.authoring.fix.model import Candidate, Change, Setback
+from stoker.authoring.fix.model import Change, Remedy, Setback
 from stoker.authoring.fix.writing import appending, edited, in_turn, setting
 from stoker.authoring.port.release import patch_nodes
 from stoker.recipe.easyblocks import is_a, parameters_of
@@ -51,7 +51,7 @@ def regenerating() -> Change:
     return appending("preconfigopts", "autoreconf -fi && ")
 
 
-def rearranging(setback: Setback) -> Iterator[tuple[Candidate, tuple[str, ...]]]:
+def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
     """Each comes with the tools that it may need."""
     source, package = setback.source_dir, setback.recipe.package
     if not source or setback.part is not package or not _LACKS_ITS_FILE.search(setback.output + setback.cause):
@@ -83,7 +83,7 @@ def _is_like(easyblock: str, file: str) -> bool:
     return is_a(easyblock, wanted) and (wanted == "CMakeMake" or not is_a(easyblock, "CMakeMake"))
 
 
-def _building_with(name: str, folder: str, source: Path, recipe: Recipe) -> tuple[Candidate, tuple[str, ...]] | None:
+def _building_with(name: str, folder: str, source: Path, recipe: Recipe) -> tuple[Remedy, tuple[str, ...]] | None:
     package, (easyblock, tools) = recipe.package, BUILDERS[name]
     steps: dict[str, Change] = {}
     if not _is_like(package.easyblock, name):
@@ -98,7 +98,7 @@ def _building_with(name: str, folder: str, source: Path, recipe: Recipe) -> tupl
         steps["leave out configure, which it lacks"] = in_turn(
             setting("skipsteps", ["configure"]), appending("installopts", "PREFIX=%(installdir)s prefix=%(installdir)s")
         )
-    return (Candidate(" and ".join(steps), in_turn(*steps.values())), tools) if steps else None
+    return (Remedy(" and ".join(steps), in_turn(*steps.values())), tools) if steps else None
 
 
 def _with_easyblock(easyblock: str) -> Change:
@@ -125,7 +125,7 @@ def _remove(editor: Editor, name: str) -> None:
         editor.replace_span(editor.start(node), end + (2 if editor.text.startswith("\r\n", end) else 1), "")
 
 
-def patch_places(setback: Setback) -> Iterator[Candidate]:
+def patch_places(setback: Setback) -> Iterator[Remedy]:
     """The level and the folder at which the files that the failed patch names exist."""
     part, source = setback.part, setback.source_dir
     if not source or not (setback.phase == "patch" or "patch" in setback.cause):
@@ -152,7 +152,7 @@ def patch_places(setback: Setback) -> Iterator[Candidate]:
                         )
                         _place(editor, patch_nodes(editor, recipe, own)[at], patch, *place)
 
-                    yield Candidate(f"apply {file.name} at level {level}{where}", edited(edit))
+                    yield Remedy(f"apply {file.name} at level {level}{where}", edited(edit))
 
 
 def _places(names: list[list[str]], source: Path) -> Iterator[tuple[int, str]]:

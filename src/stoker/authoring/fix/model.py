@@ -17,7 +17,7 @@ Change = Callable[[str, Recipe], str]
 """From a recipe's text and its meaning to the new text. It raises InputError if it can't be written."""
 
 
-class Candidate(Struct, frozen=True):
+class Remedy(Struct, frozen=True):
     what: str  # completes "try to ..."
     change: Change
     resumes: bool = False  # what was compiled so far stays right

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stoker.authoring.fix import extensions, flags, layout, sanity
 from stoker.authoring.fix.dependencies import DependencyEdits
-from stoker.authoring.fix.model import Candidate, Setback
+from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.writing import appending, in_turn, setting, toolchain_options
 from stoker.authoring.installed import OF_THE_COMPILER
 from stoker.authoring.python_needs import Lister
@@ -20,13 +20,13 @@ class Proposer:
     def __init__(self, dependencies: DependencyEdits, lister: Lister, *, is_parallel: bool) -> None:
         self._dependencies, self._lister, self._is_parallel = dependencies, lister, is_parallel
 
-    def __call__(self, setback: Setback) -> list[Candidate]:
+    def __call__(self, setback: Setback) -> list[Remedy]:
         """It looks into the build's folders now, since the next trial replaces them."""
         if not setback.stage:
             return list(self._dependencies.aligning())
         found = [*layout.patch_places(setback), *sanity.moved_paths(setback)]
-        for candidate, tools in layout.rearranging(setback):
-            found += self._with_tools(candidate, tools, setback)
+        for remedy, tools in layout.rearranging(setback):
+            found += self._with_tools(remedy, tools, setback)
         if layout.is_stale(setback):
             found += self._of_edit(edits.Regenerate(), setback.findings[0], setback)
         for finding in setback.findings[:FINDINGS_USED]:
@@ -39,10 +39,10 @@ class Proposer:
             and setback.phase in ("build", "install")
             and setback.findings[0].kind != "toolchain-too-new"
         ):
-            found.append(Candidate("build with one job", setting("maxparallel", 1)))
+            found.append(Remedy("build with one job", setting("maxparallel", 1)))
         return found
 
-    def _of_edit(self, edit: edits.RecipeEdit, finding: Finding, setback: Setback) -> Iterator[Candidate]:
+    def _of_edit(self, edit: edits.RecipeEdit, finding: Finding, setback: Setback) -> Iterator[Remedy]:
         part, dependencies = setback.part, self._dependencies
         match edit:
             case edits.AddFlags():
@@ -50,41 +50,39 @@ class Proposer:
             case edits.LinkLibrary():
                 yield from self._linking(edit, finding, setback)
             case edits.SetToolchainOption(name, value) if not setback.recipe.toolchain.is_system:
-                yield Candidate(
-                    f"set the toolchain option {name} to {value}", toolchain_options(lambda _: {name: value})
-                )
+                yield Remedy(f"set the toolchain option {name} to {value}", toolchain_options(lambda _: {name: value}))
             case edits.SetParameter(name, value):
-                yield Candidate(f"set {name} to {value!r}", setting(name, value))
+                yield Remedy(f"set {name} to {value!r}", setting(name, value))
             case edits.AppendText(name, text):
-                yield Candidate(f"add {text} to {name}", appending(name, text, part))
+                yield Remedy(f"add {text} to {name}", appending(name, text, part))
             case edits.AddDependency(name, build_only):
                 yield from dependencies.adding(name, setback, build_only)
             case edits.ChangeVersion(name):
                 yield from dependencies.other_versions(name, setback)
             case edits.Regenerate():
-                yield from self._with_tools(Candidate("run autoreconf", layout.regenerating()), ("Autotools",), setback)
+                yield from self._with_tools(Remedy("run autoreconf", layout.regenerating()), ("Autotools",), setback)
             case edits.ProvideSubject(build_only):
                 yield from self._providing(finding, setback, build_only)
 
-    def _linking(self, edit: edits.LinkLibrary, finding: Finding, setback: Setback) -> Iterator[Candidate]:
+    def _linking(self, edit: edits.LinkLibrary, finding: Finding, setback: Setback) -> Iterator[Remedy]:
         """The stack's library goes before the host's."""
         library = replace(finding, subject=edit.library, subject_type="library")
         is_there = edit.is_loaded or edit.library in OF_THE_COMPILER
         added = None if is_there else next(self._dependencies.providing(library, setback, False), None)
         for link in flags.with_library(edit.library, setback):
-            yield Candidate(f"{added.what} and {link.what}", in_turn(added.change, link.change)) if added else link
+            yield Remedy(f"{added.what} and {link.what}", in_turn(added.change, link.change)) if added else link
 
-    def _providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Candidate]:
+    def _providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Remedy]:
         yield from extensions.reordering(finding, setback)
         yield from extensions.import_names(finding, setback)
         yield from self._dependencies.providing(finding, setback, build_only)
         yield from extensions.from_the_index(finding, setback, self._lister, self._dependencies.generation)
 
-    def _with_tools(self, candidate: Candidate, tools: tuple[str, ...], setback: Setback) -> Iterator[Candidate]:
+    def _with_tools(self, remedy: Remedy, tools: tuple[str, ...], setback: Setback) -> Iterator[Remedy]:
         """With the generation's tools, or else with the host's."""
         lacking = [name for name in tools if name not in {each.name for each in setback.recipe.dependencies}]
         added = [each for name in lacking if (each := next(self._dependencies.adding(name, setback, True), None))]
         if added and not setback.recipe.toolchain.is_system:
-            what = " and ".join(each.what for each in (candidate, *added))
-            yield replace(candidate, what=what, change=in_turn(*(each.change for each in (candidate, *added))))
-        yield candidate
+            what = " and ".join(each.what for each in (remedy, *added))
+            yield replace(remedy, what=what, change=in_turn(*(each.change for each in (remedy, *added))))
+        yield remedy

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stoker.authoring.fix.model import Candidate, Setback
+from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.writing import appending, edited, setting
 from stoker.authoring.installed import paths_to_check
 from stoker.recipe.easyblocks import is_a
@@ -15,7 +15,7 @@ from stoker.recipe.model import Recipe
 from stoker.recipe.templates import expand_text
 
 
-def moved_paths(setback: Setback) -> Iterator[Candidate]:
+def moved_paths(setback: Setback) -> Iterator[Remedy]:
     root, package = setback.install_dir, setback.recipe.package
     if setback.phase != "sanity" or not root or not any(finding.rule == "sanity-path" for finding in setback.findings):
         return
@@ -23,7 +23,7 @@ def moved_paths(setback: Setback) -> Iterator[Candidate]:
     if not written:
         paths = paths_to_check(root, package.name)
         if package.easyblock[:3] != "EB_" and paths["files"]:
-            yield Candidate(
+            yield Remedy(
                 "check for what it installs, in place of bin and lib", setting("sanity_check_paths", paths), True
             )
         return
@@ -42,7 +42,7 @@ def moved_paths(setback: Setback) -> Iterator[Candidate]:
     moves = {entry: new for entry, (kind, path) in absent.items() if (new := _elsewhere(path, kind, present, root))}
     if moves:
         told = ", ".join(f"{new} for {absent[entry][1]}" for entry, new in moves.items())
-        yield Candidate(f"check {told}", edited(lambda editor, recipe: _move(editor, recipe, moves)), resumes=True)
+        yield Remedy(f"check {told}", edited(lambda editor, recipe: _move(editor, recipe, moves)), resumes=True)
 
 
 def _exists(root: Path, path: str) -> bool:
@@ -50,7 +50,7 @@ def _exists(root: Path, path: str) -> bool:
     return any((root / each).is_file() or any((root / each).glob("*")) for each in (path, twin))
 
 
-def _other_libraries(absent: list[str], setback: Setback) -> Iterator[Candidate]:
+def _other_libraries(absent: list[str], setback: Setback) -> Iterator[Remedy]:
     """A library that exists only as the other kind is built, not checked away."""
     assert setback.install_dir
     easyblock = setback.recipe.package.easyblock
@@ -62,7 +62,7 @@ def _other_libraries(absent: list[str], setback: Setback) -> Iterator[Candidate]
                 word = f"-DBUILD_SHARED_LIBS={'ON' if kind == 'shared' else 'OFF'}"
             else:
                 word = "--default-library=both" if is_a(easyblock, "MesonNinja") else f"--enable-{kind}"
-            yield Candidate(f"build the {kind} library", appending("configopts", word))
+            yield Remedy(f"build the {kind} library", appending("configopts", word))
 
 
 def _elsewhere(path: str, kind: str, present: list[str], root: Path) -> str | None:

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stoker.authoring.fix.honesty import cheats
-from stoker.authoring.fix.model import Candidate, Setback
+from stoker.authoring.fix.model import Remedy, Setback
 from stoker.errors import StokerError
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import with_text
@@ -37,13 +37,13 @@ class Mending(Struct):
 class _Position(Struct):
     text: str
     setback: Setback
-    steps: list[tuple[Candidate, Try, Setback]]  # each with the failure that it answered
-    candidates: list[Candidate]
+    steps: list[tuple[Remedy, Try, Setback]]  # each with the failure that it answered
+    remedies: list[Remedy]
 
 
 class Mender:
     def __init__(
-        self, recipe: Recipe, build: Build, propose: Callable[[Setback], list[Candidate]], tell: Callable[[str], None]
+        self, recipe: Recipe, build: Build, propose: Callable[[Setback], list[Remedy]], tell: Callable[[str], None]
     ) -> None:
         self._recipe, self._build, self._propose, self._tell = recipe, build, propose, tell
         self._tries: list[Try] = []
@@ -60,18 +60,18 @@ class Mender:
             position = trail[-1]
             if _is_of_the_machine(position.setback):
                 return self._ended(position, "the fault is the machine's, not the recipe's")
-            if not position.candidates:
+            if not position.remedies:
                 trail.pop()
                 continue
             if builds >= most_tries or time.monotonic() > deadline:
                 return self._ended(best, f"the budget of {most_tries} tries and {seconds / 60:g} minutes is spent")
-            candidate = position.candidates.pop(0)
-            if (new := self._applied(candidate, position)) is None or new in seen:
+            remedy = position.remedies.pop(0)
+            if (new := self._applied(remedy, position)) is None or new in seen:
                 continue
             seen.add(new)
             builds += 1
-            attempt, setback = self._tried(candidate, new, position)
-            steps = [*position.steps, (candidate, attempt, position.setback)]
+            attempt, setback = self._tried(remedy, new, position)
+            steps = [*position.steps, (remedy, attempt, position.setback)]
             if setback is None:
                 return self._finished(new, steps)
             if attempt.result == "further":
@@ -83,29 +83,29 @@ class Mender:
             best, "stoker does not make a check pass by weakening it" if is_real else "there is nothing more to try"
         )
 
-    def _position(self, text: str, setback: Setback, steps: list[tuple[Candidate, Try, Setback]]) -> _Position:
+    def _position(self, text: str, setback: Setback, steps: list[tuple[Remedy, Try, Setback]]) -> _Position:
         self._tell(f"It fails{f' in {setback.stage}' * bool(setback.stage)}: {setback.summary}")
         return _Position(text, setback, steps, [] if _is_of_the_machine(setback) else self._propose(setback))
 
-    def _applied(self, candidate: Candidate, position: _Position) -> str | None:
+    def _applied(self, remedy: Remedy, position: _Position) -> str | None:
         try:
-            text = candidate.change(position.text, with_text(self._recipe, position.text))
+            text = remedy.change(position.text, with_text(self._recipe, position.text))
             refusal = cheats(self._recipe, with_text(self._recipe, text))
         except StokerError as error:
             text, refusal = "", error.cause
         if refusal:
-            self._tries.append(Try(candidate.what, position.setback.summary, "refused", refusal))
+            self._tries.append(Try(remedy.what, position.setback.summary, "refused", refusal))
         return None if refusal else text
 
-    def _tried(self, candidate: Candidate, text: str, position: _Position) -> tuple[Try, Setback | None]:
-        self._tell(f"Trying to {candidate.what}")
-        resumes = candidate.resumes and self._last_built == position.text
+    def _tried(self, remedy: Remedy, text: str, position: _Position) -> tuple[Try, Setback | None]:
+        self._tell(f"Trying to {remedy.what}")
+        resumes = remedy.resumes and self._last_built == position.text
         setback = self._build(text, resumes)
         if setback is None and resumes:
             self._tell("That built. Building it once more, from the start")
             setback = self._build(text, False)
         self._last_built, old = text, position.setback
-        attempt = Try(candidate.what, old.summary, "built")
+        attempt = Try(remedy.what, old.summary, "built")
         if setback:
             is_further = setback.progress > old.progress or (
                 setback.progress == old.progress and _is_new(setback, position)
@@ -114,7 +114,7 @@ class Mender:
         self._tries.append(attempt)
         return attempt, setback
 
-    def _finished(self, text: str, steps: list[tuple[Candidate, Try, Setback]]) -> Mending:
+    def _finished(self, text: str, steps: list[tuple[Remedy, Try, Setback]]) -> Mending:
         """In a parallel build another error may come first by chance, so an edit may have done nothing."""
         for at, (_, _, answered) in reversed(list(enumerate(steps[:-1]))):
             if any(later.signature == answered.signature for _, _, later in steps[at + 1 :]):
@@ -125,11 +125,11 @@ class Mender:
             attempt.kept = True
         return Mending(text, self._tries, None)
 
-    def _replayed(self, steps: list[tuple[Candidate, Try, Setback]]) -> str | None:
+    def _replayed(self, steps: list[tuple[Remedy, Try, Setback]]) -> str | None:
         text = self._original
         try:
-            for candidate, _, _ in steps:
-                text = candidate.change(text, with_text(self._recipe, text))
+            for remedy, _, _ in steps:
+                text = remedy.change(text, with_text(self._recipe, text))
         except StokerError:
             return None
         return text

@@ -14,7 +14,7 @@ WIDTH = 120
 EASYBUILD_LICENCES = {"GPL-2.0": "LicenseGPLv2", "GPL-3.0": "LicenseGPLv3"}  # it has a name for few others
 
 
-class Archive(Struct, frozen=True):
+class SourceArchive(Struct, frozen=True):
     filename: str
     sha256: str
     folder_url: str = ""  # empty for a file on this machine
@@ -46,7 +46,9 @@ def _described(project: Project) -> str:
     return f'"{text}"' if len(lines) == 1 else '"""' + "\n".join(lines) + '"""'
 
 
-def source_block(project: Project, archive: Archive, more_checksums: dict[str, str] | None = None) -> dict[str, str]:
+def source_block(
+    project: Project, archive: SourceArchive, more_checksums: dict[str, str] | None = None
+) -> dict[str, str]:
     def templated(text: str) -> str:
         return re.sub(rf"(?<![\d.]){re.escape(project.version)}(?!\.?\d)", "%(version)s", text)
 

@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from stoker.authoring.new import needs
-from stoker.authoring.new.draft import Archive, draft_text, listed, source_block
+from stoker.authoring.new.draft import SourceArchive, draft_text, listed, source_block
 from stoker.authoring.new.project import Project, System
 from stoker.authoring.port.generation import Generation, variant_of
 from stoker.authoring.pydeps.archives import Contents, import_name
@@ -47,7 +47,7 @@ class Drafter:
         self._path, self._toolchain, self._generation = path, toolchain, generation
         self._lister, self._suppliers = lister, suppliers
 
-    def drafts(self, project: Project, archive: Archive, contents: Contents | None) -> Iterator[Draft]:
+    def drafts(self, project: Project, archive: SourceArchive, contents: Contents | None) -> Iterator[Draft]:
         """`contents` are those of a Python package."""
         for system, folder in project.systems:
             if system == "python" and contents:
@@ -87,7 +87,7 @@ class Drafter:
                 return provider
         return None
 
-    def _of_others(self, project: Project, archive: Archive, system: System, folder: str) -> Draft:
+    def _of_others(self, project: Project, archive: SourceArchive, system: System, folder: str) -> Draft:
         crates = _crates(project) if system == "cargo" else {}
         checksums = {f"{name}-{version}.tar.gz": value for (name, version), value in crates.items()}
         options = {"start_dir": repr(folder)} if folder != "." else {}
@@ -128,7 +128,7 @@ class Drafter:
             if not _is_in_core(name, language):
                 self.depend(draft, [each.name for each in holders])
 
-    def _of_make(self, project: Project, archive: Archive, folder: str) -> Iterator[Draft]:
+    def _of_make(self, project: Project, archive: SourceArchive, folder: str) -> Iterator[Draft]:
         options = {"start_dir": repr(folder)} if folder != "." else {}
         makefile = project.text(f"{folder}/*[Mm]akefile")
         if re.search(r"(?m)^install\b.*:", makefile):
@@ -143,7 +143,7 @@ class Drafter:
         )
         yield Draft(draft.text, draft.notes, needs_paths=True, needs_files=True)
 
-    def _of_python(self, project: Project, archive: Archive, contents: Contents) -> Iterator[Draft]:
+    def _of_python(self, project: Project, archive: SourceArchive, contents: Contents) -> Iterator[Draft]:
         """First on the generation's recipes. Then with extensions alone, in case those can't be had."""
         module = import_name(project.name, contents.modules)
         entry = ExtensionEntry(project.name, project.version, archive.filename, archive.sha256, module, ())

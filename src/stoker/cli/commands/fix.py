@@ -31,11 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from stoker.api.fixing import Budget, fix
+    from stoker.api.fixing import FixBudget, fix
     from stoker.report.fixing import fix_json, fix_text
 
     try:
-        budget = Budget(quantities.whole_number(arguments.max_tries, 0), quantities.seconds(arguments.max_time))
+        budget = FixBudget(quantities.whole_number(arguments.max_tries, 0), quantities.seconds(arguments.max_time))
     except ValueError as error:
         raise InputError(f"--max-tries or --max-time: {error}") from None
     tell = partial(tell_on, sys.stderr if arguments.json else sys.stdout)
