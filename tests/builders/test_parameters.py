@@ -105,6 +105,7 @@ VARIATIONS = [
     {"toolchain": {"name": "foss", "version": "2024a"}},
     {"version": "1.8.0"},  # numpy and scipy before Meson
     {"version": "1.8.0", "use_pip": False},
+    {"version": "7.2"},  # Quantum ESPRESSO before CMake
     {"with_configure": True, "install_cmd": "./put", "runtest": True},
     {"configopts": "--with-own"},
 ]

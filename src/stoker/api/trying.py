@@ -175,7 +175,9 @@ def _place(recipe: Recipe, text: str, folder: Path) -> None:
     if not file.exists() or recipe_text(file) != text:
         replace_file(file, text.encode())
     names = [source.filename for part in recipe.parts for source in files_of(recipe, part)]
-    for name in (*names, *(recipe.package.parameters.get("tests") or ()), CHECKSUMS_FILE):
+    tests = recipe.package.parameters.get("tests")  # scripts, or WIEN2k's cases, which each have a structure
+    names += [test if isinstance(test, str) else f"{test[0]}.struct" for test in (tests is not True and tests) or ()]
+    for name in (*names, CHECKSUMS_FILE):
         first = Path(name).parts[0]
         if first not in ("/", "..") and (original := Path(recipe.path).with_name(first)).exists():
             with suppress(FileExistsError):

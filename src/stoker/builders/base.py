@@ -72,6 +72,9 @@ class Builder:
     takes_long: ClassVar[bool] = False
     """As an extension, each of its steps is a phase, so that `--resume` after a failed test doesn't compile again."""
 
+    has_own_test_cases: ClassVar[bool] = False
+    """Its recipes' `tests` are no scripts. It has its own shape for them, and runs them in `test_cases`."""
+
     network: ClassVar[tuple[str, ...]] = ()
     """The phases that can't do without the network. Where only some commands need it, `downloads` names them."""
 
@@ -370,6 +373,10 @@ class Builder:
 
     def sanity(self) -> Actions:
         """Checks that hold whatever the recipe says, run with the new module loaded."""
+        yield from ()
+
+    def test_cases(self) -> Actions:
+        """With `has_own_test_cases`: runs the recipe's `tests`, after the checks."""
         yield from ()
 
     def optional_plugins(self) -> list[str]:

@@ -53,7 +53,7 @@ class Build:
         yield from self._sanity(has_build=True)
         yield from self._last_steps()
         if package.option("tests"):
-            scripts = sanity.run_test_scripts(package)
+            scripts = package.test_cases() if package.has_own_test_cases else sanity.run_test_scripts(package)
             yield from self._step("testcases", self._phase(Phase.TEST, package, scripts, "installed"))
 
     def _in_rounds(self, work: Callable[[], Iterator[PhaseWork]]) -> Iterator[PhaseWork]:

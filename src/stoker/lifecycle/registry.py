@@ -9,7 +9,7 @@ from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import at_least
 from stoker.builders.network import package_managers, undeclared_downloads
-from stoker.builders.shapes import Shapes
+from stoker.builders.shapes import COMMON_SHAPES, Shapes
 from stoker.errors import InputError, StokerError
 from stoker.lifecycle.lookup import builder_class
 from stoker.lifecycle.parameters import obstacle_in
@@ -117,6 +117,8 @@ def _shapes_of(bases: tuple[type, ...]) -> list[Shapes]:
 def _check_shapes(kind: type[Builder], part: Part, recipe: Recipe) -> None:
     for shapes in _shapes_of(kind.__mro__):
         for name in sorted(shapes.keys() & part.parameters.keys()):
+            if name == "tests" and kind.has_own_test_cases and shapes is COMMON_SHAPES:
+                continue
             value, (fits, wanted) = part.parameters[name], shapes[name]
             if value and not fits(value):
                 line = recipe.lines.get(name) if part is recipe.package else part.line
@@ -184,6 +186,8 @@ def _eb_is_installed() -> bool:
 
 
 def scripts_for_tests(recipe: Recipe) -> list[Source]:
+    if (builder_class(recipe.package.easyblock) or Builder).has_own_test_cases:
+        return []
     names = expand(recipe.package.parameters.get("tests") or [], recipe.package.templates)
     beside_recipe = str(Path(recipe.path).parent)
     return [Source(name, recipe.name, recipe_dir=beside_recipe) for name in names if not name.startswith(("/", "%("))]

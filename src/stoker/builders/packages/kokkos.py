@@ -1,11 +1,7 @@
 """Kokkos."""
 
 from stoker.builders import CMakeMake, Options, Parameter, Part, Recipe, SanityPaths, cuda_capabilities
-from stoker.versions import version_key
-
-# By compute capability, or its first number: the generation that is part of Kokkos's name for it.
-_GPUS = {"3": "KEPLER", "5": "MAXWELL", "6": "PASCAL", "7": "VOLTA", "7.5": "TURING", "8": "AMPERE", "8.9": "ADA"}
-_GPUS |= {"9": "HOPPER", "10": "BLACKWELL", "12": "BLACKWELL"}
+from stoker.builders.cuda import kokkos_gpu
 
 
 class Kokkos(CMakeMake):
@@ -44,11 +40,8 @@ class Kokkos(CMakeMake):
         if not (cuda := self.dependency("CUDA")):
             return {}
         values: dict[str, object] = {"Kokkos_ENABLE_CUDA": True, "Kokkos_CUDA_DIR": cuda}
-        if capabilities := [capability.rstrip("af") for capability in cuda_capabilities(self.context)]:
-            newest = max(capabilities, key=version_key)
-            if not (generation := _GPUS.get(newest) or _GPUS.get(newest.partition(".")[0])):
-                raise self.error(f"Kokkos has no name for the compute capability {newest}", "cuda_compute_capabilities")
-            values[f"Kokkos_ARCH_{generation}{newest.replace('.', '')}"] = True
+        if capabilities := cuda_capabilities(self.context):
+            values[f"Kokkos_ARCH_{kokkos_gpu(capabilities)}"] = True
         return values
 
     def module_variables(self) -> dict[str, str]:
