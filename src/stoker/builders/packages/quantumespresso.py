@@ -36,7 +36,7 @@ _BLAS_VENDORS = {"imkl": "Intel10_64lp", "BLIS": "FLAME"}
 class QuantumESPRESSO(CMakeMake):
     """From 7.3.1 on it is built with CMake, and before that with configure."""
 
-    oldest = "6.8"
+    oldest = "6.7"
 
     hybrid = Parameter[bool](False)
     test_mpi_socket_binding = Parameter[bool](True)
