@@ -6,6 +6,7 @@ from stoker.builders.python.interpreter import interpreter_for
 
 class EasyBuildMeta(PythonPackage):
     parameters = {"sanity_pip_check": False}  # it runs on the system's Python, whose other packages are not its affair
+    ignores = ["buildcmd"]
 
     def build(self) -> Actions:
         yield from ()
