@@ -42,12 +42,10 @@ class HPL(ConfigureMake):
             return
         folder, env = self.start_dir / "bin/UNKNOWN", self.mpi.test_environment
         done = yield self.run_step("test", self.mpi.launch(4), "./xhpl", cwd=folder, env=env, tests=True)
-        if self.context.dry_run:
-            return
-        if not (failed := _FAILED.search(done.output)):
-            yield from fail_tests(self, "xhpl ended without its summary")
-        elif int(failed[1]):
+        if (failed := _FAILED.search(done.output)) and int(failed[1]):
             yield from fail_tests(self, f"{failed[1]} of xhpl's tests failed the residual checks")
+        elif not failed and (done.output or not self.context.dry_run):
+            yield from fail_tests(self, "xhpl ended without its summary")
 
     def install(self) -> Actions:
         for file in self.results:

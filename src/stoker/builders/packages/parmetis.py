@@ -38,7 +38,7 @@ class ParMETIS(Builder):
     def install(self) -> Actions:
         yield self.run_step("install", "make install")
         yield Copy(self.work_dir / "libmetis/libmetis.a", self.install_dir / "lib/libmetis.a")
-        yield Copy(self.start_dir / "metis/include/metis.h", self.install_dir / "include/metis.h")
+        yield Copy(self.work_dir / "metis/include/metis.h", self.install_dir / "include/metis.h")
 
     def post_install(self) -> Actions:
         """Older programs look for all of it in Lib."""
