@@ -112,19 +112,20 @@ def test_a_program_finds_its_dependency_without_any_variable(bench, linker):
 def test_lasting_folders_are_added_and_passing_ones_are_not(bench):
     bench.env["LIBRARY_PATH"] += f":{bench.software}/CUDA/stubs/lib64:{bench.build}/own"
     bench.prepare()
-    wanted = [f"{bench.software}/it's $odd/lib", "/opt/vendor/lib"]
-    unwanted = f"-L. -L{bench.build}/sub -L/usr/lib -L{bench.software}/CUDA/lib64/stubs -L/tmp/x -L/usr/lib64/"
+    wanted = [f"{bench.software}/it's $odd/lib", "/usr/share"]
+    unwanted = f"-L. -L{bench.build}/sub -L/usr/lib -L{bench.software}/CUDA/lib64/stubs -L/tmp/x -L/usr/lib64/ -L/no/such"
     bench.env["ODD"] = wanted[0]
-    bench.run(f'gcc main.c -lanswer -L"$ODD" -Wl,-L,/opt/vendor/lib/ {unwanted}')
+    bench.run(f'gcc main.c -lanswer -L"$ODD" -Wl,-L,/usr/share/ {unwanted}')
     assert bench.rpath() == [*bench.own, f"{bench.software}/dep/lib", *wanted]
 
 
 def test_the_runtime_of_a_compiler_outside_the_system_is_added(bench):
     bench.prepare()
     inside = "bin/../lib/gcc/x86_64-linux-gnu/13"
-    folders = [f"/opt/gcc/{inside}", f"/opt/gcc/{inside}/../../../../lib64", f"/usr/{inside}/../../../../lib64"]
-    bench.run("gcc empty.c -L/opt/gcc/x86_64/sysroot/lib " + " ".join(f"-L{folder}" for folder in folders))
-    assert bench.rpath() == [*bench.own, f"{bench.software}/dep/lib", "/opt/gcc/lib64"]
+    gcc = bench.software / "gcc"
+    folders = [f"{gcc}/{inside}", f"{gcc}/{inside}/../../../../lib64", f"/usr/{inside}/../../../../lib64"]
+    bench.run(f"gcc empty.c -L{gcc}/x86_64/sysroot/lib " + " ".join(f"-L{folder}" for folder in folders))
+    assert bench.rpath() == [*bench.own, f"{bench.software}/dep/lib", f"{gcc}/lib64"]
 
 
 def test_a_tool_that_clears_the_environment_still_gets_the_rpath(bench):
@@ -237,6 +238,6 @@ def test_a_response_file_can_ask_for_a_link_without_rpath(bench):
 def test_a_wrapped_compiler_passes_on_the_folders_that_it_is_given(bench):
     path = RunPath(["/first"], [str(bench.software)], [str(bench.build)])
     files.write(bench.build / "cc", compiler_wrapper(GCC, path, only_with="-fuse-ld=bfd"))
-    (bench.build / "flags").write_text("-fuse-ld=bfd -L/opt/a -Wl,-L,/opt/b -Xlinker -L -Xlinker /opt/c")
-    bench.run("sh cc empty.c -L/opt/a -o plain && sh cc empty.c @flags")
-    assert (bench.rpath("plain"), bench.rpath()) == ([], ["/first", "/opt/a", "/opt/b", "/opt/c"])
+    (bench.build / "flags").write_text("-fuse-ld=bfd -L/etc -Wl,-L,/var -Xlinker -L -Xlinker /usr/share")
+    bench.run("sh cc empty.c -L/etc -o plain && sh cc empty.c @flags")
+    assert (bench.rpath("plain"), bench.rpath()) == ([], ["/first", "/etc", "/var", "/usr/share"])
