@@ -113,7 +113,9 @@ def test_lasting_folders_are_added_and_passing_ones_are_not(bench):
     bench.env["LIBRARY_PATH"] += f":{bench.software}/CUDA/stubs/lib64:{bench.build}/own"
     bench.prepare()
     wanted = [f"{bench.software}/it's $odd/lib", "/usr/share"]
-    unwanted = f"-L. -L{bench.build}/sub -L/usr/lib -L{bench.software}/CUDA/lib64/stubs -L/tmp/x -L/usr/lib64/ -L/no/such"
+    unwanted = (
+        f"-L. -L{bench.build}/sub -L/usr/lib -L{bench.software}/CUDA/lib64/stubs -L/tmp/x -L/usr/lib64/ -L/no/such"
+    )
     bench.env["ODD"] = wanted[0]
     bench.run(f'gcc main.c -lanswer -L"$ODD" -Wl,-L,/usr/share/ {unwanted}')
     assert bench.rpath() == [*bench.own, f"{bench.software}/dep/lib", *wanted]

@@ -1,9 +1,16 @@
-"""The toolchain's numerical libraries, as other build systems name them."""
+"""The libraries of the toolchain and the recipe, as other build systems name them."""
 
 from stoker.builders.base import Builder
+from stoker.builders.context import Loaded
 
 # FlexiBLAS comes first, as it loads its back ends.
 _CMAKE_VENDORS = {"FlexiBLAS": "FlexiBLAS", "imkl": "Intel10_64lp", "OpenBLAS": "OpenBLAS", "BLIS": "FLAME"}
+
+
+def named_dependencies(builder: Builder) -> list[Loaded]:
+    """Those of the recipe's `dependencies`, without the toolchain and what only the build needs."""
+    names = (needed.name for needed in builder.recipe.dependencies if not needed.build_only)
+    return [found for name in names if (found := builder.dependency(name))]
 
 
 def blas_vendor(builder: Builder) -> str | None:

@@ -113,9 +113,11 @@ class Boost(Builder):
         if self.only_python_bindings:
             release = leading(python.version, 2).replace(".", "") if python else ""
             release = release if at_least(self.version, "1.67") else release[:1].replace("2", "")
-            return [f"lib/libboost_python{release}.so"] if python else [], ["include/boost"]
-        names = ["system"] * (not at_least(self.version, "1.89")) + ["mpi"] * self.boost_mpi  # now only headers
+            names = [f"python{release}"] if python else []
+        else:
+            names = ["system"] * (not at_least(self.version, "1.89"))  # since then it has only headers
+            names += ["mpi"] * self.boost_mpi
         if self._is_tagged():
             tag = "-mt" + (_ARCH_TAGS.get(self.arch, "") if at_least(self.version, "1.66") else "")
-            names += [name + tag for name in (*names, "thread")]
+            names += [name + tag for name in names + ["thread"] * (not self.only_python_bindings)]
         return [f"lib/libboost_{name}.so" for name in names], ["include/boost"]

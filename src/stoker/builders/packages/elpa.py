@@ -73,7 +73,7 @@ class ELPA(ConfigureMake):
             "--with-cuda-path": cuda,
             "--with-cuda-sdk-path": cuda,
             "--with-NVIDIA-GPU-compute-capability": f"sm_{capabilities[0].replace('.', '')}",
-            "--enable-nvidia-sm80-gpu": capabilities[0].startswith("8.") or None,
+            "--enable-nvidia-sm80-gpu": capabilities[0] == "8.0" or None,
         }
 
     def build_options(self) -> Options:

@@ -20,7 +20,7 @@ from stoker.builders import (
     at_least,
     words,
 )
-from stoker.builders.numerics.libraries import library_files
+from stoker.builders.numerics.libraries import library_files, named_dependencies
 from stoker.builders.numerics.suites import allow_ranks
 
 _NO_MPI_CXX = "-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX"
@@ -129,8 +129,8 @@ class PETSc(ConfigureMake):
 
     def _of_dependencies(self) -> Options:
         options: dict[str, object] = {}
-        for found in self.context.loaded.values():
-            if found.direct and not found.build_only and found.name not in _SPECIAL:
+        for found in named_dependencies(self):
+            if found.name not in _SPECIAL:
                 options |= {f"--with-{found.name.lower()}": 1, f"--with-{found.name.lower()}-dir": found}
         if (scotch := self.dependency("SCOTCH")) and self.toolchain_option("usempi"):
             names = _OF_SCOTCH.format("v3" * at_least(scotch.version, "7")).split()

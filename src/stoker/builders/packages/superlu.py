@@ -6,7 +6,7 @@ from stoker.builders.numerics.suites import allow_ranks
 
 
 class SuperLU(CMakeMake):
-    parameters = {"build_shared_libs": False}
+    parameters = {"build_shared_libs": False, "runtest": "test"}
 
     @property
     def suffix(self) -> str:

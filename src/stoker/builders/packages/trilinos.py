@@ -1,7 +1,7 @@
 """Trilinos."""
 
 from stoker.builders import Actions, CMakeMake, Loaded, Options, Parameter, SanityPaths, at_least, words
-from stoker.builders.numerics.libraries import library_names
+from stoker.builders.numerics.libraries import library_names, named_dependencies
 from stoker.builders.numerics.suites import allow_ranks
 
 _OF_SUITESPARSE = ("umfpack", "cholmod", "colamd", "amd", "ccolamd", "camd", "suitesparseconfig", "rt")
@@ -70,8 +70,8 @@ class Trilinos(CMakeMake):
             for name in ("UMFPACK", "Cholmod"):
                 values |= _third_party(name, sparse)
                 values[f"{name}_LIBRARY_NAMES:STRING"] = [*_OF_SUITESPARSE, metis and "libmetis.a"]
-        for found in self.context.loaded.values():
-            if found.direct and not found.build_only and found is not sparse:
+        for found in named_dependencies(self):
+            if found is not sparse:
                 values |= _third_party("Scotch" if found.name == "SCOTCH" else found.name, found)
         return values
 
