@@ -76,7 +76,7 @@ add() {{
 {filtered}    case $folder/ in
         {lasting}) ;;
         {passing}) return ;;
-        *) [ -d "$folder" ] || return ;; # left over from its author's machine: whoever made it could put libraries there
+        *) [ -d "$folder" ] || return ;; # or whoever makes it later can put libraries there
     esac
     case $folder in *64) [ "$folder" -ef "${{folder%64}}" ] && folder=${{folder%64}} ;; esac
     case :$rpath: in *:"$folder":*) ;; *) rpath=$rpath:$folder ;; esac
