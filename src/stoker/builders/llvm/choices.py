@@ -107,13 +107,14 @@ class Choices(Staged):
         return {**values, **self.of_last_stage()} if self.stage == self.last_stage() else values
 
     def _of_dependencies(self) -> Options:
-        """Whatever is no dependency is turned off, or CMake would take the host's."""
-        ffi, z3 = self.dependency("libffi"), self.dependency("Z3")
+        """What the recipe doesn't name is turned off, or CMake would take the host's, or that of a build tool."""
+        named = {dependency.name for dependency in self.recipe.dependencies if not dependency.build_only}
+        ffi, z3 = (self.dependency(name) if name in named else None for name in ("libffi", "Z3"))
         switches = {
-            "LLVM_ENABLE_LIBXML2": not self.full_llvm and self.dependency("libxml2"),
+            "LLVM_ENABLE_LIBXML2": not self.full_llvm and "libxml2" in named,
             "LLVM_ENABLE_FFI": ffi,
-            "LLVM_ENABLE_ZLIB": self.dependency("zlib") or self._is_filtered("zlib"),
-            "LLVM_ENABLE_ZSTD": self.dependency("zstd") or self._is_filtered("zstd"),
+            "LLVM_ENABLE_ZLIB": "zlib" in named,
+            "LLVM_ENABLE_ZSTD": "zstd" in named,
             "LLVM_ENABLE_Z3_SOLVER": z3,
             "LLDB_ENABLE_SWIG": self.dependency("SWIG"),
             "LIBOMP_OMPD_GDB_SUPPORT": self.dependency("GDB"),
@@ -127,10 +128,6 @@ class Choices(Staged):
             "GCC_INSTALL_PREFIX": self.gcc_root() if self.major < 19 else None,
             "DEFAULT_SYSROOT": self.settings.sysroot,
         }
-
-    def _is_filtered(self, name: str) -> bool:
-        """The recipe asks for it, and the site takes it from the host."""
-        return any(dependency.name == name for dependency in self.recipe.dependencies)
 
     def for_runtimes(self) -> Options:
         """The new Clang builds them in a CMake run of their own."""

@@ -121,13 +121,19 @@ class Staged(CMakeMake):
         start = dict(self.env)
         for self.stage in range(1, self.last_stage() + 1):  # noqa: B020
             yield from self._wrap_lld()
+            if variables := self.stage_variables():
+                yield SetEnv(variables)
             if self.stage > 1:
                 yield Note(f"stage {self.stage} of 3")
                 yield SetEnv(self._with_previous_stage())
                 yield from self._configure_stage()
             yield from self.build_stage()
-            if self.stage < self.last_stage():
-                yield from restore_environment(self.env, start)
+            # Tests and installing may compile a little more, so the last stage only gives up the one before.
+            flags = {name: value for name, value in self.env.items() if name not in ("PATH", "LD_LIBRARY_PATH")}
+            yield from restore_environment(self.env, start | (flags if self.stage == self.last_stage() else {}))
+
+    def stage_variables(self) -> dict[str, str | None]:
+        return {}
 
     def build_stage(self) -> Actions:
         yield from super().build()

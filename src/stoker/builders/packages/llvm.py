@@ -74,13 +74,20 @@ class LLVM(Choices):
         top = self.start_dir
         if self.major < 15:  # with the old policy, parallel builds of sub-projects race
             yield from edit(top / "llvm/CMakeLists.txt", (r"^(?=project\(LLVM\b)", _NEW_POLICY))
-        else:
+        elif self.major < 20:
             yield from edit(top / "cmake/Modules/CMakePolicy.cmake", (r"(CMP0114) OLD", r"\1 NEW"))
         # The tests of the bindings would stop `make check-all` before lit. Those of compiler-rt need clang.cfg.
         yield from edit(top / "clang/CMakeLists.txt", (r"add_subdirectory\(bindings/python/tests\)", ""))
         no_config = r"^if config\.has_no_default_config_flag:\n.*CLANG_NO_DEFAULT_CONFIG.*"
         yield from edit(top / "compiler-rt/test/lit.common.cfg.py", (no_config, "\n"))
         yield from self.drop_sanitizer_tests(top / "compiler-rt")
+
+    def stage_variables(self) -> dict[str, str | None]:
+        """From version 21 on, the new Flang compiles its own runtime, and it refuses this flag of GCC's."""
+        if self.major < 21 or self.stage < self.last_stage() or self.minimal:
+            return {}
+        names = [name for name in ("FFLAGS", "F90FLAGS") if name in self.env]
+        return {name: self.env[name].replace("-fno-math-errno", "") for name in names}
 
     def build_stage(self) -> Actions:
         yield from self._configure_drivers(self.work_dir)
@@ -107,7 +114,7 @@ class LLVM(Choices):
         done = yield self.run_step("test", f"{self.build_cmd} -j {CORES} check-all", env=env, check=False)
         kinds = ["Failed"] if self.test_suite_ignore_timeouts else ["Failed", "Timed Out"]
         failures = counted_failures(done.output, kinds, ignored)
-        if failures is None and not self.context.dry_run:
+        if failures is None and (done.exit_code or not self.context.dry_run):
             yield from fail_tests(self, "LLVM's tests did not run to their end", "skip_all_tests")
         hint = "list those that can't pass here in test_suite_ignore_patterns"
         yield from allow_failures(self, len(failures or ()), failures or (), "test_suite_max_failed", hint)

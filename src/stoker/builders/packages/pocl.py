@@ -14,7 +14,7 @@ class Pocl(CMakeNinja):
             "ENABLE_CUDA": self.dependency("CUDA") and 1,
             "WITH_LLVM_CONFIG": clang and clang.root / "bin/llvm-config",
             "STATIC_LLVM": clang and True,
-            "LLC_HOST_CPU": "GENERIC" if self.for_any_cpu else None if self.knows_cpu else "native",
+            "LLC_HOST_CPU": None if self.knows_cpu else "native",
         }
 
     def configure(self) -> Actions:

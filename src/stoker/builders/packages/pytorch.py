@@ -20,7 +20,7 @@ from stoker.builders import (
 )
 from stoker.builders.allowance import allow_failures, fail_tests
 from stoker.builders.pytorch.options import assignments, cuda_architectures
-from stoker.builders.pytorch.tally import TELLING_LINES, Tally, tally
+from stoker.builders.pytorch.tally import TELLING_LINES, SuiteFailures, tally
 
 _FAMILIES = {"aarch64": "AArch64", "ppc64le": "POWER", "riscv64": "RISCV64"}  # as `excluded_tests` names them
 _HINT = "leave out a suite that can't pass here with excluded_tests"
@@ -78,7 +78,7 @@ class PyTorch(PythonPackage):
             yield from fail_tests(self, f"PyTorch's tests ended with status {done.exit_code}", "runtest")
         yield from self._judge(found)
 
-    def _judge(self, found: Tally) -> Actions:
+    def _judge(self, found: SuiteFailures) -> Actions:
         for suites, limit, parameter, what in (
             (found.uncounted, self.allow_missing_failures, "allow_missing_failures", "crashed or named no test"),
             (found.unreported, self.allow_extra_failures, "allow_extra_failures", "failed without being listed"),

@@ -13,10 +13,6 @@ from stoker.builders import (
     words,
 )
 
-_QUESTIONS = (
-    (r"Which edition of Qt do you want to use ?\?", "o"),
-    (r"Do you accept the terms of (the|either) license\?", "yes"),
-)
 _PLATFORMS = {"GCC": "linux-g++", "Intel": "linux-icc", "LLVM": "linux-clang"}
 
 
@@ -48,7 +44,7 @@ class Qt(ConfigureMake):
             "-platform " not in given and f"-platform {quoted(self.platform or self._usual_platform())}",
             [f"QMAKE_{setting}{quoted(self.env[name])}" for setting, name in variables.items() if self.env.get(name)],
             self.disable_advanced_kernel_features and "-no-feature-renameat2 -no-feature-getentropy",
-            replies=_QUESTIONS,
+            "-commercial" not in given.split() and "-opensource -confirm-license",  # or it would ask
         )
 
     def _usual_platform(self) -> str:

@@ -21,13 +21,13 @@ _OF_PYTEST = re.compile(r"(?:FAILED|ERROR)(?: \[[\d.]+s\]| CONSISTENTLY:)? (?P<t
 _AFTER_RETRIES = re.compile(r"The following tests failed consistently: \[(?P<tests>.*)\]")
 
 
-class Tally(Struct, frozen=True):
+class SuiteFailures(Struct, frozen=True):
     failed: list[str]  # the tests, in suites that failed
     uncounted: list[str]  # suites that failed and named no test, or were killed
     unreported: list[str]  # suites with a test that failed each retry, which run_test.py did not list as failed
 
 
-def tally(lines: Iterable[str]) -> Tally:
+def tally(lines: Iterable[str]) -> SuiteFailures:
     named: dict[str, dict[str, None]] = defaultdict(dict)
     consistent: dict[str, dict[str, None]] = defaultdict(dict)
     killed: dict[str, bool] = {}  # by each suite that failed
@@ -45,7 +45,7 @@ def tally(lines: Iterable[str]) -> Tally:
         elif match := _OF_UNITTEST.match(line) or _OF_PYTEST.match(line):
             named[printing or running][match["test"]] = None
     tests_of = {suite: consistent.get(suite) or named.get(suite) or {} for suite in killed}
-    return Tally(
+    return SuiteFailures(
         failed=[test if "::" in test else f"{suite}: {test}" for suite, tests in tests_of.items() for test in tests],
         uncounted=[suite for suite, tests in tests_of.items() if killed[suite] or not tests],
         unreported=[suite for suite in consistent if suite not in killed],
