@@ -59,6 +59,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     try_software_version: str = ""
     try_amend: tuple[str, ...] = ()  # NAME=VALUE
     map_toolchains: bool = True
+    try_update_deps: bool = False
 
     # Parts of the work.
     skip: bool = False
@@ -170,7 +171,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def tries(self) -> bool:
-        return bool(self.try_toolchain or self.try_software_version or self.try_amend)
+        return bool(self.try_toolchain or self.try_software_version or self.try_amend or self.try_update_deps)
 
 
 def settings_under(prefix: Path, **choices: object) -> Settings:

@@ -65,6 +65,7 @@ IN_THE_KEY_BY_WHAT_THEY_NAME = """
     github_api
     minimal_toolchains add_system_to_minimal_toolchains use_existing_modules include_toolchains amdgcn_capabilities
     use_host upstream hooks hooks_for include_easyblocks try_toolchain try_software_version try_amend map_toolchains
+    try_update_deps
     recipes sources mirrors fallback_mirrors skip module_only"""
 CHECKED_OR_DONE_AT_A_RESTORE = """
     banned_linked_shared_libs required_linked_shared_libs subdir_user_modules envvars_user_modules

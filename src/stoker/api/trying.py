@@ -57,7 +57,9 @@ class TriedRecipes:
 
     def _try(self, recipe: Recipe) -> str:
         text, moves = recipe_text(recipe.path), dict[ToolchainName, ToolchainName]()
-        if self.settings.try_toolchain:
+        if self.settings.try_update_deps:
+            text = self._ported(recipe)
+        elif self.settings.try_toolchain:
             target = self._target(recipe)
             if self.settings.map_toolchains:
                 moves = map_hierarchy(self.resolver.hierarchy(recipe.toolchain), self.resolver.hierarchy(target))
@@ -72,6 +74,21 @@ class TriedRecipes:
         if moves:
             self._move_dependencies(recipe, moves)
         return new.module
+
+    def _ported(self, recipe: Recipe) -> str:
+        """As `stoker port` would write it."""
+        from stoker.authoring.port.generation import Generation
+        from stoker.authoring.port.porter import Porter
+
+        target = self._target(recipe) if self.settings.try_toolchain else recipe.toolchain
+        porter = Porter(Generation.of(target, self.catalog, self.resolver), self.catalog)
+        if self.settings.map_toolchains and not recipe.toolchain.is_system:
+            target = map_hierarchy([recipe.toolchain], self.resolver.hierarchy(target))[recipe.toolchain]
+        own = porter.port(recipe, toolchain=target)
+        for port in porter.ports.values():
+            if port is not own:
+                self.made.setdefault(port.new.module, (port.new, port.text))
+        return own.text
 
     def _target(self, recipe: Recipe) -> ToolchainName:
         name, version = self.settings.try_toolchain

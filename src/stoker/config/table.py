@@ -70,7 +70,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("offline", switch, "", "download nothing"),
     ),
     "plan": (
-        Option("use-host", values.names, "A,B", "let the host's programs stand in for these recipes"),
+        Option("use-host", values.names, "A,B", "let the host's programs stand in for these recipes, or `auto`"),
         Option("filter-deps", values.names, "A,B", "leave out these dependencies"),
         Option("hide-deps", values.names, "A,B", "install these dependencies as hidden modules"),
         Option("external-modules-metadata", values.paths, "FILE", "names and roots of external modules"),
@@ -83,6 +83,7 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("hidden", switch, "", "install the named recipes as hidden modules"),
         Option("try-toolchain", values.toolchain, "NAME,VERSION", "move the recipes to this toolchain"),
         Option("map-toolchains", switch, "", "with --try-toolchain, move dependencies too (default: yes)"),
+        Option("try-update-deps", switch, "", "give dependencies the versions that the toolchain's generation uses"),
         Option("try-software-version", values.text, "VERSION", "give the named recipes this version"),
         Option("try-amend", values.amendments, "NAME=VALUE", "set a parameter; `a,` and `,a` add to a list"),
         Option("refresh", switch, "", "also rebuild stale dependencies"),

@@ -11,6 +11,7 @@ from stoker.plan.circumstances import circumstances, option_ingredients
 from stoker.plan.external import external_need, read_metadata
 from stoker.plan.graph import Node, walk
 from stoker.plan.host import find_on_host, with_implied
+from stoker.plan.host_auto import AUTO, COMPILERS, INTERPRETERS, judge_host
 from stoker.plan.ingredients import Ingredient, Ingredients, Kind, key_of, value_of
 from stoker.plan.installs import Installs
 from stoker.plan.keys import MADE_BY_EB, Identify, key_of_install, need_subject, recipe_ingredients, unpinned_sources
@@ -34,8 +35,9 @@ class PrefixAndHost(Struct, frozen=True):
 
 def judge(resolution: Resolution, here: PrefixAndHost, settings: Settings) -> Plan:
     """The plan may have faults, such as missing dependencies; `refusals.py` names them."""
-    steps = _Judge(resolution, here, settings).steps()
-    return Plan(steps, tuple(plan_warnings(steps, settings)))
+    judging = _Judge(resolution, here, settings)
+    steps = judging.steps()
+    return Plan(steps, (*plan_warnings(steps, settings), *judging.declined(steps)), judging.spared(steps))
 
 
 class _Judge:
@@ -52,6 +54,7 @@ class _Judge:
         self._metadata = read_metadata(settings.external_modules_metadata)
         self._network = network.read_exceptions(settings.allow_network)
         self._hosts: dict[str, HostProgram | None] = {}
+        self._flaws: dict[str, str] = {}  # why --use-host auto did not take the host's
         self._specs: dict[str, Spec] = {}
 
     def steps(self) -> tuple[Spec, ...]:
@@ -59,6 +62,27 @@ class _Judge:
         for module, node in nodes.items():
             self._specs[module] = self._spec(module, node)
         return concerned(self._specs, nodes, self._installs, refresh=self._settings.refresh)
+
+    def declined(self, steps: tuple[Spec, ...]) -> list[str]:
+        """Only for what takes long to build."""
+        flaws = {spec.recipe.name: (spec, self._flaws.get(spec.recipe.module)) for spec in steps if spec.to_build}
+        return [
+            f"{spec.module} is built, as {flaw}; `--use-host auto,{name}` takes it all the same"
+            for name, (spec, flaw) in flaws.items()
+            if flaw and name in COMPILERS | INTERPRETERS | {"Rust"}
+        ]
+
+    def spared(self, steps: tuple[Spec, ...]) -> tuple[str, ...]:
+        planned = {spec.recipe.module for spec in steps if not spec.host}
+        pending = [spec.recipe.module for spec in steps if spec.host]
+        seen = set(pending)
+        for module in pending:
+            below = {edge.module for edge in self._resolution.edges.get(module, ())} - seen - planned
+            seen |= below
+            pending += sorted(
+                each for each in below if each in self._resolution.recipes and not self._installs.of(each)
+            )
+        return tuple(pending)
 
     def _edges(self, recipe: Recipe) -> tuple[Edge, ...]:
         module = recipe.module
@@ -72,6 +96,10 @@ class _Judge:
             return None
         if recipe.name in self._use_host:
             return self._find_on_host(recipe.name)
+        if AUTO in self._use_host and module not in self._named:
+            host, self._flaws[module] = judge_host(recipe, self._find_on_host)
+            if host:
+                return host
         return install.host if install and not self._may_replace(module) else None
 
     def _may_replace(self, module: str) -> bool:

@@ -114,3 +114,4 @@ class Spec(Struct, frozen=True, kw_only=True):
 class Plan(Struct, frozen=True):
     steps: tuple[Spec, ...]  # dependencies first
     warnings: tuple[str, ...] = ()
+    spared: tuple[str, ...] = ()  # what would have to be built, were it not for the host's stand-ins

@@ -6,6 +6,7 @@ from stoker.errors import InputError, did_you_mean
 from stoker.plan.conflicts import version_conflicts
 from stoker.plan.cuda import uses_cuda
 from stoker.plan.host import CLUES, with_implied
+from stoker.plan.host_auto import AUTO
 from stoker.plan.missing import name_mismatch
 from stoker.plan.model import Spec
 from stoker.settings import Settings
@@ -53,6 +54,8 @@ def _stand_ins(steps: Sequence[Spec], settings: Settings) -> Iterator[str]:
         if spec.host is None:
             if name in settings.use_host and spec.to_build and spec.recipe.package.easyblock != "ModuleRC":
                 yield f"{spec.module} is built despite --use-host, because a real install of it is in the prefix"
+        elif name not in asked_for and AUTO in asked_for:
+            continue
         elif name not in asked_for:
             yield (
                 f"{spec.module} in this prefix is a stand-in for {spec.host.path} ({spec.host.version}); "
@@ -67,7 +70,11 @@ def _misspelt_names(steps: Sequence[Spec], settings: Settings) -> Iterator[str]:
     names = {spec.recipe.name for spec in steps}
     names |= {dependency.name for spec in steps for dependency in spec.recipe.dependencies}
     by_lower_case = {name.lower(): name for name in names}
-    for name in sorted(set(settings.use_host) - names):
+    for name in sorted(set(settings.use_host) - names - {AUTO}):
+        if name.lower() in ("all", "*", AUTO):
+            raise InputError(
+                f"--use-host {name} is not known", hint="`--use-host auto` takes all that the host can supply"
+            )
         if meant := by_lower_case.get(name.lower()):  # going on would cost the hours that the option is to save
             raise InputError(f"--use-host {name}: names are case-sensitive", hint=f"did you mean {meant!r}?")
         if name not in CLUES and (hint := did_you_mean(name, names)):

@@ -14,7 +14,7 @@ MAX_DEPTH = 30  # deeper levels are indented no further, so that the text grows 
 
 
 def plan_json(plan: Plan) -> dict[str, Any]:
-    return {"steps": [_step_json(spec) for spec in plan.steps], "warnings": plan.warnings}
+    return {"steps": [_step_json(spec) for spec in plan.steps], "warnings": plan.warnings, "spared": plan.spared}
 
 
 def _step_json(spec: Spec) -> dict[str, Any]:
@@ -113,6 +113,8 @@ def _summary(plan: Plan) -> str:
     }
     text = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
     text = f"{len(plan.steps)} package{'s' * (len(plan.steps) != 1)}: {text}."
+    if plan.spared:
+        text += f" The host saves {len(plan.spared)} build{'s' * (len(plan.spared) != 1)}."
     if builders["eb"]:
         text += f" eb builds {builders['eb']}."
     if builders["missing"]:

@@ -190,3 +190,13 @@ def test_a_new_release_gets_what_it_requires(shelf, monkeypatch, easyblock):
     assert [each.name for each in new.dependencies] == ["Python", "big"]
     assert (new.extensions[0].name, new.extensions[0].version) == ("small", "1.5")
     assert all(part.easyblock == "PythonPackage" and part.sources[0].checksums for part in new.extensions)
+
+
+def test_try_update_deps_makes_the_same_choices(shelf):
+    shelf.add("zlib", "1.3", NEW)
+    shelf.add("lib", "5", OLD, [("zlib", "1.2")])
+    recipe = shelf.add("x", "1", OLD, [("lib", "5"), ("zlib", "1.2")])
+    places = ["--recipes", str(shelf.folder), "--prefix", str(shelf.root / "prefix"), "--json"]
+    assert main(["plan", str(recipe), "--try-toolchain=foss,2024a", "--try-update-deps", *places]) == 0
+    modules = [step["module"] for step in json.loads(shelf.capsys.readouterr().out)["steps"]]
+    assert modules == ["GCCcore/13.3.0", *(f"{each}-GCCcore-13.3.0" for each in ("zlib/1.3", "lib/5", "x/1"))]

@@ -99,7 +99,7 @@ def test_archives_hidden_folders_and_link_loops_are_passed_over(folder):
     assert [path.name for path in RecipeIndex([folder], None).paths()] == ["Tool-1.2.3.eb"]
 
 
-@pytest.mark.parametrize("name", ["Tool-1.2.4.eb", "tool", "Tool/1.2"])
+@pytest.mark.parametrize("name", ["Tool-1.2.4.eb", "tool.eb", "Tool/1.2.4"])
 def test_a_wrong_name_gets_the_nearest(folder, name):
     with pytest.raises(InputError) as caught:
         RecipeIndex([folder], None).load(name)

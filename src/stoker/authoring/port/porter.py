@@ -44,7 +44,7 @@ class Porter:
     def has(self, module: str) -> bool:
         return module in self.ports or self._finder.has(module)
 
-    def port(self, recipe: Recipe, pins: Pins | None = None) -> Port:
+    def port(self, recipe: Recipe, pins: Pins | None = None, toolchain: ToolchainName | None = None) -> Port:
         if done := next((port for port in self.ports.values() if port.old.module == recipe.module), None):
             return done
         if recipe.module in self._trail or len(self._trail) > MAX_DEPTH:
@@ -52,7 +52,7 @@ class Porter:
             raise InputError(f"the dependencies go in a circle, or over {MAX_DEPTH} deep: {trail}", file=recipe.path)
         self._trail.append(recipe.module)
         notes: list[str] = []
-        toolchain = self.target.toolchain_for(recipe.toolchain)
+        toolchain = toolchain or self.target.toolchain_for(recipe.toolchain)
         chosen = self._dependencies(recipe, toolchain, pins or {}, notes)
         toolchain = self._raised(recipe, toolchain, list(chosen.values()), notes)
         changes = {at: self._as_dependency(recipe.dependencies[at], new, toolchain) for at, new in chosen.items()}

@@ -29,6 +29,7 @@ SAME_NAME = (
     *("skip-sanity-check", "ignore-test-failure", "ignore-osdeps", "keep-going", "job-cores", "include-easyblocks"),
     *("umask", "group", "set-gid-bit", "group-writable-installdir", "read-only-installdir", "filter-env-vars"),
     *("accept-eula-for", "set-default-module", "update-modules-tool-cache", "try-toolchain", "hide-deps"),
+    "try-update-deps",
     *("minimal-toolchains", "add-system-to-minimal-toolchains", "use-existing-modules", "enforce-checksums"),
     *("include-toolchains", "sysroot", "amdgcn-capabilities", "rpath-override-dirs", "rpath-filter"),
     *("search-path-cpp-headers", "search-path-linker", "module-search-path-headers", "prefer-python-search-path"),

@@ -51,9 +51,19 @@ class RecipeIndex:
         if os.path.isfile(name):
             return self._read(os.path.abspath(name))
         path = self._path_of(name) if name.count("/") == 1 else self._path_of_file(name.removesuffix(".eb") + ".eb")
-        if path is None:
-            raise self._not_found(name)
-        return self._read(path)
+        return self._read(path or self._meant_by(name))
+
+    def _meant_by(self, name: str) -> str:
+        """The path of the one recipe that a package's name, perhaps with a version, can mean."""
+        from stoker.recipe.collection.guessing import choices_text, guesses
+
+        found = [] if name.endswith(".eb") or os.path.isdir(name) else guesses(name[:200], self)
+        if len(found) > 1 or (found and found[0].holds):
+            cause = f"{name} could mean {'several recipes' if found[1:] else 'this recipe'}:{choices_text(found)}"
+            raise InputError(cause, hint=f"name one of them; `stoker search {name.partition('/')[0]}` lists all")
+        if path := found and self._path_of(found[0].module):
+            return path
+        raise self._not_found(name)
 
     def find(self, module: str) -> Recipe | None:
         path = self._path_of(module)
@@ -212,7 +222,11 @@ class RecipeIndex:
             hint = f"give the whole name, such as {newest}; `stoker search {start.partition('-')[0]}` lists all"
             return InputError(f"there is no recipe {name!r}", hint=hint)
         near = [other for other in filenames if other[:1].lower() == start[:1]]
-        hint = did_you_mean(start + ".eb", near) or "`stoker search WORD` finds recipes"
+        hint = (
+            did_you_mean(start + ".eb", near)
+            or did_you_mean(name[:100], self.names())
+            or "`stoker search WORD` finds recipes"
+        )
         return InputError(f"there is no recipe {name!r}", hint=hint)
 
 
