@@ -72,6 +72,7 @@ from stoker.settings import Settings
 if TYPE_CHECKING:
     from stoker.builders.generic.binaries_tarball import BinariesTarball
     from stoker.builders.generic.binary import Binary
+    from stoker.builders.generic.build_env import BuildEnv
     from stoker.builders.generic.bundle import Bundle
     from stoker.builders.generic.cargo import Cargo
     from stoker.builders.generic.cargo_meson_ninja import CargoMesonNinja
@@ -95,6 +96,8 @@ if TYPE_CHECKING:
     from stoker.builders.generic.module_rc import ModuleRC
     from stoker.builders.generic.ocaml_package import OCamlPackage
     from stoker.builders.generic.octave_package import OctavePackage
+    from stoker.builders.generic.intel_base import IntelBase
+    from stoker.builders.generic.nvidia_base import NvidiaBase
     from stoker.builders.generic.packed_binary import PackedBinary
     from stoker.builders.generic.perl_bundle import PerlBundle
     from stoker.builders.generic.perl_module import PerlModule
@@ -139,6 +142,7 @@ __all__ = [
     "BinariesTarball",
     "Binary",
     "BuildContext",
+    "BuildEnv",
     "Builder",
     "Bundle",
     "CMakeMake",
@@ -165,6 +169,7 @@ __all__ = [
     "InputError",
     "JuliaBundle",
     "JuliaPackage",
+    "IntelBase",
     "Language",
     "LanguagePackage",
     "LicenceSetting",
@@ -180,6 +185,7 @@ __all__ = [
     "Note",
     "OCamlPackage",
     "OctavePackage",
+    "NvidiaBase",
     "Options",
     "PackedBinary",
     "Parameter",

@@ -134,6 +134,11 @@ class Builder:
         return ()
 
     @classmethod
+    def eula_for(cls, part: Part) -> str | None:
+        """For a builder whose `eula` doesn't hold for every version."""
+        return cls.eula
+
+    @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
         """Why this builder can't build the part faithfully, if it can't."""
         return None

@@ -45,6 +45,7 @@ def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) ->
     for kind, part in cast:
         online += (*kind.online_commands(recipe, part, settings), *package_managers(part))
     cautions = [text for kind, part in cast for text in _cautions(kind, part, recipe, settings)]
+    agreements = (kind.eula_for(part) for kind, part in cast)
     return Support(
         "native",
         cautions=tuple(dict.fromkeys([*cautions, *(() if host else undeclared_downloads(recipe, settings))])),
@@ -53,7 +54,7 @@ def support_for(recipe: Recipe, host: HostProgram | None, settings: Settings) ->
         revision=",".join(sorted(f"{base.__name__}:{vars(base)['revision']}" for base in raised)),
         network=tuple(dict.fromkeys(online)),
         downloads=tuple(dict.fromkeys(f"`{command}` downloads {what}" for command, what in downloads)),
-        eula=None if recipe.package.parameters.get("accept_eula") else next((k.eula for k in kinds if k.eula), None),
+        eula=None if recipe.package.parameters.get("accept_eula") else next(filter(None, agreements), None),
     )
 
 

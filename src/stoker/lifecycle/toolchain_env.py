@@ -1,6 +1,7 @@
 """Set the variables of a recipe's toolchain: compilers, flags, search paths, MPI and the numerical libraries."""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +12,6 @@ from stoker.builders.helpers import exists
 from stoker.errors import StokerError
 from stoker.lifecycle.rpath import wrap_linkers
 from stoker.toolchains.compilers import ToolchainOptions
-from stoker.toolchains.intel import FFTW_WRAPPERS
 from stoker.toolchains.options import with_site_defaults
 from stoker.toolchains.table import NATIVE
 from stoker.toolchains.toolset import Toolset
@@ -74,17 +74,17 @@ def _toolset(context: BuildContext, options: ToolchainOptions) -> Toolset:
 
 
 def _without_missing_wrappers(context: BuildContext, toolset: Toolset) -> Asking[Toolset]:
-    """An MKL that was installed without `interfaces` has only the FFTW interface that is built in."""
+    """An MKL whose wrappers for FFTW were not built has only the interface that is built in."""
     fft, roots = toolset.fft, _roots(context, toolset)
-    if not fft or fft.package not in roots or not fft.libraries[0].startswith(tuple(FFTW_WRAPPERS.values())):
+    if not fft or fft.package not in roots:
         return toolset
     folders = [roots[fft.package] / fft.library_dir, roots.get(fft.mpi_package, roots[fft.package]) / "lib"]
-    for folder in folders:
-        if (yield from exists(folder / f"lib{fft.libraries[0]}.a", guess=True)):
-            return toolset
-    return replace(
-        toolset, fft=replace(fft, libraries=fft.libraries[1:], threaded_libraries=fft.threaded_libraries[1:])
-    )
+    missing = {name for name in fft.libraries if name.startswith("fftw3x")}
+    for name, folder in product(sorted(missing), folders):
+        if (yield from exists(folder / f"lib{name}.a", guess=True)):
+            missing.discard(name)
+    plain, threaded = (tuple(n for n in names if n not in missing) for names in (fft.libraries, fft.threaded_libraries))
+    return replace(toolset, fft=replace(fft, libraries=plain, threaded_libraries=threaded))
 
 
 def _roots(context: BuildContext, toolset: Toolset) -> dict[str, Path]:

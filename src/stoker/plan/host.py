@@ -23,6 +23,8 @@ class Clues(Struct, frozen=True):
     packages: tuple[str, ...] = ()
     header: str = ""
     macros: tuple[str, ...] = ()  # in the header: the version, or its numbers
+    banner: str = ""  # what the program must print, if others have its name
+    include_dirs: tuple[str, ...] = ()  # searched first; they may name variables
 
 
 def _program(*names: str, ask: str = "--version") -> Clues:
@@ -43,6 +45,14 @@ CLUES = {
     "Rust": _program("rustc"),
     "Go": _program("go", ask="version"),
     "LLVM": _program("llvm-config"),
+    "llvm-compilers": _program("clang"),
+    "intel-compilers": _program("icx"),
+    "impi": Clues(programs=("mpiexec.hydra",), banner="Intel(R) MPI"),
+    "imkl": Clues(
+        header="mkl_version.h",
+        macros=("__INTEL_MKL__", "__INTEL_MKL_UPDATE__"),
+        include_dirs=("$MKLROOT/include", "/opt/intel/oneapi/mkl/latest/include", "/usr/include/mkl"),
+    ),
     "CUDA": _program("nvcc"),
     "OpenMPI": _program("ompi_info"),
     "MPICH": _program("mpichversion"),
@@ -90,7 +100,8 @@ CLUES = {
     },
 }
 
-IMPLIED = {"GCC": ("GCCcore", "binutils")}  # the bundle is of no use while its parts take hours
+# A stand-in for a compiler is of no use while what it stands on takes hours.
+IMPLIED = dict.fromkeys(("GCC", "llvm-compilers", "intel-compilers"), ("GCCcore", "binutils"))
 
 
 def with_implied(names: Iterable[str]) -> set[str]:
@@ -101,14 +112,16 @@ def find_on_host(name: str) -> HostProgram:
     """For a library, the path is that of its header or its pkg-config file."""
     plain = name.lower()
     clues = CLUES.get(name) or Clues(programs=(plain,), packages=(plain, f"lib{plain}"))
-    header = next(filter(os.path.isfile, (f"{folder}/{clues.header}" for folder in INCLUDE_DIRS)), None)
+    folders = [*map(os.path.expandvars, clues.include_dirs), *INCLUDE_DIRS]
+    header = next(filter(os.path.isfile, (f"{folder}/{clues.header}" for folder in folders)), None)
     by_program = _by_program(name, clues) if header or not clues.header else None
     if found := by_program or _by_pkg_config(clues) or (header and _by_header(header, clues)):
         return found
+    elsewhere = f" (also in {', '.join(clues.include_dirs)})" if clues.include_dirs else ""
     sought = [
         *(f"a working `{program}` on PATH" for program in clues.programs),
         *(f"the pkg-config package {package}" for package in clues.packages),
-        *([f"the header {clues.header}"] if clues.header else []),
+        *([f"the header {clues.header}{elsewhere}"] if clues.header else []),
     ]
     raise InputError(
         f"--use-host {name}: this machine has no {name}; stoker looked for {', '.join(sought)}",
@@ -122,7 +135,8 @@ def _by_program(name: str, clues: Clues) -> HostProgram | None:
             path = _base_interpreter(path)
         if name == "Rust" and os.path.isfile(real := f"{output_of(path, '--print', 'sysroot')}/bin/rustc"):
             path = real  # rustup's proxy finds no toolchain from a build's own HOME
-        if version := _version_in(output_of(path, *clues.arguments)):
+        said = output_of(path, *clues.arguments)
+        if clues.banner in said and (version := _version_in(said)):
             return HostProgram(path, version)
     return None
 

@@ -146,12 +146,17 @@ LLVM = Compiler(
         "loose": "-ffast-math -fno-unsafe-math-optimizations",
         "veryloose": "-ffast-math",
     },
-    flags={**USUAL_FLAGS, "ieee": "", "unroll": "-funroll-loops", "verbose": "-v"},
+    flags={
+        **USUAL_FLAGS,
+        "unroll": "-funroll-loops",
+        "verbose": "-v",
+        "lld_undefined_version": "-Wl,--undefined-version",
+        "ieee": "",  # it is the default
+        "basic-block-vectorize": "",  # EasyBuild takes these two, and sets no flag
+        "loop-vectorize": "",
+    },
     fortran_flags={"i8": "-fdefault-integer-8", "r8": "-fdefault-real-8"},
     c_flags={
-        "basic-block-vectorize": "-fslp-vectorize",
-        "lld_undefined_version": "-Wl,--undefined-version",
-        "loop-vectorize": "-fvectorize",
         "no_int_conversion_error": "-Wno-error=int-conversion",
         "no_unused_args": "-Wno-unused-command-line-argument",
     },
@@ -162,6 +167,8 @@ LLVM = Compiler(
     openmp="-fopenmp",
     cpus=GCC.cpus,
 )
+
+LLVM_21 = replace(LLVM, not_for_fortran=("-fno-unsafe-math-optimizations",))
 
 ROCM = replace(
     LLVM,

@@ -74,9 +74,6 @@ MKL_FFT = Fft(
     mpi_package="imkl-FFTW",
 )
 
-FFTW_WRAPPERS = {"GCC": "fftw3xc_gnu"}
-"""By compiler. MKL has FFTW's interface built in, but these take its place where they were built."""
-
 
 def intel_compiler(version: str, options: ToolchainOptions) -> Compiler:
     """oneAPI's icx took the place of icc in 2022.2, and ifx that of ifort in 2024."""
@@ -111,7 +108,7 @@ def mkl_for(compiler: Compiler, mpi: Mpi | None) -> Blas:
 
 def mkl_fft_for(compiler: Compiler, blas: Blas, options: ToolchainOptions) -> Fft:
     pic = "_pic" if options.get("pic") else ""
-    first: tuple[str, ...] = (FFTW_WRAPPERS[compiler.family] + pic,) if compiler.family in FFTW_WRAPPERS else ()
+    first: tuple[str, ...] = (f"fftw3xc_gnu{pic}",) if compiler.family == "GCC" else ()
     if options.get("usempi"):
         first += (f"fftw3x_cdft_lp64{pic}", "mkl_cdft_core", *blas.blacs_libraries)
     return replace(

@@ -88,9 +88,9 @@ INTEL_MPI = Mpi(
     on_build_machine={"I_MPI_HYDRA_BOOTSTRAP": "fork", "I_MPI_PIN": "off"},
 )
 
-INTEL_MPI_FOR_GCC = replace(INTEL_MPI, c="mpigcc", cxx="mpigxx", fortran="mpif90", fortran_77="mpif77")
-MVAPICH2 = replace(MPICH, family="MVAPICH2", package="MVAPICH2", library="mpi")
-PARASTATION_MPI = replace(MPICH, package="psmpi", on_build_machine={})
+INTEL_MPI_FOR_GCC = replace(INTEL_MPI, c="mpicc", cxx="mpicxx", fortran="mpif90", fortran_77="mpif77")
+MVAPICH2 = replace(MPICH, family="MVAPICH2", package="MVAPICH2", fortran="mpif90")
+PARASTATION_MPI = replace(MPICH, package="psmpi", fortran="mpif90", on_build_machine={})
 MPI_TRAMPOLINE = replace(
     MPICH,
     family="MPItrampoline",

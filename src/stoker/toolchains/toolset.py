@@ -1,15 +1,16 @@
 """What a toolchain is made of."""
 
 from collections.abc import Container, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from stoker.toolchains.compilers import Compiler, ToolchainOptions
+from stoker.toolchains.compilers import LLVM, LLVM_21, Compiler, ToolchainOptions
 from stoker.toolchains.intel import INTEL, MKL, intel_compiler, mkl_fft_for, mkl_for
 from stoker.toolchains.libraries import Blas, Fft
 from stoker.toolchains.mpi import Mpi
+from stoker.versions import version_key
 
 Record = TypeVar("Record", Blas, Fft)
 
@@ -36,6 +37,8 @@ class Toolset(Struct, frozen=True):
         if compiler.family == INTEL.family:
             version = versions.get("intel-compilers") or versions.get("iccifort")
             compiler = intel_compiler(version, options) if version else compiler
+        if compiler is LLVM and version_key(versions.get("llvm-compilers") or "0") >= version_key("21"):
+            compiler = LLVM_21
         if blas and blas.package == MKL.package:
             blas = mkl_for(compiler, toolset.mpi)
             fft = mkl_fft_for(compiler, blas, options)
@@ -55,6 +58,6 @@ class Toolset(Struct, frozen=True):
 
 def _widened(record: Record) -> Record:
     """Libraries that say lp64 in their name have a twin for integers of 64 bits."""
-    fields = (field for field in record.__struct_fields__ if field.endswith("libraries"))
-    wide = {field: tuple(name.replace("_lp64", "_ilp64") for name in getattr(record, field)) for field in fields}
+    lists = {field: names for field, names in asdict(record).items() if field.endswith("libraries")}
+    wide: dict[str, Any] = {field: tuple(n.replace("_lp64", "_ilp64") for n in names) for field, names in lists.items()}
     return replace(record, **wide)

@@ -26,12 +26,13 @@ def compiler_variables(toolset: Toolset, options: ToolchainOptions, optarch: str
     common = _join(optimisation, precision, accepted(*_chosen(compiler.flags, options)))
     threaded = toolset.mpi and options.get("usempi") and options.get("openmp") and toolset.mpi.threaded_flag
     standard = options.get("cstd") and compiler.standard.format(options["cstd"])
-    c_like = _join(common, standard, *_chosen(compiler.c_flags, options), threaded)
-    fortran = _join(_without(compiler.not_for_fortran, common), *_chosen(compiler.fortran_flags, options), threaded)
+    c_like = _join(common, standard, *_chosen(compiler.c_flags, options))
+    fortran = _join(_without(compiler.not_for_fortran, common), *_chosen(compiler.fortran_flags, options))
     flags = {"CFLAGS": c_like, "CXXFLAGS": c_like, "FFLAGS": fortran, "F90FLAGS": fortran, "FCFLAGS": fortran}
     flags = {name: _join(value, options.get(f"extra_{name.lower()}")) for name, value in flags.items()}
     if toolset.blas and "_ilp64" in toolset.blas.libraries[0]:
         flags["CFLAGS"] += " -DMKL_ILP64"
+    flags = {name: _join(value, threaded) for name, value in flags.items()}
     variables = {
         **compiler.commands(options),
         **flags,
@@ -100,7 +101,7 @@ def _scalapack(blas: Blas, compiler: Compiler, roots: Roots, options: ToolchainO
         variables |= _file_names(f"SCALAPACK{threads}_{{}}_LIBS", libraries + runtime)
         if blas.blacs_libraries:
             variables[f"LIBBLACS{threads}"] = _link_flags(blas.blacs_libraries, (), options, blas.link_line)
-            variables |= _file_names(f"BLACS{threads}_{{}}_LIBS", blas.blacs_libraries)
+            variables[f"BLACS{threads}_STATIC_LIBS"] = ",".join(f"lib{name}.a" for name in blas.blacs_libraries)
     return variables
 
 

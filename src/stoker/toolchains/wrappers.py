@@ -66,6 +66,7 @@ scan() {{
 add() {{
     folder=${{1%/}}
     folder=${{folder%/.}}
+    case $folder in */bin/compiler/../*) folder=${{folder%%/compiler/../*}}/${{folder#*/compiler/../}} ;; esac # icx
     case $folder in */bin/../*) folder=${{folder%%/bin/../*}}/${{folder#*/bin/../}} ;; esac
     case $folder/ in
         */stubs/*|*/sysroot/*|*:*) return ;;

@@ -1,6 +1,7 @@
 """Which builder makes the stand-in for a recipe."""
 
 from stoker.builders.host.cuda import HostCUDA
+from stoker.builders.host.intel import HostIntelCompilers, HostIntelMpi, HostMkl
 from stoker.builders.host.perl import HostPerl
 from stoker.builders.host.stand_in import StandIn
 
@@ -10,4 +11,5 @@ def stand_in_for(name: str) -> type[StandIn]:
         from stoker.builders.host.python import HostPython  # it brings a TOML reader along
 
         return HostPython
-    return {"CUDA": HostCUDA, "Perl": HostPerl}.get(name, StandIn)
+    of_intel = {"intel-compilers": HostIntelCompilers, "impi": HostIntelMpi, "imkl": HostMkl}
+    return {"CUDA": HostCUDA, "Perl": HostPerl, **of_intel}.get(name, StandIn)

@@ -13,6 +13,8 @@ from stoker.plan.host import CLUES
 from stoker.plan.model import HostProgram
 
 _GCC = "gcc g++ gfortran cpp cc c++ gcc-ar gcc-nm gcc-ranlib gcov"
+_LLVM = "clang clang++ clang-cpp flang flang-new ld.lld lld llvm-ar llvm-nm llvm-ranlib llvm-config"
+_OTHER_NAMES = {"flang": "flang-new"}  # before LLVM 20
 _COMPANIONS = {
     "GCCcore": _GCC,
     "GCC": _GCC,
@@ -25,8 +27,12 @@ _COMPANIONS = {
     "CMake": "cmake ctest cpack ccmake",
     "flex": "flex flex++ lex",
     "gettext": "gettext xgettext msgfmt msgmerge autopoint",
+    "intel-compilers": "icx icpx ifx ifort dpcpp",
     "Java": "java javac jar javadoc keytool",
     "libtool": "libtool libtoolize",
+    "LLVM": _LLVM,
+    "llvm-compilers": _LLVM,
+    "MPICH": "mpicc mpicxx mpic++ mpifort mpif77 mpif90 mpirun mpiexec mpiexec.hydra hydra_pmi_proxy",
     "OpenMPI": "mpicc mpicxx mpic++ mpifort mpif77 mpif90 mpirun mpiexec ompi_info",
     "Perl": "perl prove pod2man pod2text podchecker xsubpp",
     "pkgconf": "pkgconf pkg-config",
@@ -49,12 +55,22 @@ class StandIn(Builder):
     def _link_programs(self, program: Path) -> Actions:
         yield MakeDir(self.install_dir / "bin")
         yield Link(self.install_dir / "bin" / program.name, str(program))
-        names = _COMPANIONS.get(self.name, "").split()
-        suffix = re.search(r"(-[\d.]+)?$", program.name)  # gcc-13 goes with g++-13
-        for name in names:
-            companion = program.with_name(name + (suffix[0] if suffix else ""))
-            if name != program.name and (yield from exists(companion, "file", guess=True)):
-                yield Link(self.install_dir / "bin" / name, str(companion))
+        for name in _COMPANIONS.get(self.name, "").split():
+            for companion in () if name == program.name else self._places_of(name, program):
+                if (yield from exists(companion, "file", guess=True)):
+                    yield Link(self.install_dir / "bin" / name, str(companion))
+                    break
+
+    def _places_of(self, name: str, program: Path) -> list[Path]:
+        """gcc-13 goes with g++-13. Debian's mpicc may be another MPI's, and its flang another LLVM's."""
+        suffix = re.search(r"(-[\d.]+)?$", program.name)
+        names = [name, *filter(None, [_OTHER_NAMES.get(name)])]
+        beside = [program.with_name(each + (suffix[0] if suffix else "")) for each in names]
+        if self.name == "MPICH":
+            return [program.with_name(f"{name}.mpich"), *beside]
+        if _COMPANIONS[self.name] is _LLVM:
+            return [*(program.resolve().with_name(each) for each in names), *beside]
+        return beside
 
     def _link_library(self, found: Path) -> Actions:
         """The compiler finds the host's libraries by itself. These links serve recipes that look below $EBROOT…."""

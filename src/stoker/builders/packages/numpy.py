@@ -5,6 +5,7 @@ import shlex
 from typing import Any
 
 from stoker.builders import CORES, HEADERS, Actions, Parameter, PythonPackage, SetEnv, Syntax, Write, at_least
+from stoker.builders.python.mkl import site_cfg_for_mkl
 from stoker.builders.python.numeric import NumericPackage
 
 _MESON_BY_PIP = Syntax("-Csetup-args=-D", ".*setup-args=-D", "true", "false")
@@ -25,6 +26,9 @@ class Numpy(NumericPackage):
 
     def configure(self) -> Actions:
         if self.uses_meson:
+            return
+        if self.blas_package.name == "imkl":
+            yield site_cfg_for_mkl(self, self.blas_package)
             return
         compiler = self.toolchain.compiler
         blas, runtime = self.blas_package, self.dependency(compiler.packages[0])

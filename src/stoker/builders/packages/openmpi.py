@@ -26,7 +26,12 @@ _DEPENDENCIES = {
     "PRRTE": ("prrte", "5"),
 }
 _BUNDLED = ("hwloc", "libevent", "PMIx", "PRRTE")
-_FORTRAN_BANNERS = {"GCC": "GNU Fortran"}  # by family, where --version does not print the command
+_BANNERS = {  # what --version prints, where that is not the command
+    "gfortran": "GNU Fortran",
+    **dict.fromkeys(("clang++", "amdclang", "amdclang++"), "clang"),
+    **dict.fromkeys(("icx", "icpx"), "Intel"),
+    "amdflang": "flang",
+}
 
 _C = """#include <mpi.h>
 int main(int argc, char **argv) {
@@ -103,8 +108,8 @@ class OpenMPI(ConfigureMake):
         compiler = self.toolchain.compiler
         wrapped = {"mpicc": compiler.c, "mpicxx": compiler.cxx}
         if self.has_fortran:
-            wrapped |= dict.fromkeys(("mpifort", "mpif90"), _FORTRAN_BANNERS.get(compiler.family, compiler.fortran))
-        return [f"{wrapper} --version | grep -F '{name}'" for wrapper, name in wrapped.items()]
+            wrapped |= dict.fromkeys(("mpifort", "mpif90"), compiler.fortran)
+        return [f"{wrapper} --version | grep -F '{_BANNERS.get(name, name)}'" for wrapper, name in wrapped.items()]
 
     def sanity(self) -> Actions:
         """Two ranks must find each other. The sources' examples would do, but an install from a cache has none."""

@@ -6,8 +6,9 @@ from stoker.actions import Actions, Note, Write
 from stoker.builders.context import Loaded
 from stoker.builders.generic.fortran_python_package import FortranPythonPackage
 from stoker.builders.parameters import Parameter
-from stoker.recipe.model import Part, Recipe
 from stoker.toolchains.libraries import BLASES
+
+_MKL = "mkl-dynamic-lp64-seq"
 
 
 class NumericPackage(FortranPythonPackage):
@@ -19,18 +20,17 @@ class NumericPackage(FortranPythonPackage):
     takes_long = True
     installed = False
 
-    @classmethod
-    def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
-        uses_mkl = any(dependency.name == "imkl" for dependency in recipe.dependencies)
-        return f"no support for {part.name} with imkl" if uses_mkl else None
-
     @property
     def blas(self) -> str:
         """As pkg-config and the linker know it."""
-        return self.blas_package.name.lower()
+        return _MKL if self.blas_package.name == "imkl" else self.blas_package.name.lower()
 
     @property
     def blas_package(self) -> Loaded:
+        """MKL counts where the toolchain or the recipe names it, and not as a mere back end of FlexiBLAS."""
+        mkl, of_toolchain = self.dependency("imkl"), self.toolchain.blas
+        if mkl and (mkl.direct or (of_toolchain and of_toolchain.package == mkl.name)):
+            return mkl
         for blas in BLASES:
             if found := self.dependency(blas.package):
                 return found

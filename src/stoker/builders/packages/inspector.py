@@ -1,0 +1,7 @@
+"""Intel Inspector."""
+
+from stoker.builders.intel_tools import IntelTool
+
+
+class Inspector(IntelTool):
+    programs = ("inspxe-cl", "inspxe-feedback", "inspxe-gui", "inspxe-runmc", "inspxe-runtc")
