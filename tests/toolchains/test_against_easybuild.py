@@ -32,7 +32,8 @@ toolchainopts = {options!r}
 sources = ['nothing.sh']
 install_cmd = 'env -0 > {record}'
 """
-MKL_FILES = """fftw3xc_gnu fftw3xc_gnu_pic mkl_cdft_core mkl_core mkl_sequential mkl_gnu_thread mkl_intel_thread
+MKL_FILES = """fftw3xc_gnu fftw3xc_gnu_pic fftw3xc_intel fftw3xc_intel_pic
+    mkl_cdft_core mkl_core mkl_sequential mkl_gnu_thread mkl_intel_thread
     fftw3x_cdft_{0} fftw3x_cdft_{0}_pic mkl_blacs_openmpi_{0} mkl_blacs_intelmpi_{0} mkl_intel_{0} mkl_gf_{0}"""
 MADE_UP = {"intel-compilers": "2025.2.0", "impi": "2021.16.1", "imkl": "2025.2.0"}
 MADE_UP |= {
@@ -118,7 +119,7 @@ def differences(theirs, ours):
         if name in ("CPPFLAGS", "LDFLAGS"):
             searched_anyway = r"-I\S+/(GCC|GCCcore|\w+-compilers)/|/(CUDA|numactl|binutils|UCX|UCX-CUDA)/"
             same = all(flag in found.split() or re.search(searched_anyway, flag) for flag in expected.split())
-        elif name.endswith("FLAGS") and "-Wno-" in expected:  # EasyBuild's order changes from run to run
+        elif name.endswith("FLAGS") and "clang" in ours.get("CC_SEQ", ours["CC"]):  # EasyBuild's order changes from run to run
             same = sorted(expected.split()) == sorted(found.split())
         else:
             same = expected == found or (name.endswith("_DIR") and name in theirs and not expected)

@@ -89,15 +89,15 @@ if TYPE_CHECKING:
     from stoker.builders.generic.dataset import Dataset
     from stoker.builders.generic.fortran_python_package import FortranPythonPackage
     from stoker.builders.generic.go_package import GoPackage
+    from stoker.builders.generic.intel_base import IntelBase
     from stoker.builders.generic.julia_bundle import JuliaBundle
     from stoker.builders.generic.julia_package import JuliaPackage
     from stoker.builders.generic.make_cp import MakeCp
     from stoker.builders.generic.meson_ninja import MesonNinja
     from stoker.builders.generic.module_rc import ModuleRC
+    from stoker.builders.generic.nvidia_base import NvidiaBase
     from stoker.builders.generic.ocaml_package import OCamlPackage
     from stoker.builders.generic.octave_package import OctavePackage
-    from stoker.builders.generic.intel_base import IntelBase
-    from stoker.builders.generic.nvidia_base import NvidiaBase
     from stoker.builders.generic.packed_binary import PackedBinary
     from stoker.builders.generic.perl_bundle import PerlBundle
     from stoker.builders.generic.perl_module import PerlModule
@@ -167,9 +167,9 @@ __all__ = [
     "FortranPythonPackage",
     "GoPackage",
     "InputError",
+    "IntelBase",
     "JuliaBundle",
     "JuliaPackage",
-    "IntelBase",
     "Language",
     "LanguagePackage",
     "LicenceSetting",
@@ -183,9 +183,9 @@ __all__ = [
     "ModuleRC",
     "Move",
     "Note",
+    "NvidiaBase",
     "OCamlPackage",
     "OctavePackage",
-    "NvidiaBase",
     "Options",
     "PackedBinary",
     "Parameter",

@@ -3,14 +3,12 @@
 from typing import Any, ClassVar
 
 from stoker.builders.base import SanityPaths
-from stoker.builders.generic.intel_base import IntelBase
+from stoker.builders.generic.intel_base import FreeIntelProduct
 
 
-class IntelTool(IntelBase):
+class IntelTool(FreeIntelProduct):
     """Only its programs go on a search path: it brings libraries, such as libstdc++, that would hide the stack's."""
 
-    oldest = "2021"
-    is_free = True
     programs: ClassVar[tuple[str, ...]]
 
     @property

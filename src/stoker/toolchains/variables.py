@@ -78,12 +78,16 @@ def _mpi(mpi: Mpi, compiler: Compiler, roots: Roots, options: ToolchainOptions) 
 def _blas(blas: Blas, compiler: Compiler, roots: Roots, options: ToolchainOptions) -> dict[str, str]:
     variables = _folders(_BLAS_KINDS, roots.get(blas.package, _SYSTEM), blas.include_dir, blas.library_dir)
     if blas.lapack_package:
-        variables |= _folders(["LAPACK", "BLAS_LAPACK"], roots.get(blas.lapack_package, _SYSTEM))
+        variables |= _folders(["LAPACK"], roots.get(blas.lapack_package, _SYSTEM))
+        for end in ("INC_DIR", "LIB_DIR"):
+            variables[f"BLAS_LAPACK_{end}"] = _join(*dict.fromkeys(variables[f"{k}_{end}"] for k in ("BLAS", "LAPACK")))
     for threads, libraries, runtime in _threadings(blas, compiler):
         both = blas.lapack_libraries + libraries
-        lines = {"LIBBLAS{}": libraries, "LIBLAPACK{}": both, "LIBLAPACK{}_ONLY": blas.lapack_libraries or libraries}
+        lines = {"LIBBLAS{}": libraries, "LIBLAPACK{}": both, "LIBLAPACK{}_ONLY": libraries}
         for variable, linked in lines.items():
             variables[variable.format(threads)] = _link_flags(linked, runtime, options, blas.link_line)
+        if blas.lapack_libraries:
+            variables[f"LIBLAPACK{threads}_ONLY"] = _link_flags(blas.lapack_libraries, (), options)
         for kind in _BLAS_KINDS:
             variables |= _file_names(f"{kind}{threads}_{{}}_LIBS", (libraries if kind == "BLAS" else both) + runtime)
     return variables

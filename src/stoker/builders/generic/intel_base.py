@@ -103,7 +103,7 @@ class IntelBase(Builder):
     def _run_classic_installer(self) -> Actions:
         answers = {"ACCEPT_EULA": "accept", "PSET_MODE": "install", "PSET_INSTALL_DIR": str(self.install_dir)}
         answers |= {"CONTINUE_WITH_OPTIONAL_ERROR": "yes", "CONTINUE_WITH_INSTALLDIR_OVERWRITE": "yes"}
-        if self.serial_number:
+        if not self.is_free and self.serial_number:
             answers |= {"ACTIVATION_TYPE": "serial_number", "ACTIVATION_SERIAL_NUMBER": self.serial_number}
         elif licence := (yield from self.licence()):
             kind = "exist_lic" if len(licence[1]) > 1 else self.license_activation
@@ -136,3 +136,12 @@ class IntelBase(Builder):
         changes = yield from super().module_changes()
         name, entries = (yield from self.licence()) or ("", [])
         return [*changes, *(AddPath(name, entry) for entry in reversed(entries))]
+
+
+class FreeIntelProduct(IntelBase):
+    """One that runs without a licence, as today's products do."""
+
+    ignores = ["license_activation", "serial_number"]
+
+    oldest = "2021"
+    is_free = True

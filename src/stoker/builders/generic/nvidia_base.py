@@ -62,7 +62,7 @@ _HPCX_VARIABLES = {
 
 
 class NvidiaBase(PackedBinary):
-    ignores = ["install_cmd", "install_cmds", "staged_install"]
+    ignores = ["install_cmd", "install_cmds", "prepend_to_path", "staged_install"]
     default_cuda_version = Parameter[str | None](None)
     module_add_cuda = Parameter[bool](False)
     module_add_math_libs = Parameter[bool](False)

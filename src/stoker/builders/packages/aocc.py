@@ -27,6 +27,8 @@ _TOOLS = "lld llvm-ar llvm-as llvm-config llvm-link llvm-nm llvm-symbolizer opt 
 class AOCC(PackedBinary):
     clangversion = Parameter[str | None](None)
 
+    parameters = {"prepend_to_path": []}
+
     eula = "AOCC"
     oldest = "3.2"
 
@@ -43,14 +45,14 @@ class AOCC(PackedBinary):
         """Clang reads options from files beside it since version 16. Flang, and older ones, need a wrapper."""
         if not (gcc := self.dependency("GCCcore")):
             raise self.error("AOCC needs GCCcore, as its toolchain or as a dependency", "toolchain")
+        if gcc.is_host:
+            return
         programs, wrapped = self.install_dir / "bin", f"clang-{leading(self.clang, 1)}"
         if at_least(self.clang, "16"):
             wrapped = "flang"
             for folder in (yield from matches(f"lib/gcc/{self.arch}-*/{gcc.version}", gcc.root, "dir", guess=True))[:1]:
                 for name in ("clang", "clang++", "clang-cpp"):
                     yield Write(programs / f"{name}.cfg", f"--gcc-install-dir={folder}")
-        if gcc.is_host:
-            return
         real = programs / f"{wrapped}.orig"
         yield Move(programs / wrapped, real)
         script = _WITH_GCC.format(real=quoted(real), option=quoted(f"--gcc-toolchain={gcc.root}"))

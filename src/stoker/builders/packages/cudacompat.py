@@ -22,6 +22,8 @@ class CUDAcompat(Binary):
     compatible_driver_versions = Parameter[list[str]]([])
     nv_version = Parameter[str]("")
 
+    parameters = {"prepend_to_path": []}
+
     eula = "NVIDIA-driver"
 
     def libraries(self) -> list[str]:

@@ -6,7 +6,6 @@ from typing import Any
 from stoker.builders import (
     HEADERS,
     Actions,
-    IntelBase,
     MakeDir,
     Parameter,
     Read,
@@ -16,7 +15,7 @@ from stoker.builders import (
     exists,
     quoted,
 )
-from stoker.builders.generic.intel_base import is_oneapi
+from stoker.builders.generic.intel_base import FreeIntelProduct, is_oneapi
 from stoker.builders.mkl_interfaces import build_wrappers, wrapper_files
 
 _THREADED = "libmkl_intel_lp64.a libmkl_intel_thread.a libmkl_core.a"
@@ -31,12 +30,11 @@ _OLD_NAMES = {  # that some packages still link with
 _BACK_ENDS = {"sequential": "threading=sequential", "gnu_thread": "parallel=gnu", "intel_thread": "parallel=intel"}
 
 
-class Imkl(IntelBase):
+class Imkl(FreeIntelProduct):
     flexiblas = Parameter[bool | None](None)  # None: from 2021 on
     interfaces = Parameter[bool](True)
 
     oldest = "2020"
-    is_free = True
 
     @property
     def home(self) -> str:

@@ -10,7 +10,6 @@ from stoker.builders import (
     HEADERS,
     Actions,
     Copy,
-    IntelBase,
     MakeDir,
     Module,
     Parameter,
@@ -20,13 +19,14 @@ from stoker.builders import (
     matches,
     quoted,
 )
+from stoker.builders.generic.intel_base import FreeIntelProduct
 from stoker.toolchains.mpi import INTEL_MPI
 
 _HEADERS = ("mpi.h", "mpicxx.h", "mpif.h", "mpio.h", "mpiof.h")
 _FORTRAN_MODULES = ("mpi.mod", "mpi_base.mod", "mpi_constants.mod", "mpi_sizeofs.mod")
 
 
-class Impi(IntelBase):
+class Impi(FreeIntelProduct):
     libfabric_configopts = Parameter[str]("")
     libfabric_rebuild = Parameter[bool](True)
     ofi_internal = Parameter[bool](True)
@@ -35,9 +35,6 @@ class Impi(IntelBase):
     set_mpi_wrapper_aliases_intel = Parameter[bool](False)
     set_mpi_wrappers_all = Parameter[bool](False)
     set_mpi_wrappers_compiler = Parameter[bool](False)
-
-    oldest = "2021"
-    is_free = True
 
     @property
     def home(self) -> str:
@@ -51,13 +48,13 @@ class Impi(IntelBase):
     def install(self) -> Actions:
         yield from super().install()
         if self.libfabric_rebuild:
-            yield from self._rebuild_libfabric(self.install_dir / "libfabric")
+            yield from self._rebuild_libfabric(self.install_dir / "libfabric", self.libfabric_configopts)
 
-    def _rebuild_libfabric(self, folder: Path) -> Actions:
+    def _rebuild_libfabric(self, folder: Path, options: str) -> Actions:
         if (yield from exists(folder / "src.tgz")):
             yield self.run("tar xzf src.tgz", cwd=folder)
             prefix = f"--prefix={quoted(self.install_dir / 'intel64/libfabric')}"
-            for command in (f"./configure {prefix} {self.libfabric_configopts}", f"make -j {CORES}", "make install"):
+            for command in (f"./configure {prefix} {options}", f"make -j {CORES}", "make install"):
                 yield self.run(command, cwd=folder / "src")
 
     def post_install(self) -> Actions:

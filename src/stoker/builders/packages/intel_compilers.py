@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from stoker.builders import HEADERS, AddPath, Asking, Change, IntelBase, Probe, SanityPaths, at_least, exists
+from stoker.builders import HEADERS, AddPath, Asking, Change, Probe, SanityPaths, at_least, exists
+from stoker.builders.generic.intel_base import FreeIntelProduct
 
 
-class IntelCompilers(IntelBase):
-    oldest = "2021"
-    is_free = True
-
+class IntelCompilers(FreeIntelProduct):
     @property
     def home(self) -> str:
         return self.folder_of("compiler") + ("" if at_least(self.version, "2024") else "/linux")

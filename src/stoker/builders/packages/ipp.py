@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from stoker.builders import HEADERS, IntelBase, SanityPaths, leading
+from stoker.builders import HEADERS, SanityPaths, leading
+from stoker.builders.generic.intel_base import FreeIntelProduct
 
 
-class Ipp(IntelBase):
+class Ipp(FreeIntelProduct):
     oldest = "2021.10"  # since then, its folder has two numbers and no intel64
-    is_free = True
 
     @property
     def home(self) -> str:

@@ -5,14 +5,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stoker.builders import HEADERS, Actions, IntelBase, Module, Move, Parameter, Remove, SanityPaths, matches, quoted
+from stoker.builders import HEADERS, Actions, Module, Move, Parameter, Remove, SanityPaths, matches, quoted
+from stoker.builders.generic.intel_base import FreeIntelProduct
 
 
-class Itac(IntelBase):
+class Itac(FreeIntelProduct):
     preferredmpi = Parameter[str]("impi3")
-
-    oldest = "2021"
-    is_free = True
 
     def run_installers(self) -> Actions:
         installer = quoted(self.part.sources[0].filename)

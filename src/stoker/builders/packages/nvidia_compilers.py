@@ -4,9 +4,9 @@ from stoker.builders import NvidiaBase
 
 
 class NvidiaCompilers(NvidiaBase):
-    ignores = [
-        f"module_{name}" for name in ("add_math_libs", "add_nccl", "add_nvshmem", "add_profilers", "nvhpc_own_mpi")
-    ]
-
     def offered(self) -> set[str]:
-        return super().offered() & {"compilers", "cuda"}
+        offered = super().offered()
+        if others := sorted(offered - {"compilers", "cuda"}):
+            hint = "NVHPC adds the rest of the SDK"
+            raise self.error(f"nvidia-compilers has only the compilers and CUDA, and not {others[0]}", hint=hint)
+        return offered
