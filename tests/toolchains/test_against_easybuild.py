@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -119,8 +118,8 @@ def differences(theirs, ours):
         if name in ("CPPFLAGS", "LDFLAGS"):
             searched_anyway = r"-I\S+/(GCC|GCCcore|\w+-compilers)/|/(CUDA|numactl|binutils|UCX|UCX-CUDA)/"
             same = all(flag in found.split() or re.search(searched_anyway, flag) for flag in expected.split())
-        elif name.endswith("FLAGS") and "clang" in ours.get("CC_SEQ", ours["CC"]):  # EasyBuild's order changes from run to run
-            same = sorted(expected.split()) == sorted(found.split())
+        elif name.endswith("FLAGS") and "clang" in ours.get("CC_SEQ", ours["CC"]):
+            same = sorted(expected.split()) == sorted(found.split())  # EasyBuild's order changes from run to run
         else:
             same = expected == found or (name.endswith("_DIR") and name in theirs and not expected)
         if not same:

@@ -49,6 +49,7 @@ def test_intel_s_commands_follow_version_and_options(version, options, commands,
 
 
 def test_intel_with_mkl():
+    wrappers = "-lfftw3xc_intel_pic -lfftw3x_cdft_lp64_pic"
     expect(
         variables("intel", usempi=True, pic=True),
         CC="mpiicc",
@@ -56,7 +57,7 @@ def test_intel_with_mkl():
         LIBS="-liomp5 -lpthread",
         LIBBLAS_MT=STATIC.format("-lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core") + " -liomp5 -lpthread",
         LIBSCALAPACK=STATIC.format(f"-lmkl_scalapack_lp64 -lmkl_blacs_intelmpi_lp64 {SERIAL_MKL}"),
-        LIBFFT=STATIC.format(f"-lfftw3x_cdft_lp64_pic -lmkl_cdft_core -lmkl_blacs_intelmpi_lp64 {SERIAL_MKL}"),
+        LIBFFT=STATIC.format(f"{wrappers} -lmkl_cdft_core -lmkl_blacs_intelmpi_lp64 {SERIAL_MKL}"),
     )
 
 

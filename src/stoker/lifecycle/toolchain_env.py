@@ -1,7 +1,6 @@
 """Set the variables of a recipe's toolchain: compilers, flags, search paths, MPI and the numerical libraries."""
 
 from collections.abc import Iterable, Mapping
-from itertools import product
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -80,9 +79,10 @@ def _without_missing_wrappers(context: BuildContext, toolset: Toolset) -> Asking
         return toolset
     folders = [roots[fft.package] / fft.library_dir, roots.get(fft.mpi_package, roots[fft.package]) / "lib"]
     missing = {name for name in fft.libraries if name.startswith("fftw3x")}
-    for name, folder in product(sorted(missing), folders):
-        if (yield from exists(folder / f"lib{name}.a", guess=True)):
-            missing.discard(name)
+    for name in sorted(missing):
+        for folder in folders if "cdft" in name else folders[:1]:  # imkl-FFTW is only for MPI
+            if (yield from exists(folder / f"lib{name}.a", guess="cdft" in name or "gnu" in name)):
+                missing.discard(name)
     plain, threaded = (tuple(n for n in names if n not in missing) for names in (fft.libraries, fft.threaded_libraries))
     return replace(toolset, fft=replace(fft, libraries=plain, threaded_libraries=threaded))
 

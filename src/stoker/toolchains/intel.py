@@ -108,7 +108,7 @@ def mkl_for(compiler: Compiler, mpi: Mpi | None) -> Blas:
 
 def mkl_fft_for(compiler: Compiler, blas: Blas, options: ToolchainOptions) -> Fft:
     pic = "_pic" if options.get("pic") else ""
-    first: tuple[str, ...] = (f"fftw3xc_gnu{pic}",) if compiler.family == "GCC" else ()
+    first: tuple[str, ...] = (f"fftw3xc_{'gnu' if compiler.family == 'GCC' else 'intel'}{pic}",)
     if options.get("usempi"):
         first += (f"fftw3x_cdft_lp64{pic}", "mkl_cdft_core", *blas.blacs_libraries)
     return replace(
