@@ -91,7 +91,8 @@ class Boost(Builder):
         options += ["--with-python"] * self.only_python_bindings
         options += ["threading=single,multi" if self._also_single_threaded() else "threading=multi"]
         options += ["--layout=tagged" if self._is_tagged() else "--layout=system"]
-        options += ["--without-mpi"] * (not self.boost_mpi and not self.only_python_bindings)
+        is_chosen = self.only_python_bindings or "--with-libraries" in self.option("configopts")
+        options += ["--without-mpi"] * (not self.boost_mpi and not is_chosen)  # b2 takes --with or --without
         return self.run_step(step, "./b2", *map(quoted, options), target, f"-j {CORES}")
 
     def build(self) -> Actions:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from stoker.builders import CORES, Actions, ConfigureMake, Parameter, SanityPaths, SetEnv
+from stoker.builders import CORES, Actions, ConfigureMake, Options, Parameter, SanityPaths, SetEnv
+from stoker.builders.numerics.libraries import named_dependencies
 from stoker.builders.numerics.suites import allow_ranks
 
 
@@ -18,6 +19,13 @@ class SLEPc(ConfigureMake):
     def configure(self) -> Actions:
         yield SetEnv({"SLEPC_DIR": str(self.start_dir)})
         yield from super().configure()
+
+    def configure_options(self) -> Options:
+        options: dict[str, object] = {}
+        for found in named_dependencies(self):
+            if (name := found.name.lower().removesuffix("-ng")) not in ("petsc", "python"):
+                options |= {f"--with-{name}": 1, f"--with-{name}-dir": found}
+        return options
 
     def build(self) -> Actions:
         for target in self.build_cmd_targets or [""]:  # left alone, it takes as many cores as PETSc's machine had
