@@ -96,6 +96,7 @@ class Choices(Staged):
             "OPENMP_TEST_ENABLE_TSAN": False if self.skip_sanitizer_tests and self.major >= 20 else None,
             "LIBOMPTARGET_DEVICE_ARCHITECTURES": gpus if gpus and self.offloads() and self.major < 20 else None,
             **(facts.SHARED if self.is_shared else facts.STATIC),
+            "BUILD_SHARED_LIBS": False if super().option("build_shared_libs") is False else None,
             **(facts.NO_WERROR if self.disable_werror else {}),
             **self._of_dependencies(),
             "RUNTIMES_CMAKE_ARGS": [CMAKE.prefix + f"{name}={value}" for name, value in self.for_runtimes().items()],
@@ -159,12 +160,12 @@ class Choices(Staged):
 
     def _openmp(self) -> Options:
         hwloc, plugins = self.dependency("hwloc"), self.gpu_plugins()
-        tools = ("LIBOMP_OMPT_SUPPORT", "LIBOMPTARGET_OMPT_SUPPORT", "OPENMP_ENABLE_OMPT_TOOLS")
+        tools = ("LIBOMP_OMPT_SUPPORT", "OPENMP_ENABLE_OMPT_TOOLS", *["LIBOMPTARGET_OMPT_SUPPORT"] * self.offloads())
         values: dict[str, object] = {
             "LIBOMP_USE_HWLOC": hwloc and True,
             "LIBOMP_HWLOC_INSTALL_DIR": hwloc,
             "LIBOMP_INSTALL_ALIASES": self.build_openmp_library_aliases,
-            "OPENMP_ENABLE_LIBOMPTARGET": self.offloads(),
+            "OPENMP_ENABLE_LIBOMPTARGET": self.offloads() or self.major >= 19,  # then the runtime `offload` decides
             **dict.fromkeys(tools, self.build_openmp_tools),
         }
         # The drivers are opened when a program runs, so that the install also works on nodes without them.

@@ -1,16 +1,12 @@
 """Building LLVM's tree once, or three times: each time with the Clang of the stage before."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from stoker.builders import (
+    HEADERS,
     Actions,
-    AddPath,
     CMakeMake,
-    Module,
     Note,
     Options,
     Parameter,
@@ -28,7 +24,6 @@ from stoker.builders.run_path import run_path
 from stoker.toolchains.wrappers import linker_wrapper
 
 _BACKENDS = {"x86_64": "X86", "aarch64": "AArch64", "ppc64le": "PowerPC", "riscv64": "RISCV"}
-_HEADER_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH")
 
 
 def edit(file: Path, *replacements: tuple[str, str]) -> Actions:
@@ -166,13 +161,6 @@ class Staged(CMakeMake):
     def module_variables(self) -> dict[str, Path]:
         return {} if self.is_component else {"ASAN_SYMBOLIZER_PATH": self.install_dir / "bin/llvm-symbolizer"}
 
-    def unwanted_paths(self) -> Sequence[str]:
+    def search_paths(self) -> dict[str, Any]:
         """include/ has an unwind.h that would hide GCC's."""
-        return _HEADER_PATHS
-
-    def finish_module(self, module: Module) -> Module:
-        asked = self.option("modextrapaths")
-        unwanted = {name for name in self.unwanted_paths() if name not in asked}
-        unwanted -= set(_HEADER_PATHS) if "CPP_HEADERS" in asked else set()
-        kept = (change for change in module.changes if not (isinstance(change, AddPath) and change.name in unwanted))
-        return replace(module, changes=tuple(kept))
+        return {} if self.is_component else {HEADERS: None}

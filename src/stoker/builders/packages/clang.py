@@ -1,6 +1,5 @@
 """Clang before version 18. Later ones are built as LLVM is."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from stoker.builders import (
@@ -141,12 +140,9 @@ class Clang(Staged):
             yield Copy(clang / "bindings/python", self.install_dir / "lib/python")
 
     def search_paths(self) -> dict[str, Any]:
-        bindings = {"PYTHONPATH": "lib/python"} if self.python_bindings else {}
-        return {**bindings, **({"LD_LIBRARY_PATH": f"lib/{self.triple}"} if self.major >= 14 else {})}
-
-    def unwanted_paths(self) -> Sequence[str]:
-        """lib/ has a libgomp.so that would hide GCC's."""
-        return (*super().unwanted_paths(), "LIBRARY_PATH")
+        paths: dict[str, Any] = {**super().search_paths(), "LIBRARY_PATH": None}  # its libgomp.so would hide GCC's
+        paths |= {"PYTHONPATH": "lib/python"} if self.python_bindings else {}
+        return paths | ({"LD_LIBRARY_PATH": f"lib/{self.triple}"} if self.major >= 14 else {})
 
     def sanity_paths(self) -> SanityPaths:
         parts, targets = [*self.projects(), *self.runtimes()], self.targets()

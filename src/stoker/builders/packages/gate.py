@@ -35,7 +35,7 @@ class GATE(CMakeMake):
             yield from super().install()
 
     def search_paths(self) -> dict[str, Any]:
-        return {"LD_LIBRARY_PATH": "cluster_tools/jobsplitter/lib"}
+        return {"LD_LIBRARY_PATH": {"paths": "cluster_tools/jobsplitter/lib", "var_type": "PATH_WITH_TOP_FILES"}}
 
     def module_variables(self) -> dict[str, str]:
         """gjs puts the program's name right behind the second."""

@@ -141,7 +141,8 @@ class LLVM(Choices):
 
     def search_paths(self) -> dict[str, Any]:
         libraries = dict.fromkeys(("LD_LIBRARY_PATH", "LIBRARY_PATH"), f"lib/{self.triple}") if self.runtimes() else {}
-        return {**libraries, **({"PYTHONPATH": "lib/python"} if self.python_bindings else {})}
+        bindings = {"PYTHONPATH": "lib/python"} if self.python_bindings else {}
+        return {**super().search_paths(), **libraries, **bindings}
 
     def sanity_paths(self) -> SanityPaths:
         parts = [*self.projects(), *self.runtimes()]

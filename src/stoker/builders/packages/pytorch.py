@@ -51,6 +51,8 @@ class PyTorch(PythonPackage):
     def configure(self) -> Actions:
         if odd := [word for word in self.custom_opts if "=" not in word]:
             raise self.error(f"{odd[0]!r} is not NAME=VALUE", "custom_opts")
+        if python := self.dependency("Python"):  # or CMake would prefer a newer one of the host
+            yield SetEnv({"Python3_ROOT_DIR": str(python.root)})
         if self.dependency("CUDA"):
             yield SetEnv({"TORCH_CUDA_ARCH_LIST": cuda_architectures(self)})
         cmake = self.dependency("CMake")
@@ -95,4 +97,5 @@ class PyTorch(PythonPackage):
 
     def search_paths(self) -> dict[str, Any]:
         torch = "lib/python*/site-packages/torch"
-        return {**super().search_paths(), "CMAKE_PREFIX_PATH": torch, "LD_LIBRARY_PATH": f"{torch}/lib"}
+        libraries = {"paths": f"{torch}/lib", "var_type": "PATH_WITH_TOP_FILES"}
+        return {"CMAKE_PREFIX_PATH": torch, "LD_LIBRARY_PATH": libraries, "LIBRARY_PATH": libraries}

@@ -44,7 +44,7 @@ def assignments(builder: Builder, custom: list[str], build_type: str) -> list[st
     named = {dependency.name for dependency in builder.recipe.dependencies}  # and not all that those load
     for name, dependency, first, end in _FEATURES:
         if at_least(version, first) and not at_least(version, end):
-            values[name] = 1 if dependency in named else 0 if at_least(version, "2.9") else None
+            values[name] = 1 if dependency in named else 0 if at_least(version, "2.7") else None
     taken = {word.partition("=")[0] for word in custom}
     own = (f"{name}={quoted(value)}" for name, value in values.items() if value is not None and name not in taken)
     return [*custom, *own]
