@@ -91,6 +91,8 @@ def _variables(package: Builder) -> Asking[list[Change]]:
         SetVariable(f"EBROOT{suffix}", str(package.install_dir)),
         SetVariable(f"EBVERSION{suffix}", package.version),
     ]
+    for extension in (each for each in package.extensions if each.extends_module):
+        changes += (SetVariable(name, str(value)) for name, value in extension.module_variables().items())
     for builder in (*package.components, package):
         changes += yield from builder.module_changes()
     return changes + [_extra_variable(package, *item) for item in package.option("modextravars").items()]

@@ -11,10 +11,14 @@ from stoker.builders.parameters import Parameter
 from stoker.recipe.model import Part, Recipe
 from stoker.settings import Settings
 
-KEPT_TO_ITSELF = dict.fromkeys(("CMAKE_LIBRARY_PATH", "CMAKE_PREFIX_PATH", HEADERS, "LD_LIBRARY_PATH", "LIBRARY_PATH"))
-"""An environment has its own copies of common libraries, which would hide those that other programs need."""
-
+# An environment has its own copies of common libraries, which would hide those that other programs need.
+_KEPT_TO_ITSELF = ("CMAKE_LIBRARY_PATH", "CMAKE_PREFIX_PATH", HEADERS, "LD_LIBRARY_PATH", "LIBRARY_PATH")
 _WITH_CONDA = ("Anaconda2", "Anaconda3", "Miniconda2", "Miniconda3", "Miniforge3")
+
+
+def environment_paths(builder: Binary) -> dict[str, Any]:
+    programs = {"paths": builder.prepend_to_path or [], "var_type": "PATH_WITH_TOP_FILES"}
+    return {"PATH": programs, **dict.fromkeys(_KEPT_TO_ITSELF)}
 
 
 def _creating(recipe: Recipe, part: Part) -> str:
@@ -54,7 +58,7 @@ class Conda(Binary):
         yield self.run(self.before_step("install"), command, "-p", quoted(self.install_dir), wanted)
 
     def search_paths(self) -> dict[str, Any]:
-        return {**super().search_paths(), **KEPT_TO_ITSELF}
+        return environment_paths(self)
 
     def module_variables(self) -> Mapping[str, str | Path]:
         return dict.fromkeys(("CONDA_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV"), self.install_dir)

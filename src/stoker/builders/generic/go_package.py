@@ -42,6 +42,7 @@ class GoPackage(Builder):
     def prepare(self) -> Actions:
         yield from super().prepare()
         values = {"GO111MODULE": "on", "GOBIN": str(self.install_dir / "bin"), "GOAMD64": (yield from self._level())}
+        values["GOPATH"] = str(self.build_dir)
         yield SetEnv(values if may_download(self.recipe.name, self.settings) else {**values, "GOPROXY": "off"})
 
     def _level(self) -> Asking[str | None]:

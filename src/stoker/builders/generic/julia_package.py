@@ -17,7 +17,7 @@ class JuliaPackage(UsesJulia, LanguagePackage):
 
     @classmethod
     def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
-        """Any package may have artifacts, which Julia fetches even in its offline mode."""
+        """Even in its offline mode, Julia fetches its registry and the artifacts of a package."""
         return (BUILD,)
 
     def install(self) -> Actions:

@@ -38,14 +38,12 @@ class RPackage(LanguagePackage):
         return (_FETCHES_ARROW,) if _FETCHES_ARROW in str(part.parameters.get("preinstallopts")) else ()
 
     def prepare(self) -> Actions:
-        """A user's own library and caches stay out. reticulate would fetch a Python unless it is given one."""
+        """A user's own library and caches stay out."""
         yield from super().prepare()
         values: dict[str, str | None] = {"R_LIBS_USER": str(self.build_dir / "r_libs")}
         for kind in ("CACHE", "CONFIG", "DATA"):
             folder = str(self.build_dir / "R_home" / kind.lower())
             values |= {f"R_USER_{kind}_DIR": folder, f"XDG_{kind}_HOME": folder}
-        if python := self.dependency("Python"):
-            values["RETICULATE_PYTHON"] = str(python.root / "bin/python")
         yield SetEnv(values)
 
     def configure_options(self) -> Options:

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stoker.actions import Actions, Asking, Probe, SetEnv
+from stoker.actions import Actions, Asking, Probe, SetEnv, Write
 from stoker.builders.base import Builder
 from stoker.builders.helpers import leading, matches, quoted
 from stoker.builders.parameters import Parameter
 from stoker.modules.model import Module
+from stoker.plan.network import may_download
 
 BUILD = "Pkg.build"
+
+_NO_PACKAGES = 'name = "Empty"\nuuid = "8f1d3c52-6a0e-4b7d-9c41-2e5b7a90d6f3"\n[packages]\n'
 
 # To Julia an empty entry stands for its own folders, which must stay on these paths.
 _LUA = """\
@@ -32,6 +35,8 @@ class UsesJulia(Builder):
     parameters = {"exts_filter": ("julia -e 'using %(ext_name)s'", ""), "options": {}}
     download_pkg_deps = Parameter[bool](False)
 
+    prebuilt = True  # artifacts are, and a precompiled package needs the libjulia of the process that loads it
+
     @property
     def _environment(self) -> Path:
         if (julia := self.dependency("Julia")) is None:
@@ -44,6 +49,9 @@ class UsesJulia(Builder):
         project = self._environment / "Project.toml"
         depots = [path for path in (yield from self._ask("Base.DEPOT_PATH")) if path != own]
         projects = [path for path in (yield from self._ask("Base.load_path()")) if not path.startswith(own)]
+        if not may_download(self.recipe.name, self.settings):  # Pkg fetches a registry unless it finds one
+            yield Write((spare := self.context.scratch_dir / "julia") / "registries/Empty/Registry.toml", _NO_PACKAGES)
+            depots.append(str(spare))
         yield SetEnv(
             {
                 "JULIA_DEPOT_PATH": ":".join(dict.fromkeys([str(self.install_dir), *depots])),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stoker.builders import Actions, Binary, SanityPaths, quoted
-from stoker.builders.generic.conda import KEPT_TO_ITSELF
+from stoker.builders.generic.conda import environment_paths
 
 
 class Anaconda(Binary):
@@ -16,7 +16,7 @@ class Anaconda(Binary):
         yield self.run(self.before_step("install"), installer, "-p", quoted(self.install_dir), "-b -f")
 
     def search_paths(self) -> dict[str, Any]:
-        return {**super().search_paths(), **KEPT_TO_ITSELF, "PYTHONPATH": None}
+        return {**environment_paths(self), "PYTHONPATH": None}
 
     def sanity_paths(self) -> SanityPaths:
         return ["bin/conda", "bin/pydoc", "bin/python", "bin/sqlite3"], ["bin", "etc", "lib", "pkgs"]

@@ -3,13 +3,13 @@
 import re
 from typing import Any
 
-from stoker.builders import Actions, Language, Part, Recipe, SanityPaths, SetEnv, Settings, at_least, quoted
+from stoker.builders import Actions, Language, Part, Recipe, SanityPaths, SetEnv, Settings, at_least, matches, quoted
 
 
-def _opam(part: Part) -> tuple[int, str] | None:
-    """Its position among the sources, and its version."""
+def _opam(part: Part) -> str | None:
+    """Its version."""
     found = (re.match(r"opam-(?:full-)?(\d+(?:\.\d+)*)", source.filename) for source in part.sources)
-    return next(((position, match[1]) for position, match in enumerate(found) if match), None)
+    return next((match[1] for match in found if match), None)
 
 
 class OCaml(Language):
@@ -29,7 +29,7 @@ class OCaml(Language):
     @classmethod
     def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
         opam = _opam(part)
-        return "no support for opam before 2.0" if opam and not at_least(opam[1], "2") else None
+        return "no support for opam before 2.0" if opam and not at_least(opam, "2") else None
 
     def default_target(self) -> str:
         return "world.opt"
@@ -38,7 +38,9 @@ class OCaml(Language):
         yield from super().install()
         if (opam := _opam(self.part)) is None:
             return
-        folder, is_recent = self.source_dirs[opam[0]], at_least(opam[1], "2.2")
+        if not (folders := (yield from matches("opam-*", self.build_dir, "dir", guess=True))):
+            raise self.error("the archive of opam holds no folder opam-*", "sources")
+        folder, is_recent = folders[0], at_least(opam, "2.2")
         root = self.install_dir / "opam"
         yield SetEnv(
             {

@@ -1,7 +1,19 @@
 """R's package reticulate."""
 
+from pathlib import Path
+from typing import Any
+
 from stoker.builders import RPackage
 
 
 class Reticulate(RPackage):
-    """It needs only RETICULATE_PYTHON, which every R package gets: any of them may load this one while it installs."""
+    """It would fetch a Python of its own unless the module names one."""
+
+    extends_module = True
+
+    def search_paths(self) -> dict[str, Any]:
+        return {} if self.is_extension else super().search_paths()
+
+    def module_variables(self) -> dict[str, Path]:
+        python = self.dependency("Python")
+        return {"RETICULATE_PYTHON": python.root / "bin/python"} if python else {}
