@@ -109,7 +109,8 @@ def test_the_chores_can_be_killed_too(site):
         if process.poll() is None:
             interrupted += 1
             kill(process, chance)
-        process.communicate()
+        else:
+            process.communicate()
         for name in GRAPH:
             generation_of(site, name)
         started = time.monotonic()

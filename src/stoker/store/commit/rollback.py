@@ -35,7 +35,7 @@ def bring_back(store: Store, module: str, old: OldInstall) -> Path | None:
     syntax: Syntax = settings.module_syntax if alias_of else "Tcl" if text.startswith(b"#%Module") else "Lua"
     file = None if alias_of else place.module_file(file_suffix(syntax))
     saved = _save_changes(place, present_file, old.tree, text)
-    if Reasons(settings).of(module, present) == "asked" != reason_in(old.manifest):
+    if old.manifest and Reasons(settings).of(module, present) == "asked" != reason_in(old.manifest):
         write_reason(store, module, "asked")
     journal = Journal(
         module=module,
