@@ -110,7 +110,7 @@ def test_every_step_can_fail(open_folder, monkeypatch, fault, before, change, wa
             others = {(old.tree / "edition").read_text() for old in old_installs(store.place(MODULE)).values()}
             assert {edition_in_use(store), *others} == endings, step
         assert in_child(partial(recover_and_prune, store), as_nobody=True) == FINISHED, step
-        seen.add(check_recovered(store, tidy=fault == "kill"))
+        seen.add(check_recovered(store, tidy=fault == "kill", has_class=before != "eb"))
         if status == FINISHED:
             break
     assert seen == endings
@@ -139,12 +139,12 @@ def recover_and_prune(store):
         discard(store, leftover)
 
 
-def check_recovered(store, tidy):
+def check_recovered(store, tidy, has_class):
     edition, installed = edition_in_use(store), store.installed(MODULE)
     assert (installed and (installed.key or "eb")) == edition
     left = [path for path in tree(store.settings.prefix) if not path.startswith("software/pkg/1/")]
     expected = ["modules/all/pkg", "modules/all/pkg/1.lua", "software/pkg", "software/pkg/1"] if edition else []
-    expected += ["modules/lib/pkg", "modules/lib/pkg/1.lua"] if edition in ("old", "new") else []
+    expected += ["modules/lib/pkg", "modules/lib/pkg/1.lua"] if edition and (has_class or edition == "new") else []
     # Not even removing an empty folder is spared by the injected errors, so they may leave one.
     assert sorted(path for path in left if tidy or path in expected) == sorted(expected)
     assert not (edition and store.module_file(MODULE).is_symlink())
