@@ -50,14 +50,14 @@ class Standing(Struct, frozen=True, kw_only=True, gc=False):
 
 def outdated(settings: Settings, chosen: Collection[str], words: Sequence[str]) -> list[Standing]:
     survey = Survey(open_prefix(settings))
-    inspector = Inspector(settings, chosen, survey)
+    assessor = Assessor(settings, chosen, survey)
     try:
-        return [inspector.standing(module) for module in survey.select(words) or survey.modules]
+        return [assessor.standing(module) for module in survey.select(words) or survey.modules]
     finally:
-        inspector.save()
+        assessor.save()
 
 
-class Inspector:
+class Assessor:
     """Reading a recipe takes ten times as long as all else. So it is spared where its text is that of the copy."""
 
     def __init__(self, settings: Settings, chosen: Collection[str], survey: Survey) -> None:

@@ -17,7 +17,7 @@ from stoker.api.prefix import open_prefix
 from stoker.api.selecting import Selection, select
 from stoker.api.upkeep.easybuild_report import easybuild_runs
 from stoker.api.upkeep.options import option_name
-from stoker.api.upkeep.outdated import Inspector
+from stoker.api.upkeep.outdated import Assessor
 from stoker.api.upkeep.recipes import RecipesOfInstalls
 from stoker.errors import InputError, StokerError
 from stoker.naming import visible_name
@@ -79,14 +79,14 @@ class _Renewal:
         self._settings_of = dict.fromkeys(self._named, settings)
         self._causes: dict[str, tuple[str, ...]] = {}
         self._left: dict[str, str] = {}  # those that this run could not build, with the reason
-        inspector = Inspector(settings, chosen, survey)
+        assessor = Assessor(settings, chosen, survey)
         roots = list(filter(None, map(survey.twin_of, self._named)))
-        roots += [module for module in survey.modules if stale and inspector.standing(module).stale]
+        roots += [module for module in survey.modules if stale and assessor.standing(module).stale]
         self._concerned = self._with_dependents([*roots, *self._named])
         for module in self._concerned:
             if visible_name(module) not in self._named:
-                self._take_on(module, inspector, chosen)
-        inspector.save()
+                self._take_on(module, assessor, chosen)
+        assessor.save()
 
     def run(self, stream: TextIO, dry_run: bool) -> RenewalResult:
         batches = list(self._batches())
@@ -131,11 +131,11 @@ class _Renewal:
                     found.append(link.user)
         return dict.fromkeys(module for module in found if module in survey)
 
-    def _take_on(self, module: str, inspector: Inspector, chosen: Collection[str]) -> None:
+    def _take_on(self, module: str, assessor: Assessor, chosen: Collection[str]) -> None:
         survey, name = self._survey, visible_name(module)
         if name in self._recipes or survey.member(module).made_by == "other":  # a site's module has no build
             return
-        settings, standing = inspector.inherited.for_now(module), inspector.standing(module)
+        settings, standing = assessor.inherited.for_now(module), assessor.standing(module)
         self._causes[name] = standing.changes or tuple(f"{each} was built again" for each in standing.rebuilt)
         if (file := survey.store.module_file(module)) and "module_syntax" not in chosen:
             settings = replace(settings, module_syntax="Lua" if file.suffix == ".lua" else "Tcl")
