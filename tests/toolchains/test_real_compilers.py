@@ -61,11 +61,7 @@ def build(folder, toolchain, hosts, flags, check, **options):
 @pytest.mark.skipif(not shutil.which("clang"), reason="needs clang on PATH")
 def test_clang(tmp_path):
     has_flang = shutil.which("flang") or shutil.which("flang-new")
-    fortran = (
-        "-o a.out && echo end > a.f90 && $FC $FFLAGS a.f90 -o fortran && ./fortran && $CC product.c"
-        if has_flang
-        else ""
-    )
+    fortran = "&& echo end > a.f90 && $FC $FFLAGS a.f90 -o a && ./a && $CC product.c" if has_flang else ""
     build(tmp_path, "llvm-compilers/20.1.8", "llvm-compilers", f"product.c {fortran}", "product | grep Clang")
 
 

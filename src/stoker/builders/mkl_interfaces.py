@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stoker.actions import Actions, MakeDir, Move
 from stoker.builders.base import Builder
-from stoker.builders.helpers import matches
+from stoker.builders.helpers import matches, words
 
 _COMPILER_NAMES = {"Intel": "intel", "NVHPC": "pgi"}  # in its makefiles; the others take GCC's flags
 _MPI_NAMES = {"OpenMPI": "openmpi", "MPICH": "mpich2", "MVAPICH2": "mpich2"}  # Intel MPI is the default
@@ -43,12 +43,13 @@ def build_wrappers(builder: Builder, sources: Path, target: Path) -> Actions:
     """Each is built twice, the second time as position-independent code."""
     compiler = _COMPILER_NAMES.get(builder.toolchain.compiler.family, "gnu")
     folders = dict.fromkeys(wrapper.folder for wrapper in wrappers(builder))
+    leniency = builder.toolchain.compiler.c == "icx" and "-Wno-unused-command-line-argument"  # they are for icc
     yield MakeDir(target)
     for number, (folder, flags) in enumerate(product(folders, ("", "-fPIC"))):
         for wrapper in (each for each in wrappers(builder) if each.folder == folder):
             output = builder.build_dir / "wrappers" / str(number)
             yield MakeDir(output)
-            env = {"INSTALL_DIR": str(output), "SPEC_OPT": flags, "COPTS": flags, "CFLAGS": flags}
+            env = {"INSTALL_DIR": str(output), "SPEC_OPT": flags, "COPTS": flags, "CFLAGS": words(flags, leniency)}
             command = f"make -f makefile libintel64 compiler={compiler}"
             yield builder.run(command, wrapper.options, cwd=sources / folder, env=env)
             for file in (yield from matches("*.a", output, "file")):

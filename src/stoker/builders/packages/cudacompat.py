@@ -1,13 +1,12 @@
 """The libraries of a newer NVIDIA driver, with which a newer CUDA runs on an older driver's kernel module."""
 
-from msgspec.structs import replace
+from typing import Any
 
 from stoker.builders import (
     Actions,
     Binary,
     Copy,
     Link,
-    Module,
     Parameter,
     Probe,
     SanityPaths,
@@ -61,9 +60,9 @@ class CUDAcompat(Binary):
         libraries = quoted(self.build_dir / "extracted")
         yield self.run(f"ldconfig -n {libraries} && LD_LIBRARY_PATH={libraries} nvidia-smi", tests=True)
 
-    def finish_module(self, module: Module) -> Module:
+    def search_paths(self) -> dict[str, Any]:
         """Programs must go on linking with CUDA's stubs, or they would be tied to this driver."""
-        return replace(module, changes=tuple(change for change in module.changes if change.name != "LIBRARY_PATH"))
+        return {**super().search_paths(), "LIBRARY_PATH": None}
 
     def sanity_paths(self) -> SanityPaths:
         return [f"lib/{name}" for name in self.libraries()], ["lib"]

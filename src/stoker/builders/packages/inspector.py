@@ -3,5 +3,5 @@
 from stoker.builders.intel_tools import IntelTool
 
 
-class Inspector(IntelTool):
+class INSPECTOR(IntelTool):
     programs = ("inspxe-cl", "inspxe-feedback", "inspxe-gui", "inspxe-runmc", "inspxe-runtc")

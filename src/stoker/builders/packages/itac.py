@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
-from stoker.builders import HEADERS, Actions, Module, Move, Parameter, Remove, SanityPaths, matches, quoted
+from stoker.builders import HEADERS, Actions, Move, Parameter, Remove, SanityPaths, matches, quoted
 from stoker.builders.generic.intel_base import FreeIntelProduct
 
 
@@ -23,7 +21,8 @@ class Itac(FreeIntelProduct):
         yield Remove(self.install_dir / "itac")
 
     def search_paths(self) -> dict[str, Any]:
-        return {"PATH": ["bin/intel64", "bin64"], "LD_LIBRARY_PATH": ["lib/intel64", "slib"]}
+        hidden = {HEADERS: None, "LIBRARY_PATH": None}  # its own libelf and libdwarf must not get into other links
+        return {"PATH": ["bin/intel64", "bin64"], "LD_LIBRARY_PATH": ["lib/intel64", "slib"], **hidden}
 
     def module_variables(self) -> dict[str, str | Path]:
         return {
@@ -33,13 +32,6 @@ class Itac(FreeIntelProduct):
             "VT_LIB_DIR": self.install_dir / "lib",
             "VT_SLIB_DIR": self.install_dir / "slib",
         }
-
-    def finish_module(self, module: Module) -> Module:
-        """Its own libelf and libdwarf must not get into other links."""
-        hidden = {"LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH"}
-        if not hidden.isdisjoint(asked := self.option("modextrapaths")) or HEADERS in asked:
-            return module
-        return replace(module, changes=tuple(change for change in module.changes if change.name not in hidden))
 
     def sanity_paths(self) -> SanityPaths:
         headers = ("VT.h", "VT.inc", "VT_dynamic.h", "i_malloc.h")
