@@ -87,6 +87,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     lib_lib64_symlink: bool = True
     lib64_lib_symlink: bool = True
     accept_eula_for: tuple[str, ...] = ()
+    use_ccache: bool = False
+    ccache_dir: Path | None = None
     jobs: int = 1
     memory: int = 0  # bytes that all builds may use together; 0: all there is
 
@@ -160,6 +162,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     keep_build_dir: bool = False
     filter_env_vars: tuple[str, ...] = ()
     update_modules_tool_cache: bool = False
+
+    @property
+    def object_cache(self) -> Path | None:
+        return (self.ccache_dir or self.prefix / ".ccache") if self.use_ccache else None
 
     @property
     def pulls_recipes(self) -> bool:

@@ -132,7 +132,7 @@ def test_a_prefix_of_ones_own_never_installs_into_the_sites_folders(monkeypatch)
     [
         ("fixed-installdir-naming-scheme = no\nmodule-naming-scheme = HierarchicalMNS", {"list", "fetch", "build"}),
         ("try-software-name = x", {"fetch", "build"}),
-        ("use-ccache = /cache", {"build"}),
+        ("use-f90cache = /cache", {"build"}),
         ("dry-run = yes", {"build"}),
         ("job-backend = GC3Pie\ngithub-user = me\nmodule-naming-scheme = EasyBuildMNS", set()),
     ],

@@ -77,7 +77,7 @@ CHECKED_OR_DONE_AT_A_RESTORE = """
     include_module_naming_schemes"""
 WITHOUT_EFFECT = {
     "build_dir": Path("/b"), "log_dir": Path("/l"), "index_dir": Path("/i"), "tmpdir": Path("/t"),
-    "recipe_archive": Path("/r"), "offline": True,
+    "use_ccache": True, "ccache_dir": Path("/c"), "recipe_archive": Path("/r"), "offline": True,
     "download_timeout": 5.0, "rebuild": True, "refresh": True, "resume": True,
     "dependencies": False, "ignore_osdeps": True, "sanity_check_only": True, "keep_going": False, "jobs": 9,
     "memory": 1 << 30, "backend": "slurm", "detach": True, "job_cores": 2, "job_time": "1", "slurm_options": "-p a",

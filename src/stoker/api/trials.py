@@ -1,6 +1,7 @@
 """Build texts of one recipe in a prefix of their own, on top of what the user has installed."""
 
 import io
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
@@ -129,6 +130,8 @@ def _in_trial_prefix(settings: Settings, folder: Path) -> Settings:
         **dict.fromkeys(("skip_tests", "ignore_test_failure", "skip_sanity_check", "refresh"), False),
         **dict.fromkeys(("skip", "module_only", "sanity_check_only", "update_modules_tool_cache", "detach"), False),
         **dict.fromkeys(("recipe_archive", "history", "junit", "html"), None),
+        use_ccache=settings.use_ccache or bool(shutil.which("ccache", path="/usr/local/bin:/usr/bin")),
+        ccache_dir=settings.object_cache,
         backend="local",
         rebuild=True,
     )

@@ -1,9 +1,10 @@
 """The class that every builder extends."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal, final
+from typing import Any, ClassVar, Literal, Self, final
 
 from msgspec.structs import replace
 
@@ -102,6 +103,7 @@ class Builder:
 
     def __init__(self, context: BuildContext, part: Part, parent: "Builder | None" = None) -> None:
         self.context = context
+        self.original = self  # also in its copies
         self.part = part
         self.parent = parent  # for an extension or a component, the builder of the package
         self.name = part.name
@@ -296,8 +298,20 @@ class Builder:
         """Names of the builds, each from fresh sources, that make up one install: FFTW's precisions, say."""
         return [""]
 
+    @property
+    def own_build_dir(self) -> Path:
+        """An extension is unpacked in a folder of its own."""
+        return self.build_dir / self.name.replace("/", "_").replace(":", "") if self.is_extension else self.build_dir
+
+    def with_environment(self, env: Mapping[str, str]) -> Self:
+        """A copy that sees these variables, as does its parent."""
+        other = copy(self)
+        other.env, other.context = env, replace(self.context, env=env)
+        other.parent = self.parent and self.parent.with_environment(env)
+        return other
+
     def unpack(self) -> Actions:
-        into = self.build_dir / self.name.replace("/", "_").replace(":", "") if self.is_extension else self.build_dir
+        into = self.own_build_dir
         self.source_dirs = []
         for source in self.part.sources:
             command = self.expand(source.extract_cmd)

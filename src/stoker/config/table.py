@@ -158,6 +158,8 @@ GROUPS: dict[str, tuple[Option, ...]] = {
         Option("keep-build-dir", switch, "", "keep the build folders of packages that built"),
         Option("namespaces", switch, "", "build in mount, network and PID namespaces where they work (default: yes)"),
         Option("allow-write", values.paths, "PATH", "folders of the system or other installs that builds may change"),
+        Option("use-ccache", switch, "", "keep compiled files for the next build, with ccache and Bazel's cache"),
+        Option("ccache-dir", values.path, "DIR", "where they are kept (default: PREFIX/.ccache)"),
         Option("keep-env", values.names, "A,B", "variables that reach the builds; patterns such as 'LM_*' work"),
         Option("link-audit", one_of("error", "warn", "off"), "error|warn|off", "what a faulty link does to a build"),
         Option("strict-rpath-sanity-check", switch, "", "fail an install whose programs need LD_LIBRARY_PATH"),

@@ -5,6 +5,7 @@ import select
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -57,6 +58,12 @@ class Commands:
         self._last_variables: dict[str, str] = {}
         self._last_seconds = 0.0
         self._launcher = Launcher()
+
+    def beside(self, state: ShellState, log: Log, link: SchedulerLink, scratch: Path) -> "Commands":
+        """For commands that run at the same time as these, with the same network."""
+        other = copy(self)
+        other.state, other.log, other.link, other.scratch, other.before_each = state, log, link, scratch, lambda: None
+        return other
 
     def _command(self, run: Run) -> Command:
         offline = self.offline and not (run.network and self.may_download)

@@ -33,6 +33,10 @@ class Log:
     def flush(self) -> None:
         self._filter.flush()
 
+    def close(self) -> None:
+        self.flush()
+        self._file.close()
+
     def _append(self, data: bytes) -> None:
         rest = memoryview(data)
         try:

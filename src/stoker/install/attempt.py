@@ -165,10 +165,32 @@ class Attempt:
                 return False
             self.commands.offline = self.isolation.network and not self._may_use_network(phase.name)
             drive(phase.actions, partial(self._perform, phase))
-            self._end_phase()
+            if phase.extensions:
+                self._side_by_side(phase)
+            else:
+                self._end_phase()
         if self.job.stop_before == Phase.AUDIT:
             self.phase = Phase.AUDIT
         return self.job.stop_before != Phase.AUDIT
+
+    def _side_by_side(self, phase: PhaseWork) -> None:
+        from stoker.install.side_by_side import Aside, SideBySide
+
+        def alone(phases: Iterable[PhaseWork]) -> None:
+            self._run_phases(phases)
+            self.phase = phase.name
+            self.provenance.before(Note(""), phase)
+
+        def keep(digest: str, aside: Aside) -> None:
+            self.log.write(aside.log.read_bytes())
+            self.log.flush()
+            self.warnings += aside.warnings
+            self.tests.examiner.tallies += aside.tallies
+            self.journal.record_aside(digest, *self.log.secrets.hide_in((aside.warnings, aside.tallies)))
+            self._end_phase()
+
+        self.provenance.before(Note(""), phase)
+        SideBySide(phase.extensions, self.context, self.commands, self.journal, self.protection.exempt).run(alone, keep)
 
     def _end_phase(self) -> None:
         is_empty = not files.has_entries(self.context.install_dir)

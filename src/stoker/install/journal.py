@@ -7,6 +7,7 @@ So builders keep whatever state they like, and an edited recipe takes effect fro
 import hashlib
 import json
 from collections import deque
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class DoneAction(Struct, frozen=True, omit_defaults=True):
     answer: Any = None
     warnings: list[str] = []
     tallies: list[SuiteTally] = []
+    is_aside: bool = False  # it stands for a whole extension, which was installed beside others
 
 
 class FinishedPhase(Struct, frozen=True):
@@ -105,6 +107,18 @@ class ResumeJournal:
         self._entries.append(entry := self._to_replay.popleft())
         answer = msgspec.convert(entry.answer, ANSWER_TYPES.get(type(action), Any), dec_hook=lambda _, text: Path(text))
         return msgspec.structs.replace(entry, answer=answer)
+
+    def replay_aside(self, digests: Container[str]) -> Iterator[tuple[str, list[str], list[SuiteTally]]]:
+        """The extensions that had been installed side by side at this point, up to one that was edited since."""
+        while self._to_replay and self._to_replay[0].is_aside:
+            entry = self._to_replay.popleft()
+            if entry.digest in digests:
+                yield entry.digest, entry.warnings, entry.tallies
+            else:
+                self._to_replay.clear()
+
+    def record_aside(self, digest: str, warnings: list[str], tallies: list[SuiteTally]) -> None:
+        self._entries.append(DoneAction(digest, None, warnings, tallies, is_aside=True))
 
     def record(self, action: Action, answer: Any, warnings: list[str], tallies: list[SuiteTally]) -> None:
         self._entries.append(DoneAction(_digest(action), msgspec.to_builtins(answer, enc_hook=str), warnings, tallies))

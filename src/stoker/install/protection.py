@@ -97,7 +97,9 @@ class Protection:
             if install_dir.resolve() not in mounts():  # built in place, where it may remove its folder and make it anew
                 rules.allow_new_entries(install_dir.parent)
             rules.allow([install_dir])
-        for folder in settings.allow_write:
+        if settings.object_cache:
+            settings.object_cache.mkdir(parents=True, exist_ok=True)
+        for folder in filter(None, (*settings.allow_write, settings.object_cache)):
             rules.allow_all_below(folder)
         return rules
 

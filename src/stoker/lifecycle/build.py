@@ -1,6 +1,9 @@
 """The story of one build: its phases, in order."""
 
+import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 from msgspec import Struct
@@ -10,6 +13,7 @@ from stoker.actions import Actions, ChangeDir
 from stoker.builders.base import Builder
 from stoker.builders.context import BuildContext
 from stoker.builders.helpers import restore_environment, words
+from stoker.builders.object_cache import use_ccache
 from stoker.builders.parameters import count_iterations
 from stoker.lifecycle import post_install, preparation, sanity
 from stoker.lifecycle.multi_deps import Round, rounds_of
@@ -20,12 +24,21 @@ from stoker.lifecycle.yields.guard import blaming_the_site
 from stoker.modules.model import Module
 from stoker.phases import SKIPPED_BY, Phase
 
+_IS_FOR_LATER = re.compile(r"exts_list|sanity_|mod|postinstall|description")  # no extension is built by these
+
 
 class PhaseWork(Struct, frozen=True):
     name: Phase
     actions: Actions
     detail: str = ""  # the extension, component or iteration
     prebuilt: bool = False  # it installs programs that others compiled
+    extensions: tuple["ExtensionWork", ...] = ()  # in place of actions: these, in any order that gives the same
+
+
+class ExtensionWork(Struct, frozen=True):
+    builder: Builder
+    phases: Callable[[Builder], Iterator[PhaseWork]]  # of that builder, or of a copy
+    digest: str  # of all that the recipe says of it
 
 
 class Build:
@@ -105,6 +118,8 @@ class Build:
 
     def _prepare(self) -> Actions:
         yield from self.set_toolchain()
+        if self.context.settings.use_ccache and self.context.spec.host is None:
+            yield from use_ccache(self.context)
         yield from preparation.prepare(self.package)
 
     def _sanity(self, *, has_build: bool) -> Iterator[PhaseWork]:
@@ -140,8 +155,21 @@ class Build:
             self.package.work_dir = component.work_dir
 
     def _extensions(self, prepared: dict[str, str]) -> Iterator[PhaseWork]:
-        for extension in self.package.extensions:
+        package = self.package
+        if len(package.extensions) > 2 and self._may_reorder() and not self._skips(Phase.EXTENSIONS, package):
+            shared = {name: value for name, value in package.part.parameters.items() if not _IS_FOR_LATER.match(name)}
+            phases = partial(self._extension, prepared=prepared)
+            works = (
+                ExtensionWork(each, phases, _digest(each, shared, package.iteration)) for each in package.extensions
+            )
+            yield PhaseWork(Phase.EXTENSIONS, self._in_turn([], None, package), extensions=tuple(works))
+            return
+        for extension in package.extensions:
             yield from self._step("single_extension", self._extension(extension, prepared), extension)
+
+    def _may_reorder(self) -> bool:
+        package = self.package
+        return not (self.context.dry_run or package.option("buildininstalldir") or package.core_limit() == 1)
 
     def _extension(self, extension: Builder, prepared: dict[str, str]) -> Iterator[PhaseWork]:
         """An extension is one phase, unless it takes long. One without sources came with the package."""
@@ -157,16 +185,16 @@ class Build:
         while steps:
             count = 1 if extension.takes_long else len(steps)
             now, steps = steps[:count], steps[count:]
-            actions = self._in_turn(now, None if steps else prepared)
+            actions = self._in_turn(now, None if steps else prepared, extension)
             label = words(_label(extension), extension.takes_long and now[0].name)
             for phase in self._phase(Phase.EXTENSIONS, self.package, actions, label):
                 yield replace(phase, prebuilt=extension.prebuilt)
 
-    def _in_turn(self, steps: list[PhaseWork], environment_after: dict[str, str] | None) -> Actions:
+    def _in_turn(self, steps: list[PhaseWork], environment_after: dict[str, str] | None, builder: Builder) -> Actions:
         for step in steps:
             yield from step.actions
         if environment_after is not None:
-            yield from restore_environment(self.context.env, environment_after)
+            yield from restore_environment(builder.env, environment_after)
 
     def _post_install(self, prepared: dict[str, str]) -> Actions:
         if self.package.components:
@@ -186,6 +214,10 @@ class Build:
         if (phase == Phase.TEST and settings.skip_tests) or (phase == Phase.SANITY and settings.skip_sanity_check):
             return True
         return any(SKIPPED_BY.get(step) == phase for step in builder.option("skipsteps"))
+
+
+def _digest(extension: Builder, shared: dict[str, object], iteration: int) -> str:
+    return hashlib.sha256(ascii((replace(extension.part, line=0), shared, iteration)).encode()).hexdigest()[:20]
 
 
 def _check_builders(kinds: Iterable[type[Builder]], is_dry_run: bool) -> None:

@@ -1,10 +1,7 @@
 """What a wheel or a source archive says about itself. None of its code is run, and nothing is unpacked."""
 
-import lzma
 import re
 import tomllib
-import zipfile
-import zlib
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -13,15 +10,12 @@ from msgspec import Struct
 from packaging.metadata import parse_email
 
 from stoker.errors import StokerError
-from stoker.sources.archives.compression import CHUNK, DamagedArchiveError, decompressed
-from stoker.system.tar import DamagedTarError, tar_members
+from stoker.sources import peek
 from stoker.system.text import decode
 
-MAX_TEXT_BYTES = 16 << 20
 _TELLING = re.compile(r"[^/]+/(METADATA|PKG-INFO|pyproject\.toml|(.*/)?[^/]+\.egg-info/(requires|top_level)\.txt)")
 _NO_MODULES = {"tests", "test", "testing", "docs", "doc", "examples", "benchmarks", "setup", "conftest", "tools"}
 _PLAIN_BUILD = ("setuptools", "wheel")
-_UNREADABLE = (OSError, EOFError, DamagedTarError, DamagedArchiveError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 class Metadata(Struct, frozen=True):
@@ -49,8 +43,8 @@ def parse_metadata(text: bytes, *, is_wheel: bool) -> Metadata:
 
 def read_archive(path: Path) -> Contents:
     try:
-        members = dict(_members(path))
-    except _UNREADABLE as error:
+        members = dict(peek.members(path, _TELLING))
+    except peek.UNREADABLE as error:
         raise StokerError(f"can't read {path.name}: {error}") from None
     texts = {name.rpartition("/")[2]: text for name, text in _outermost_last(members) if text is not None}
     if path.suffix == ".whl":
@@ -68,24 +62,6 @@ def read_archive(path: Path) -> Contents:
 def _outermost_last(members: dict[str, bytes | None]) -> list[tuple[str, bytes | None]]:
     """Deeper files of the same name belong to bundled code and test data."""
     return sorted(members.items(), key=lambda member: -member[0].count("/"))
-
-
-def _members(path: Path) -> Iterator[tuple[str, bytes | None]]:
-    """Every file's name, and the text of the few that matter."""
-    if path.suffix in (".whl", ".zip"):
-        with zipfile.ZipFile(path) as archive:
-            for entry in archive.infolist():
-                wanted = _TELLING.fullmatch(entry.filename) and entry.file_size <= MAX_TEXT_BYTES
-                yield entry.filename, archive.read(entry) if wanted else None
-        return
-    with decompressed(path) as stream, tar_members(stream) as members:
-        for member, content in members:
-            name = member.name.removeprefix("./")
-            wanted = _TELLING.fullmatch(name) and member.isfile() and member.size <= MAX_TEXT_BYTES
-            yield name, content.read(member.size) if wanted else None
-            if member.isfile() and not (wanted or member.issparse()):
-                for start in range(0, member.size, CHUNK):
-                    content.read(min(CHUNK, member.size - start))
 
 
 def _egg_requirements(text: str) -> Iterator[str]:

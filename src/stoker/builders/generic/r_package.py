@@ -53,7 +53,7 @@ class RPackage(LanguagePackage):
     def install(self) -> Actions:
         library = yield from self._library()
         yield MakeDir(library)
-        for lock in (yield from matches("00LOCK*", library)):  # of an attempt that was killed
+        for lock in (yield from matches(f"00LOCK-{self.name}", library)):  # of an attempt that was killed
             yield Remove(lock)
         arguments = " ".join(CONFIGURE.format(self.configure_options()))
         yield self.run_step(

@@ -47,14 +47,14 @@ def release_of(version: str) -> tuple[int, ...]:
 
 
 def known_interpreter(builder: Builder) -> Interpreter | None:
-    return _known.get(builder.parent or builder)
+    return _known.get((builder.parent or builder).original)
 
 
 def interpreter_for(builder: Builder) -> Asking[Interpreter]:
     package = builder.parent or builder
-    if package not in _known:
-        _known[package] = yield from _choose(builder, package)
-    return _known[package]
+    if package.original not in _known:
+        _known[package.original] = yield from _choose(builder, package)
+    return _known[package.original]
 
 
 def ask_interpreter(executable: str, guessed_version: str) -> Asking[Interpreter | None]:

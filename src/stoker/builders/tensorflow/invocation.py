@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from stoker.builders import CORES, MEMORY_MB, Asking, Builder, Probe, Read, as_list, at_least, leading, words
+from stoker.builders.object_cache import bazel_cache
 
 _PASSED_ON = (
     *("PATH", "LD_LIBRARY_PATH", "COMPILER_PATH", "HOME"),
@@ -68,4 +69,5 @@ def bazelrc(builder: Builder, search_paths: dict[str, str], repositories: dict[s
     options = [f"--{kind}={variable}" for variable in variables for kind in ("action_env", "host_action_env")]
     options += [f"--repo_env={name}={value}" for name, value in repositories.items()]
     options += [f"--repository_cache={archives}", f"--distdir={archives}"] if archives else []
+    options += [f"--disk_cache={folder}"] if (folder := bazel_cache(builder.context)) else []
     return "\n" + "".join(f"build {shlex.quote(option)}\n" for option in options)

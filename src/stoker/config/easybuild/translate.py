@@ -123,6 +123,8 @@ def _implied(configuration: Configuration) -> Translation:
         yield from (("backend", "slurm", given), ("detach", True, given))
         if logs := on("job-output-dir"):
             yield "log-dir", logs.value, logs
+    if (given := on("use-ccache")) and not given.is_default:
+        yield from (("use-ccache", True, given), ("ccache-dir", given.value, given))
     if given := on("job-max-walltime"):
         yield "job-time", f"{given.value}:00:00", given
     if given := on("max-parallel"):

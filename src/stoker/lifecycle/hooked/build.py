@@ -87,6 +87,11 @@ class HookedBuild(Build):
         if draft := self.hooks.module_draft:
             yield from self._adopt(draft, (yield Read(draft)))
 
+    def _may_reorder(self) -> bool:
+        """Hooks count on the order of the list, and on the one environment."""
+        watching = ("pre_single_extension_hook", "post_single_extension_hook", *names.AROUND_COMMANDS)
+        return super()._may_reorder() and not (any(map(self.hooks.has, watching)) or self.hooks.options.is_module_only)
+
     def _skips(self, phase: Phase, builder: Builder) -> bool:
         return self.hooks.options.skips(phase, super()._skips(phase, builder))
 

@@ -1,0 +1,138 @@
+"""Which extensions must be installed before another, by what each declares in its archive."""
+
+import ast
+import json
+import re
+import sys
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from email.parser import HeaderParser
+from pathlib import Path
+
+from msgspec import Struct
+
+from stoker.builders.base import Builder
+from stoker.builders.python.interpreter import known_interpreter
+from stoker.sources.peek import UNREADABLE, members
+from stoker.system.text import decode
+
+# Options that say nothing about other extensions, and those that may. With any other, an extension is alone.
+_PLAIN = {"checksums", "source_urls", "sources", "source_tmpl", "modulename", "options", "easyblock", "use_pip"}
+_PLAIN |= {
+    "download_dep_fail",
+    "sanity_pip_check",
+    "unpack_sources",
+    "exts_filter",
+    "extension_name",
+    "name",
+    "version",
+}
+_MAY_NEED_OTHERS = ("preconfigopts", "configopts", "prebuildopts", "buildopts", "preinstallopts", "installopts")
+_WAITING = {*_MAY_NEED_OTHERS, "patches", "start_dir", "runtest", "pretestopts", "testopts"}
+# A Python build may use these if it finds them, or have them as plug-ins, without a word.
+_PYTHON_TOOLS = re.compile(
+    r"(setuptools|flit|hatch|poetry|pdm|meson|scikitbuild|cython|pybind|versioneer|toml).*"
+    r"|pip|wheel|numpy|cffi|pbr|packaging|maturin|calver|troveclassifiers|ninja|cmake|importlibmetadata|typingextensions"
+)
+_OF_SETUP = {*sys.stdlib_module_names, "setuptools", "distutils", "pkg_resources"}
+
+
+class Order(Struct, frozen=True):
+    after: frozenset[int] | None = None  # positions in the list; None: all before it
+    is_alone: bool = False  # and those behind it wait for it
+
+
+class _Declared(Struct, frozen=True):
+    needs: frozenset[str] | None = None
+    tools: frozenset[str] = frozenset()  # these change how others are built
+
+
+def orders_for(extensions: Sequence[Builder]) -> list[Order]:
+    declared = [_declared_by(extension) for extension in extensions]
+    tools = {tool for each in declared if each for tool in each.tools}
+    positions: dict[str, int] = {}
+    orders = []
+    for at, (extension, own) in enumerate(zip(extensions, declared, strict=True)):
+        name = _plain(extension.name)
+        is_tool = name in tools or (extension.part.easyblock == "PythonPackage" and _PYTHON_TOOLS.fullmatch(name))
+        # A second copy replaces what others may be using, and the last one writes the library's index.
+        if own is None or is_tool or name in positions or extension is extensions[-1]:
+            orders.append(Order(is_alone=True))
+        elif own.needs is None or extension.part.patches or any(map(extension.option, _MAY_NEED_OTHERS)):
+            orders.append(Order())
+        else:
+            orders.append(Order(frozenset(positions[need] for need in own.needs if need in positions)))
+        positions[name] = at
+    return orders
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def _declared_by(extension: Builder) -> _Declared | None:
+    """None for one that must be alone."""
+    part = extension.part
+    is_usual = type(extension).__module__.startswith("stoker.builders.generic.") and part.easyblock in _READERS
+    if not is_usual or extension.prebuilt or len(part.sources) != 1 or part.parameters.keys() - _PLAIN - _WAITING:
+        return None
+    if part.easyblock == "PythonPackage" and not _only_adds_files(extension):
+        return None
+    wanted, read = _READERS[part.easyblock]
+    try:
+        return read(extension.context.files[part.sources[0]], wanted)
+    except (*UNREADABLE, ValueError, TypeError, AttributeError, SyntaxError, RecursionError):
+        return _Declared()
+
+
+def _only_adds_files(extension: Builder) -> bool:
+    python, option = known_interpreter(extension), extension.option
+    is_plain_pip = option("use_pip") and option("pip_ignore_installed") and not option("use_pip_for_deps")
+    return bool(python and not python.local_scheme and is_plain_pip and not isinstance(option("runtest"), str))
+
+
+def _texts(archive: Path, wanted: re.Pattern[str]) -> Mapping[str, str]:
+    return {name.rpartition("/")[2]: decode(text) for name, text in members(archive, wanted) if text is not None}
+
+
+def _of_r(archive: Path, wanted: re.Pattern[str]) -> _Declared:
+    text = next((text for _, text in members(archive, wanted) if text), None)
+    if text is None:
+        return _Declared()
+    fields = HeaderParser().parsestr(decode(text))
+    listed = ",".join(fields.get(name, "") for name in ("Depends", "Imports", "LinkingTo"))
+    return _Declared(frozenset(map(_plain, re.findall(r"(?:^|,)\s*([\w.]+)", listed))))
+
+
+def _of_perl(archive: Path, wanted: re.Pattern[str]) -> _Declared:
+    """A module may come with an extension that is named for its start, as A::B::C with A::B."""
+    meta = json.loads(_texts(archive, wanted).get("META.json", "{}"))
+    if str(meta.get("dynamic_config", 1)).lower() not in ("0", "false"):
+        return _Declared()
+    stages = (stage for name, stage in meta.get("prereqs", {}).items() if name != "develop")
+    modules = [module.split("::") for stage in stages for listed in stage.values() for module in listed]
+    names = {_plain("".join(words[:count])) for words in modules for count in range(1, len(words) + 1)}
+    return _Declared(frozenset(names), frozenset({"extutilsmakemaker", "modulebuild", "testsimple", "testmore"}))
+
+
+def _of_python(archive: Path, wanted: re.Pattern[str]) -> _Declared:
+    """pip installs it without what it needs to run, so only its build tools count."""
+    if archive.suffix == ".whl":
+        return _Declared(frozenset())
+    texts = _texts(archive, wanted)
+    requires = tomllib.loads(texts.get("pyproject.toml", "")).get("build-system", {}).get("requires")
+    tools = frozenset(_plain(re.split(r"[^\w.-]", text.strip())[0]) for text in requires or ())
+    nodes = list(ast.walk(ast.parse(setup := texts.get("setup.py", ""))))
+    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    imported |= {node.module or "." for node in nodes if isinstance(node, ast.ImportFrom)}
+    others = {_plain(top) for name in imported if (top := name.partition(".")[0]) not in _OF_SETUP}
+    says_more = re.search(r"setup_requires|attr:|\battr *=", "\n".join(texts.values()))
+    is_whole = (requires is not None or bool(setup)) and others <= tools and not says_more
+    return _Declared(tools if is_whole else None, tools)
+
+
+_READERS: dict[str, tuple[re.Pattern[str], Callable[[Path, re.Pattern[str]], _Declared]]] = {
+    "RPackage": (re.compile(r"[^/]+/DESCRIPTION"), _of_r),
+    "PerlModule": (re.compile(r"[^/]+/META\.json"), _of_perl),
+    "PythonPackage": (re.compile(r"[^/]+/(pyproject\.toml|setup\.py|setup\.cfg)"), _of_python),
+}

@@ -1,0 +1,94 @@
+"""A bundle's extensions side by side give what one after the other gives."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stoker.install.extension_queue import ExtensionQueue
+from stoker.lifecycle.extension_needs import Order
+from tests.builders.python.python_projects import BACKEND, NEEDS_PYTHON, SITE, add_python, extension, needs_pip, project
+
+
+@pytest.fixture
+def bundle(site):
+    """Each extension is a name and the code that its build runs first. They can `meet` in a shared folder."""
+    add_python(site)
+    (marks := site.root / "marks").mkdir()
+    head = f"""
+import pathlib, time
+marks = pathlib.Path({str(marks)!r})
+def meet(own, other):
+    (marks / own).touch()
+    for _ in range(1200):
+        if (marks / other).exists():
+            return
+        time.sleep(0.05)
+    (marks / "lonely").touch()
+def count(name):
+    with (marks / name).open("a") as file:
+        file.write("+")
+"""
+
+    def write(*extensions, files=None):
+        listed = [
+            extension(
+                site, name, project(name, **{"backend.py": f"{head}{code}\n{BACKEND}", **(files or {}).get(name, {})})
+            )
+            for name, code in (*extensions, ("last", ""))
+        ]
+        return site.recipe("all", easyblock="PythonBundle", dependencies=NEEDS_PYTHON, exts_list=listed)
+
+    write.marks = marks
+    return write
+
+
+@needs_pip
+def test_two_run_at_once_and_the_later_owns_a_shared_file(site, bundle):
+    shared = {name: {"src/shared.py": f"owner = {name!r}"} for name in "ab"}
+    site.build(bundle(("a", "meet('a', 'b'); time.sleep(0.5)"), ("b", "meet('b', 'a')"), files=shared), "--jobs=2")
+    assert not (bundle.marks / "lonely").exists()
+    assert (site.installed("all") / SITE / "shared.py").read_text() == "owner = 'b'"
+    log = (site.prefix / "logs/all/1.0.log").read_text()
+    assert all(f"== phase extensions {name} 1.0" in log for name in ("a", "b", "last"))
+
+
+@needs_pip
+def test_a_need_that_is_not_declared_is_met_all_the_same(site, bundle):
+    site.build(bundle(("a", "meet('a', 'b'); time.sleep(1)"), ("b", "meet('b', 'a'); import a")), "--jobs=2")
+
+
+@needs_pip
+def test_a_failure_is_named_and_a_resume_keeps_what_finished(site, bundle):
+    recipe = bundle(("a", "(marks / 'mended').stat()"), ("b", "count('b')"))
+    assert "extensions a 1.0" in site.build(recipe, "--jobs=2", status=1).output
+    runs = (bundle.marks / "b").read_text()
+    (bundle.marks / "mended").touch()
+    site.build(recipe, "--jobs=2", "--resume")
+    assert (bundle.marks / "b").read_text() == runs
+
+
+@st.composite
+def lists_of_orders(draw):
+    def order(at):
+        after = st.frozensets(st.integers(0, at - 1)) if at else st.just(frozenset())
+        return st.one_of(st.just(Order()), st.just(Order(is_alone=True)), st.builds(Order, after))
+
+    return [draw(order(at)) for at in range(draw(st.integers(1, 12)))]
+
+
+@given(lists_of_orders(), st.randoms())
+def test_none_starts_before_its_needs_or_beside_one_that_must_be_alone(orders, random):
+    queue, running, done = ExtensionQueue(orders, [random.random() for _ in orders]), set(), set()
+    while queue.unfinished:
+        at = queue.next_ready() if queue.next_alone() is None else queue.next_alone()
+        if at is None or at in running:
+            queue.finish(ended := random.choice(sorted(running)))
+            running.remove(ended)
+            done.add(ended)
+            continue
+        assert done >= (set(range(at)) if orders[at].after is None else orders[at].after)
+        assert all(each in done for each in range(at) if orders[each].is_alone)
+        assert not (running and orders[at].is_alone)
+        queue.start(at)
+        running.add(at)
+    assert len(done) == len(orders)
