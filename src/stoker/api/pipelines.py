@@ -87,6 +87,7 @@ class PipelineRun(Goal):
             name: replace(
                 each,
                 revision=self.project.revision if each.job.tests else "",
+                origin=self.project.origin if each.job.tests else None,
                 stack={module: "" if module in built else key for module, key in each.stack.items()},
             )
             for name, each in self.assignments.items()

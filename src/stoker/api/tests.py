@@ -62,12 +62,13 @@ class HistoryFile:
         return report, self.record(report, labels, f"{digest}:{run!a}")
 
     def verdicts(self, project: str | None, patterns: Sequence[str]) -> list["Verdict"]:
+        from stoker.ci.inputs.ancestry import ancestry_of
         from stoker.results.verdicts import history_verdicts
 
         gc.disable()  # millions of small objects, and no cycles among them
         try:
             with open_history(self.path) as history:
-                verdicts = history_verdicts(history, _projects(history, project))
+                verdicts = history_verdicts(history, _projects(history, project), ancestry_of(Path.cwd()))
         finally:
             gc.enable()
         return [each for each in verdicts if any(text in each.id for text in patterns)] if patterns else verdicts

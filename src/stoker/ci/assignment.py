@@ -12,6 +12,7 @@ from stoker.ci.inputs.project import InputListings, PipelineProject
 from stoker.ci.inputs.stack import Stack
 from stoker.ci.model import Job
 from stoker.ci.state.folder import file_name, state_dir
+from stoker.results.model import Origin
 from stoker.settings import Settings
 
 
@@ -37,6 +38,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     stack: dict[str, str]  # see `Stack.closure_of`
 
     revision: str = ""
+    origin: Origin | None = None
     gpus: tuple[str, ...] | None = None  # None: the batch system has set them
 
     @property

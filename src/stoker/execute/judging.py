@@ -3,6 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from stoker.store.permissions import site_umask
 if TYPE_CHECKING:
     from stoker.results.judge import Afresh, Shell
     from stoker.results.judgement import Judgement
-    from stoker.results.model import Report
+    from stoker.results.model import Origin, Report
 
 KEPT_NAMES = 200
 Exemption = Callable[[Callable[[], None]], None]  # calls a function that may write where the commands may not
@@ -54,6 +55,8 @@ class Examiner:
         strict: bool = False,
         exempt: Exemption = operator.call,
         needs_results: bool = False,
+        job: str = "",
+        origin: "Origin | None" = None,
     ) -> None:
         self.settings = settings
         self.project = project
@@ -65,19 +68,25 @@ class Examiner:
         self.strict = strict
         self.exempt = exempt
         self.needs_results = needs_results
+        self.job, self.origin = job, origin
         self.tallies: list[SuiteTally] = []
+
+    @cached_property
+    def machine(self) -> dict[str, str]:
+        from stoker.results.machine import machine_facts
+
+        return machine_facts(self.compiler) | self.facts
 
     def judge(
         self, command: str, shell: "Shell", afresh: "Afresh", read: "Callable[[Path], Report] | None" = None
     ) -> "Judgement":
         """As `judge_tests`. What it gives holds no secret."""
         from stoker.results.judge import Terms, judge_tests
-        from stoker.results.machine import machine_facts
         from stoker.results.policy import Policy, read_policy
         from stoker.results.reading import read_log
         from stoker.results.redaction import judgement_without_secrets
 
-        settings, facts = self.settings, machine_facts(self.compiler) | self.facts
+        settings, facts = self.settings, self.machine
         policy = read_policy(settings.test_policy) if settings.test_policy else Policy()
         terms = Terms(
             reruns=settings.test_reruns,
@@ -110,7 +119,15 @@ class Examiner:
         if history := self.settings.history:
             try:
                 with site_umask(self.settings):
-                    record_report(history, report, project=self.project, revision=self.revision, machine=facts)
+                    record_report(
+                        history,
+                        report,
+                        project=self.project,
+                        revision=self.revision,
+                        machine=facts,
+                        job=self.job,
+                        origin=self.origin,
+                    )
             except (StokerError, OSError) as error:
                 self.warn(f"the test results were not recorded: {error}")
 

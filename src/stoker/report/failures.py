@@ -134,14 +134,30 @@ def describe(failure: Failure) -> Iterator[Row]:
         yield from [Row(""), Row("also: ", shorten(headline(finding)), "prose")] if position else ()
         yield from _finding(finding)
     yield from (Row("changed: ", shorten(text), "prose") for text in some(failure.differences, SHOWN_OF_A_LIST))
-    for verdict in (failure.first.tests or {}).get("verdicts", ())[:SHOWN_VERDICTS]:
-        yield Row("history: ", f"{verdict['id']}: {verdict['verdict']}. {verdict['evidence']}", "prose")
+    yield from _blame(failure)
     if failure.victims:
         yield Row("as a result: ", failure.toll)
     outcomes = failure.outcomes.values()
     yield from (Row("log: ", log) for log in some([each.log for each in outcomes if each.log], SHOWN_LOGS))
     folders = [each.folder for each in outcomes if each.folder]
     yield from (Row("build folder: ", folder) for folder in some(folders, SHOWN_LOGS))
+
+
+def _blame(failure: Failure) -> Iterator[Row]:
+    """Where an experiment has answered, the history's call for more runs is left out."""
+    tests = {test.id: test for outcome in failure.outcomes.values() for test in outcome.failures if not test.excused}
+    alike: dict[tuple[str, str], list[str]] = {}
+    for test in sorted(tests.values(), key=lambda test: test.blame != "this-change"):
+        if test.evidence:
+            alike.setdefault((test.blame, test.evidence), []).append(test.id)
+    texts = [f"{listed(names, SHOWN_VERDICTS)}: {blame}. {evidence}" for (blame, evidence), names in alike.items()]
+    yield from (Row("blame: ", text, "prose") for text in some(texts, SHOWN_OF_A_LIST))
+    settled = {name for name, test in tests.items() if test.blame != "unknown"}
+    verdicts = (failure.first.tests or {}).get("verdicts", ())
+    for verdict in [each for each in verdicts if each["verdict"] != "undecided" or each["id"] not in settled][
+        :SHOWN_VERDICTS
+    ]:
+        yield Row("history: ", f"{verdict['id']}: {verdict['verdict']}. {verdict['evidence']}", "prose")
 
 
 def as_text(failure: Failure) -> str:

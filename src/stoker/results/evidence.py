@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import chain, starmap
+from itertools import chain, groupby, starmap
 from typing import NamedTuple
 
 import msgspec
 
 from stoker.results.history import Detail, History
+from stoker.results.lineage import Ancestry, lineage
 
 Facts = tuple[tuple[str, str], ...]
 
@@ -16,7 +17,7 @@ Facts = tuple[tuple[str, str], ...]
 class Cell(msgspec.Struct, gc=False):
     """One test's results on one revision and one kind of machine."""
 
-    revision: int  # its position in the order of recording
+    revision: int  # its position in the lineage
     machine: Facts
     runs: int
     failed_runs: int  # runs in which no attempt passed
@@ -45,10 +46,12 @@ class Passes(NamedTuple):
 class _Runs:
     """A project's runs. A place, which is a revision and a kind of machine, is known by its number in their order."""
 
-    def __init__(self, history: History, project: str) -> None:
-        rows = list(history.runs(project))
-        self.revisions = list(dict.fromkeys(facts.revision for _, _, facts in rows))
+    def __init__(self, history: History, family: list[str], ancestry: Ancestry | None, same: dict[int, int]) -> None:
+        rows = history.runs_of_all(family)
+        self.revisions, self.aside = lineage([facts for _, _, facts in rows], ancestry)
         position = {revision: number for number, revision in enumerate(self.revisions)}
+        rows = [row for row in rows if row[2].revision in position]
+        self.latest = {roster: (facts.recorded, facts.project) for _, roster, facts in rows}
         where = [(position[facts.revision], tuple(sorted(facts.machine.items()))) for _, _, facts in rows]
         self.places = sorted(set(where))
         self.revision_of = [revision for revision, _ in self.places]
@@ -59,12 +62,11 @@ class _Runs:
         self.details: defaultdict[int, list[tuple[int, Detail]]] = defaultdict(list)  # by test
         for (run, roster, facts), place in zip(rows, map(numbers.__getitem__, where), strict=True):
             self.by_roster[roster].append(place)
-            shape, _, naming = facts.shape.rpartition(":")
-            self.shapes[roster].add(shape)
-            if naming == "unnamed":
-                self.unnamed[shape].append((roster, place))
+            self.shapes[roster].add(facts.suite)
+            if facts.names_only_failures:
+                self.unnamed[facts.suite].append((roster, place))
             for test, detail in history.details(run):
-                self.details[test].append((place, detail))
+                self.details[same.get(test, test)].append((place, detail))
         self.clean_cell = cache(lambda place, runs: Cell(*self.places[place], runs, 0, runs, 0))
 
     def places_of(self, rosters: tuple[int, ...]) -> list[int]:
@@ -77,22 +79,59 @@ class _Runs:
         return places
 
 
-def gather(history: History, project: str) -> Iterator[tuple[list[str], Evidence | Passes]]:
-    """Tests with the evidence on them. The work for tests that were in the same runs is done once."""
-    runs, names = _Runs(history, project), history.names(project)
-    for rosters, tests in _by_membership(history, list(runs.by_roster), names).items():
-        places = runs.places_of(rosters)
+def gather(
+    history: History, family: list[str], ancestry: Ancestry | None
+) -> Iterator[tuple[list[str], str, Evidence | Passes]]:
+    """Tests with their latest project and the evidence on them. The work for tests of the same runs is done once."""
+    names, same = _names(history, family)
+    runs = _Runs(history, family, ancestry, same)
+    for rosters, tests in _by_membership(history, list(runs.by_roster), names, same).items():
+        if not rosters:  # they ran only on other branches
+            continue
+        places, (_, project) = runs.places_of(rosters), max(map(runs.latest.__getitem__, rosters))
         if plain := [names[test] for test in tests if test not in runs.details]:
-            yield plain, Passes(len(places), len(set(map(runs.revision_of.__getitem__, places))))
+            yield plain, project, Passes(len(places), len(set(map(runs.revision_of.__getitem__, places))))
         if len(plain) < len(tests):
             counts = Counter(sorted(places))
             clean = dict(zip(counts, starmap(runs.clean_cell, counts.items()), strict=True))
             for test in filter(runs.details.__contains__, tests):
-                yield [names[test]], _with_details(clean, runs.details[test], runs.revisions)
+                evidence = _with_details(clean, runs.details[test], runs.revisions)
+                yield [names[test]], project, _less_detours(evidence, runs.aside) if runs.aside else evidence
 
 
-def _by_membership(history: History, rosters: list[int], names: dict[int, str]) -> dict[tuple[int, ...], list[int]]:
+def _names(history: History, family: list[str]) -> tuple[dict[int, str], dict[int, int]]:
+    """A test has a number in each project. Gives the names by the first of these, and that by the others."""
+    if len(family) == 1:
+        return history.names(family[0]), {}
+    first: dict[str, int] = {}
+    numbers = {n: first.setdefault(name, n) for project in family for n, name in history.names(project).items()}
+    return {number: name for name, number in first.items()}, {n: one for n, one in numbers.items() if n != one}
+
+
+def _less_detours(evidence: Evidence, aside: frozenset[int]) -> Evidence:
+    """A merged branch's failures count only if they came along, and its passes only while the mainline passed too."""
+    kept: list[Cell] = []
+    failed_aside: list[Cell] = []
+    is_failing = False
+    for revision, group in groupby(evidence.cells, key=lambda cell: cell.revision):
+        cells = list(group)
+        passes = any(cell.passes for cell in cells)
+        if revision not in aside:
+            kept += cells if passes else failed_aside + cells
+            failed_aside, is_failing = [], not passes
+        elif not is_failing:
+            kept += cells if passes else []
+            failed_aside = [] if passes else failed_aside + cells
+    revisions = {cell.revision for cell in kept or failed_aside}
+    details = [(revision, detail) for revision, detail in evidence.details if revision in revisions]
+    return evidence._replace(cells=kept or failed_aside, details=details)
+
+
+def _by_membership(
+    history: History, rosters: list[int], names: dict[int, str], same: dict[int, int]
+) -> dict[tuple[int, ...], list[int]]:
     member_of: dict[int, list[int]] = {test: [] for test in names}
+    member_of |= {test: member_of[first] for test, first in same.items()}
     for roster in rosters:
         for test in history.roster(roster):
             member_of[test].append(roster)

@@ -180,7 +180,8 @@ class _Hearing:
             for entry in terms.entries_for(test)
             if entry.expires < terms.today
         ]
-        return Judgement(not (failures or reasons), report, exit_status, tuple(accepted), failures, tuple(reasons))
+        passed = not (failures or reasons)
+        return Judgement(passed, report, exit_status, tuple(accepted), failures, tuple(reasons), tuple(polluted))
 
     def _passed_unread(self) -> bool:
         return not self.terms.needs_results and shows_only_passes(self.latest.output)

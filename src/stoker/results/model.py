@@ -93,6 +93,15 @@ class Report(msgspec.Struct, frozen=True):
         return self.is_whole and not self.failed and self.tried > 0
 
 
+class Origin(msgspec.Struct, frozen=True):
+    """What git said of a run's commit."""
+
+    ancestors: tuple[str, ...] = ()  # by first parents, the nearest first
+    branch: str = ""
+    committed: int = 0  # seconds since 1970
+    subject: str = ""
+
+
 def ends_as_if_failing_fast(tests: Sequence[Result]) -> bool:
     """After a failure, GoogleTest's fail-fast reports all the remaining tests as skipped, and gives no reason."""
     after = takewhile(lambda test: test.outcome != "failed", reversed(tests))

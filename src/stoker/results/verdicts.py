@@ -8,7 +8,9 @@ import msgspec
 
 from stoker.results.bounds import Proposal, propose_bound
 from stoker.results.evidence import Cell, Evidence, Passes, describe, gather
+from stoker.results.families import families
 from stoker.results.history import History
+from stoker.results.lineage import Ancestry
 from stoker.results.machine_fault import find_machine_fault
 from stoker.results.proof import CHANCE_IF_FLAKY, runs_missing, totals
 from stoker.results.rates import Rate, chance_of_streak, counted, failure_rate
@@ -32,11 +34,13 @@ class Verdict(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     bound: Proposal | None = None
 
 
-def history_verdicts(history: History, projects: Iterable[str] | None = None) -> list[Verdict]:
-    """The most urgent first."""
+def history_verdicts(
+    history: History, projects: Iterable[str] | None = None, ancestry: Ancestry | None = None
+) -> list[Verdict]:
+    """The most urgent first. With `projects` come those that tests have moved to or from."""
     verdicts: list[Verdict] = []
-    for project in history.projects() if projects is None else projects:
-        for names, evidence in gather(history, project):
+    for family in families(history, history.projects() if projects is None else projects):
+        for names, project, evidence in gather(history, family, ancestry):
             verdict = _always_passed(evidence) if isinstance(evidence, Passes) else decide(evidence)
             verdicts.extend(msgspec.structs.replace(verdict, id=name, project=project) for name in names)
     return sorted(verdicts, key=lambda verdict: (KINDS.index(verdict.verdict), verdict.project, verdict.id))

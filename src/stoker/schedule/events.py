@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from stoker.errors import Fault, StokerError, in_words
+from stoker.results.blame import FailedTest
 
 State = Literal["passed", "cached", "failed", "cancelled", "skipped"]
 
@@ -19,6 +20,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     warnings: tuple[str, ...] = ()
     explanation: dict[str, Any] | None = None  # a diagnose Explanation; plain, so that no passing run imports that
     tests: dict[str, Any] | None = None
+    failures: tuple[FailedTest, ...] = ()  # of a pipeline's job: the tests that failed an attempt
     started: float = 0.0  # seconds into the run
     seconds: float = 0.0
     fault: Fault | None = None

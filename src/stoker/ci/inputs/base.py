@@ -1,6 +1,7 @@
 """The commit that `changed` compares with."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,6 +47,11 @@ def base_commit(root: Path, named: str | None) -> str | None:
         fork = git.fork_point(root, event.before) if event.before else None
         return None if fork == head else fork
     return fork
+
+
+def commit_before_the_push() -> str:
+    """Empty unless a CI service tells of one."""
+    return before if re.fullmatch(r"[0-9a-f]{40,64}", before := _event().before) and before.strip("0") else ""
 
 
 def _spellings(revision: str | None) -> list[str]:

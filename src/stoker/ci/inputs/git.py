@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from stoker.ci.patterns import BYPRODUCTS, on_disk
@@ -14,15 +16,16 @@ _BYPRODUCT = re.compile(f"/(?:{'|'.join(map(re.escape, BYPRODUCTS))})/")
 _LIST_VISIBLE = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
 
-def _run(root: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+def _run(root: Path, *words: str, **variables: str) -> subprocess.CompletedProcess[bytes]:
     if not is_installed("git"):
         return subprocess.CompletedProcess(words, 127, b"", b"git is not installed")
-    env = {**os.environ, "LC_ALL": "C"}
+    env = {**os.environ, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **variables}
     return subprocess.run(["git", *words], cwd=root, env=env, capture_output=True, stdin=subprocess.DEVNULL)
 
 
-def _ask(root: Path, *words: str) -> str | None:
-    done = _run(root, *words)
+def ask(root: Path, *words: str, **variables: str) -> str | None:
+    """None if git fails."""
+    done = _run(root, *words, **variables)
     return None if done.returncode else os.fsdecode(done.stdout)
 
 
@@ -51,8 +54,8 @@ def visible_files(root: Path, warn: Callable[[str], None]) -> list[str]:
     listing: str | None = os.fsdecode(done.stdout)
     if not listing:  # no checkout, or one that ignores this whole folder
         with tempfile.TemporaryDirectory() as scratch:
-            _ask(root, "init", "--quiet", "--bare", scratch)
-            listing = _ask(root, f"--git-dir={scratch}", "--work-tree=.", *_LIST_VISIBLE)
+            ask(root, "init", "--quiet", "--bare", scratch)
+            listing = ask(root, f"--git-dir={scratch}", "--work-tree=.", *_LIST_VISIBLE)
     if listing is None:
         return on_disk(root, ["**"])
     paths = [path for path in _paths(listing) if not _BYPRODUCT.search(f"/{path}/")]
@@ -82,27 +85,40 @@ def _names_of_files(folder: Path) -> set[str]:
 
 
 def tracked_files(root: Path) -> set[str]:
-    return set(_paths(_ask(root, "ls-files", "-z", "--recurse-submodules")))
+    return set(_paths(ask(root, "ls-files", "-z", "--recurse-submodules")))
 
 
 def head(root: Path) -> str:
     """Empty if there is no commit, or if a repository around the project ignores it and so says nothing about it."""
-    is_ignored = not (root / ".git").exists() and _ask(root, "check-ignore", "--quiet", str(root)) is not None
-    return "" if is_ignored else (_ask(root, "rev-parse", "--verify", "HEAD") or "").strip()
+    is_ignored = not (root / ".git").exists() and ask(root, "check-ignore", "--quiet", str(root)) is not None
+    return "" if is_ignored else (ask(root, "rev-parse", "--verify", "HEAD") or "").strip()
 
 
 def described_head(root: Path) -> str:
-    return f"{head(root)} {(_ask(root, 'describe', '--tags') or '').strip()}"
+    return f"{head(root)} {(ask(root, 'describe', '--tags') or '').strip()}"
 
 
 def fork_point(root: Path, revision: str) -> str | None:
     """The last commit that HEAD shares with a revision."""
-    return (_ask(root, "merge-base", "--end-of-options", revision, "HEAD") or "").strip() or None
+    return (ask(root, "merge-base", "--end-of-options", revision, "HEAD") or "").strip() or None
+
+
+def parents(root: Path, commit: str) -> list[str]:
+    """Also those that a shallow clone lacks."""
+    header = (ask(root, "cat-file", "commit", commit) or "").partition("\n\n")[0]
+    return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+
+
+def is_shallow(root: Path) -> bool:
+    return ask(root, "rev-parse", "--is-shallow-repository") == "true\n"
 
 
 def differing(root: Path, commit: str) -> list[str] | None:
     """The files and submodules that are not as in a commit. None if git can't tell, as in a partial clone offline."""
     options = ("-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=none")
-    if (edited := _ask(root, "diff", *options, commit, "--")) is None:
-        return None
-    return _paths(edited) + _paths(_ask(root, "ls-files", "-z", "--others", "--exclude-standard"))
+    with tempfile.TemporaryDirectory() as scratch:  # `git diff` would refresh the index, and a kill leave it locked
+        with suppress(OSError):
+            shutil.copy2(root / (ask(root, "rev-parse", "--git-path", "index") or "").strip("\n"), f"{scratch}/index")
+        if (edited := ask(root, "diff", *options, commit, "--", GIT_INDEX_FILE=f"{scratch}/index")) is None:
+            return None
+    return _paths(edited) + _paths(ask(root, "ls-files", "-z", "--others", "--exclude-standard"))

@@ -10,11 +10,13 @@ from stoker.ci import patterns
 from stoker.ci.graph import JobGraph, JobSet, union
 from stoker.ci.ingredients import digest
 from stoker.ci.inputs import git
+from stoker.ci.inputs.ancestry import origin_of
 from stoker.ci.inputs.base import base_commit
 from stoker.ci.inputs.tree import ProjectTree
 from stoker.ci.model import Job, Pipeline
 from stoker.ci.state.checkout import CheckoutState
 from stoker.errors import InputError
+from stoker.results.model import Origin
 from stoker.settings import Settings
 
 
@@ -147,6 +149,10 @@ class PipelineProject:
                     cause = f"{pattern!r} of the job {job.group!r} lies outside the project, by way of a link"
                     raise InputError(cause, file=self.pipeline.file, line=job.line)
                 self._inner_folders.add(folder)
+
+    @cached_property
+    def origin(self) -> Origin | None:
+        return origin_of(self.root) if git.head(self.root) else None
 
     @cached_property
     def revision(self) -> str:

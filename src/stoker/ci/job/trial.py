@@ -17,6 +17,7 @@ from stoker.execute.commands import CommandError
 from stoker.execute.judging import Examiner, TestsFailedError
 from stoker.execute.log import Log
 from stoker.results.joining import with_report_files
+from stoker.results.judgement import Judgement
 from stoker.results.model import Report
 from stoker.results.reading import read_log, read_report
 from stoker.schedule.events import Outcome
@@ -39,6 +40,7 @@ class JobRun:
         self.products = products
         self.writes = writes
         self.warnings: list[str] = []
+        self._judgement: Judgement | None = None
         self._old_reports: set[tuple[str, int]] = set()
         settings = assignment.settings
         reruns = settings.test_reruns if self.job.reruns is None else self.job.reruns
@@ -51,6 +53,8 @@ class JobRun:
             facts=facts,
             strict=True,
             needs_results=bool(self.job.reports),
+            job=self.job.name,
+            origin=assignment.origin,
         )
 
     def run(self) -> Outcome:
@@ -67,8 +71,12 @@ class JobRun:
     def _outcome(
         self, state: Literal["passed", "failed"], cause: str = "", explanation: dict[str, Any] | None = None
     ) -> Outcome:
-        tests = self.examiner.summary()
-        return Outcome(state, cause, warnings=tuple(self.warnings), explanation=explanation, tests=tests)
+        tests, judgement = self.examiner.summary(), self._judgement
+        if tests and judgement:
+            tests |= {"runner": judgement.report.runner, "machine": self.examiner.machine}
+        failures = judgement.failed_tests if judgement else ()
+        warnings = tuple(self.warnings)
+        return Outcome(state, cause, warnings=warnings, explanation=explanation, tests=tests, failures=failures)
 
     def _command(self, launch: Launch) -> None:
         command = self.job.run
@@ -85,7 +93,7 @@ class JobRun:
         afresh = (
             FreshStart(self.products, self.writes, self.scratch) if self.examiner.settings.test_reruns else nullcontext
         )
-        judgement = self.examiner.judge(command, shell, afresh, self._results)
+        self._judgement = judgement = self.examiner.judge(command, shell, afresh, self._results)
         if not judgement.passed:
             launch.log_exit(command, judgement.exit_status or 1)
             raise TestsFailedError(command, judgement)

@@ -90,7 +90,7 @@ def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
             {"name": task.name, **to_builtins(record.outcomes.get(task.name, {"state": "pending"}))}
             for task in record.tasks
         ]
-        jobs = [row for row in rows if row["name"] in pipeline.jobs]
+        jobs = [row | {"failures": row.get("failures", ())} for row in rows if row["name"] in pipeline.jobs]
         print_json({"jobs": jobs, "builds": [row for row in rows if row["name"] not in pipeline.jobs]})
     return status
 
