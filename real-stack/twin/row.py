@@ -91,7 +91,8 @@ class Row:
     def _stoker(self, command: str, *options: object) -> str:
         places = ["--recipes", self.folder / "recipes", "--recipes", default_collection()]
         places += ["--sources", self.folder / "sources", "--offline"]
-        return run(shutil.which("stoker"), command, self.recipe_file, *places, *options, env=self._environment())
+        env = self._environment() | {"XDG_CACHE_HOME": str(self.shared / "cache")}  # for the index of recipes
+        return run(shutil.which("stoker"), command, self.recipe_file, *places, *options, env=env)
 
     def _environment(self) -> dict[str, str]:
         return PLAIN | {"HOME": str(self.work / "home")} | self.row.get("variables", {})

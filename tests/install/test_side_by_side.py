@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stoker.install.extension_queue import ExtensionQueue
-from stoker.lifecycle.extension_needs import Order
+from stoker.lifecycle.extension_needs import Precedence
 from tests.builders.python.python_projects import BACKEND, NEEDS_PYTHON, SITE, add_python, extension, needs_pip, project
 
 
@@ -71,7 +71,7 @@ def test_a_failure_is_named_and_a_resume_keeps_what_finished(site, bundle):
 def lists_of_orders(draw):
     def order(at):
         after = st.frozensets(st.integers(0, at - 1)) if at else st.just(frozenset())
-        return st.one_of(st.just(Order()), st.just(Order(is_alone=True)), st.builds(Order, after))
+        return st.one_of(st.just(Precedence()), st.just(Precedence(is_alone=True)), st.builds(Precedence, after))
 
     return [draw(order(at)) for at in range(draw(st.integers(1, 12)))]
 

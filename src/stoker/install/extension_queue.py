@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from stoker.lifecycle.extension_needs import Order
+from stoker.lifecycle.extension_needs import Precedence
 
 
 class ExtensionQueue:
     """Extensions go by their position in the list. Of those that are ready, the head of the longest chain is first."""
 
-    def __init__(self, orders: Sequence[Order], costs: Sequence[float]) -> None:
+    def __init__(self, orders: Sequence[Precedence], costs: Sequence[float]) -> None:
         self.orders = list(orders)
         self.waiting = set(range(len(orders)))
         self.unfinished = set(self.waiting)
@@ -45,6 +45,6 @@ class ExtensionQueue:
         self.unfinished.discard(at)
 
     def again_alone(self, at: int) -> None:
-        self.orders[at] = Order(is_alone=True)
+        self.orders[at] = Precedence(is_alone=True)
         self.waiting.add(at)
         self.unfinished.add(at)

@@ -31,7 +31,7 @@ from stoker.execute.testing import TestStep
 from stoker.install.extension_queue import ExtensionQueue
 from stoker.install.journal import ResumeJournal
 from stoker.lifecycle.build import ExtensionWork, PhaseWork
-from stoker.lifecycle.extension_needs import Order, orders_for
+from stoker.lifecycle.extension_needs import Precedence, orders_for
 from stoker.schedule.link import Jobserver, SchedulerLink
 from stoker.system.text import decode
 
@@ -83,7 +83,9 @@ class SideBySide:
         self._works, self._context, self._commands, self._journal = works, context, commands, journal
         self._exempt = exempt
         is_parallel = context.settings.jobs > 1
-        orders = orders_for([work.builder for work in works]) if is_parallel else [Order(is_alone=True)] * len(works)
+        orders = (
+            orders_for([work.builder for work in works]) if is_parallel else [Precedence(is_alone=True)] * len(works)
+        )
         sizes = ([context.files[source].stat().st_size for source in work.builder.part.sources] for work in works)
         self._queue = ExtensionQueue(orders, [USUAL_COST + sum(each) for each in sizes])
         self._owners: dict[str, int] = {}  # of the files that pip installed

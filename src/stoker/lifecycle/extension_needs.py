@@ -37,17 +37,17 @@ _PYTHON_TOOLS = re.compile(
 _OF_SETUP = {*sys.stdlib_module_names, "setuptools", "distutils", "pkg_resources"}
 
 
-class Order(Struct, frozen=True):
+class Precedence(Struct, frozen=True):
     after: frozenset[int] | None = None  # positions in the list; None: all before it
     is_alone: bool = False  # and those behind it wait for it
 
 
-class _Declared(Struct, frozen=True):
+class _OwnNeeds(Struct, frozen=True):
     needs: frozenset[str] | None = None
     tools: frozenset[str] = frozenset()  # these change how others are built
 
 
-def orders_for(extensions: Sequence[Builder]) -> list[Order]:
+def orders_for(extensions: Sequence[Builder]) -> list[Precedence]:
     declared = [_declared_by(extension) for extension in extensions]
     tools = {tool for each in declared if each for tool in each.tools}
     positions: dict[str, int] = {}
@@ -57,11 +57,11 @@ def orders_for(extensions: Sequence[Builder]) -> list[Order]:
         is_tool = name in tools or (extension.part.easyblock == "PythonPackage" and _PYTHON_TOOLS.fullmatch(name))
         # A second copy replaces what others may be using, and the last one writes the library's index.
         if own is None or is_tool or name in positions or extension is extensions[-1]:
-            orders.append(Order(is_alone=True))
+            orders.append(Precedence(is_alone=True))
         elif own.needs is None or extension.part.patches or any(map(extension.option, _MAY_NEED_OTHERS)):
-            orders.append(Order())
+            orders.append(Precedence())
         else:
-            orders.append(Order(frozenset(positions[need] for need in own.needs if need in positions)))
+            orders.append(Precedence(frozenset(positions[need] for need in own.needs if need in positions)))
         positions[name] = at
     return orders
 
@@ -70,7 +70,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
-def _declared_by(extension: Builder) -> _Declared | None:
+def _declared_by(extension: Builder) -> _OwnNeeds | None:
     """None for one that must be alone."""
     part = extension.part
     is_usual = type(extension).__module__.startswith("stoker.builders.generic.") and part.easyblock in _READERS
@@ -82,7 +82,7 @@ def _declared_by(extension: Builder) -> _Declared | None:
     try:
         return read(extension.context.files[part.sources[0]], wanted)
     except (*UNREADABLE, ValueError, TypeError, AttributeError, SyntaxError, RecursionError):
-        return _Declared()
+        return _OwnNeeds()
 
 
 def _only_adds_files(extension: Builder) -> bool:
@@ -95,30 +95,30 @@ def _texts(archive: Path, wanted: re.Pattern[str]) -> Mapping[str, str]:
     return {name.rpartition("/")[2]: decode(text) for name, text in members(archive, wanted) if text is not None}
 
 
-def _of_r(archive: Path, wanted: re.Pattern[str]) -> _Declared:
+def _of_r(archive: Path, wanted: re.Pattern[str]) -> _OwnNeeds:
     text = next((text for _, text in members(archive, wanted) if text), None)
     if text is None:
-        return _Declared()
+        return _OwnNeeds()
     fields = HeaderParser().parsestr(decode(text))
     listed = ",".join(fields.get(name, "") for name in ("Depends", "Imports", "LinkingTo"))
-    return _Declared(frozenset(map(_plain, re.findall(r"(?:^|,)\s*([\w.]+)", listed))))
+    return _OwnNeeds(frozenset(map(_plain, re.findall(r"(?:^|,)\s*([\w.]+)", listed))))
 
 
-def _of_perl(archive: Path, wanted: re.Pattern[str]) -> _Declared:
+def _of_perl(archive: Path, wanted: re.Pattern[str]) -> _OwnNeeds:
     """A module may come with an extension that is named for its start, as A::B::C with A::B."""
     meta = json.loads(_texts(archive, wanted).get("META.json", "{}"))
     if str(meta.get("dynamic_config", 1)).lower() not in ("0", "false"):
-        return _Declared()
+        return _OwnNeeds()
     stages = (stage for name, stage in meta.get("prereqs", {}).items() if name != "develop")
     modules = [module.split("::") for stage in stages for listed in stage.values() for module in listed]
     names = {_plain("".join(words[:count])) for words in modules for count in range(1, len(words) + 1)}
-    return _Declared(frozenset(names), frozenset({"extutilsmakemaker", "modulebuild", "testsimple", "testmore"}))
+    return _OwnNeeds(frozenset(names), frozenset({"extutilsmakemaker", "modulebuild", "testsimple", "testmore"}))
 
 
-def _of_python(archive: Path, wanted: re.Pattern[str]) -> _Declared:
+def _of_python(archive: Path, wanted: re.Pattern[str]) -> _OwnNeeds:
     """pip installs it without what it needs to run, so only its build tools count."""
     if archive.suffix == ".whl":
-        return _Declared(frozenset())
+        return _OwnNeeds(frozenset())
     texts = _texts(archive, wanted)
     requires = tomllib.loads(texts.get("pyproject.toml", "")).get("build-system", {}).get("requires")
     tools = frozenset(_plain(re.split(r"[^\w.-]", text.strip())[0]) for text in requires or ())
@@ -128,10 +128,10 @@ def _of_python(archive: Path, wanted: re.Pattern[str]) -> _Declared:
     others = {_plain(top) for name in imported if (top := name.partition(".")[0]) not in _OF_SETUP}
     says_more = re.search(r"setup_requires|attr:|\battr *=", "\n".join(texts.values()))
     is_whole = (requires is not None or bool(setup)) and others <= tools and not says_more
-    return _Declared(tools if is_whole else None, tools)
+    return _OwnNeeds(tools if is_whole else None, tools)
 
 
-_READERS: dict[str, tuple[re.Pattern[str], Callable[[Path, re.Pattern[str]], _Declared]]] = {
+_READERS: dict[str, tuple[re.Pattern[str], Callable[[Path, re.Pattern[str]], _OwnNeeds]]] = {
     "RPackage": (re.compile(r"[^/]+/DESCRIPTION"), _of_r),
     "PerlModule": (re.compile(r"[^/]+/META\.json"), _of_perl),
     "PythonPackage": (re.compile(r"[^/]+/(pyproject\.toml|setup\.py|setup\.cfg)"), _of_python),
