@@ -69,3 +69,11 @@ def test_only_oneapi_has_an_agreement_to_accept():
 def test_what_cannot_work_is_refused_with_its_cause(snapshot, changes, answers, cause):
     with pytest.raises(StokerError, match=cause):
         dry(snapshot, changes, answer=lambda action: answers.get(type(action))).run()
+
+
+def test_the_components_of_a_bundle_are_not_the_installer_s():
+    component = ("intel-compilers", "2025.2.0", {"easyblock": "EB_intel_minus_compilers", "sources": ["c.sh"]})
+    text = (SNAPSHOTS / "packages/intel_compilers.eb").read_text().replace("sources = ", "local_sources = ")
+    text += f"easyblock = 'Bundle'\ncomponents = [{component}]\n"
+    commands = DryBuild(parse_recipe(text, "/recipes/bundle.eb", arch="x86_64")).run().commands()
+    assert "./c.sh -a --action install --silent --eula accept --install-dir /install" in commands

@@ -39,6 +39,11 @@ class IntelBase(Builder):
     def eula_for(cls, part: Part) -> str | None:
         return cls.eula if is_oneapi(part.version) else None
 
+    @property
+    def chosen_components(self) -> list[str] | None:
+        """In a bundle, the package's `components` are the bundle's and not the installer's."""
+        return self.wanted_components if "components" in self.part.parameters else None
+
     def folder_of(self, product: str) -> str:
         return f"{product}/{self.versions.get(product, 'latest')}"
 
@@ -88,7 +93,7 @@ class IntelBase(Builder):
 
     def run_installers(self) -> Actions:
         """The installer remembers in $HOME what it installed where, and would go there again."""
-        chosen = self.wanted_components
+        chosen = self.chosen_components
         components = chosen and f"--components {quoted('all' if chosen == ['ALL'] else ':'.join(chosen))}"
         for source in self.part.sources:
             yield self.run_step(
@@ -118,7 +123,7 @@ class IntelBase(Builder):
 
     def _classic_components(self) -> Asking[str]:
         """The recipe's entries are regular expressions for the starts of the names in the installer's list."""
-        wanted = self.wanted_components or ["DEFAULTS"]
+        wanted = self.chosen_components or ["DEFAULTS"]
         if wanted in (["ALL"], ["DEFAULTS"]):
             return wanted[0]
         listing = yield Read(self.start_dir / "pset/mediaconfig.xml", "".join(f"<Abbr>{n}</Abbr>" for n in wanted))

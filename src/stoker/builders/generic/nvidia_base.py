@@ -147,7 +147,8 @@ class NvidiaBase(PackedBinary):
         if "mpi" in self.offered():
             hpcx = home / _HPCX.format(cuda=version)
             variables |= {name: hpcx / path for path, names in _HPCX_VARIABLES.items() for name in names.split()}
-            variables["NVCOMPILER_COMM_LIBS_HOME"] = home / "comm_libs" / version
+            if self.dependency("CUDA"):
+                variables["NVCOMPILER_COMM_LIBS_HOME"] = home / "comm_libs" / version
         return variables
 
     def sanity_paths(self) -> SanityPaths:
