@@ -1,15 +1,19 @@
 """LLVM's stages, and the judging of lit's output."""
 
 import random
+import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from stoker.actions import Completed, Note, Run, Write
+from stoker.actions import Completed, Note, Run, SetEnv, Write
 from stoker.builders import StokerError
 from stoker.builders.llvm.lit import counted_failures
 from tests.builders.dry import trace
 
 GCCCORE = {"name": "GCCcore", "version": "14.3.0"}
+REAL_LLD = [lld for lld in Path("/usr/lib").glob("llvm-*/bin/ld.lld") if lld.with_name("clang").exists()]
 
 
 def summary(failed=(), timed_out=()):
@@ -80,3 +84,17 @@ def test_each_stage_is_compiled_and_linked_by_the_one_before():
 def test_a_library_that_only_a_build_tool_needs_is_not_linked():
     (command,) = llvm(minimal=True, skip_all_tests=True, builddependencies=[("zstd", "1.5.7")]).commands("configure")
     assert "-DLLVM_ENABLE_ZSTD=OFF" in command
+
+
+@pytest.mark.skipif(not REAL_LLD, reason="needs Debian's clang and lld")
+def test_a_real_clang_links_through_the_wrapper_of_lld(tmp_path):
+    real = REAL_LLD[0]
+    dry = llvm(build_lld=True, skip_all_tests=True)
+    wrapper = next(write for write in dry.actions(Write, "build") if write.path.name == "ld.lld")
+    assert {"COMPILER_PATH": str(wrapper.path.parent)} in [change.values for change in dry.actions(SetEnv, "build")]
+    (tmp_path / "ld.lld").write_text(wrapper.text.replace("/build/llvm.obj.1/bin/ld.lld", str(real)))
+    (tmp_path / "ld.lld").chmod(0o755)
+    link = f"echo 'int main(void) {{}}' | {real.with_name('clang')} -fuse-ld=lld -xc - && ./a.out && readelf -d a.out"
+    env = {"PATH": "/usr/bin:/bin", "COMPILER_PATH": str(tmp_path)}
+    shown = subprocess.run(link, shell=True, cwd=tmp_path, env=env, text=True, capture_output=True, check=True).stdout
+    assert re.search(r"\(RPATH\).*\[/install/lib:.*:/install/lib/\w+-unknown-linux-gnu", shown)

@@ -2,7 +2,21 @@
 
 from typing import Any
 
-from stoker.builders import HEADERS, Actions, CMakeMake, Copy, Options, Parameter, SanityPaths, leading, matches, quoted
+from stoker.builders import (
+    HEADERS,
+    Actions,
+    CMakeMake,
+    Copy,
+    Options,
+    Parameter,
+    Part,
+    Recipe,
+    SanityPaths,
+    Settings,
+    leading,
+    matches,
+    quoted,
+)
 
 _CODECS = {
     "JasPer": ("JASPER", "jasper"),
@@ -19,6 +33,11 @@ class OpenCV(CMakeMake):
     oldest = "4"
 
     cpu_dispatch = Parameter[str]("NONE")
+
+    @classmethod
+    def online_commands(cls, recipe: Recipe, part: Part, settings: Settings) -> tuple[str, ...]:
+        """CMake fetches ADE and some modules' trained data, by checksum, and leaves out what it can't get."""
+        return (*super().online_commands(recipe, part, settings), "cmake")
 
     def _has_ipp(self) -> bool:
         return self.arch == "x86_64" and any(source.filename.startswith("ippicv") for source in self.part.sources)
@@ -82,7 +101,9 @@ class OpenCV(CMakeMake):
     def install(self) -> Actions:
         yield from super().install()
         if self._has_ipp():
-            for library in (yield from matches("3rdparty/ippicv/ippicv_lnx/**/intel64/*.a", self.work_dir, guess=True)):
+            for library in (
+                yield from matches("3rdparty/ippicv/ippicv_lnx/**/intel64/libippicv.a", self.work_dir, guess=True)
+            ):
                 yield Copy(library, self.install_dir / "lib" / library.name)
 
     def search_paths(self) -> dict[str, Any]:
