@@ -44,7 +44,9 @@ class Run(Action, frozen=True):
     max_cores: int | None = None
     check: bool = True
     stdin: str | None = None
-    replies: tuple[tuple[str, str], ...] = ()  # a pattern for a prompt, and the line to type
+    replies: tuple[
+        tuple[str, str], ...
+    ] = ()  # a pattern for a prompt, and the line to type, which may quote named groups
     tests: bool = False  # a test suite: its results are read, recorded, rerun and judged
     reports: tuple[str, ...] = ()  # patterns of the test reports that it leaves
     network: bool = False  # it may download; the builder's `downloads` or `online_commands` tell the plan

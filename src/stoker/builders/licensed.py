@@ -73,9 +73,9 @@ class Licensed(Builder):
             raise self.error(f"{self.name} needs a licence", name, self._hint(name))
         return name.upper() if value is None else value
 
-    def licence_file(self) -> Asking[Path]:
+    def licence_file(self, name: str = "") -> Asking[Path]:
         """A relative path starts at the recipe's folder, since a build has no other folder of the user's."""
-        path = Path(self.recipe.path).parent / os.path.expanduser(self.licence_setting("license_file"))
+        path = Path(self.recipe.path).parent / os.path.expanduser(name or self.licence_setting("license_file"))
         if not (yield from exists(path, "file", guess=True)):
             raise self.error(f"there is no licence file {path}", "license_file", self._hint("license_file"))
         return path

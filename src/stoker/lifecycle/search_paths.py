@@ -61,13 +61,20 @@ def _wanted(package: Builder) -> dict[str, _SearchPathEntries]:
     headers = _HEADER_VARIABLES[package.option("module_search_path_headers") or usual]
     tables = [_USUAL, *(extension.search_paths() for extension in package.extensions if extension.extends_module)]
     for builder in (*package.components, package):
-        tables += [builder.search_paths(), builder.option("modextrapaths")]
+        tables += [_with_programs_on_top(builder.search_paths()), builder.option("modextrapaths")]
     wanted: dict[str, _SearchPathEntries] = {}
     for table in tables:
         for key, value in table.items():
             for name in headers if key == HEADERS else (key,):
                 _add(wanted.setdefault(name, _SearchPathEntries()), value)
     return wanted
+
+
+def _with_programs_on_top(table: dict[str, Any]) -> dict[str, Any]:
+    """A builder's folders go on PATH as the usual ones do: only with a file right in them."""
+    paths = table.get("PATH")
+    is_plain = isinstance(paths, str | list | tuple)
+    return {**table, "PATH": {"paths": paths, "var_type": "PATH_WITH_TOP_FILES"}} if is_plain else table
 
 
 def _add(wanted: _SearchPathEntries, value: Any) -> None:

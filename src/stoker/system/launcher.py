@@ -86,9 +86,9 @@ class _Dialogue:
         self.output(data)
         self.unanswered = (self.unanswered + data.decode(errors="replace"))[-PROMPT_BYTES:]
         for prompt, reply in self.replies:
-            if prompt.search(self.unanswered):
+            if found := prompt.search(self.unanswered):
                 self.unanswered = ""
-                os.write(self.terminal, f"{reply}\n".encode())
+                os.write(self.terminal, f"{found.expand(reply) if prompt.groupindex else reply}\n".encode())
                 return
 
 

@@ -1,12 +1,11 @@
-"""Cufflinks, whose sources name some headers of Boost and Eigen by places where they no longer are."""
+"""Cufflinks, whose macro `foreach` collides with a name in Boost."""
 
 from stoker.builders import Actions, ConfigureMake, Substitute, matches
-
-_MOVED_HEADERS = (("foreach", "foreach"),)
 
 
 class Cufflinks(ConfigureMake):
     def patch(self) -> Actions:
         yield from super().patch()
-        for file in (yield from matches("src/*.[ch]*", self.start_dir, "file", guess=True)):
-            yield Substitute(file, _MOVED_HEADERS)
+        for pattern in ("src/*.cpp", "src/*.h"):
+            for file in (yield from matches(pattern, self.start_dir, "file", guess=True)):
+                yield Substitute(file, ((r"\bforeach\b(?!\.hpp)", "for_each"),))

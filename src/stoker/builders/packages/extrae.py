@@ -2,8 +2,15 @@
 
 from stoker.builders import ConfigureMake, Options, SanityPaths, at_least
 
-_LIBRARIES = {"boost": "Boost", "dyninst": "Dyninst", "papi": "PAPI", "unwind": "libunwind"}
-_SINCE_4_1 = {"cuda": "CUDA", "elfutils": "elfutils", "java-jdk": "Java", "tbb": "tbb", "xml": "libxml2"}
+_LIBRARIES = {"binutils": "binutils", "boost": "Boost", "dyninst": "Dyninst", "papi": "PAPI", "unwind": "libunwind"}
+_SINCE_4_1 = {
+    "libz": "zlib",
+    "cuda": "CUDA",
+    "elfutils": "elfutils",
+    "java-jdk": "Java",
+    "tbb": "tbb",
+    "xml": "libxml2",
+}
 
 
 class Extrae(ConfigureMake):

@@ -1,8 +1,9 @@
 """Open Babel, with its Python bindings."""
 
+import re
 from pathlib import Path
 
-from stoker.builders import Actions, CMakeMake, Options, Parameter, SanityPaths
+from stoker.builders import Actions, CMakeMake, Options, Parameter, SanityPaths, exists
 from stoker.builders.python.interpreter import interpreter_for
 
 
@@ -18,7 +19,9 @@ class OpenBabel(CMakeMake):
     def configure(self) -> Actions:
         if self.has_bindings:
             python = yield from interpreter_for(self)
-            self._of_python = {"PYTHON_INCLUDE_DIR": python.include, "PYTHON_LIBRARY": python.library}
+            shared = re.sub(r"\.a$", ".so", python.library)
+            library = shared if shared and (yield from exists(Path(shared), guess=True)) else python.library
+            self._of_python = {"PYTHON_INCLUDE_DIR": python.include, "PYTHON_LIBRARY": library}
         yield from super().configure()
 
     def definitions(self) -> Options:

@@ -1,6 +1,6 @@
 """Score-P and its kin, which share one build system: OTF2, Scalasca and the Cube packages."""
 
-from stoker.builders import Actions, ConfigureMake, Options, Parameter, SetEnv, at_least
+from stoker.builders import Actions, ConfigureMake, Options, Parameter, SetEnv, Substitute, at_least, matches
 
 _SUITES = {"GCC": "gcc", "Intel": "intel", "LLVM": "clang", "NVHPC": "nvhpc", "ROCm": "amdclang"}
 _MPIS = {"OpenMPI": "openmpi3", "IntelMPI": "intel3", "MPICH": "mpich4"}
@@ -15,6 +15,9 @@ _USES = {
     "Score-P": {"CubeLib": "cubelib", "CubeWriter": "cubew", "OTF2": "otf2", "OPARI2": "opari2", "PDT": "pdt"},
 }
 
+# Version 8 takes a folder with "yes" or "no" anywhere in its path for such an answer.
+_YES_OR_NO_IN_A_PATH = ((r"\*yes\*\|\*no\*", "yes,*|no,*|*,yes|*,no"), (r"(?<=_lib\})(?=\$\{with_)", ","))
+
 
 class ScoreP(ConfigureMake):
     enable_compiler_plugin = Parameter[bool](True)
@@ -27,13 +30,18 @@ class ScoreP(ConfigureMake):
     def configure(self) -> Actions:
         """These would be built into the flags that Score-P hands to the programs that it instruments."""
         yield SetEnv(dict.fromkeys(("CPPFLAGS", "LDFLAGS", "LIBS")))
+        if self.name == "Score-P" and not at_least(self.version, "8.5"):
+            for script in (yield from matches("build-*/configure", self.start_dir, "file")):
+                yield Substitute(script, _YES_OR_NO_IN_A_PATH)
         yield from super().configure()
 
     def configure_options(self) -> Options:
         compiler, mpi = self.toolchain.compiler, self.toolchain.mpi
+        zlib = self.dependency("zlib") if self.name in ("CubeLib", "CubeWriter") else None
         return {
             "--enable-shared": self.name in ("CubeLib", "CubeWriter", "OTF2") or None,
             "--with-nocross-compiler-suite": "oneapi" if compiler.c == "icx" else _SUITES[compiler.family],
+            f"--with-{'frontend' if self.name == 'CubeLib' else 'backend'}-zlib": zlib,
             "--with-mpi": mpi and _MPIS[mpi.family],
             **{
                 f"--with-{option}": found.root / "bin"
@@ -44,11 +52,13 @@ class ScoreP(ConfigureMake):
         }
 
     def _measurement_options(self) -> Options:
-        cuda, papi = self.dependency("CUDA"), self.dependency("PAPI")
+        binutils, cuda, papi = map(self.dependency, ("binutils", "CUDA", "PAPI"))
         is_new = at_least(self.version, "10.0")
         headers, libraries = ("libpapi-include", "libpapi-lib") if is_new else ("papi-header", "papi-lib")
         options: dict[str, object] = {
-            "--with-shmem": False,
+            "--with-shmem": "openmpi3" if self.dependency("OpenMPI") else False,
+            "--with-libbfd-include": binutils and binutils.root / "include",
+            "--with-libbfd-lib": binutils and binutils.root / "lib",
             "--with-libunwind": self.dependency("libunwind") or False,
             "--enable-cuda": bool(cuda),
             "--with-libcudart": cuda,
@@ -71,7 +81,11 @@ class ScoreP(ConfigureMake):
             }
         return options
 
-    def install(self) -> Actions:
-        yield from super().install()
+    def test(self) -> Actions:
+        if (self.enable_detailed_tests or self.enable_post_install_tests) and not self.option("runtest"):
+            yield self.run_step("test", "make check", tests=True)
+        yield from super().test()
+
+    def post_install(self) -> Actions:
         if self.enable_post_install_tests:
             yield self.run("make installcheck", tests=True)

@@ -6,9 +6,11 @@ from stoker.builders import Actions, Copy, PythonPackage, Substitute, Write
 
 
 class SEPP(PythonPackage):
+    def configure(self) -> Actions:
+        yield self.run_step("config", self.python.command, "setup.py config -c")
+
     def install(self) -> Actions:
         site = self.install_dir / self.python.site_dirs[0]
-        yield self.run(self.python.command, "setup.py config -c")
         yield from super().install()
         yield Write(site / "home.path", str(site / ".sepp"))
         yield Copy(self.start_dir / ".sepp", site / ".sepp")

@@ -22,9 +22,8 @@ class Trinity(Builder):
         return f"trinityrnaseq-v{self.version}"
 
     def install(self) -> Actions:
-        compiler = "intel" if self.toolchain.compiler.family == "Intel" else "gnu"
-        for target in ("", "plugins"):
-            yield self.run("make", target, f"TRINITY_COMPILER={compiler}")
+        compiler = "intel" if self.toolchain.compiler.family == "Intel" else "gcc"
+        yield self.run("make all plugins", f"TRINITY_COMPILER={compiler}")
         if not self.withsampledata:
             yield Remove(self.start_dir / "sample_data")
 

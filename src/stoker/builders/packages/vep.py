@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stoker.builders import Actions, Builder, Parameter, SanityPaths, Substitute, quoted
+from stoker.builders import Actions, Builder, Parameter, Part, Recipe, SanityPaths, Settings, Substitute, quoted
 
 _API = "modules/api"
 
@@ -11,7 +11,9 @@ class VEP(Builder):
     parameters = {"buildininstalldir": True, "unpack_options": "--strip-components=1"}
     species = Parameter[str]("all")
 
-    network = ("install",)
+    @classmethod
+    def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> dict[str, str]:
+        return {"perl INSTALL.pl": "the Ensembl API and genomes"}
 
     def install(self) -> Actions:
         api = self.install_dir / _API

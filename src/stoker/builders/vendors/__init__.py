@@ -1,0 +1,1 @@
+"""What the installers of one vendor have in common."""
