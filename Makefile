@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: compiled demo test test-quick test-slow lint check real-stack bench clean
+.PHONY: compiled demo test test-quick test-slow lint docs check real-stack bench clean
 
 demo: compiled
 	scripts/demo
@@ -37,6 +37,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/python tools/command_reference.py > docs/commands.md
+	$(BIN)/python tools/proof_table.py > docs/proof.md
+	$(BIN)/mkdocs build --quiet --strict
 
 # Where PYTHONDONTWRITEBYTECODE is set, as in many containers, each start would otherwise compile the source again.
 compiled: .venv/installed

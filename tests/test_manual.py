@@ -1,7 +1,11 @@
 """The commands and links of the manual and of `--help` stay true to the product."""
 
+import os
 import re
+import runpy
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -57,3 +61,24 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], file
+
+
+def test_the_command_reference_is_current():
+    page = runpy.run_path(str(ROOT / "tools/command_reference.py"))["page"]()
+    assert (ROOT / "docs/commands.md").read_text() == page, "run `make docs`"
+
+
+def test_help_is_short_and_the_rest_comes_on_request(stoker):
+    short, full = (stoker("build", option).stdout for option in ("--help", "--help-all"))
+    assert len(short.splitlines()) < 100
+    assert "--use-host" in short and "--sticky-bit" not in short and "--sticky-bit" in full
+
+
+@pytest.mark.parametrize("kinds", ["sh", pytest.param("sh|bash", marks=pytest.mark.slow)], ids=["offline", "with PyPI"])
+def test_the_tutorial_works(kinds):
+    """The blocks marked `bash` download."""
+    script = "".join(re.findall(rf"(?ms)^```(?:{kinds})\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text()))
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-ec", script], cwd=ROOT, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert all(text in done.stdout for text in ("as expected", "-fcommon", "mean 5, deviation 2", "'bin/spread'"))

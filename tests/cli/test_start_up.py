@@ -38,5 +38,5 @@ def test_a_short_command_imports_nothing_heavy_once_the_index_is_warm(tmp_path, 
 
 def test_help_fills_the_terminal(stoker, monkeypatch):
     monkeypatch.setenv("COLUMNS", "140")
-    options = stoker("build", "--help").stdout.partition("examples:")[0]
+    options = stoker("build", "--help-all").stdout.partition("examples:")[0]
     assert 120 < max(map(len, options.splitlines())) <= 140

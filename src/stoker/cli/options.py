@@ -22,18 +22,38 @@ TITLES = {
     "build": "how it is built",
 }
 
+# The settings that `--help` shows. `--help-all` has the others too.
+COMMON = {"recipes", "prefix", "upstream", "sources", "offline", "use-host", "filter-deps", "rebuild", "try-toolchain"}
+COMMON |= {"optarch", "cuda-compute-capabilities", "jobs", "resume", "skip-tests", "cache", "backend", "junit", "html"}
+
+
+class FullHelp(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        for action, text in vars(parser).pop("rare_options"):
+            action.help = text
+        parser.print_help()
+        parser.exit()
+
 
 def add_settings(parser: argparse.ArgumentParser, *groups: str) -> None:
     parser.set_defaults(setting_groups=(*(parser.get_default("setting_groups") or ()), *groups))
+    if "rare_options" not in vars(parser):
+        parser.add_argument("--help-all", action=FullHelp, nargs=0, help="also show the less common options")
+    rare = vars(parser).setdefault("rare_options", [])
     for title in groups:
         group = parser.add_argument_group(TITLES.get(title, title))
         for option in GROUPS[title]:
             flags = ["-j", "--jobs"] if option.name == "jobs" else [f"--{option.name}"]
             if option.read is switch:
-                group.add_argument(*flags, action=argparse.BooleanOptionalAction, help=option.help)
+                added = group.add_argument(*flags, action=argparse.BooleanOptionalAction, help=option.help)
             else:
                 action = "append" if option.repeats else "store"
-                group.add_argument(*flags, action=action, dest=option.field, metavar=option.metavar, help=option.help)
+                added = group.add_argument(
+                    *flags, action=action, dest=option.field, metavar=option.metavar, help=option.help
+                )
+            if option.name not in COMMON:
+                rare.append((added, added.help))
+                added.help = argparse.SUPPRESS
 
 
 def argument_choices(arguments: argparse.Namespace) -> Iterator[Choice]:

@@ -1,0 +1,2 @@
+spread: spread.o sums.o
+	$(CC) -o $@ $^ $(LIBS)

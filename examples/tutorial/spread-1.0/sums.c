@@ -1,0 +1,7 @@
+#include "sums.h"
+
+void add(double value) {
+    count++;
+    sum += value;
+    squares += value * value;
+}
