@@ -13,7 +13,8 @@ SETTINGS = {f"--{option.name}" for group in GROUPS.values() for option in group}
 HEAD = """# Commands
 
 `tools/command_reference.py` writes this page. It leaves out the options that commands share, which are
-[settings](configuration.md#all-settings); `stoker COMMAND --help-all` shows those too. The exit status is 0 for success, 1 if the
+[settings](configuration.md#all-settings); `stoker COMMAND --help-all` shows those too.
+The exit status is 0 for success, 1 if the
 work failed, and 2 for bad input.
 """
 
