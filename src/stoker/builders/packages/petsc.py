@@ -18,6 +18,7 @@ from stoker.builders import (
     Substitute,
     as_list,
     at_least,
+    matches,
     words,
 )
 from stoker.builders.numerics.libraries import library_files, named_dependencies
@@ -63,6 +64,7 @@ class PETSc(ConfigureMake):
     with_papi = Parameter[bool](False)
 
     python_modules: tuple[str, ...] = ()
+    suitesparse_headers: tuple[Path, ...] = ()
 
     @classmethod
     def downloads(cls, recipe: Recipe, part: Part, settings: Settings) -> Mapping[str, str]:
@@ -75,6 +77,9 @@ class PETSc(ConfigureMake):
         for name in ("numpy", "mpi4py") if self.dependency("Python") else ():
             if (yield Probe(f"python -c 'import {name}'", placeholder="")) is not None:
                 self.python_modules += (name,)
+        if sparse := self.dependency("SuiteSparse"):  # configure refuses a folder that isn't there
+            below = yield from matches("include/suitesparse", sparse.root, "dir", guess=True)
+            self.suitesparse_headers = (sparse.root / "include", *below)
         yield from super().configure()
 
     def configure_options(self) -> Options:
@@ -138,10 +143,8 @@ class PETSc(ConfigureMake):
             options |= self._with_files("ptscotch", _listed([scotch.root / "include"]), libraries)
         if sparse := self.dependency("SuiteSparse"):
             names = _OF_SUITESPARSE.format("spex" if at_least(sparse.version, "6") else "sliplu").split()
-            headers = _listed([sparse.root / "include", sparse.root / "include/suitesparse"])
-            options |= self._with_files(
-                "suitesparse", headers, _listed(sparse.root / f"lib/lib{name}.so" for name in names)
-            )
+            libraries = _listed(sparse.root / f"lib/lib{name}.so" for name in names)
+            options |= self._with_files("suitesparse", _listed(self.suitesparse_headers), libraries)
         return options
 
     def build(self) -> Actions:
