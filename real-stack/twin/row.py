@@ -90,9 +90,11 @@ class Row:
 
     def _stoker(self, command: str, *options: object) -> str:
         places = ["--recipes", self.folder / "recipes", "--recipes", default_collection()]
-        places += ["--sources", self.folder / "sources", "--offline"]
+        # --offline refuses a builder that must download. Its imitation downloads nothing.
+        places += ["--sources", self.folder / "sources", *["--offline"] * (not self.row.get("would_download"))]
         env = self._environment() | {"XDG_CACHE_HOME": str(self.shared / "cache")}  # for the index of recipes
-        return run(shutil.which("stoker"), command, self.recipe_file, *places, *options, env=env)
+        cut_off = WITHOUT_NETWORK if self.row.get("would_download") else []
+        return run(*cut_off, shutil.which("stoker"), command, self.recipe_file, *places, *options, env=env)
 
     def _environment(self) -> dict[str, str]:
         return PLAIN | {"HOME": str(self.work / "home")} | self.row.get("variables", {})

@@ -31,7 +31,12 @@ class ROOT(CMakeMake):
         }
 
     def search_paths(self) -> dict[str, Any]:
-        return {"PYTHONPATH": ["lib", "lib/root", "lib/root/python"]}
+        """With -Dgnuinstall, its libraries are in lib/root."""
+        return {
+            "LD_LIBRARY_PATH": {"paths": "lib/root", "var_type": "PATH_WITH_TOP_FILES"},
+            "LIBRARY_PATH": "lib/root",
+            "PYTHONPATH": ["lib", "lib/root", "lib/root/python"],
+        }
 
     def module_variables(self) -> Mapping[str, Path]:
         return {"ROOTSYS": self.install_dir}
