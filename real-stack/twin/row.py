@@ -131,6 +131,7 @@ class Row:
             self._start_afresh()
             options = [f"--prefix={self.work}", f"--sourcepath={self.folder / 'sources'}", "--parallel=2"]
             options += [f"--robot-paths={self.folder / 'recipes'}:{default_collection()}", "--disable-robot"]
+            options += [f"--sourcepath-data={self.folder / 'sources'}"]
             options += [f"--tmpdir={self.work / 'tmp'}", "--disable-cleanup-builddir", "--ignore-osdeps", "--trace"]
             options += ["--allow-use-as-root-and-accept-consequences"]
             command = [*WITHOUT_NETWORK, eb]
