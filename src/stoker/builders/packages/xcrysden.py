@@ -68,6 +68,13 @@ class XCrySDen(ConfigureMake):
         yield SetEnv({"prefix": str(self.install_dir)})
         yield from super().install()
 
+    def module_variables(self) -> dict[str, str]:
+        tcl, tk = map(self._needed, ("Tcl", "Tk"))
+        return {
+            f"{each.name.upper()}_LIBRARY": f"{each.root}/lib/{each.name.lower()}{leading(each.version, 2)}"
+            for each in (tcl, tk)
+        }
+
     def sanity_paths(self) -> SanityPaths:
         helpers = (f"lib/xcrysden-{self.version}/{name}" for name in _HELPERS.split())
         return [*(f"bin/{name}" for name in _COMMANDS.split()), *helpers], []
