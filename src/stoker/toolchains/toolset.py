@@ -51,8 +51,9 @@ class Toolset(Struct, frozen=True):
         """The packages besides the compiler's, each before those that it stands on."""
         parallel = [self.blas.scalapack_package] if self.mpi and self.blas else []
         parallel += [self.fft.mpi_package] if self.mpi and self.fft else []
-        serial = [self.fft and self.fft.package, self.blas and self.blas.lapack_package]
-        serial += [self.blas and self.blas.package, self.mpi and self.mpi.package]
+        serial = [self.fft.package] if self.fft else []
+        serial += [self.blas.lapack_package, self.blas.package] if self.blas else []
+        serial += [self.mpi.package] if self.mpi else []
         return list(dict.fromkeys(name for name in (*parallel, *serial) if name))
 
 

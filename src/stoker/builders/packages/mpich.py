@@ -22,10 +22,12 @@ class MPICH(ConfigureMake):
 
     def configure_options(self) -> Options:
         ucx = self.dependency("UCX")
+        if ucx and not self.device.startswith("ch4"):
+            raise self.error(f"the device {self.device} can't use UCX", "device", "choose ch4, or drop the dependency")
         return {
-            "--enable-fast": "none" if self.debug else None,
+            "--enable-debuginfo": self.debug or None,
             "--enable-error-checking": "all" if self.debug else "no",
-            "--enable-timing": "all" if self.debug else "none",
+            "--enable-timing": "runtime" if self.debug else "none",
             "--with-ucx": ucx,
             "--with-hwloc": self.dependency("hwloc"),
             "--enable-mpi-abi": self.mpi_abi or None,
