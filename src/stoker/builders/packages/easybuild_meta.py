@@ -24,6 +24,10 @@ class EasyBuildMeta(PythonPackage):
         python = yield from interpreter_for(self)
         return [*(yield from super().module_changes()), SetVariable("EB_INSTALLPYTHON", python.command)]
 
+    def load_names(self) -> list[str]:
+        """The commands import it, in the way that `eb` finds it."""
+        return []
+
     def sanity_paths(self) -> SanityPaths:
         return ["bin/eb"], []
 
