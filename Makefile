@@ -27,6 +27,7 @@ bench: .venv/installed-dev compiled
 	$(BIN)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/scheduling.py
 	$(BIN)/python benchmarks/pipeline.py
+	$(BIN)/python benchmarks/large_prefix.py
 	$(BIN)/python benchmarks/side_by_side.py $(BENCH)
 
 real-stack: compiled

@@ -48,7 +48,7 @@ def python_names():
 
 
 def members(value, name):
-    has_signature = inspect.isfunction(value) or hasattr(value, "__struct_fields__")
+    has_signature = inspect.isfunction(value) or (inspect.isclass(value) and hasattr(value, "__struct_fields__"))
     yield name, list(inspect.signature(value).parameters) if has_signature else []
     for member, below in vars(value).items() if inspect.isclass(value) else ():
         if member[0] != "_" and member not in getattr(value, "__struct_fields__", ()):

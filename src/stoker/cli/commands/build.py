@@ -32,7 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stale", action="store_true", help="rebuild all that is stale, and what stands on it")
     parser.add_argument("-n", "--dry-run", action="store_true", help="print every command, and change nothing")
     parser.add_argument(
-        "--stop", choices=STOPS, help="stop the named recipes after this step; before `module`, nothing is installed"
+        "--stop",
+        choices=STOPS,
+        metavar="STEP",
+        help="stop the named recipes after this step; before `module`, nothing is installed",
     )
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON, and progress to standard error")
     add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build", "parts", "cache", "slurm", "report")
