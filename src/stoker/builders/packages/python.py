@@ -84,7 +84,10 @@ class Python(Language):
             return None
         version = leading(tcl.version, 2)
         libraries = f"-ltcl{version} -l{'tcl9' if version.startswith('9') else ''}tk{version}"
-        return f"-I{tcl.root}/include -I{tk.root}/include", f"-L{tcl.root}/lib -L{tk.root}/lib {libraries}"
+        tommath = self.dependency("libtommath") and "-DTCL_WITH_EXTERNAL_TOMMATH"  # Tcl then has no tommath.h
+        return words(
+            f"-I{tcl.root}/include -I{tk.root}/include", tommath
+        ), f"-L{tcl.root}/lib -L{tk.root}/lib {libraries}"
 
     def before_step(self, step: Step) -> str:
         return words(step == "build" and self.ulimit_unlimited and "ulimit -s unlimited &&", super().before_step(step))
