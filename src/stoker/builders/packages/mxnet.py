@@ -1,7 +1,6 @@
 """MXNet 1, built with make, and its Python package."""
 
 import re
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,10 +11,7 @@ from stoker.builders import (
     MakeCp,
     Move,
     Options,
-    Parameter,
-    Part,
     PythonPackage,
-    Recipe,
     Remove,
     SanityPaths,
     SetEnv,
@@ -28,14 +24,6 @@ _BLAS = {"FlexiBLAS": "flexiblas", "OpenBLAS": "openblas", "imkl": "mkl"}
 class MXNet(MakeCp):
     parameters = {"files_to_copy": ["bin", "include", "lib"]}
     oldest = "1"
-
-    install_r_ext = Parameter[bool](False)
-
-    @classmethod
-    def unsupported(cls, recipe: Recipe, part: Part) -> str | None:
-        if part.parameters.get("install_r_ext"):
-            return "no support for the R package of MXNet"
-        return super().unsupported(recipe, part)
 
     def unpack(self) -> Actions:
         """The other archives are its submodules."""
@@ -57,7 +45,7 @@ class MXNet(MakeCp):
         return _BLAS[self.toolchain.blas.package]
 
     def build(self) -> Actions:
-        if self._blas() == "flexiblas":  # its Makefile links only those that it knows
+        if self._blas() == "flexiblas" and "-lflexiblas" not in self.env.get("CFLAGS", ""):  # unknown to its Makefile
             yield SetEnv({"CFLAGS": f"{self.env.get('CFLAGS', '')} -lflexiblas"})
         yield from super().build()
 
@@ -72,9 +60,6 @@ class MXNet(MakeCp):
             yield ChangeDir(self.start_dir / "python")
             yield from python.prepare()
             yield from python.install()
-
-    def search_paths(self) -> dict[str, Any]:
-        return {"R_LIBS": ""} if self.install_r_ext else {}
 
     def sanity_paths(self) -> SanityPaths:
         return ["lib/libmxnet.a", "lib/libmxnet.so"], []
