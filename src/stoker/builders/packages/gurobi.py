@@ -20,6 +20,15 @@ class Gurobi(Licensed, Tarball):
             yield Copy((yield from self.licence_file()), self.install_dir / "gurobi.lic", keep_links=False)
         if self.dependency("Python") and not at_least(self.version, "11"):
             yield self.run("python setup.py install", f"--prefix={self.install_dir}")
+        if not self.recipe.toolchain.is_system:
+            yield from self._rebuild_cxx_library()
+
+    def _rebuild_cxx_library(self) -> Actions:
+        """The one that comes with it suits only the vendor's compiler."""
+        folder = self.install_dir / "src/build"
+        yield self.run("make", cwd=folder)
+        yield Copy(folder / "libgurobi_c++.a", self.install_dir / "lib/libgurobi_c++.a")
+        yield self.run("make clean", cwd=folder)
 
     def search_paths(self) -> dict[str, Any]:
         return {"MATLABPATH": ["matlab"]}
