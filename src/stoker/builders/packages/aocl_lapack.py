@@ -14,9 +14,7 @@ class AOCLLAPACK(RunsLapackTests, CMakeMake):
 
     def definitions(self) -> Options:
         return {
-            "BUILD_LEGACY_TEST": bool(self.option("runtest")) or None,
-            "BUILD_NETLIB_TEST": self.run_lapack_tests or None,
-            "BUILD_TEST": bool(self.option("runtest")) or None,
+            **dict.fromkeys(("BUILD_LEGACY_TEST", "BUILD_NETLIB_TEST", "BUILD_TEST"), True),
             "ENABLE_AMD_FLAGS": True,
             "ENABLE_AOCL_BLAS": self.dependency("AOCL-BLAS") and True,
             "LF_ISA_CONFIG": "NONE",

@@ -85,7 +85,8 @@ class ELPA(ConfigureMake):
 
     def sanity_paths(self) -> SanityPaths:
         files = []
-        for name in ("elpa", "elpa_openmp")[: len(self.variants())]:
+        serial = "elpa" if self.toolchain_option("usempi") else "elpa_onenode"
+        for name in (serial, f"{serial}_openmp")[: len(self.variants())]:
             headers = f"include/{name}-{self.version}"
             files += [f"{headers}/elpa/elpa.h", f"{headers}/modules/elpa.mod", f"lib/lib{name}.a"]
             files += [f"lib/lib{name}.so"] * self.with_shared
