@@ -91,7 +91,7 @@ def _carry_out(plan: Plan, settings: Settings, stream: TextIO, goal: Goal) -> Bu
         from stoker.api.running import run_graph
 
         with _kept_from_gc(plan, settings) as all_has_ended:
-            record, status = run_graph(goal.kind, goal.title(plan), work, settings, stream)
+            record, status = run_graph(goal, goal.title(plan), work, settings, stream)
             if not settings.detach:
                 all_has_ended()
         _look_after(plan, record, settings)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from stoker.phases import Phase
 from stoker.plan.model import Plan
 from stoker.report.style import listed
-from stoker.schedule.record import Kind
+from stoker.schedule.record import Kind, RunRecord
 
 if TYPE_CHECKING:
     from stoker.install.stack import StackWork
@@ -33,3 +33,7 @@ class Goal:
     def work(self, builds: "StackWork | None") -> "Workload | None":
         """All that runs: the builds, if there are any, and whatever waits for them."""
         return builds
+
+    def review(self, record: RunRecord, interrupted_by: int | None) -> tuple[RunRecord, int | None]:
+        """The record as it is to be reported, and the signal that ended the run early, if any."""
+        return record, interrupted_by

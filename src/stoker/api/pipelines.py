@@ -1,7 +1,9 @@
 """Run a pipeline, or say what would run."""
 
 import os
+import sys
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -10,7 +12,7 @@ from msgspec.structs import replace
 from stoker.api.building import build, recover
 from stoker.api.goal import Goal
 from stoker.api.selecting import select
-from stoker.ci.assignment import assign
+from stoker.ci.assignment import Assignment, assign
 from stoker.ci.cache.lookup import JobLookup
 from stoker.ci.choice import JobChoice
 from stoker.ci.file.reader import read_pipeline
@@ -19,11 +21,12 @@ from stoker.ci.ingredients import printable
 from stoker.ci.inputs.own_prefix import sparing
 from stoker.ci.inputs.project import PipelineProject
 from stoker.ci.inputs.stack import Stack, recipes_of
-from stoker.ci.model import Pipeline
+from stoker.ci.model import Job, Pipeline
 from stoker.ci.state.folder import only_run
-from stoker.errors import InputError
+from stoker.errors import InputError, StokerError
 from stoker.plan.model import Plan
-from stoker.report.console import warn
+from stoker.report.console import remark, warn
+from stoker.report.summary import elapsed
 from stoker.schedule.backends import backend_of
 from stoker.schedule.record import RunRecord
 from stoker.settings import Settings
@@ -33,9 +36,10 @@ if TYPE_CHECKING:
     from stoker.install.stack import StackWork
     from stoker.schedule.scheduler import Workload
 
-__all__ = ["JobChoice", "find_pipeline", "plan_pipeline", "run_pipeline"]
+__all__ = ["JobChoice", "find_pipeline", "plan_pipeline", "run_pipeline", "supply_needs"]
 
 FILE_NAME = "stoker.toml"
+NO_BASE = "0"  # as for a new branch: every file counts as changed
 
 
 def find_pipeline(named: str | None) -> Pipeline:
@@ -57,12 +61,13 @@ class PipelineRun(Goal):
 
     def __init__(self, pipeline: Pipeline, choice: JobChoice, settings: Settings) -> None:
         super().__init__()
-        self.pipeline = pipeline
+        self.pipeline, self.choice = pipeline, choice
         self.jobs = choice.jobs(pipeline)
         self.afresh = choice.jobs_afresh(pipeline)
         self._warn = cache(warn)
         self.project = PipelineProject(pipeline, settings, choice.base, self._warn)
         self.selection = select(recipes_of(pipeline, self.jobs), settings)
+        self._site_settings = settings
         self.settings = sparing(self.selection.plan(settings), settings, pipeline.root, self._warn)
 
     def needs(self, plan: Plan) -> Plan:
@@ -83,7 +88,7 @@ class PipelineRun(Goal):
         from stoker.ci.work import PipelineWork
 
         state, built = self.project.state, builds.specs if builds else {}
-        assignments = {
+        self.assignments = {
             name: replace(
                 each,
                 revision=self.project.revision if each.job.tests else "",
@@ -94,7 +99,28 @@ class PipelineRun(Goal):
         }
         state.listings.save()
         state.digests.save()  # for the workers
-        return PipelineWork(assignments, JobLookup(state, self.settings, self._warn), builds, machine.usable_gpus())
+        return PipelineWork(
+            self.assignments, JobLookup(state, self.settings, self._warn), builds, machine.usable_gpus()
+        )
+
+    def review(self, record: RunRecord, interrupted_by: int | None) -> tuple[RunRecord, int | None]:
+        """Blames the failed tests, and shares what the history has learnt."""
+        outcomes = {job.name: record.outcomes[job.name] for job in self.jobs if job.name in record.outcomes}
+        tested = [self.pipeline.jobs[name] for name, each in outcomes.items() if each.tests and each.state != "cached"]
+        if interrupted_by or not tested:
+            return record, interrupted_by
+        from stoker.ci.cache.shared_history import SharedHistory
+
+        shared = SharedHistory(self.pipeline, self.settings, self._warn)
+        if red := {name: each for name, each in outcomes.items() if not all(test.excused for test in each.failures)}:
+            from stoker.ci.blame.review import Review
+
+            shared.take(job for job in self.pipeline.jobs.values() if job.tests)
+            review = Review(self.pipeline, self.choice, self._site_settings, supply_needs, remark)
+            record = replace(record, outcomes=record.outcomes | review.of(red, self.assignments, elapsed(record)))
+            interrupted_by = review.interrupted_by
+        shared.give(tested)
+        return record, interrupted_by
 
     def forecasts(self) -> list[Forecast]:
         forecaster = Forecaster(JobLookup(self.project.state.for_suppositions(), self.settings, self._warn))
@@ -110,6 +136,47 @@ class PipelineRun(Goal):
             )
 
 
+class _NeedsOfAJob(PipelineRun):
+    """All that comes before one job."""
+
+    def __init__(self, pipeline: Pipeline, job: str, settings: Settings, may_build: bool) -> None:
+        super().__init__(pipeline, JobChoice([job], base=NO_BASE), settings)
+        self._job, self._may_build = job, may_build
+        self.assignment: Assignment | None = None
+
+    def needs(self, plan: Plan) -> Plan:
+        plan = super().needs(plan)
+        self.assignment = self.assignments.pop(self._job)
+        if self._may_build:
+            return plan
+        if any(spec.to_build for spec in plan.steps) or any(each.state != "cached" for each in self.forecasts()):
+            self.assignment, self.assignments = None, {}
+            return Plan(())
+        return plan
+
+    def work(self, builds: "StackWork | None") -> "Workload | None":  # type: ignore[override]
+        return super().work(builds) if self.assignments or builds else None
+
+    def review(self, record: RunRecord, interrupted_by: int | None) -> tuple[RunRecord, int | None]:
+        return record, interrupted_by
+
+
+def supply_needs(pipeline: Pipeline, job: str, settings: Settings, *, may_build: bool) -> Assignment | None:
+    """For an experiment on a job, in a work tree of its own. None if it may not build what the cache lacks."""
+    jobs: dict[str, Job] = {}
+    for name, each in pipeline.jobs.items():  # other tests only guard it, and may fail for the very same reason
+        needs = (jobs[need].needs if jobs[need].tests and not jobs[need].outputs else (need,) for need in each.needs)
+        jobs[name] = replace(each, needs=tuple(dict.fromkeys(chain.from_iterable(needs))))
+    jobs[job] = replace(jobs[job], cache=False, inputs=())
+    with only_run(pipeline.root, warn):
+        run = _NeedsOfAJob(replace(pipeline, jobs=jobs), job, settings, may_build)
+        record = build(run.selection, run.settings, sys.stdout, run).record
+    for name, outcome in record.outcomes.items() if record else ():
+        if outcome.state == "failed":
+            raise StokerError(f"{name} fails there: {outcome.cause}")
+    return run.assignment
+
+
 def run_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings, stream: TextIO) -> tuple[RunRecord, int]:
     """The record of its jobs and builds, and the exit status."""
     from stoker.install.preflight import faulty_files
@@ -119,6 +186,10 @@ def run_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings, stre
     with only_run(pipeline.root, warn):
         if any(job.recipes for job in pipeline.jobs.values()):
             recover(settings)  # an install that a kill left aside must not look absent
+        if settings.history and not settings.history.exists() and any(job.tests for job in pipeline.jobs.values()):
+            from stoker.ci.cache.shared_history import SharedHistory
+
+            SharedHistory(pipeline, settings, warn).take(job for job in pipeline.jobs.values() if job.tests)
         run = PipelineRun(pipeline, choice, settings)
         try:
             _, record, status = build(run.selection, run.settings, stream, run)

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from msgspec.structs import replace
 
+from stoker.api.goal import Goal
 from stoker.report.console import remark
 from stoker.report.progress import progress
 from stoker.report.publish import check_destinations, publish
@@ -18,24 +19,25 @@ from stoker.schedule.backends import backend_of
 from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
 from stoker.schedule.pool import Pool
-from stoker.schedule.record import Kind, RunRecord
+from stoker.schedule.record import RunRecord
 from stoker.schedule.scheduler import Scheduler, Workload
 from stoker.settings import Settings
 from stoker.system import machine
 
 
-def run_graph(kind: Kind, title: str, workload: Workload, settings: Settings, stream: TextIO) -> tuple[RunRecord, int]:
+def run_graph(goal: Goal, title: str, workload: Workload, settings: Settings, stream: TextIO) -> tuple[RunRecord, int]:
     """The record and the exit status. A detached run's record has no outcomes."""
     check_destinations(settings)
     tasks = workload.tasks()
-    gpus = machine.usable_gpus() if kind == "pipeline" else ()
-    record = RunRecord(kind=kind, title=title, began=time.time(), cores=settings.jobs, tasks=tuple(tasks))
+    gpus = machine.usable_gpus() if goal.kind == "pipeline" else ()
+    record = RunRecord(kind=goal.kind, title=title, began=time.time(), cores=settings.jobs, tasks=tuple(tasks))
     if backend_of(settings).is_remote:
-        return _on_slurm(record, workload, settings, stream)
+        return _on_slurm(goal, record, workload, settings, stream)
     with progress(len(tasks), settings.jobs, stream, record.words) as listener:
         scheduler = Scheduler(tasks, workload, Pool(settings.jobs, settings.memory, gpus), listener)
         record = replace(record, outcomes=scheduler.run())
-    return record, conclude(record, settings, stream, scheduler.interrupted_by)
+    record, interrupted_by = goal.review(record, scheduler.interrupted_by)
+    return record, conclude(record, settings, stream, interrupted_by)
 
 
 def report_as_done(title: str, tasks: Sequence[Task], settings: Settings, stream: TextIO) -> int:
@@ -53,7 +55,9 @@ def conclude(record: RunRecord, settings: Settings, stream: TextIO, interrupted_
     return 128 + interrupted_by if interrupted_by else int(not (record.ok and published))
 
 
-def _on_slurm(record: RunRecord, workload: Workload, settings: Settings, stream: TextIO) -> tuple[RunRecord, int]:
+def _on_slurm(
+    goal: Goal, record: RunRecord, workload: Workload, settings: Settings, stream: TextIO
+) -> tuple[RunRecord, int]:
     from stoker.schedule.slurm.submit import Submitter
     from stoker.schedule.slurm.watch import Watch
 
@@ -74,4 +78,5 @@ def _on_slurm(record: RunRecord, workload: Workload, settings: Settings, stream:
             interrupted_by = signal.SIGINT
             watch.cancel("interrupted")
             watch.follow()
-    return watch.record, conclude(watch.record, settings, stream, interrupted_by)
+    record, ending = goal.review(watch.record, interrupted_by)
+    return record, conclude(record, settings, stream, ending)

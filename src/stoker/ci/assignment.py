@@ -12,8 +12,13 @@ from stoker.ci.inputs.project import InputListings, PipelineProject
 from stoker.ci.inputs.stack import Stack
 from stoker.ci.model import Job
 from stoker.ci.state.folder import file_name, state_dir
-from stoker.results.model import Origin
+from stoker.results.model import CommitOrigin
 from stoker.settings import Settings
+
+
+def project_of_tests(pipeline: str, job: Job) -> str:
+    """The name under which the history and the policy know a job's tests."""
+    return f"{pipeline}: {job.name}"
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -38,7 +43,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     stack: dict[str, str]  # see `Stack.closure_of`
 
     revision: str = ""
-    origin: Origin | None = None
+    origin: CommitOrigin | None = None
     gpus: tuple[str, ...] | None = None  # None: the batch system has set them
 
     @property
@@ -51,7 +56,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
     @property
     def test_project(self) -> str:
-        return f"{self.project}: {self.job.name}"
+        return project_of_tests(self.project, self.job)
 
     @property
     def has_no_work(self) -> bool:

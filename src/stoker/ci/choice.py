@@ -10,8 +10,9 @@ from stoker.errors import InputError, did_you_mean
 class JobChoice(NamedTuple):
     only: Sequence[str] = ()  # jobs or groups; none: all
     left_out: Sequence[str] = ()
-    base: str | None = None  # what `changed` compares with
+    base: str | None = None  # what `changed` and blame compare with
     afresh: bool = False
+    blame_budget: float | None = None  # seconds
 
     def jobs(self, pipeline: Pipeline) -> list[Job]:
         """With all that they need, and without all that needs one which is left out."""

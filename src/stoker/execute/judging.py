@@ -18,7 +18,7 @@ from stoker.store.permissions import site_umask
 if TYPE_CHECKING:
     from stoker.results.judge import Afresh, Shell
     from stoker.results.judgement import Judgement
-    from stoker.results.model import Origin, Report
+    from stoker.results.model import CommitOrigin, Report
 
 KEPT_NAMES = 200
 Exemption = Callable[[Callable[[], None]], None]  # calls a function that may write where the commands may not
@@ -56,7 +56,7 @@ class Examiner:
         exempt: Exemption = operator.call,
         needs_results: bool = False,
         job: str = "",
-        origin: "Origin | None" = None,
+        origin: "CommitOrigin | None" = None,
     ) -> None:
         self.settings = settings
         self.project = project

@@ -23,7 +23,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stoker.errors import InputError, StokerError
-from stoker.results.model import Bound, NumericVerdict, Origin, Report, Result, Way
+from stoker.results.model import Bound, CommitOrigin, NumericVerdict, Report, Result, Way
 from stoker.results.redaction import without_secrets
 from stoker.system.secrets import Secrets
 
@@ -71,7 +71,7 @@ class RunFacts(msgspec.Struct, frozen=True, omit_defaults=True):
     # Where a runner does not name the tests that pass, runs of equal shape are taken to hold the same tests.
     shape: str = ""
     job: str = ""  # the shards of a job may share a project
-    origin: Origin | None = None
+    origin: CommitOrigin | None = None
     is_experiment: bool = False  # of blame or a bisection: a few tests, in a work tree of their own
 
     @property
@@ -100,7 +100,7 @@ def record_report(
     machine: Mapping[str, str],
     run_id: str | None = None,
     job: str = "",
-    origin: Origin | None = None,
+    origin: CommitOrigin | None = None,
 ) -> bool:
     """Add one run; False if it was there already. Without `run_id`, every call is a new run."""
     labels = Secrets().hide_in((project, revision, dict(machine)))
@@ -300,7 +300,7 @@ class History:
         return StoredRun(facts, passed, {names[test]: detail for test, detail in details.items()}, times)
 
 
-_decode_origin = msgspec.json.Decoder(Origin | None).decode
+_decode_origin = msgspec.json.Decoder(CommitOrigin | None).decode
 
 
 def _little_endian(numbers: "array[Any]") -> "array[Any]":

@@ -93,7 +93,7 @@ class Report(msgspec.Struct, frozen=True):
         return self.is_whole and not self.failed and self.tried > 0
 
 
-class Origin(msgspec.Struct, frozen=True):
+class CommitOrigin(msgspec.Struct, frozen=True):
     """What git said of a run's commit."""
 
     ancestors: tuple[str, ...] = ()  # by first parents, the nearest first

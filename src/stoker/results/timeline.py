@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from stoker.results.families import families
 from stoker.results.history import Detail, History, RunFacts
 from stoker.results.lineage import Ancestry, lineage
-from stoker.results.model import Origin
+from stoker.results.model import CommitOrigin
 
 Standing = Literal["passed", "flaky", "failed"]
 TIMES_PER_TEST = 5
@@ -32,7 +32,7 @@ class JobTally(NamedTuple):
 
 class CommitRow(NamedTuple):
     revision: str
-    origin: Origin | None
+    origin: CommitOrigin | None
     jobs: dict[str, JobTally]
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from stoker.results.bounds import Proposal, propose_bound
+from stoker.results.bursts import chance_of_burst, is_like_a_burst, keeps_flipping, spells
 from stoker.results.evidence import Cell, Evidence, Passes, describe, gather
 from stoker.results.families import families
 from stoker.results.history import History
@@ -61,6 +62,7 @@ def decide(evidence: Evidence) -> Verdict:
             or _machine_specific(evidence)
             or _failing_now(evidence, before, streak)
             or _flaky(evidence)
+            or _flipping(evidence)
             or _failed_earlier(evidence)
         )
     return verdict if verdict.verdict == "stable" else _with_numerics(verdict, evidence)
@@ -111,6 +113,8 @@ def _regression(evidence: Evidence, before: Sequence[Cell], streak: Sequence[Cel
     # Whole revisions that failed in the past were other regressions, and say nothing about flakiness.
     if not any(cell.passes and cell.failures for cell in earlier) and _episodes(earlier) <= 2:
         earlier = [cell for cell in earlier if cell.passes]
+    elif is_like_a_burst(failing, earlier):
+        return None
     # A machine that was failing already, while others passed, adds nothing.
     already = {machine for machine, cell in {c.machine: c for c in before}.items() if not cell.passes}
     if not failing or runs_missing(failing, earlier) or all(cell.machine in already for cell in failing):
@@ -149,8 +153,11 @@ def _failing_now(evidence: Evidence, before: Sequence[Cell], streak: Sequence[Ce
     if not streak:
         return None
     earlier, failing = _on_proven_machines(before, streak)
-    was_flaky = any(cell.passes and cell.failures for cell in before)
-    if was_flaky and chance_of_streak(_runs(streak), *totals(before)) >= SUSPICIOUS_STREAK:
+    was_flaky = any(cell.passes and cell.failures for cell in before) or keeps_flipping(before, evidence.revisions)
+    if (
+        was_flaky
+        and max(chance_of_streak(_runs(streak), *totals(before)), chance_of_burst(streak, before)) >= SUSPICIOUS_STREAK
+    ):
         return None
     last, good = streak[-1], next(cell for cell in reversed(before) if cell.passes)
     text = f"Passed until revision {evidence.revisions[good.revision]}, then failed in {_failed(evidence, streak)}."
@@ -193,6 +200,23 @@ def _flaky(evidence: Evidence) -> Verdict | None:
     else:
         text += " It was not seen to be flaky on any earlier revision."
     return Verdict("", "flaky", text, rate=rate, flaky_before=bool(earlier))
+
+
+def _flipping(evidence: Evidence) -> Verdict | None:
+    """It was never rerun to a pass, but its failures come and go too often for faults and fixes."""
+    passing = {cell.machine for cell in evidence.cells if cell.passes}
+    cells = [cell for cell in evidence.cells if cell.machine in passing]
+    if not keeps_flipping(cells, evidence.revisions):
+        return None
+    failures, trials = totals(cells)
+    last_failure = next(cell.revision for cell in reversed(cells) if cell.failures)
+    quiet = [cell for cell in cells if cell.revision > last_failure]
+    if quiet and (1 - totals(quiet)[1] / trials) ** failures < CHANCE_IF_FLAKY:
+        text = f"Passed in {counted(_runs(quiet), 'run')} on {_span(evidence, quiet)}. It was flaky before."
+        return Verdict("", "stable", text, flaky_before=True)
+    rate = failure_rate(failures, trials)
+    text = f"Went from failing to passing {counted(len(spells(cells)), 'time')} on {_span(evidence, cells)}."
+    return Verdict("", "flaky", f"{text} Failed {failures:,} of {counted(trials, 'time')}: {rate}.", rate=rate)
 
 
 def _latest_spell(cells: Sequence[Cell]) -> Sequence[Cell]:

@@ -50,7 +50,11 @@ _OF_THE_DISTRIBUTION = (
 
 def delegates(trace: Trace) -> bool:
     names = (os.fsdecode(os.path.basename(path)) for path in trace.run if trace.read[path].stamp)
-    return any(map(_DELEGATING.fullmatch, names))
+    return any(map(is_delegating, names))
+
+
+def is_delegating(program: str) -> bool:
+    return _DELEGATING.fullmatch(program) is not None
 
 
 class FootprintTaker:

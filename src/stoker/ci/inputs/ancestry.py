@@ -7,7 +7,7 @@ from pathlib import Path
 from stoker.ci.inputs import git
 from stoker.ci.inputs.base import commit_before_the_push
 from stoker.results.lineage import DIGITS, Ancestry
-from stoker.results.model import Origin
+from stoker.results.model import CommitOrigin
 from stoker.system.secrets import Secrets
 
 KEPT_ANCESTORS = 30  # with each run, so that a history can be ordered without the repository
@@ -15,7 +15,7 @@ MOST_COMMITS = 50_000
 SUBJECT_WIDTH = 200
 
 
-def origin_of(root: Path, commit: str = "HEAD") -> Origin | None:
+def origin_of(root: Path, commit: str = "HEAD") -> CommitOrigin | None:
     """None where there is no commit."""
     options = ("--first-parent", f"--max-count={KEPT_ANCESTORS + 1}", "--format=%ct %s", "--encoding=UTF-8")
     lines = (git.ask(root, "rev-list", *options, commit, "--") or "").split("\n")[:-1]
@@ -27,7 +27,7 @@ def origin_of(root: Path, commit: str = "HEAD") -> Origin | None:
     committed, _, subject = lines[1].partition(" ")
     subject = Secrets().hide(os.fsencode(subject).decode(errors="replace"))[:SUBJECT_WIDTH]
     ancestors = tuple(dict.fromkeys(each[:DIGITS] for each in line))[1:]
-    return Origin(ancestors, _branch(root) if commit == "HEAD" else "", int(committed or 0), subject)
+    return CommitOrigin(ancestors, _branch(root) if commit == "HEAD" else "", int(committed or 0), subject)
 
 
 def _branch(root: Path) -> str:

@@ -27,9 +27,13 @@ class _Event(Struct):
     repository: _Repository = msgspec.field(default_factory=_Repository)
 
 
+def named_base(by_the_user: str | None) -> str | None:
+    return by_the_user or os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")
+
+
 def base_commit(root: Path, named: str | None) -> str | None:
     """None if every file is to count as changed."""
-    named = named or os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")
+    named = named_base(named)
     head, event = git.head(root), _event()
     if named and not head and (refusal := git.refusal(root)):
         raise InputError(f"git can't say what changed since {named!r}: {refusal}")

@@ -16,7 +16,7 @@ from stoker.ci.inputs.tree import ProjectTree
 from stoker.ci.model import Job, Pipeline
 from stoker.ci.state.checkout import CheckoutState
 from stoker.errors import InputError
-from stoker.results.model import Origin
+from stoker.results.model import CommitOrigin
 from stoker.settings import Settings
 
 
@@ -151,7 +151,7 @@ class PipelineProject:
                 self._inner_folders.add(folder)
 
     @cached_property
-    def origin(self) -> Origin | None:
+    def origin(self) -> CommitOrigin | None:
         return origin_of(self.root) if git.head(self.root) else None
 
     @cached_property

@@ -74,6 +74,7 @@ class JobRun:
         tests, judgement = self.examiner.summary(), self._judgement
         if tests and judgement:
             tests |= {"runner": judgement.report.runner, "machine": self.examiner.machine}
+            tests |= {} if judgement.passed else {"directory": judgement.report.directory}
         failures = judgement.failed_tests if judgement else ()
         warnings = tuple(self.warnings)
         return Outcome(state, cause, warnings=warnings, explanation=explanation, tests=tests, failures=failures)

@@ -3,6 +3,8 @@
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from stoker.ci.assignment import Assignment
 from stoker.ci.footprint.taking import delegates
 from stoker.ci.job import unwatchable
@@ -55,5 +57,8 @@ def run_watched(
         outcome = None
     if outcome is None:
         unwatchable.undo(trace, assignment.root)
-    trace.is_complete &= not delegates(trace)
+    if delegates(trace):
+        trace.is_complete = False
+        if outcome and outcome.tests and not outcome.ok:
+            outcome = replace(outcome, tests=outcome.tests | {"delegates": True})
     return outcome, trace

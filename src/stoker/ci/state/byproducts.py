@@ -10,8 +10,15 @@ from stoker.ci import patterns
 from stoker.ci.model import Job
 from stoker.ci.state.folder import file_name, state_dir
 from stoker.system.atomic import replace_file
-from stoker.system.files import read_if_there
+from stoker.system.files import names_in, read_if_there
 from stoker.system.tracing.trace import Trace
+
+
+def left_by_jobs(root: Path) -> set[str]:
+    """Those of all jobs."""
+    folder = state_dir(root) / "left"
+    contents = (read_if_there(folder / name) or b"" for name in names_in(folder))
+    return {os.fsdecode(path) for content in contents for path in content.split(b"\0") if path}
 
 
 class Byproducts:

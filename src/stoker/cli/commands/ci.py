@@ -16,17 +16,14 @@ from typing import TYPE_CHECKING
 from msgspec import to_builtins
 
 from stoker.ci.model import Pipeline
-from stoker.cli.options import add_settings, argument_choices, read_choices
-from stoker.config.choices import settings_from
-from stoker.config.standing import choose, standing_choices
-from stoker.config.table import OPTIONS
+from stoker.cli.options import add_settings
+from stoker.cli.pipeline_options import SETTINGS, pipeline_settings
+from stoker.quantities import seconds
 from stoker.report.console import print_json
 from stoker.settings import Settings
 
 if TYPE_CHECKING:
     from stoker.api.pipelines import JobChoice
-
-SETTINGS = ("cache", "prefix", "recipes", "sources", "plan", "build", "slurm")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +45,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="NAME",
             help="not this job, nor what needs it",
         )
-        action.add_argument("--base", metavar="REVISION", help="what `changed` compares with (default: origin's head)")
+        action.add_argument(
+            "--base", metavar="REVISION", help="what blame and `changed` compare with (default: origin's head)"
+        )
+        if name == "run":
+            action.add_argument(
+                "--blame-budget",
+                type=budget,
+                metavar="TIME",
+                help="to try failed tests on the base; 0: only look them up (default: the run's time, or 60 s)",
+            )
         action.add_argument("--afresh", action="store_true", help="run the named jobs, or all, even if they are cached")
         if name == "github":
             action.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
@@ -60,7 +66,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             )
         else:
             action.add_argument("--json", action="store_true", help="print the state of each job as JSON")
-        add_settings(action, *SETTINGS, *(["report"] if name == "run" else []))
+        add_settings(action, *SETTINGS, "slurm", *(["report"] if name == "run" else []))
+
+
+def budget(text: str) -> float:
+    return 0 if text.strip() == "0" else seconds(text)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -71,13 +81,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _choice_and_settings(pipeline: Pipeline, arguments: argparse.Namespace) -> tuple["JobChoice", Settings]:
     from stoker.api.pipelines import JobChoice
-    from stoker.ci.state.folder import state_dir
 
-    history = choose(OPTIONS["history"], str(state_dir(pipeline.root) / "history.db"), "the default")
-    builds = any(job.recipes for job in pipeline.jobs.values())  # or else EasyBuild's settings have no bearing
-    choices = read_choices(arguments) if builds else [*standing_choices(), *argument_choices(arguments)]
-    choice = JobChoice(arguments.job, arguments.left_out, arguments.base, arguments.afresh)
-    return choice, settings_from([history, *choices])
+    choice = JobChoice(
+        arguments.job, arguments.left_out, arguments.base, arguments.afresh, vars(arguments).get("blame_budget")
+    )
+    return choice, pipeline_settings(pipeline, arguments)
 
 
 def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> int:

@@ -7,6 +7,7 @@ examples:
   stoker tests export site-a.jsonl.gz
   stoker tests import site-b.jsonl.gz
   stoker tests stress -- pytest tests/test_ops.py::test_reduce
+  stoker tests bisect tests/test_ops.py::test_reduce --good v2.7.0
 """
 
 import argparse
@@ -17,6 +18,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stoker.cli.options import add_settings
+from stoker.cli.pipeline_options import SETTINGS, pipeline_settings
 from stoker.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "stress", "repeat the command after -- until its failure rate is known; --revision records the runs"
     )
 
+    _bisect_arguments(action("bisect", "find the commit that broke a test of this folder's pipeline", history=False))
+
     for sub in (read, record):
         sub.add_argument("files", nargs="+", metavar="FILE", help="a log or XML; several make one run; - is stdin")
     for sub in (read, verdicts):
@@ -70,6 +75,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     stress.add_argument("--timeout", type=_positive(float), metavar="SECONDS", help="a longer run is a failure")
 
 
+def _bisect_arguments(bisect: argparse.ArgumentParser) -> None:
+    bisect.add_argument("test", metavar="ID", help="the test, as `ci run` names it")
+    bisect.add_argument("file", nargs="?", metavar="FILE", help="the pipeline (default: stoker.toml)")
+    bisect.add_argument("--good", required=True, metavar="REVISION", help="a commit on which it passed")
+    bisect.add_argument("--bad", default="HEAD", metavar="REVISION", help="a commit on which it fails (HEAD)")
+    bisect.add_argument("--job", metavar="NAME", help="the job to run it in (default: that of its last failure)")
+    bisect.add_argument("--max-runs", type=_positive(int), default=1000, metavar="N", help="stop after N runs (1000)")
+    add_settings(bisect, *SETTINGS)
+
+
 def iso_time(text: str) -> datetime:
     return datetime.fromisoformat(text)
 
@@ -86,6 +101,8 @@ def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.action != "stress" and getattr(arguments, "command", None):
         raise InputError("only `stoker tests stress` takes a command after --")
+    if arguments.action == "bisect":
+        return _bisect(arguments)
     ACTIONS[arguments.action](arguments)
     return 0
 
@@ -186,6 +203,20 @@ def _stress(arguments: argparse.Namespace) -> None:
         "first_failure": test.first_failure,
     }
     _answer(arguments, data, lambda: stress_text(found, test.failed_tests, test.first_failure, arguments.margin))
+
+
+def _bisect(arguments: argparse.Namespace) -> int:
+    from msgspec.structs import asdict
+
+    from stoker.api.pipelines import find_pipeline
+    from stoker.api.tests_bisect import bisect_test
+    from stoker.report.bisecting import bisected_text
+
+    pipeline = find_pipeline(arguments.file)
+    choices = {name: vars(arguments)[name] for name in ("good", "bad", "job", "max_runs")}
+    found = bisect_test(pipeline, arguments.test, pipeline_settings(pipeline, arguments), **choices)
+    _answer(arguments, asdict(found), lambda: bisected_text(found, pipeline.root))
+    return int(found.first_bad is None)
 
 
 ACTIONS = {

@@ -1,0 +1,227 @@
+"""One job of one commit, in a work tree: built once, and then its tests run as often as asked."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from stoker.ci import patterns
+from stoker.ci.assignment import Assignment
+from stoker.ci.blame.change import NoAnswerError
+from stoker.ci.blame.sighting import Sighting, said_to_be_absent
+from stoker.ci.blame.work_tree import WorkTree
+from stoker.ci.blame.workshop import Workshop
+from stoker.ci.file.reader import read_pipeline
+from stoker.ci.job.launch import Launch
+from stoker.ci.job.products import stamps_of
+from stoker.ci.model import Job, Pipeline
+from stoker.errors import StokerError, in_words
+from stoker.results.joining import with_report_files
+from stoker.results.leftovers import Leftovers
+from stoker.results.model import Report, Result
+from stoker.results.reading import read_log, read_report
+from stoker.results.redaction import without_secrets
+from stoker.results.rerun import rerun_command, whole_rerun_command
+from stoker.results.shell import parse_command
+from stoker.schedule.channel import pack, unpack
+from stoker.settings import Settings
+from stoker.system.tracing.watching import UnwatchableError, watch
+
+READ_OF_AN_OUTPUT = 2**20
+_BUILDING = ("make", "gmake", "ninja", "cmake", "meson", "pip")
+_NAMING = {"pytest": "--verbosity=1", "unittest": "-v"}  # so that the tests that pass are named too
+
+
+class NotCachedError(NoAnswerError):
+    """What the job needs would have to be built."""
+
+
+class Supplier(Protocol):
+    def __call__(self, pipeline: Pipeline, job: str, settings: Settings, *, may_build: bool) -> Assignment | None:
+        """Make all that the job needs. None if it may not build, and the cache lacks some of that."""
+
+
+class Bench:
+    def __init__(self, shop: Workshop, supply: Supplier, name: str) -> None:
+        self.shop, self._supply, self._name = shop, supply, name
+        self.runner = Report("unknown", True)  # only its `runner` and `directory` count
+        self.borrows_pipeline = False
+        self.siblings: list[Job] = []  # the other jobs of its matrix
+        self._assignment: Assignment | None = None
+        self._tree: WorkTree | None = None
+
+    @property
+    def _root(self) -> Path:
+        assert self._tree
+        return self._tree.folder / self.shop.pipeline.root.relative_to(self.shop.top)
+
+    @property
+    def job(self) -> Job | None:
+        """None on a commit that has no such folder."""
+        return self._assignment.job if self._assignment else None
+
+    def forget_runner(self) -> None:
+        self.runner = Report("unknown", True)
+
+    def set_up(self, commit: str, job: str, *, with_edits: bool = False, may_build: bool = True) -> None:
+        shop = self.shop
+        shop.check_budget()
+        shop.log.line(f"== {job} on {commit[:12]}{', with the edits' * with_edits}")
+        self._assignment = None
+        self._tree = self._tree or WorkTree(shop.top, shop.folder / self._name / (shop.top.name or "top"))
+        self._tree.fill(commit, shop.loans.edits if with_edits else None)
+        if not self._root.is_dir():
+            return
+        self._lent = shop.loans.give(self._tree, by_mounts=shop.can_mount)
+        pipeline = self._pipeline(job)
+        self.siblings = [each for each in pipeline.jobs.values() if each.group == pipeline.jobs[job].group]
+        self._assignment = self._supplied(pipeline, job, may_build)
+        self._whole, self._has_run = self._assignment.job.run, False
+        if (parsed := parse_command(self._whole)) and (from_the_tests_on := parsed.without_preparation()):
+            if not may_build and any(step.program in _BUILDING for step in parsed.before):
+                raise NotCachedError("it builds for itself")
+            preparation = re.sub(r"(?:&&|[;\s])+$", "", parsed.text[: parsed.main.start])
+            if status := self._launch(preparation)[0]:
+                raise NoAnswerError(f"the steps before its tests exit with {status}")
+            self._whole = from_the_tests_on
+        self._tree.remember()
+        self._leftovers = Leftovers(self._tree.folder, shop.folder, unseen=(".git",))
+
+    def _pipeline(self, job: str) -> Pipeline:
+        """The commit's own, since a change of the pipeline is a change too. If that lacks the job, the present one."""
+        present = self.shop.pipeline
+        file = present.file if self.shop.can_mount else self._root / present.file.name
+        with suppress(StokerError, OSError):
+            if job in (own := read_pipeline(self._root / present.file.name)).jobs:
+                self.borrows_pipeline = False
+                return replace(own, file=file, name=present.name)
+        self.borrows_pipeline = True
+        return replace(present, file=file)
+
+    def _supplied(self, pipeline: Pipeline, job: str, may_build: bool) -> Assignment:
+        caches = tuple(each if "://" in each else os.path.abspath(each) for each in self.shop.settings.caches)
+        settings = replace(self.shop.settings, caches=caches, history=None, junit=None, html=None, backend="local")
+
+        def supply() -> bytes:
+            for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):  # the run's own reports are not for this one
+                os.environ.pop(name, None)
+            try:
+                return pack(self._supply(pipeline, job, settings, may_build=may_build))
+            except (StokerError, OSError) as error:
+                return pack(in_words(error).partition("\n")[0])
+
+        answer: Assignment | str | None = unpack(self._in_tree(supply, None), Assignment | str | None)
+        if answer is None:
+            raise NotCachedError("its build is not cached")
+        if isinstance(answer, str):
+            raise NoAnswerError(answer)
+        return answer
+
+    def _in_tree(self, work: Callable[[], bytes], timeout: float | None) -> bytes | None:
+        assert self._tree
+        return self.shop.run(work, self._tree.folder, self._lent, timeout)
+
+    def _launch(self, command: str) -> tuple[int, Path]:
+        """The exit status, and a file with the output."""
+        assignment, scratch = self._assignment, Path(tempfile.mkdtemp(dir=self.shop.folder))
+        assert assignment
+
+        def launch() -> bytes:
+            status, output = Launch(assignment, self.shop.log, scratch)(command)
+            return pack((status, output, ""))
+
+        def watched() -> bytes:
+            try:
+                answer, trace = watch(launch, _Deaf(), listen=assignment.job.watch)
+            except UnwatchableError:
+                return launch()
+            read = (Path(os.fsdecode(each.location)) for each in trace.read.values() if each.stamp)
+            return pack((*unpack(answer, tuple[int, Path, str])[:2], next(filter(self._is_the_users, read), "")))
+
+        answer = self._in_tree(launch if self.shop.can_mount else watched, assignment.job.timeout)
+        if answer is None:
+            self.shop.log.line("== timed out")
+            return 124, next(scratch.glob("*.log"), Path(os.devnull))
+        status, output, stray = unpack(answer, tuple[int, Path, str])
+        if stray:
+            raise NoAnswerError(f"the job reads {stray} from the checkout, which only a mount namespace could hide")
+        return status, output
+
+    def _is_the_users(self, path: Path) -> bool:
+        """Whether it is one of the checkout's sources, as an editable install reads them."""
+        loans, top = self.shop.loans, self.shop.top
+        others = (top / ".git", *loans.writable, *loans.read_only, *loans.copied)
+        return path.is_relative_to(top) and not any(map(path.is_relative_to, others))
+
+    def _run(self, command: str) -> tuple[Report, Path]:
+        """Each run starts as the first did, or a test that needs what a run leaves would look flaky."""
+        assert self._tree
+        assert self.job
+        if self._has_run:
+            self._tree.restore()
+        with self._leftovers.set_aside() if self._has_run else nullcontext():
+            self._has_run = True
+            before = stamps_of(self._root, patterns.on_disk(self._root, self.job.reports))
+            _, output = self._launch(whole_rerun_command(command))
+            after = stamps_of(self._root, patterns.on_disk(self._root, self.job.reports))
+            files = [read_report(self._root / path) for path in sorted(after) if after[path] != before.get(path)]
+        return without_secrets(with_report_files(read_log(output), files)), output
+
+    def whole(self, tests: Sequence[str]) -> Sighting:
+        """Run all the job's tests, to learn of these."""
+        if not self.job:
+            return Sighting(self.runner, tests)
+        parsed, command = parse_command(self._whole), self._whole
+        launcher = parsed.main.launcher() if parsed else None
+        if parsed and launcher and launcher[0] in _NAMING and not (parsed.is_ambiguous or self.job.reports):
+            words = parsed.main.words
+            at = launcher[1] + 1 if "--" in words else len(words)
+            command = parsed.with_words(*words[:at], _NAMING[launcher[0]], *words[at:])
+        report, output = self._run(command)
+        if report.runner != "unknown":
+            self.runner = Report(report.runner, True, directory=report.directory)
+        unseen = [test for test in tests if Sighting(report).of(test) == "unknown"]
+        return Sighting(report, said_to_be_absent(unseen, _start_of(output)) if unseen else ())
+
+    def _only(self, tests: Sequence[str]) -> str | None:
+        runner, parsed = self.runner, parse_command(self._whole)
+        if runner.runner == "unknown" and parsed and (launcher := parsed.main.launcher()):
+            runner = Report(launcher[0], True)
+        if runner.directory and not self.shop.can_mount and Path(runner.directory).is_relative_to(self.shop.top):
+            assert self._tree
+            runner = replace(
+                runner, directory=str(self._tree.folder / Path(runner.directory).relative_to(self.shop.top))
+            )
+        return rerun_command(self._whole, runner, [Result(test, "failed") for test in tests])
+
+    def alone(self, tests: Sequence[str]) -> Sighting | None:
+        """Run only these. None if the job's command has no way to."""
+        absent: set[str] = set()
+        while self.job and (wanted := [test for test in tests if test not in absent]):
+            if (command := self._only(wanted)) is None:
+                return None
+            report, output = self._run(command)
+            sighting = Sighting(report, absent)
+            unseen = [test for test in wanted if sighting.of(test) == "unknown"]
+            if not (missing := said_to_be_absent(unseen, _start_of(output)) if unseen else set()):
+                return sighting
+            absent |= missing  # pytest runs none if one is missing
+        return Sighting(self.runner, tests)
+
+
+def _start_of(output: Path) -> str:
+    with output.open("rb") as file:
+        return re.sub(r"\x1b\[[\d;]*m", "", file.read(READ_OF_AN_OUTPUT).decode(errors="replace"))
+
+
+class _Deaf:
+    def begin(self) -> None:
+        pass
+
+    def add(self, location: bytes) -> None:
+        pass

@@ -1,0 +1,147 @@
+"""All that is known of one failed test, and the blame that follows from it."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from stoker.ci.blame.change import ChangeUnderTest
+from stoker.ci.blame.sighting import Seen, Sighting
+from stoker.results.blame import Blame, FailedTest
+from stoker.results.lineage import DIGITS
+from stoker.results.model import Result
+from stoker.results.rates import chance_of_streak, counted
+from stoker.results.timeline import PastResult
+
+STEADY_RUNS = 10
+# Failures in a row that rule out bad luck: for a test with a steady past, with too short a past, and for any.
+ENOUGH_IF_STEADY, ENOUGH_IF_NEW, ENOUGH_ANYWAY = 3, 5, 20
+BAD_LUCK = 0.005
+_LACKS_A_FILE = re.compile(r"No such file|FileNotFound|ModuleNotFound|ImportError|Read-only file system")
+
+
+class Dossier:
+    def __init__(
+        self,
+        test: FailedTest,
+        past: Sequence[PastResult],
+        change: ChangeUnderTest,
+        revision: str,
+        machine: Mapping[str, str],
+    ) -> None:
+        self.test, self.id, self.change = test, test.id, change
+        self._earlier = [each for each in past if each.facts.revision != revision]
+        alike = [each for each in past if each.facts.machine == machine]
+        self.recorded = [each for each in alike if each.facts.revision == change.base[:DIGITS]]
+        standings: dict[str, set[str]] = {}
+        for each in alike:
+            standings.setdefault(each.facts.revision, set()).add(each.standing)
+        self._has_flaked = any("flaky" in each or len(each) > 1 for each in standings.values())
+        self.on_base: list[Seen] = []
+        self.base_failure: Result | None = None
+        self.is_base_from_record = False
+        self.failures = test.failed_attempts  # on the change
+        self.passes = 0  # likewise, where a pass is proof
+        self.passes_alone = test.passes_alone
+        self.after: str | None = None
+        self.obstacle = ""
+        self.remarks: list[str] = []
+
+    @property
+    def is_known_flaky(self) -> bool:
+        return self._has_flaked or {"passed", "failed"} <= set(self.on_base)
+
+    @property
+    def recorded_standing(self) -> Seen:
+        """On the base, if all its runs agree."""
+        standings = {each.standing for each in self.recorded}
+        return "passed" if standings == {"passed"} else "failed" if standings == {"failed"} else "unknown"
+
+    @property
+    def has_failed_on_base_for_sure(self) -> bool:
+        """By the records. They do not tell which cases failed inside a test."""
+        failures = sum(each.detail.failures for each in self.recorded if each.detail)
+        is_sure = failures >= ENOUGH_IF_STEADY and not (self.is_known_flaky or self.test.cases)
+        return self.recorded_standing == "failed" and is_sure
+
+    def take_from_record(self) -> bool:
+        """Whether there is one."""
+        if self.recorded_standing == "unknown" or (self.recorded_standing == "failed" and self.test.cases):
+            return False
+        self.on_base, self.is_base_from_record = [self.recorded_standing], True
+        return True
+
+    def see_on_base(self, sighting: Sighting) -> None:
+        if (seen := sighting.of(self.id)) == "unknown":
+            return
+        if seen == "failed":
+            self.base_failure = failure = sighting.results[self.id]
+            old = {case.id for case in failure.cases if case.outcome == "failed"}
+            if failure.cases and not failure.partial and (new := [case for case in self.test.cases if case not in old]):
+                self.remarks.append(f"Other cases in it fail on the base too, but not {', '.join(new[:3])}.")
+                seen = "passed"
+        self.on_base.append(seen)
+
+    @property
+    def base(self) -> Seen:
+        return next((each for each in ("passed", "failed", "absent") if each in self.on_base), "unknown")
+
+    @property
+    def fails_alike(self) -> bool:
+        """On the base and on the change. Numbers of lines, addresses and folders do not count."""
+        messages = (self.test.message, self.base_failure.message if self.base_failure else "")
+        return len({re.sub(r"\S*/|0x\w+|(?:line |:)\d+|[\d.]+ ?m?s\b|\s", "", each) for each in messages}) == 1
+
+    @property
+    def failures_wanted(self) -> int:
+        """How many failures on the change it takes to rule out bad luck."""
+        if self.is_known_flaky:
+            results = [each.standing != "passed" for each in self._earlier] + [e == "failed" for e in self.on_base]
+            wanted = range(self.test.failed_attempts + 2, ENOUGH_ANYWAY)
+            return next(
+                (n for n in wanted if chance_of_streak(n, sum(results), len(results)) < BAD_LUCK), ENOUGH_ANYWAY
+            )
+        passes = sum(each.standing == "passed" for each in self._earlier)
+        is_steady = passes >= STEADY_RUNS and self._earlier[-1].standing == "passed"
+        is_settled = is_steady or self.base == "failed"
+        return ENOUGH_IF_STEADY if is_settled else max(ENOUGH_IF_NEW, self.test.failed_attempts + 1)
+
+    def concluded(self) -> FailedTest:
+        blame, evidence = self._blame()
+        if self.after and blame != "flaky":
+            evidence += f" It passes alone, and fails after {self.after}."
+        elif self.passes_alone and blame != "flaky":
+            evidence += " It passes alone, and fails among the other tests."
+        return replace(
+            self.test,
+            blame=blame,
+            evidence=" ".join([evidence, *dict.fromkeys(self.remarks)]),
+            base=self.change.base,
+            after=self.after if blame != "flaky" else None,
+            passes_alone=self.passes_alone,
+        )
+
+    def _blame(self) -> tuple[Blame, str]:
+        base, here = f"the base, {self.change.base[:DIGITS]}", f"failed {counted(self.failures, 'time')} in a row"
+        if self.passes:
+            total = self.failures + self.passes
+            return "flaky", f"It failed {self.failures} and passed {self.passes} of {total} attempts on this revision."
+        if self.change.is_empty:
+            return "already-failing", f"It {here}, and nothing has changed since {base}."
+        if self.base == "unknown":
+            return "unknown", f"It could not be tried on {base}, since {self.obstacle or 'no result of it came there'}."
+        recorded = ", as recorded" * self.is_base_from_record
+        if self.base == "failed":
+            if self.base_failure and _LACKS_A_FILE.search(self.base_failure.message) and not self.fails_alike:
+                return "unknown", f"On {base}, it fails in another way: for want of a file, which git may not have."
+            text = f"It fails on {base}, too{recorded}."
+            if not self.is_base_from_record and self.recorded_standing == "passed":
+                text += " It passed there in an earlier run, so the cause lies outside the commits."
+            return "already-failing", text + " Its message there is another." * bool(
+                self.base_failure and not self.fails_alike
+            )
+        there = f"It passes on {base}{recorded}" if self.base == "passed" else f"It does not run on {base}"
+        if self.failures < (self.failures_wanted if self.is_known_flaky else ENOUGH_IF_STEADY) and not self.after:
+            return "unknown", f"{there}, but has {here} only, and could not be tried again, since {self.obstacle}."
+        flaky = " It was flaky before, but seldom fails that often." * self.is_known_flaky
+        return "this-change", f"{there}, and with this change it {here}.{flaky}"

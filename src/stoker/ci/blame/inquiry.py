@@ -1,0 +1,197 @@
+"""The experiments that settle the blame for the failed tests of one job, the cheapest first."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import PurePath
+
+from stoker.ci.blame.bench import Bench, NotCachedError
+from stoker.ci.blame.change import ChangeUnderTest
+from stoker.ci.blame.dossier import Dossier
+from stoker.ci.blame.polluter import find_polluter
+from stoker.ci.blame.sighting import Sighting
+from stoker.ci.model import Job
+from stoker.errors import StokerError, in_words
+from stoker.results.model import UNTRIED
+from stoker.results.rerun import MAX_RERUN
+
+REPEATS_ON_BASE = 3
+WHOLE_RUNS = 3  # on the change, for a test that passes alone
+_SHARD_AXIS = re.compile(r"MATRIX_\w*(?:SHARD|SPLIT|CHUNK|PART|SLICE|GROUP|INDEX)")
+
+
+class Inquiry:
+    def __init__(
+        self, job: Job, dossiers: Sequence[Dossier], change: ChangeUnderTest, base: Bench, head: Bench
+    ) -> None:
+        self.job, self.dossiers, self.change = job, dossiers, change
+        self.base, self.head = base, head
+        self._is_base_ready = False
+        self._whole_base: Sighting | None = None
+
+    def hold(self) -> None:
+        """Fills the dossiers."""
+        for each in self.dossiers:
+            if each.has_failed_on_base_for_sure:
+                each.take_from_record()
+        unsettled = [each for each in self.dossiers if not each.on_base]
+        if not self.change.is_empty:
+            self._on_base(unsettled)
+        tried_alone = [each for each in unsettled if not each.passes_alone]
+        with _noting_obstacles(unsettled):
+            self._try_on_change(unsettled)
+        # That these pass alone on the base has turned out to say nothing.
+        misled = [each for each in tried_alone if each.passes_alone and not each.passes and each.base == "passed"]
+        for each in misled:
+            each.on_base = []
+        self._on_base(misled)
+
+    def _on_base(self, dossiers: list[Dossier]) -> None:
+        with _noting_obstacles(dossiers):
+            self._try_on_base(dossiers)
+        for each in dossiers:
+            if each.base == "unknown":
+                each.take_from_record()
+
+    def _set_up_base(self, dossiers: list[Dossier]) -> None:
+        """A record is worth less than a run, but more than the time of a build."""
+        if not self._is_base_ready:
+            may_build = any(each.recorded_standing != "passed" for each in dossiers)
+            self.base.set_up(self.change.base, self.job.name, may_build=may_build)
+            self._is_base_ready = True
+        for each in dossiers if self.base.borrows_pipeline else ():
+            each.remarks.append("The base's pipeline lacks this job, so the present one was used there.")
+
+    def _try_on_base(self, dossiers: list[Dossier]) -> None:
+        if singles := [each for each in dossiers if _can_run_alone(each)][:MAX_RERUN]:
+            self._set_up_base(singles)
+            self._try_alone_on_base(singles)
+        rest = [each for each in dossiers if each.base == "unknown"]
+        if rest := [each for each in rest if not (each.recorded_standing == "passed" and each.take_from_record())]:
+            self._set_up_base(rest)
+            self._whole_base = self._whole_base or self.base.whole(_ids(self.dossiers))
+            for each in rest:
+                each.see_on_base(self._whole_base)
+            for _ in range(REPEATS_ON_BASE - 1):
+                if again := [each for each in rest if each.base == "failed" and each.is_known_flaky]:
+                    sighting = self.base.whole(_ids(again))
+                    for each in again:
+                        each.see_on_base(sighting)
+        self._try_in_other_shards([each for each in dossiers if each.base == "absent"])
+
+    def _try_alone_on_base(self, dossiers: list[Dossier]) -> None:
+        wanted = dossiers
+        for _ in range(REPEATS_ON_BASE):
+            if not wanted or (sighting := self.base.alone(_ids(wanted))) is None:
+                break
+            for each in wanted:
+                each.see_on_base(sighting)
+            wanted = [
+                each for each in wanted if each.base == "failed" and (each.is_known_flaky or not each.fails_alike)
+            ]
+        # A test may fail alone only because it needs another to run first.
+        doubtful = [each for each in dossiers if each.base == "failed" and self._may_need_company(each)]
+        for each in doubtful:
+            each.on_base = []
+        if doubtful:
+            self._whole_base = self._whole_base or self.base.whole(_ids(self.dossiers))
+            for each in doubtful:
+                each.see_on_base(self._whole_base)
+
+    def _may_need_company(self, dossier: Dossier) -> bool:
+        if dossier.recorded_standing != "unknown":
+            return dossier.recorded_standing == "passed"
+        names = (PurePath(file).stem.lower() for file in self.change.files)
+        words = {*re.findall(r"\w+", dossier.id.lower()), "conftest", "cmakelists"}
+        return not dossier.fails_alike or any(name in words or "test" in name for name in names)
+
+    def _try_in_other_shards(self, dossiers: list[Dossier]) -> None:
+        for sibling in [each for each in self.base.siblings if _are_shards(each, self.job)]:
+            if dossiers := [each for each in dossiers if each.base == "absent"]:
+                self._is_base_ready = False
+                self.base.set_up(self.change.base, sibling.name)
+                sighting = self.base.alone(_ids(dossiers)) or self.base.whole(_ids(dossiers))
+                for each in dossiers:
+                    each.see_on_base(sighting)
+
+    def _try_on_change(self, dossiers: list[Dossier]) -> None:
+        doubtful = [each for each in dossiers if each.passes_alone or each.failures < each.failures_wanted]
+        if not doubtful:
+            return
+        self.head.set_up(self.change.head, self.job.name, with_edits=self.change.is_edited)
+        self._repeat([each for each in doubtful if not each.passes_alone])
+        if dependent := [each for each in doubtful if each.passes_alone and not each.passes]:
+            self._try_in_company(dependent)
+
+    def _repeat(self, dossiers: list[Dossier]) -> None:
+        failed_alone: set[str] = set()
+        while wanted := [each for each in dossiers if each.failures < each.failures_wanted]:
+            may_be_alone = len(wanted) <= MAX_RERUN and all(map(_can_run_alone, wanted))
+            alone = self.head.alone(_ids(wanted)) if may_be_alone else None
+            is_alone = alone is not None and all(alone.of(each.id) in ("passed", "failed") for each in wanted)
+            sighting = alone if alone and is_alone else self.head.whole(_ids(wanted))
+            for each in wanted:
+                if (seen := sighting.of(each.id)) == "failed":
+                    each.failures += 1
+                    failed_alone.update([each.id] * is_alone)
+                    continue
+                dossiers.remove(each)
+                if seen != "passed" and not (each.test.way == "collection" and seen == "absent"):
+                    each.obstacle = each.obstacle or "it gives no result in a fresh work tree"
+                elif is_alone and each.id not in failed_alone:
+                    each.passes_alone = True
+                else:
+                    each.passes += 1
+
+    def _try_in_company(self, dossiers: list[Dossier]) -> None:
+        for attempt in range(WHOLE_RUNS):
+            if not (dossiers := [each for each in dossiers if not (each.passes or each.after)]):
+                return
+            sighting = self.head.whole(_ids(dossiers))
+            order = [test.id for test in sighting.report.tests if test.outcome not in UNTRIED]
+            for each in dossiers:
+                each.passes += sighting.of(each.id) == "passed"
+                each.failures += sighting.of(each.id) == "failed"
+            for each in dossiers if not attempt else ():
+                if not each.passes and each.id in order:
+                    self._name_polluter(each, order[: order.index(each.id)])
+
+    def _name_polluter(self, dossier: Dossier, earlier: list[str]) -> None:
+        fails_after = partial(self._fails_after, dossier)
+        known = [each.after for each in self.dossiers if each.after in earlier]
+        own_file = dossier.id.partition("::")[0] + "::"
+        changed = tuple(f"{file}::" for file in self.change.files)
+        likely = known[:1] or [name for name in earlier if name.startswith((own_file, *changed))]
+        is_a_short_cut = 0 < 2 * len(likely) < len(earlier) and fails_after(likely)
+        polluter = find_polluter(likely if is_a_short_cut else earlier, fails_after)
+        if polluter and fails_after([]):
+            dossier.passes += 1  # it has now both passed and failed alone
+        elif polluter:
+            dossier.after = polluter
+
+    def _fails_after(self, dossier: Dossier, others: Sequence[str]) -> bool:
+        sighting = self.head.alone([*others, dossier.id])
+        return sighting is not None and sighting.of(dossier.id) == "failed"
+
+
+def _ids(dossiers: Sequence[Dossier]) -> list[str]:
+    return [each.id for each in dossiers]
+
+
+def _can_run_alone(dossier: Dossier) -> bool:
+    return not dossier.passes_alone and dossier.test.way not in ("build", "collection")
+
+
+def _are_shards(one: Job, other: Job) -> bool:
+    differing = [name for name in one.env.keys() & other.env.keys() if one.env[name] != other.env[name]]
+    return one.name != other.name and bool(differing) and all(map(_SHARD_AXIS.match, differing))
+
+
+@contextmanager
+def _noting_obstacles(dossiers: Sequence[Dossier]) -> Iterator[None]:
+    try:
+        yield
+    except (StokerError, OSError) as error:
+        for each in dossiers if not isinstance(error, NotCachedError) else ():
+            each.obstacle = each.obstacle or in_words(error).partition("\n")[0]

@@ -1,0 +1,201 @@
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from stoker.system.namespaces import available
+from tests.ci.blame.conftest import PIPELINE, suite
+
+READS_V = "assert open('v').read()[0] == '1'"
+slow = pytest.mark.slow
+
+
+def test_each_kind_in_one_run_and_the_checkout_stays_as_it_is(project):
+    old = {"x": READS_V, "old": "assert 1 == 2", "a": "pass", "b": "pass", "victim": "assert not STATE"}
+    base = project.commit(files={"test_a.py": suite(**old)})
+    project.checkout.git("checkout", "-b", "topic")
+    project.commit(v="2")
+    project.checkout.write(files={"test_a.py": suite(**old | {"new": "assert 0", "a": "STATE.append(1)"})})
+    os.utime(project.checkout.root / "v", (1, 1))  # which tempts git to refresh the index
+    before = project.snapshot()
+    found = project.failures()
+    blames = {"x": "this-change", "old": "already-failing", "new": "this-change", "victim": "this-change"}
+    assert {name: test["blame"] for name, test in found.items()} == blames
+    assert (found["victim"]["after"], found["x"]["base"]) == ("test_a.T.test_a", base)
+    assert "does not run on the base" in found["new"]["evidence"]
+    assert (project.snapshot(), os.listdir(project.checkout.folder / "tmp")) == (before, [])
+
+
+def test_a_burst_that_outlasts_the_reruns_is_flaky(project):
+    project.commit(files={"test_a.py": suite(x="assert runs() > 3")})
+    project.commit(v="other")
+    assert project.blames() == {"x": "flaky"}
+
+
+@slow
+def test_a_test_that_a_rerun_excuses_is_listed(project):
+    project.commit(files={"test_a.py": suite(x="assert runs() > 1")})
+    assert project.blames(status=0) == {"x": "flaky"}
+
+
+@slow
+@pytest.mark.parametrize(
+    "bodies",
+    [
+        {"x": "there = os.path.exists('left'); open('left', 'w').close(); assert there"},
+        {"a": "open('left', 'w').close()", "x": "assert not os.path.exists('left')"},
+    ],
+)
+def test_what_a_run_leaves_makes_no_regression_flaky(project, bodies):
+    project.commit(PIPELINE + "reruns = 0\n")
+    project.commit(files={"test_a.py": suite(**bodies)})
+    assert project.blames() == {"x": "this-change"}
+
+
+@slow
+def test_pollution_that_was_there_before_is_not_this_change(project):
+    project.commit(PIPELINE + "reruns = 0\n", {"test_a.py": suite(a="STATE.append(1)", b="pass", x="assert not STATE")})
+    project.commit(v="other")
+    (found,) = project.failures().values()
+    assert (found["blame"], found["after"]) == ("already-failing", "test_a.T.test_a")
+
+
+@slow
+def test_a_test_that_needs_another_passed_on_the_base(project):
+    project.commit(files={"test_a.py": suite(a="STATE.append(1)", x="assert STATE")})
+    project.commit(files={"test_a.py": suite(a="pass", x="assert STATE")})
+    assert project.blames() == {"x": "this-change"}
+
+
+@slow
+def test_the_base_has_its_own_pipeline_or_borrows_the_job(project):
+    project.commit(PIPELINE + 'env = { V = "1" }\n', {"test_a.py": suite(x="assert os.environ['V'] == '1'")})
+    project.commit(PIPELINE + 'env = { V = "2" }\n')
+    assert project.blames() == {"x": "this-change"}
+    project.commit(PIPELINE.replace("jobs.test", "jobs.renamed") + 'env = { V = "2" }\n')
+    (found,) = project.failures().values()
+    assert (found["blame"], "lacks this job" in found["evidence"]) == ("already-failing", True)
+
+
+@slow
+def test_a_record_does_not_hide_a_cause_outside_the_commits(project):
+    project.commit(files={"test_a.py": suite(x="assert not os.path.exists(os.environ['TALLY'])")})
+    project.failures(status=0)
+    (project.checkout.folder / "tally").touch()
+    project.commit(v="other")
+    assert project.blames() == {"x": "already-failing"}
+
+
+BUILT = """
+[jobs.build]
+run = 'ran; mkdir -p out; echo "$PWD" > out/place; cp src out/v'
+inputs = ["src"]
+outputs = ["out/**"]
+[jobs.test]
+needs = ["build"]
+run = "python -S -m unittest -v test_a"
+tests = true
+"""
+
+
+def test_the_cached_build_of_the_base_serves_though_it_holds_the_path(project, tmp_path):
+    if not available(tmp_path).read_only:
+        pytest.skip("needs mount namespaces")
+    test = suite(x="assert open(open('out/place').read().strip() + '/out/v').read() == open('data/one').read()")
+    project.commit(BUILT, {"test_a.py": test, "src": "1", ".gitignore": "out\ndata\n", "data/one": "1"})
+    project.failures(status=0)
+    project.commit(src="2")
+    (tmp_path / "ran").write_text("")
+    (found,) = project.failures().values()
+    assert (found["blame"], "recorded" in found["evidence"]) == ("this-change", False)
+    assert (tmp_path / "ran").read_text() == "build\n"
+
+
+@slow
+def test_without_namespaces_no_file_of_the_checkout_speaks_for_the_base(project):
+    project.commit()
+    project.commit(v="2")
+    assert project.blames(STOKER_NAMESPACES="false") == {"x": "this-change"}
+    project.commit(files={"test_a.py": suite(x=f"assert open('{project.checkout.root}/v').read() == '1'")}, v="1")
+    project.commit(v="2")
+    (found,) = project.failures(STOKER_NAMESPACES="false").values()
+    assert (found["blame"], "from the checkout" in found["evidence"]) == ("unknown", True)
+
+
+@slow
+def test_a_base_that_does_not_build_or_is_not_there_gives_unknown(project):
+    project.commit(BUILT.replace("cp src", "grep -v bad src >"), {".gitignore": "out\n"}, src="bad")
+    project.commit(src="good", v="2")
+    for words, cause in [([], "build fails there"), (["--base=nil"], "'nil'"), (["--blame-budget=0"], "budget")]:
+        (found,) = project.failures(*words).values()
+        assert (found["blame"], cause in found["evidence"]) == ("unknown", True), found
+
+
+@slow
+def test_a_shallow_clone_gets_the_base_s_result_from_the_cache(project):
+    project.commit()
+    project.failures(status=0)
+    project.commit(v="2")
+    project.checkout.git("clone", "--depth=1", f"file://{project.checkout.root}", "../shallow")
+    project.checkout.root = project.checkout.folder / "shallow"
+    (found,) = project.failures().values()
+    assert (found["blame"], "as recorded" in found["evidence"]) == ("this-change", True)
+    assert "Passed until" in project.tests("verdicts")["verdicts"][0]["evidence"]
+
+
+@slow
+def test_submodules_and_a_pipeline_in_a_folder_under_a_hook(project):
+    checkout, library = project.checkout, project.checkout.folder / "library"
+    checkout.git("init", library)
+    (library / "v").write_text("1")
+    checkout.git("-C", library, "add", "v")
+    checkout.git("-C", library, "commit", "-m", "one")
+    checkout.git("-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    project.commit(files={"ci/stoker.toml": PIPELINE, "ci/test_a.py": suite(x="assert open('../lib/v').read() == '1'")})
+    (checkout.root / "lib/v").write_text("2")
+    checkout.git("-C", "lib", "commit", "-am", "two")
+    project.commit()
+    before = project.snapshot()
+    assert project.blames("ci", GIT_INDEX_FILE=str(checkout.root / ".git/index")) == {"x": "this-change"}
+    assert project.snapshot() == before
+
+
+@slow
+def test_pytest_and_new_tests(project):
+    pipeline = '[jobs.test]\nrun = "python -m pytest -q -p no:cacheprovider tests"\ntests = true\n'
+    old = "def test_x(): assert open('v').read() == '1'\ndef test_old(): assert 0\n"
+    project.commit(pipeline, {"tests/test_b.py": old})
+    project.commit(
+        files={"tests/test_b.py": old + "def test_y(): assert 0\n", "tests/new/test_c.py": "def test_z(): 1/0"}, v="2"
+    )
+    assert project.blames() == dict.fromkeys("xyz", "this-change") | {"old": "already-failing"}
+
+
+@slow
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, None])
+def test_a_base_that_hangs_is_ended_by_a_signal_or_the_budget(project, number):
+    tally = project.checkout.folder / "tally"
+    project.commit(
+        files={
+            "test_a.py": suite(
+                x="open(os.environ['TALLY'], 'w').write(str(os.getpid())); __import__('time').sleep(300)"
+            )
+        }
+    )
+    project.commit(files={"test_a.py": suite(x="assert 0")})
+    before, checkout = project.snapshot(), project.checkout
+    command = checkout.command("run", f"--blame-budget={200 if number else 20}")
+    with subprocess.Popen(command, cwd=checkout.root, env=checkout.env, stdout=subprocess.PIPE, text=True) as run:
+        while run.poll() is None and not (tally.exists() and tally.read_text()):
+            time.sleep(0.05)
+        if number:
+            run.send_signal(number)
+        said = run.communicate()[0]
+    assert run.returncode == {signal.SIGKILL: -9, signal.SIGTERM: 143, None: 1}[number]
+    assert ("unknown" in said) == (number != signal.SIGKILL)
+    deadline = time.monotonic() + 30
+    while os.path.exists(f"/proc/{tally.read_text()}") and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert (os.path.exists(f"/proc/{tally.read_text()}"), project.snapshot()) == (False, before)
