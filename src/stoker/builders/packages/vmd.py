@@ -76,15 +76,14 @@ class VMD(ConfigureMake):
             "NETCDFINC": f"-I{netcdf.root}/include",
             "NETCDFLIB": f"-L{netcdf.root}/lib",
             **self.build_options(),
-            "CC": self.env.get("CC"),
-            "CCPP": self.env.get("CXX"),
         }
         plugins = self.build_dir / "plugins"
         yield self.run("make", _PLATFORM, *MAKE.format(places), self.option("buildopts"), cwd=plugins)
         yield self.run("make distrib", *MAKE.format(self.build_options()), self.option("buildopts"), cwd=plugins)
 
     def build_options(self) -> Options:
-        return {"TCLLDFLAGS": f"-ltcl{leading(self._needed('Tcl').version, 2)}"}
+        tcl = f"-ltcl{leading(self._needed('Tcl').version, 2)}"
+        return {"TCLLDFLAGS": tcl, "CC": self.env.get("CC"), "CCPP": self.env.get("CXX")}
 
     def build(self) -> Actions:
         yield from super().build()
