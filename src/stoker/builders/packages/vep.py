@@ -22,7 +22,7 @@ class VEP(Builder):
             "install",
             f"perl INSTALL.pl --NO_BIOPERL --NO_HTSLIB --AUTO af --SPECIES {quoted(self.species)} --NO_UPDATE",
             f"--DESTDIR {api}",
-            env={"PERLLIB": f"{api}:{self.env.get('PERLLIB', '')}"},
+            env={"PERL5LIB": f"{api}:{self.env.get('PERL5LIB', '')}"},
         )
 
     @property
