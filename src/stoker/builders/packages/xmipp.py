@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from stoker.builders import Actions, ChangeDir, Link, Remove, SanityPaths, SCons, SetEnv, Substitute, only_match
+from stoker.builders import Actions, ChangeDir, Copy, Link, Remove, SanityPaths, SCons, SetEnv, Substitute, only_match
 
 _PARTS = ("xmippCore", "xmipp", "xmippViz")
 _NVCC_FLAGS = "-v --x cu -D_FORCE_INLINES -Xcompiler -fPIC -Wno-deprecated-gpu-targets --std=c++17 --extended-lambda"
@@ -21,7 +21,8 @@ class Xmipp(SCons):
         external = self.start_dir / "src/xmipp/external"
         if self.dependency("CUDA"):
             advisor = yield from only_match("src/cuFFTAdvisor-*", self.start_dir, "dir")
-            yield Link(external / "cuFFTAdvisor", str(advisor))
+            for folder in (external, advisor.parent):
+                yield Link(folder / "cuFFTAdvisor", str(advisor))
         lines = (
             (rf"^{name}\s*=.*", f"{name} = {value}".replace("\\", r"\\")) for name, value in self._settings().items()
         )
@@ -55,7 +56,9 @@ class Xmipp(SCons):
 
     def build(self) -> Actions:
         if self.dependency("CUDA"):
-            yield self.run("make all", cwd=self.start_dir / "src/xmipp/external/cuFFTAdvisor")
+            advisor, library = self.start_dir / "src/cuFFTAdvisor", "libcuFFTAdvisor.so"
+            yield self.run("make all", cwd=advisor)
+            yield Copy(advisor / "build" / library, self.start_dir / "src/xmipp/lib" / library)
         for name in _PARTS:
             folder = self.start_dir / "src" / name
             yield Link(folder / "install/xmipp.conf", str(self.start_dir / "xmipp.conf"))
