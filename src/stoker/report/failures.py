@@ -144,7 +144,7 @@ def describe(failure: Failure) -> Iterator[Row]:
 
 
 def _blame(failure: Failure) -> Iterator[Row]:
-    """Where an experiment has answered, the history's call for more runs is left out."""
+    """Where an experiment has answered, the history's doubts are left out."""
     tests = {test.id: test for outcome in failure.outcomes.values() for test in outcome.failures if not test.excused}
     alike: dict[tuple[str, str], list[str]] = {}
     for test in sorted(tests.values(), key=lambda test: test.blame != "this-change"):
@@ -152,11 +152,13 @@ def _blame(failure: Failure) -> Iterator[Row]:
             alike.setdefault((test.blame, test.evidence), []).append(test.id)
     texts = [f"{listed(names, SHOWN_VERDICTS)}: {blame}. {evidence}" for (blame, evidence), names in alike.items()]
     yield from (Row("blame: ", text, "prose") for text in some(texts, SHOWN_OF_A_LIST))
-    settled = {name for name, test in tests.items() if test.blame != "unknown"}
-    verdicts = (failure.first.tests or {}).get("verdicts", ())
-    for verdict in [each for each in verdicts if each["verdict"] != "undecided" or each["id"] not in settled][
-        :SHOWN_VERDICTS
-    ]:
+    blames = {name: test.blame for name, test in tests.items() if test.blame != "unknown"}
+    verdicts = [
+        each
+        for each in (failure.first.tests or {}).get("verdicts", ())
+        if each["verdict"] not in ("undecided", "flaky") or blames.get(each["id"]) in (None, each["verdict"])
+    ]
+    for verdict in verdicts[:SHOWN_VERDICTS]:
         yield Row("history: ", f"{verdict['id']}: {verdict['verdict']}. {verdict['evidence']}", "prose")
 
 

@@ -8,7 +8,7 @@ from stoker.results.proof import RUNS_IN_SEVERAL_PLACES
 from stoker.results.rates import chance_of_streak
 
 FLIPS = 4  # spells that make a test flaky; one that reruns or its length confirmed counts half
-CHANCE_OF_A_BURST = 0.01
+CHANCE_OF_A_BURST = 0.005
 
 
 def spells(cells: Sequence[Cell]) -> list[list[Cell]]:
@@ -38,11 +38,16 @@ def _is_confirmed(spell: Sequence[Cell]) -> bool:
 
 
 def chance_of_burst(streak: Sequence[Cell], earlier: Sequence[Cell]) -> float:
-    """That a spell, once begun, lasts this long. 0 for a test whose spells never outlasted a revision."""
-    lengths = [len(spell) for spell in spells(earlier)]
+    """That a spell, once begun, lasts this long. 0 for a test whose spells were all single failures."""
+    ended = spells(earlier)
+    lengths = [len(spell) for spell in ended]
     went_on = sum(lengths) - len(lengths)
     runs = sum(cell.failed_runs for cell in streak)
-    return chance_of_streak(runs - 1, went_on, sum(lengths)) if went_on and runs else 0.0
+    return (
+        chance_of_streak(runs - 1, went_on, sum(lengths))
+        if runs and (went_on or any(map(_is_confirmed, ended)))
+        else 0.0
+    )
 
 
 def is_like_a_burst(streak: Sequence[Cell], earlier: Sequence[Cell]) -> bool:

@@ -48,8 +48,9 @@ def test_a_test_that_a_rerun_excuses_is_listed(project):
         {"a": "open('left', 'w').close()", "x": "assert not os.path.exists('left')"},
     ],
 )
-def test_what_a_run_leaves_makes_no_regression_flaky(project, bodies):
-    project.commit(PIPELINE + "reruns = 0\n")
+@pytest.mark.parametrize("reruns", [0, 2])
+def test_what_a_run_leaves_makes_no_regression_flaky(project, bodies, reruns):
+    project.commit(f"{PIPELINE}reruns = {reruns}\n")
     project.commit(files={"test_a.py": suite(**bodies)})
     assert project.blames() == {"x": "this-change"}
 

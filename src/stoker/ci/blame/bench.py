@@ -41,13 +41,13 @@ class NotCachedError(NoAnswerError):
     """What the job needs would have to be built."""
 
 
-class Supplier(Protocol):
+class NeedsMaker(Protocol):
     def __call__(self, pipeline: Pipeline, job: str, settings: Settings, *, may_build: bool) -> Assignment | None:
         """Make all that the job needs. None if it may not build, and the cache lacks some of that."""
 
 
 class Bench:
-    def __init__(self, shop: Workshop, supply: Supplier, name: str) -> None:
+    def __init__(self, shop: Workshop, supply: NeedsMaker, name: str) -> None:
         self.shop, self._supply, self._name = shop, supply, name
         self.runner = Report("unknown", True)  # only its `runner` and `directory` count
         self.borrows_pipeline = False

@@ -16,7 +16,7 @@ from stoker.results.timeline import PastResult
 STEADY_RUNS = 10
 # Failures in a row that rule out bad luck: for a test with a steady past, with too short a past, and for any.
 ENOUGH_IF_STEADY, ENOUGH_IF_NEW, ENOUGH_ANYWAY = 3, 5, 20
-BAD_LUCK = 0.005
+MORE_IF_FLAKY, BAD_LUCK = 5, 0.005
 _LACKS_A_FILE = re.compile(r"No such file|FileNotFound|ModuleNotFound|ImportError|Read-only file system")
 
 
@@ -97,7 +97,7 @@ class Dossier:
         """How many failures on the change it takes to rule out bad luck."""
         if self.is_known_flaky:
             results = [each.standing != "passed" for each in self._earlier] + [e == "failed" for e in self.on_base]
-            wanted = range(self.test.failed_attempts + 2, ENOUGH_ANYWAY)
+            wanted = range(self.test.failed_attempts + MORE_IF_FLAKY, ENOUGH_ANYWAY)
             return next(
                 (n for n in wanted if chance_of_streak(n, sum(results), len(results)) < BAD_LUCK), ENOUGH_ANYWAY
             )
@@ -105,6 +105,12 @@ class Dossier:
         is_steady = passes >= STEADY_RUNS and self._earlier[-1].standing == "passed"
         is_settled = is_steady or self.base == "failed"
         return ENOUGH_IF_STEADY if is_settled else max(ENOUGH_IF_NEW, self.test.failed_attempts + 1)
+
+    @property
+    def is_worth_repeating(self) -> bool:
+        """Its rate says too little of a test that has failed in bursts, so that runs on while there is time."""
+        had_a_burst = any(each.detail and each.detail.failures > 1 for each in self._earlier)
+        return self.failures < (ENOUGH_ANYWAY if self.is_known_flaky and had_a_burst else self.failures_wanted)
 
     def concluded(self) -> FailedTest:
         blame, evidence = self._blame()
@@ -142,6 +148,7 @@ class Dossier:
             )
         there = f"It passes on {base}{recorded}" if self.base == "passed" else f"It does not run on {base}"
         if self.failures < (self.failures_wanted if self.is_known_flaky else ENOUGH_IF_STEADY) and not self.after:
-            return "unknown", f"{there}, but has {here} only, and could not be tried again, since {self.obstacle}."
+            obstacle = self.obstacle or "it gave no result"
+            return "unknown", f"{there}, but has {here} only, and could not be tried again, since {obstacle}."
         flaky = " It was flaky before, but seldom fails that often." * self.is_known_flaky
         return "this-change", f"{there}, and with this change it {here}.{flaky}"

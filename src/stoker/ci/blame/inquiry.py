@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from stoker.ci.blame.bench import Bench, NotCachedError
 from stoker.ci.blame.change import ChangeUnderTest
-from stoker.ci.blame.dossier import Dossier
+from stoker.ci.blame.dossier import ENOUGH_ANYWAY, Dossier
 from stoker.ci.blame.polluter import find_polluter
 from stoker.ci.blame.sighting import Sighting
 from stoker.ci.model import Job
@@ -116,7 +116,7 @@ class Inquiry:
                     each.see_on_base(sighting)
 
     def _try_on_change(self, dossiers: list[Dossier]) -> None:
-        doubtful = [each for each in dossiers if each.passes_alone or each.failures < each.failures_wanted]
+        doubtful = [each for each in dossiers if each.passes_alone or each.is_worth_repeating]
         if not doubtful:
             return
         self.head.set_up(self.change.head, self.job.name, with_edits=self.change.is_edited)
@@ -126,7 +126,7 @@ class Inquiry:
 
     def _repeat(self, dossiers: list[Dossier]) -> None:
         failed_alone: set[str] = set()
-        while wanted := [each for each in dossiers if each.failures < each.failures_wanted]:
+        while wanted := [each for each in dossiers if each.is_worth_repeating]:
             may_be_alone = len(wanted) <= MAX_RERUN and all(map(_can_run_alone, wanted))
             alone = self.head.alone(_ids(wanted)) if may_be_alone else None
             is_alone = alone is not None and all(alone.of(each.id) in ("passed", "failed") for each in wanted)
@@ -145,8 +145,9 @@ class Inquiry:
                     each.passes += 1
 
     def _try_in_company(self, dossiers: list[Dossier]) -> None:
-        for attempt in range(WHOLE_RUNS):
-            if not (dossiers := [each for each in dossiers if not (each.passes or each.after)]):
+        for attempt in range(ENOUGH_ANYWAY):
+            dossiers = [each for each in dossiers if not (each.passes or each.after)]
+            if not any(attempt < WHOLE_RUNS or (each.is_known_flaky and each.is_worth_repeating) for each in dossiers):
                 return
             sighting = self.head.whole(_ids(dossiers))
             order = [test.id for test in sighting.report.tests if test.outcome not in UNTRIED]
@@ -165,10 +166,12 @@ class Inquiry:
         likely = known[:1] or [name for name in earlier if name.startswith((own_file, *changed))]
         is_a_short_cut = 0 < 2 * len(likely) < len(earlier) and fails_after(likely)
         polluter = find_polluter(likely if is_a_short_cut else earlier, fails_after)
-        if polluter and fails_after([]):
-            dossier.passes += 1  # it has now both passed and failed alone
-        elif polluter:
+        if not fails_after([]):
             dossier.after = polluter
+        elif dossier.test.passes_alone:  # but only in the checkout, where the first run had left what it needs
+            dossier.passes_alone = False
+        else:
+            dossier.passes += 1  # it has now both passed and failed alone, each time in a fresh tree
 
     def _fails_after(self, dossier: Dossier, others: Sequence[str]) -> bool:
         sighting = self.head.alone([*others, dossier.id])

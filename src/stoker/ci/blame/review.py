@@ -8,7 +8,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from stoker.ci.assignment import Assignment
-from stoker.ci.blame.bench import Bench, Supplier
+from stoker.ci.blame.bench import Bench, NeedsMaker
 from stoker.ci.blame.change import ChangeUnderTest, NoAnswerError, change_under_test
 from stoker.ci.blame.dossier import Dossier
 from stoker.ci.blame.inquiry import Inquiry
@@ -36,7 +36,7 @@ class Review:
     """Afterwards `interrupted_by` holds the signal that cut it short, if any."""
 
     def __init__(
-        self, pipeline: Pipeline, choice: JobChoice, settings: Settings, supply: Supplier, say: Callable[[str], None]
+        self, pipeline: Pipeline, choice: JobChoice, settings: Settings, supply: NeedsMaker, say: Callable[[str], None]
     ) -> None:
         self.pipeline, self.choice, self.settings = pipeline, choice, settings
         self._supply, self._say = supply, say
