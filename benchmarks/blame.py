@@ -263,9 +263,7 @@ def play(story, commits):
     print(f"| truth | {' | '.join(kinds)} |\n|{' --- |' * 5}")
     for kind, row in sorted(blames.items()):
         print(f"| {kind} | {' | '.join(str(row[each] or '') for each in kinds)} |")
-    print(
-        f"\n| red runs with | count | right | seconds before | median added | added in sum |\n|{' --- |' * 6}"
-    )
+    print(f"\n| red runs with | count | right | seconds before | median added | added in sum |\n|{' --- |' * 6}")
     for kind, runs in times.items():
         before, blaming, right = zip(*runs, strict=True)
         added = f"{median(b / a for a, b, _ in runs):.0%} | {sum(blaming) / sum(before):.0%}"
