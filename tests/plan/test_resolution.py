@@ -62,3 +62,8 @@ def test_source_deps_are_built_first_but_are_no_part_of_the_build(shelf):
     assert shelf.build(shelf.add("fetcher", modextravars={"A": "1"}), app) == ["fetcher/1"]
     del shelf.installs["fetcher/1"]
     assert shelf.build(app) == []
+
+
+def test_a_tool_for_fetching_that_has_no_recipe_stops_no_plan(site):
+    done = site.stoker("plan", site.script("app", source_deps=[("git-lfs", "0.1")]))
+    assert done.returncode == 0, done.output

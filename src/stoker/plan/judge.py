@@ -127,8 +127,10 @@ class _Judge:
             recipe=recipe,
             module=name,
             needs=tuple(self._need(edge) for edge in node.edges if not edge.for_sources),
-            source_needs=tuple(self._need(edge) for edge in node.edges if edge.for_sources),
-            missing=tuple(filter(self._is_missing, node.edges)),
+            source_needs=tuple(
+                self._need(edge) for edge in node.edges if edge.for_sources and not self._is_missing(edge)
+            ),
+            missing=tuple(edge for edge in node.edges if self._is_missing(edge) and not edge.for_sources),
             key=key,
             ingredients=ingredients,
             has_loose_key=self._has_loose_key(node, None if to_build else install),
