@@ -45,6 +45,8 @@ def main(folder: Path) -> None:
     for name in bases:
         listing = output_of(folder / f"{name}.txt", "-a", "-e", name) if bases[name] else ""
         parameters[name] = {key + kind_of(value) for key, value in PARAMETER_ROW.findall(listing) if key not in COMMON}
+        if ("tests", "True") in PARAMETER_ROW.findall(listing):  # NWChem's can be a flag too
+            parameters[name].add("tests:list")
     print("# easyblock, its bases, and the parameters that it adds to theirs. Made by tools/easyblock_table.py.")
     for name in sorted(bases):
         own = parameters[name].difference(*(parameters[base] for base in bases[name]))

@@ -58,6 +58,8 @@ def _words(call: Call) -> list[str]:
     text = "\0".join(call.words)
     if call.program in ("make", "gmake", "ninja"):
         text = re.sub(r"(?<![^\0])-j\0?\d+(?![^\0])", "", text)
+    if call.program == "cmake":  # it has several words for each truth value
+        text = re.sub(r"(?i)=(on|yes|true)(?![^\0])", "=ON", re.sub(r"(?i)=(off|no|false)(?![^\0])", "=OFF", text))
     return [word for word in text.split("\0") if word]
 
 

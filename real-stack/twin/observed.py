@@ -41,6 +41,7 @@ class Spelling:
         shared = re.escape(str(work.parents[2]))
         self.rules = [
             (re.escape(str(install)), "$INSTALL"),
+            (r"^sanity \$INSTALL/", "sanity "),
             (re.escape(build), "$BUILD"),
             (rf"{shared}/host/([^/\s]+)-[0-9a-f]{{10}}", r"$\1"),
             (rf"{re.escape(str(work))}/(tmp|build)(/[^\s:;'\"]*)?", "$TMP"),

@@ -161,7 +161,8 @@ class Row:
         return Spelling(self.work, self.install, seen.build).of(seen)
 
     def _observe(self, build: Path | None, checked: list[list[str]]) -> Observed:
-        installed = [(f"$INSTALL/{name}", path) for name, path in observed.files_in(self.install)]
+        install = next(self.work.glob("build/*/partial-install"), self.install)  # where stoker leaves one at --stop
+        installed = [(f"$INSTALL/{name}", path) for name, path in observed.files_in(install)]
         left = [(f"$BUILD/{name}", path) for name, path in observed.files_in(build)] if build else []
         patterns = self.row.get("compare", ["*"] if self.level == "imitated" else [])
         compared = [(name, path) for name, path in installed + left if any(map(path.match, patterns))]
