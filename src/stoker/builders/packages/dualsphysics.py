@@ -4,7 +4,7 @@ import stat
 
 from stoker.builders import Actions, AddMode, CMakeMakeCp, Find, Probe, SanityPaths, leading, quoted
 
-_TOOLS = ("GenCase", "IsoSurface", "MeasureTool", "PartVTK")
+_TOOLS = ("GenCase", "PartVTK", "IsoSurface", "MeasureTool")
 
 
 class DualSPHysics(CMakeMakeCp):
@@ -18,7 +18,7 @@ class DualSPHysics(CMakeMakeCp):
 
     def _programs(self) -> list[str]:
         solver = f"DualSPHysics{leading(self.version, 2)}"
-        return [f"{name}_linux64" for name in (f"{solver}CPU", *[solver] * bool(self.dependency("CUDA")), *_TOOLS)]
+        return [f"{name}_linux64" for name in (*_TOOLS, f"{solver}CPU", *[solver] * bool(self.dependency("CUDA")))]
 
     def post_install(self) -> Actions:
         folder = self.install_dir / "bin"

@@ -1,6 +1,6 @@
 """ELSI, one interface to several solvers for electronic structure."""
 
-from stoker.builders import Actions, CMakeMake, Options, Parameter, SanityPaths, SetEnv
+from stoker.builders import Actions, CMakeMake, Options, Parameter, SanityPaths
 from stoker.builders.options import shell_words
 from stoker.builders.science.libraries import elpa_modules, elpa_name
 from stoker.builders.science.testing import ranks_environment
@@ -40,9 +40,10 @@ class ELSI(CMakeMake):
         return [word[2:] for word in shell_words(self.env.get(variable, "")) if word.startswith(flag)]
 
     def test(self) -> Actions:
-        if self.option("runtest"):
-            yield SetEnv({**ranks_environment(self)})
-        yield from super().test()
+        if target := self.option("runtest"):
+            command = [self.test_cmd or "make", target if isinstance(target, str) else "test"]
+            env = {"CTEST_OUTPUT_ON_FAILURE": "True", **ranks_environment(self)}
+            yield self.run_step("test", command, env=env, tests=True)
 
     def sanity_paths(self) -> SanityPaths:
         modules = ["elsi", "fortjson", "matrixswitch", "omm_ops", "omm_params", "omm_rand"]

@@ -1,7 +1,10 @@
 """ESPResSo, for simulations of soft matter."""
 
+from pathlib import Path
+
 from stoker.builders import Actions, CMakeNinja, Options, Probe, Remove, SanityPaths, leading, quoted
 from stoker.builders.science.libraries import required
+from stoker.builders.science.sources import other_source_folders
 from stoker.builders.science.testing import ranks_environment
 
 _FEATURES = {"CUDA": "CUDA", "GSL": "GSL", "PYTHON": "Python", "SCAFACOS": "ScaFaCoS", "HDF5": "HDF5", "NLOPT": "NLopt"}
@@ -20,8 +23,10 @@ class ESPResSo(CMakeNinja):
     parameters = {"runtest": True}
     ignores = [*CMakeNinja.ignores, "test_cmd"]
     _has_avx2 = False
+    _supplied: list[Path] = []
 
     def configure(self) -> Actions:
+        self._supplied = yield from other_source_folders(self)
         if self.arch == "x86_64" and not self.for_any_cpu:
             macros = f"{self.toolchain.compiler.cxx} $CXXFLAGS -dM -E -x c++ /dev/null | grep __AVX2__"
             self._has_avx2 = (yield Probe(macros, placeholder="")) is not None
@@ -33,7 +38,7 @@ class ESPResSo(CMakeNinja):
         features |= {"SHARED_MEMORY_PARALLELISM": True, "STOKESIAN_DYNAMICS": False}
         features |= {"WALBERLA": True, "WALBERLA_AVX": self._has_avx2}
         supplied = {
-            name: folder for name in _FETCHED for folder in self.source_dirs if folder.name.lower().startswith(name)
+            name: folder for name in _FETCHED for folder in self._supplied if folder.name.lower().startswith(name)
         }
         # Where it builds these itself, the linker must find them for the tests.
         own = ("heffte-build", *(f"kokkos-build/{part}/src" for part in ("containers", "core", "simd")))

@@ -35,7 +35,7 @@ class Ferret(ConfigureMake):
             yield Substitute(folder / "site_specific.mk", tuple(assign(*setting) for setting in site.items()))
             yield Substitute(folder / f"platform_specific.mk.{platform}", tools)
         x11 = self.dependency("X11")
-        shell = {"CC": c, "FC": fortran, "CFLAGS": self.env.get("CFLAGS", ""), "CPPFLAGS": ""}
+        shell = {"CC": c, "FC": fortran, "CFLAGS": self.env.get("CFLAGS", ""), "CPPFLAGS": self.env.get("CPPFLAGS", "")}
         shell["LD_X11"] = words(x11 and f"-L{x11.root}/lib", "-lX11")
         quoted = [(rf"^({name}[ \t]*)=.*", rf"\1='{literal(value)}'") for name, value in shell.items()]
         yield Substitute(

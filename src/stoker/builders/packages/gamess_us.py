@@ -85,7 +85,7 @@ class GamessUS(Builder):
             **dict.fromkeys(_LEFT_OUT.split(), False),
             "GMS_PHI": "none",
             "GMS_SHMTYPE": "sysv",
-            "GMS_FPE_FLAGS": '""',
+            "GMS_FPE_FLAGS": f'"{self.env.get("CPPFLAGS", "")}"',  # the only flags that it lets one add
         }
         lines = (f"setenv {n} {str(v).lower() if isinstance(v, bool) else v}\n" for n, v in settings.items())
         yield Write(self.install_dir / "install.info", "".join(lines))

@@ -104,7 +104,6 @@ class GROMACS(CMakeMake):
             "GMX_USE_PLUMED": self._plumed_by == "native" or None,
             "GMX_HWLOC": hwloc and True,
             "HWLOC_DIR": hwloc,
-            "GMX_GSL": self.dependency("GSL") and True,
             "GMX_X11": None if at_least(self.version, "2023") else False,
             # Its authors ask that a build from other than their own sources says so.
             "GMX_VERSION_STRING_OF_FORK": f"stoker{patched or ''}" if at_least(self.version, "2020") else None,

@@ -1,5 +1,6 @@
 """LAMMPS."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -37,10 +38,8 @@ _FETCHED = {"KIM": "kim-api", "MDI": "MDI", "PLUMED": "PLUMED", "SCAFACOS": "Sca
 _FETCHED |= {"ML-HDNNP": "n2p2", "ML-QUIP": "QUIP"}
 _EXAMPLES = "atm balance colloid crack dipole friction hugoniostat indent melt min msst nemd obstacle pour voronoi"
 # These fail with some MPI libraries, or need packages that are seldom built.
-_UNRELIABLE = (
-    "TestMliapPyUnified|AtomicPairStyle:meam_spline|KSpaceStyle:scafacos.*"
-    "|LibraryOpen|LibraryProperties|LammpsClass|NeighborClass"
-)
+_UNRELIABLE = "TestMliapPyUnified|AtomicPairStyle:meam_spline|KSpaceStyle:scafacos.*"
+_NEED_A_GPU = "|LibraryOpen|LibraryProperties|LammpsClass|NeighborClass"  # in a build with CUDA
 
 
 def _date(version: str) -> int:
@@ -82,7 +81,8 @@ class LAMMPS(CMakeMake):
     @property
     def _runs_tests(self) -> bool:
         chosen = self.option("runtest")
-        return _date(self.version) >= 20250722 if chosen is None else bool(chosen)
+        by_default = _date(self.version) > 20240829 and self.dependency("PyYAML") is not None  # its tests need that
+        return by_default if chosen is None else bool(chosen)
 
     @property
     def _site_packages(self) -> str:
@@ -103,7 +103,7 @@ class LAMMPS(CMakeMake):
     def definitions(self) -> Options:
         eigen, python, threads = self.dependency("Eigen"), self.dependency("Python"), self.toolchain_option("openmp")
         short = python and f"python{leading(python.version, 2)}"
-        formats = {"GZIP": "gzip", "PNG": "libpng", "JPEG": "libjpeg-turbo", "FFMPEG": "FFmpeg"}
+        formats = {"GZIP": "gzip", "PNG": "libpng", "JPEG": "libjpeg-turbo"}
         return {
             "BUILD_TOOLS": True,
             "BUILD_DOC": False,
@@ -113,9 +113,9 @@ class LAMMPS(CMakeMake):
             "PKG_INTEL": self.toolchain.compiler.family == "Intel" or None,
             "PKG_OPT": True,
             **{f"PKG_{name}": True for name in (*self.general_packages, *self.user_packages)},
-            **{f"WITH_{name}": self.dependency(package) and True for name, package in formats.items()},
+            **{f"WITH_{name}": self.dependency(package) is not None for name, package in formats.items()},
             "DOWNLOAD_MDI_DEFAULT": self.dependency("MDI") and False,
-            "DOWNLOAD_EIGEN3": eigen and False,
+            "DOWNLOAD_EIGEN3": False,
             "EIGEN3_INCLUDE_DIR": eigen and eigen.root / "include/Eigen",
             "Eigen3_DIR": eigen and eigen.root / "share/eigen3/cmake",
             "FFT": self._fft(),
@@ -151,10 +151,9 @@ class LAMMPS(CMakeMake):
         if self.test_cmd or isinstance(self.option("runtest"), str):
             yield from super().test()
         elif self._runs_tests:
+            left_out = _UNRELIABLE + _NEED_A_GPU * ("stubs/libcuda" in self.env.get("LD_PRELOAD", ""))
             env = {"CTEST_OUTPUT_ON_FAILURE": "True", **ranks_environment(self)}
-            yield self.run_step(
-                "test", "ctest --no-tests=error -LE unstable -E", quoted(_UNRELIABLE), env=env, tests=True
-            )
+            yield self.run_step("test", "ctest --no-tests=error -LE unstable -E", quoted(left_out), env=env, tests=True)
 
     def install(self) -> Actions:
         yield from super().install()
@@ -186,7 +185,8 @@ class LAMMPS(CMakeMake):
 
     def _example(self, name: str, switches: str) -> str:
         file, cuda = self.install_dir / f"examples/{name}/in.{name}", self.dependency("CUDA")
-        code = f"from lammps import lammps; l = lammps(cmdargs={switches.split()!r}); l.file({str(file)!r})"
+        arguments = switches and f"cmdargs={json.dumps(switches.split())}"
+        code = f"from lammps import lammps; l=lammps({arguments}); l.file({json.dumps(str(file), ensure_ascii=False)})"
         code += "; l.finalize()" if _date(self.version) < 20250722 else ""
         stub = cuda and f"nvidia-smi -L || export LD_PRELOAD={quoted(cuda.root / 'lib/stubs/libcuda.so')};"
         ranks = [f"{name}={quoted(value)}" for name, value in ranks_environment(self).items()]

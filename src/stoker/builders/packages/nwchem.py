@@ -23,6 +23,7 @@ from stoker.builders.options import MAKE
 from stoker.builders.science.testing import fail_tests, ranks_environment
 from stoker.builders.shapes import shape_of
 
+_VERBS = "-libumad -libverbs"
 _METHODS = ("CCSDTLR", "CCSDTQ", "MRCC_METHODS", "EACCSD", "IPCCSD")
 # What .nwchemrc says of the files in data/.
 _DATA = {"nwchem_basis_library": "libraries/", "nwchem_nwpw_library": "libraryps/", "spce": "solvents/spce.rst"}
@@ -62,6 +63,10 @@ class NWChem(ConfigureMake):
         """Its makefiles fetch the libraries that an archive lacks, such as Global Arrays and those for dispersion."""
         return ("make",)
 
+    @property
+    def _uses_verbs(self) -> bool:
+        return self.armci_network == "OPENIB" and not self.dependency("GlobalArrays")
+
     def _variables(self) -> dict[str, str]:
         """Those that make must be given as arguments, as its makefiles set them too."""
         env, size = self.env, "8" if self.toolchain_option("i8") else "4"
@@ -72,7 +77,7 @@ class NWChem(ConfigureMake):
             **({"EXTERNAL_GA_PATH": str(arrays.root)} if arrays else {}),
             "COPTIMIZE": env.get("CFLAGS", ""),
             "FOPTIMIZE": env.get("FFLAGS", ""),
-            "BLASOPT": words(folders, mpi_folder, env.get("LIBSCALAPACK_MT")),
+            "BLASOPT": words(folders, mpi_folder, env.get("LIBSCALAPACK_MT"), self._uses_verbs and _VERBS),
             "LAPACK_LIB": env.get("LIBLAPACK", ""),
             "SCALAPACK": words(folders, env.get("LIBSCALAPACK_MT")),
             "USE_SCALAPACK_I8" if size == "8" else "USE_SCALAPACK": "y",
@@ -89,6 +94,8 @@ class NWChem(ConfigureMake):
 
     def configure(self) -> Actions:
         network = {"ARMCI_NETWORK": self.armci_network, "MSG_COMMS": self.msg_comms}
+        if self._uses_verbs:
+            network |= {"IB_INCLUDE": "/usr/include", "IB_LIB": "/usr/lib64", "IB_LIB_NAME": f"{_VERBS} -lpthread"}
         defines = words(self.lib_defines, self.toolchain_option("i8") and "-DSCALAPACK_I8")
         yield SetEnv(
             {

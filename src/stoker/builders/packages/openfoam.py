@@ -6,6 +6,7 @@ from stoker.builders import (
     Actions,
     Builder,
     Find,
+    Link,
     Move,
     Parameter,
     SanityPaths,
@@ -34,7 +35,6 @@ _PASSING_TOOLS = {
 }
 _PLATFORMS = {"x86_64": "linux64", "aarch64": "linuxArm64", "ppc64le": "linuxPPC64le", "riscv64": "linuxRiscV64"}
 _LIBRARIES = ("SCOTCH", "METIS", "CGAL", "ParaView")
-_EXTEND_LIBRARIES = ("hwloc", "ParMETIS", "METIS", "SCOTCH", "Mesquite", "ParMGridGen", "Python")
 
 
 class OpenFOAM(Builder):
@@ -91,7 +91,9 @@ class OpenFOAM(Builder):
             yield SetEnv({name: words(self.env.get(name), "-fuse-ld=bfd") for name in ("CFLAGS", "CXXFLAGS")})
         yield from self._edit_settings()
         yield from self._edit_rules()
-        yield SetEnv({"FOAM_VERBOSE": "1", **choices, **self._library_variables()})
+        # Its readers for ParaView are built with CMake.
+        searched = {"CMAKE_INCLUDE_PATH": self.env.get("CPATH"), "CMAKE_LIBRARY_PATH": self.env.get("LIBRARY_PATH")}
+        yield SetEnv({"FOAM_VERBOSE": "1", **choices, **self._library_variables(), **searched})
 
     def _edit_settings(self) -> Actions:
         names = "|".join([*(name for name in self._choices() if name.startswith("WM_")), "WM_THIRD_PARTY_DIR"])
@@ -133,14 +135,17 @@ class OpenFOAM(Builder):
         return f'{wrapper} -{language.lower()}="{serial}"' if mpi else serial
 
     def _library_variables(self) -> dict[str, str]:
-        variables = {}
-        for name in _EXTEND_LIBRARIES if self._is_extend else _LIBRARIES:
+        variables: dict[str, str] = {}
+        at_run_time = [needed.name for needed in self.recipe.dependencies if not needed.build_only]
+        for name in at_run_time if self._is_extend else _LIBRARIES:
             if (found := self.dependency(name)) and self._is_extend:
                 variables |= {f"{name.upper()}_SYSTEM": "1", f"{name.upper()}_DIR": str(found.root)}
                 folders = ("bin", "lib", "include")
                 variables |= {f"{name}_{folder}_DIR".upper(): str(found.root / folder) for folder in folders}
             elif found:
                 variables[f"{name.upper()}_ROOT"] = str(found.root)
+        if "CGAL_ROOT" in variables and (boost := self.dependency("Boost")):
+            variables["BOOST_ROOT"] = str(boost.root)
         return variables
 
     def build(self) -> Actions:
@@ -160,6 +165,11 @@ class OpenFOAM(Builder):
             env={"WM_NCOMPPROCS": self.templates()["parallel"]},
             replies=((r"Proceed without compiling \w+ ?\??.*", "Y"),) if self._is_extend else (),
         )
+
+    def install(self) -> Actions:
+        """The RPATH leads to lib/, so the libraries for MPI must be there too, or the dummies would be loaded."""
+        for library in (yield Find("platforms/*/lib/*mpi/*.so", self._project, "file")):
+            yield Link(library.parent.with_name(library.name), f"{library.parent.name}/{library.name}")
 
     def module_variables(self) -> dict[str, str | Path]:
         scripts = {"FOAM_BASH": self._project / "etc/bashrc", "FOAM_CSH": self._project / "etc/cshrc"}

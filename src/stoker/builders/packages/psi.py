@@ -1,6 +1,21 @@
 """Psi4."""
 
-from stoker.builders import Actions, CMakeMake, MakeDir, Options, Part, Recipe, SanityPaths, SetEnv, Settings
+from stoker.builders import (
+    Actions,
+    Asking,
+    Change,
+    CMakeMake,
+    Copy,
+    MakeDir,
+    Options,
+    Part,
+    Recipe,
+    SanityPaths,
+    SetEnv,
+    Settings,
+    SetVariable,
+    matches,
+)
 
 
 class PSI(CMakeMake):
@@ -34,6 +49,16 @@ class PSI(CMakeMake):
             yield MakeDir(scratch := self.build_dir / "scratch")
             yield SetEnv({"PSI_SCRATCH": str(scratch)})
         yield from super().test()
+
+    def install(self) -> Actions:
+        """Its plugins are compiled against its sources and objects."""
+        yield from super().install()
+        yield Copy(self.start_dir, self.install_dir / self.start_dir.name)
+        yield Copy(self.work_dir, self.install_dir / "obj")
+
+    def module_changes(self) -> Asking[list[Change]]:
+        data = yield from matches("share/psi*", self.install_dir, "dir", guess=True)
+        return [SetVariable("PSI4DATADIR", str(folder)) for folder in data[-1:]]
 
     def sanity_paths(self) -> SanityPaths:
         return ["bin/psi4"], ["include", ("share/psi", "share/psi4")]

@@ -15,6 +15,7 @@ from stoker.builders import (
     Parameter,
     Part,
     Recipe,
+    Remove,
     SanityPaths,
     Settings,
     Substitute,
@@ -26,6 +27,7 @@ from stoker.builders import (
 from stoker.builders.science import quantum_espresso_programs as programs
 from stoker.builders.science.libraries import elpa_archive, elpa_modules, hdf5_link_line, link_line, loose_arguments
 from stoker.builders.science.make_variables import assign, extend
+from stoker.builders.science.sources import other_source_folders
 from stoker.builders.science.testing import fail_tests, ranks_environment
 
 _SUBMODULES = ("lapack", "mbd", "devxlib", "fox", "d3q", "qe-gipaw", "pw2qmcpack", "wannier90")
@@ -75,16 +77,15 @@ class QuantumESPRESSO(CMakeMake):
     def unpack(self) -> Actions:
         """The other sources go where it looks for them."""
         yield from super().unpack()
-        for folder in dict.fromkeys(self.source_dirs[1:]):
-            if folder in (self.start_dir, self.build_dir):
-                continue
+        for folder in (yield from other_source_folders(self)):
             if not self._uses_cmake:
                 yield Move(folder, self.start_dir / folder.name)
                 for start, name in _PLUGIN_FOLDERS.items():
                     if folder.name.startswith(start):
                         yield Link(self.start_dir / name, folder.name)
             elif name := next((name for name in _SUBMODULES if folder.name.startswith(name)), ""):
-                yield Copy(folder, self.start_dir / "external" / name)
+                yield Remove(self.start_dir / "external" / name)
+                yield Move(folder, self.start_dir / "external" / name)
                 yield MakeDir(self.start_dir / "external" / name / ".git")  # or CMake would clone it
 
     def configure(self) -> Actions:

@@ -8,6 +8,7 @@ from stoker.builders import (
     Actions,
     Builder,
     Copy,
+    Link,
     Parameter,
     Part,
     Read,
@@ -122,6 +123,10 @@ class WIEN2k(Builder):
             yield self.run_step(
                 "test", "x_lapw lapw1 -c && grep 'TIME HAMILT' *.output1", cwd=folder, env=env, tests=True
             )
+
+    def install(self) -> Actions:
+        """The link that comes with it leads nowhere."""
+        yield Link(self.install_dir / "SRC_w2web/htdocs/usersguide", str(self.install_dir / "SRC_usersguide_html"))
 
     def test_cases(self) -> Actions:
         files = {source.filename: path for source, path in self.context.files.items()}

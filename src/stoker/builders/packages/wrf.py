@@ -54,8 +54,7 @@ class WRF(Builder):
         yield SetEnv({**self._netcdf(), **roots, **grib2, "WRFIO_NCD_LARGE_FILE_SUPPORT": "1"})
         compiler = self.toolchain.compiler
         entry = rf"(\d+)\. +\({re.escape(self.buildtype)}\).*\({compiler.fortran}/{compiler.c}\)"
-        nesting = (r"nesting\? \(0=no nesting.*:", "0"), (r"nesting\? \(1=basic.*:", "1")
-        yield from configure_from_menu(self, [entry], *nesting)
+        yield from configure_from_menu(self, [entry], "1" if self._has_mpi else "0")  # basic nesting, or none
         replacements = [assign("SCC|CCOMP", compiler.c), assign("SFC", compiler.fortran), ("/lib/cpp", "cpp")]
         if mpi := self.toolchain.mpi:
             replacements += [assign("DM_FC", mpi.fortran), assign("DM_CC", f"{mpi.c} -DMPI2_SUPPORT")]

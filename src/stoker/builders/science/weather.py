@@ -23,10 +23,10 @@ def jasper_variables(root: Path) -> dict[str, str]:
     return {"JASPERINC": str(root / "include"), "JASPERLIB": str(root / "lib")}
 
 
-def configure_from_menu(builder: Builder, entries: list[str], *replies: tuple[str, str]) -> Actions:
+def configure_from_menu(builder: Builder, entries: list[str], *later_answers: str) -> Actions:
     """Choose by the first pattern that an entry of the menu fits. Its group is the entry's number."""
     number = yield from _number_of(builder, entries)
-    yield builder.run_step("config", "./configure", replies=((r"Enter selection[^:\n]*:", number), *replies))
+    yield builder.run_step("config", "./configure", stdin="".join(f"{line}\n" for line in (number, *later_answers)))
 
 
 def _number_of(builder: Builder, entries: list[str]) -> Asking[str]:
