@@ -34,7 +34,7 @@ def use_ccache(context: BuildContext) -> Actions:
     )
     for compiler in (present or "").splitlines():
         yield Link(shims / Path(compiler).name, ccache)
-    yield SetEnv(values | {"PATH": ":".join([str(shims), *path])})
+    yield SetEnv({**values, "PATH": ":".join([str(shims), *path])})
 
 
 def bazel_cache(context: BuildContext) -> Path | None:

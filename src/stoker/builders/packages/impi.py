@@ -100,7 +100,8 @@ class Impi(FreeIntelProduct):
         return variables
 
     def finish_module(self, module: Module) -> Module:
-        compiler, aliases = self.toolchain.compiler, {}
+        compiler = self.toolchain.compiler
+        aliases: dict[str, str] = {}
         c, cxx, fortran = f"-cc={compiler.c}", f"-cxx={compiler.cxx}", f"-fc={compiler.fortran}"
         if self.set_mpi_wrapper_aliases_gcc or self.set_mpi_wrappers_all:
             aliases |= {"mpigcc": c, "mpigxx": cxx}
