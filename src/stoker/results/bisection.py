@@ -32,8 +32,8 @@ class Hypothesis(NamedTuple):
 class Bisection:
     def __init__(self, good: str, parents: Mapping[str, Sequence[str]]) -> None:
         """`parents` has the commits after `good`, each after its parents; the last is the bad one."""
-        self.good, self.bad = good, next(reversed(parents))
         self.commits = list(parents)
+        self.good, self.bad = good, self.commits[-1]
         self._reach = {good: 0}  # of each: itself and its ancestors among the candidates
         for position, (commit, its_parents) in enumerate(parents.items()):
             self._reach[commit] = 1 << position

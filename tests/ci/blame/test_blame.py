@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -200,3 +201,47 @@ def test_a_base_that_hangs_is_ended_by_a_signal_or_the_budget(project, number):
     while os.path.exists(f"/proc/{tally.read_text()}") and time.monotonic() < deadline:
         time.sleep(0.05)
     assert (os.path.exists(f"/proc/{tally.read_text()}"), project.snapshot()) == (False, before)
+
+
+@slow
+@pytest.mark.parametrize("lacking", ["self.skipTest('no tool')", "self.fail('no tool')"])
+def test_what_only_a_work_tree_lacks_is_nobody_s_fault(project, lacking):
+    test = suite(x=f"os.path.exists('tool.so') or {lacking}; assert open('v').read() == '1'")
+    project.commit(files={"test_a.py": test, ".gitignore": "*.so", "tool.so": "built by hand"})
+    project.commit(v="2")
+    assert project.blames() == {"x": "unknown"}
+
+
+@slow
+def test_a_server_that_the_script_starts_is_there_for_each_run(project):
+    test = suite(x="os.kill(int(open('out/pid').read()), 0); assert open('v').read() == '1'")
+    pipeline = PIPELINE.replace('"python', '"mkdir -p out && cd . && sh serve.sh && python')
+    project.commit(
+        pipeline, {"test_a.py": test, ".gitignore": "out", "serve.sh": "sleep 99 >&- 2>&- & echo $! > out/pid"}
+    )
+    project.commit(v="2")
+    assert project.blames() == {"x": "this-change"}
+
+
+@slow
+@pytest.mark.parametrize("script", ["cd out && make test", "ctest --test-dir out --output-junit r.xml"])
+def test_ctest_with_a_new_test(project, script):
+    lists = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\nenable_testing()\nadd_test(test_old false)\n"
+    lists += "add_test(test_x grep 1 ${PROJECT_SOURCE_DIR}/v)\n"
+    pipeline = '[jobs.build]\nrun = "cmake -B out"\noutputs = ["out"]\ninputs = ["CMakeLists.txt"]\n'
+    pipeline += f'[jobs.test]\nneeds = ["build"]\nrun = "{script}"\ntests = true\n'
+    project.commit(pipeline, {"CMakeLists.txt": lists, ".gitignore": "out"})
+    project.commit(files={"CMakeLists.txt": lists + "add_test(test_new false)\n"}, v="2")
+    assert project.blames() == {"x": "this-change", "new": "this-change", "old": "already-failing"}
+
+
+@slow
+def test_the_environment_and_the_cache_may_lie_in_the_checkout(project):
+    checkout = project.checkout
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", checkout.root / ".venv"], check=True)
+    checkout.cache = checkout.root / "cache"
+    project.commit(BUILT.replace('"python', '".venv/bin/python'), {".gitignore": "out\n.venv\ncache\n"}, src="1")
+    checkout.git("tag", "v1")
+    project.commit(files={"test_a.py": suite(x="assert os.system('git describe --tags && grep 1 v') == 0")})
+    project.commit(v="2")
+    assert project.blames() == {"x": "this-change"}

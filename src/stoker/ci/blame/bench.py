@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.blame.change import NoAnswerError
+from stoker.ci.blame.script import after_its_earlier_steps, once_and_each_time
 from stoker.ci.blame.sighting import Sighting, said_to_be_absent
 from stoker.ci.blame.work_tree import WorkTree
 from stoker.ci.blame.workshop import Workshop
@@ -33,7 +34,7 @@ from stoker.settings import Settings
 from stoker.system.tracing.watching import UnwatchableError, watch
 
 READ_OF_AN_OUTPUT = 2**20
-_BUILDING = ("make", "gmake", "ninja", "cmake", "meson", "pip")
+_BUILDING = re.compile(r"\b(?:[cg]?make|ninja)\b")
 _NAMING = {"pytest": "--verbosity=1", "unittest": "-v"}  # so that the tests that pass are named too
 
 
@@ -81,14 +82,12 @@ class Bench:
         pipeline = self._pipeline(job)
         self.siblings = [each for each in pipeline.jobs.values() if each.group == pipeline.jobs[job].group]
         self._assignment = self._supplied(pipeline, job, may_build)
-        self._whole, self._has_run = self._assignment.job.run, False
-        if (parsed := parse_command(self._whole)) and (from_the_tests_on := parsed.without_preparation()):
-            if not may_build and any(step.program in _BUILDING for step in parsed.before):
-                raise NotCachedError("it builds for itself")
-            preparation = re.sub(r"(?:&&|[;\s])+$", "", parsed.text[: parsed.main.start])
-            if status := self._launch(preparation)[0]:
-                raise NoAnswerError(f"the steps before its tests exit with {status}")
-            self._whole = from_the_tests_on
+        preparation, self._whole = once_and_each_time(self._assignment.job.run)
+        self._has_run = False
+        if not may_build and _BUILDING.search(preparation):
+            raise NotCachedError("it builds for itself")
+        if preparation and (status := self._launch(preparation)[0]):
+            raise NoAnswerError(f"the steps before its tests exit with {status}")
         self._tree.remember()
         self._leftovers = Leftovers(self._tree.folder, shop.folder, unseen=(".git",))
 
@@ -115,7 +114,7 @@ class Bench:
             except (StokerError, OSError) as error:
                 return pack(in_words(error).partition("\n")[0])
 
-        answer: Assignment | str | None = unpack(self._in_tree(supply, None), Assignment | str | None)
+        answer: Assignment | str | None = unpack(self._in_tree(supply, None) or b"", Assignment | str | None)
         if answer is None:
             raise NotCachedError("its build is not cached")
         if isinstance(answer, str):
@@ -182,6 +181,7 @@ class Bench:
             words = parsed.main.words
             at = launcher[1] + 1 if "--" in words else len(words)
             command = parsed.with_words(*words[:at], _NAMING[launcher[0]], *words[at:])
+            command = after_its_earlier_steps(command, self._whole)
         report, output = self._run(command)
         if report.runner != "unknown":
             self.runner = Report(report.runner, True, directory=report.directory)
@@ -205,7 +205,7 @@ class Bench:
         while self.job and (wanted := [test for test in tests if test not in absent]):
             if (command := self._only(wanted)) is None:
                 return None
-            report, output = self._run(command)
+            report, output = self._run(after_its_earlier_steps(command, self._whole))
             sighting = Sighting(report, absent)
             unseen = [test for test in wanted if sighting.of(test) == "unknown"]
             if not (missing := said_to_be_absent(unseen, _start_of(output)) if unseen else set()):

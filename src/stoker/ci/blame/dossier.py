@@ -42,6 +42,7 @@ class Dossier:
         self.is_base_from_record = False
         self.failures = test.failed_attempts  # on the change
         self.passes = 0  # likewise, where a pass is proof
+        self._is_reproduced: bool | None = None  # whether a work tree of the change shows what the checkout did
         self.passes_alone = test.passes_alone
         self.after: str | None = None
         self.obstacle = ""
@@ -88,9 +89,21 @@ class Dossier:
 
     @property
     def fails_alike(self) -> bool:
-        """On the base and on the change. Numbers of lines, addresses and folders do not count."""
-        messages = (self.test.message, self.base_failure.message if self.base_failure else "")
-        return len({re.sub(r"\S*/|0x\w+|(?:line |:)\d+|[\d.]+ ?m?s\b|\s", "", each) for each in messages}) == 1
+        """On the base and on the change."""
+        return self.base_failure is not None and _gist(self.base_failure.message) == _gist(self.test.message)
+
+    @property
+    def needs_a_control(self) -> bool:
+        """What the base did may be the work tree's doing, which a tree of the change would show."""
+        is_odd = self.base == "absent" or (self.base == "failed" and self.base_failure and not self.fails_alike)
+        return bool(is_odd) and self._is_reproduced is None
+
+    def see_control(self, sighting: Sighting) -> None:
+        seen, failure = sighting.of(self.id), sighting.results.get(self.id)
+        if self.needs_a_control and self.base == "absent":
+            self._is_reproduced = seen in ("passed", "failed")
+        elif self.needs_a_control and self.base_failure:
+            self._is_reproduced = not (failure and _gist(failure.message) == _gist(self.base_failure.message))
 
     @property
     def failures_wanted(self) -> int:
@@ -110,7 +123,8 @@ class Dossier:
     def is_worth_repeating(self) -> bool:
         """Its rate says too little of a test that has failed in bursts, so that runs on while there is time."""
         had_a_burst = any(each.detail and each.detail.failures > 1 for each in self._earlier)
-        return self.failures < (ENOUGH_ANYWAY if self.is_known_flaky and had_a_burst else self.failures_wanted)
+        wanted = ENOUGH_ANYWAY if self.is_known_flaky and had_a_burst else self.failures_wanted
+        return self.failures < wanted or self.needs_a_control
 
     def concluded(self) -> FailedTest:
         blame, evidence = self._blame()
@@ -136,9 +150,11 @@ class Dossier:
             return "already-failing", f"It {here}, and nothing has changed since {base}."
         if self.base == "unknown":
             return "unknown", f"It could not be tried on {base}, since {self.obstacle or 'no result of it came there'}."
+        if self._is_reproduced is False:
+            return "unknown", "In a work tree it does not run as in the checkout. It may need a file that git ignores."
         recorded = ", as recorded" * self.is_base_from_record
         if self.base == "failed":
-            if self.base_failure and _LACKS_A_FILE.search(self.base_failure.message) and not self.fails_alike:
+            if self.base_failure and _LACKS_A_FILE.search(self.base_failure.message) and self.needs_a_control:
                 return "unknown", f"On {base}, it fails in another way: for want of a file, which git may not have."
             text = f"It fails on {base}, too{recorded}."
             if not self.is_base_from_record and self.recorded_standing == "passed":
@@ -152,3 +168,8 @@ class Dossier:
             return "unknown", f"{there}, but has {here} only, and could not be tried again, since {obstacle}."
         flaky = " It was flaky before, but seldom fails that often." * self.is_known_flaky
         return "this-change", f"{there}, and with this change it {here}.{flaky}"
+
+
+def _gist(message: str) -> str:
+    """Without numbers of lines, addresses, times and folders."""
+    return re.sub(r"\S*/|0x\w+|(?:line |:)\d+|[\d.]+ ?m?s\b|\s", "", message)

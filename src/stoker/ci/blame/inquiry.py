@@ -119,6 +119,7 @@ class Inquiry:
         doubtful = [each for each in dossiers if each.passes_alone or each.is_worth_repeating]
         if not doubtful:
             return
+        self._is_base_ready = False  # the jobs of the change may install over those of the base
         self.head.set_up(self.change.head, self.job.name, with_edits=self.change.is_edited)
         self._repeat([each for each in doubtful if not each.passes_alone])
         if dependent := [each for each in doubtful if each.passes_alone and not each.passes]:
@@ -132,6 +133,7 @@ class Inquiry:
             is_alone = alone is not None and all(alone.of(each.id) in ("passed", "failed") for each in wanted)
             sighting = alone if alone and is_alone else self.head.whole(_ids(wanted))
             for each in wanted:
+                each.see_control(sighting)
                 if (seen := sighting.of(each.id)) == "failed":
                     each.failures += 1
                     failed_alone.update([each.id] * is_alone)
