@@ -73,13 +73,22 @@ class PipelineRun(Goal):
     def needs(self, plan: Plan) -> Plan:
         """Settles each job's key. No software is built for a job that the cache has."""
         stack = Stack(self.pipeline, self.jobs, self.settings, plan, self.selection.recipes)
-        self.assignments = assign(self.jobs, self.project, stack, self.afresh)
+        self.assignments = self._with_shard_plans(assign(self.jobs, self.project, stack, self.afresh))
         if not any(spec.to_build for spec in plan.steps):
             return Plan(())
         here = not backend_of(self.settings).is_remote  # other hardware has other keys
         cached = {each.name for each in self.forecasts() if each.state == "cached" and here}
         jobs = [job for job in self.jobs if job.name not in cached or not job.run]
         return stack.plan_of([module for job in jobs for module in stack.built_for(job)])
+
+    def _with_shard_plans(self, assignments: dict[str, Assignment]) -> dict[str, Assignment]:
+        if not any(job.shard for job in self.jobs):
+            return assignments
+        from stoker.ci.shards.planning import plan_shards
+
+        history, apart = self.settings.history, self.choice.apart
+        plans = plan_shards(self.jobs, self.project, history, self.afresh, self._warn, apart=apart)
+        return {name: replace(each, shard_plan=plans.get(name)) for name, each in assignments.items()}
 
     def title(self, plan: Plan) -> str:
         return self.pipeline.name
@@ -105,6 +114,10 @@ class PipelineRun(Goal):
 
     def review(self, record: RunRecord, interrupted_by: int | None) -> tuple[RunRecord, int | None]:
         """Blames the failed tests, and shares what the history has learnt."""
+        if any(job.shard for job in self.jobs):
+            from stoker.ci.shards.ledger import audited
+
+            record = replace(record, outcomes=audited(self.assignments, record.outcomes))
         outcomes = {job.name: record.outcomes[job.name] for job in self.jobs if job.name in record.outcomes}
         tested = [self.pipeline.jobs[name] for name, each in outcomes.items() if each.tests and each.state != "cached"]
         if interrupted_by or not tested:
@@ -120,6 +133,10 @@ class PipelineRun(Goal):
             record = replace(record, outcomes=record.outcomes | review.of(red, self.assignments, elapsed(record)))
             interrupted_by = review.interrupted_by
         shared.give(tested)
+        if self.pipeline.test_policy:
+            from stoker.api.tests_quarantine import propose_releases
+
+            propose_releases(self.pipeline, self.settings, remark)
         return record, interrupted_by
 
     def forecasts(self) -> list[Forecast]:
@@ -183,6 +200,10 @@ def run_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings, stre
 
     for error in faulty_files(settings):
         raise error
+    if pipeline.test_policy:
+        from stoker.results.policy import read_policy
+
+        read_policy(pipeline.test_policy)  # a mistake in it shows now, and not after the tests
     with only_run(pipeline.root, warn):
         if any(job.recipes for job in pipeline.jobs.values()):
             recover(settings)  # an install that a kill left aside must not look absent

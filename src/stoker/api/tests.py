@@ -23,7 +23,7 @@ from stoker.system.logs import LogSource
 if TYPE_CHECKING:
     from stoker.results.verdicts import Verdict
 
-RUNNERS = "Bazel, GoogleTest, pytest, unittest, CTest, Meson or Automake"
+RUNNERS = "Bazel, GoogleTest, pytest, unittest, CTest, Meson, Automake, cargo, Go, prove or TAP"
 PIPELINE_HISTORY = Path(".stoker/history.db")
 
 

@@ -1,6 +1,7 @@
 """A job with all that was fixed for it as the run began; enough for a worker on any node."""
 
 import os
+import re
 from collections.abc import Container, Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from stoker.ci.ingredients import JobIngredients
 from stoker.ci.inputs import keys
 from stoker.ci.inputs.project import InputListings, PipelineProject
 from stoker.ci.inputs.stack import Stack
-from stoker.ci.model import Job
+from stoker.ci.model import Job, ShardPlan
 from stoker.ci.state.folder import file_name, state_dir
 from stoker.results.model import CommitOrigin
 from stoker.settings import Settings
@@ -18,7 +19,7 @@ from stoker.settings import Settings
 
 def project_of_tests(pipeline: str, job: Job) -> str:
     """The name under which the history and the policy know a job's tests."""
-    return f"{pipeline}: {job.name}"
+    return f"{pipeline}: {job.suite}"
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -42,6 +43,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     modules: tuple[str, ...]  # to load
     stack: dict[str, str]  # see `Stack.closure_of`
 
+    policies: tuple[Path, ...] = ()  # the site's and the pipeline's
+    shard_plan: ShardPlan | None = None
     revision: str = ""
     origin: CommitOrigin | None = None
     gpus: tuple[str, ...] | None = None  # None: the batch system has set them
@@ -61,6 +64,11 @@ class Assignment(Struct, frozen=True, kw_only=True):
     @property
     def has_no_work(self) -> bool:
         return self.job.changed is not None and not self.changed
+
+
+def _turn_at_bazel(job: Job) -> str | None:
+    """A workspace has one server, which serves one command at a time and ends with the job that started it."""
+    return "bazel shards" if job.shard and re.search(r"\bbazel", job.run) else None
 
 
 def assign(
@@ -89,8 +97,9 @@ def assign(
             feeders=feeders,
             farther=graph.names(farther & (graph.may_make(job.inputs or ()) | graph.may_make(job.products))),
             shared_feeders=tuple(name for name in feeders if name in turns),
-            turn=turns.get(job.name),
+            turn=turns.get(job.name) or _turn_at_bazel(job),
             modules=stack.modules_of(job),
             stack=stack.closure_of(job),
+            policies=tuple(filter(None, [stack.store.settings.test_policy, project.pipeline.test_policy])),
         )
     return assignments

@@ -13,6 +13,7 @@ class JobChoice(NamedTuple):
     base: str | None = None  # what `changed` and blame compare with
     afresh: bool = False
     blame_budget: float | None = None  # seconds
+    apart: bool = False  # each job is to run on a machine of its own
 
     def jobs(self, pipeline: Pipeline) -> list[Job]:
         """With all that they need, and without all that needs one which is left out."""
@@ -30,8 +31,8 @@ class JobChoice(NamedTuple):
 
 
 def _named(pipeline: Pipeline, words: Sequence[str]) -> set[str]:
-    known = {*pipeline.jobs, *(job.group for job in pipeline.jobs.values())}
+    known = {*pipeline.jobs, *(name for job in pipeline.jobs.values() for name in (job.group, job.suite))}
     for word in words:
         if word not in known:
             raise InputError(f"there is no job {word!r}", file=pipeline.file, hint=did_you_mean(word, known))
-    return {job.name for job in pipeline.jobs.values() if job.name in words or job.group in words}
+    return {job.name for job in pipeline.jobs.values() if not {job.name, job.group, job.suite}.isdisjoint(words)}

@@ -1,8 +1,18 @@
 """A pipeline as data, with every matrix expanded."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
+
+SHARD_VARIABLE, SHARD_COUNT_VARIABLE = "MATRIX_SHARD", "SHARD_COUNT"
+MOST_OVERTIME = 60
+
+
+class Shard(Struct, frozen=True):
+    suite: str  # the name that the job has without shards: "test (cpu)"
+    index: int  # from 1
+    count: int
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -29,6 +39,9 @@ class Job(Struct, frozen=True, kw_only=True):
     reports: tuple[str, ...] = ()
     tests: bool = False
     reruns: int | None = None
+    rerun: str = ""  # a script that runs the tests which are its arguments
+    test_timeout: float | None = None
+    shard: Shard | None = None
 
     timeout: float | None = None
     cores: int = 1  # of each process
@@ -43,11 +56,34 @@ class Job(Struct, frozen=True, kw_only=True):
         """Patterns of the files that it leaves, which a cache hit restores."""
         return (*self.outputs, *self.reports)
 
+    @property
+    def suite(self) -> str:
+        return self.shard.suite if self.shard else self.name
+
+    @property
+    def splits_itself(self) -> bool:
+        """A script that asks how many shards there are chooses its own tests."""
+        return re.search(rf"\$\{{?{SHARD_COUNT_VARIABLE}\b", self.run) is not None
+
+    @property
+    def overtime(self) -> float:
+        """What the remaining tests get, if one of them has hung until the `timeout`."""
+        return min(self.timeout or 0, MOST_OVERTIME) if self.tests and self.processes == 1 else 0
+
+
+class ShardPlan(Struct, frozen=True):
+    placed: dict[str, int]  # the shard of each test whose time is known; the others go by their names
+    first: tuple[str, ...]  # the recent failures
+    shards: tuple[Job, ...]
+    digest: str  # of `placed`
+
 
 class Pipeline(Struct, frozen=True):
     file: Path
     name: str
     jobs: dict[str, Job]  # each after those that it needs
+    test_policy: Path | None = None
+    test_times: Path | None = None
 
     @property
     def root(self) -> Path:

@@ -11,6 +11,7 @@ from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.lookup import JobLookup
 from stoker.ci.job.reuse import from_cache, out_of_place, without_work
+from stoker.ci.shards.ledger import ShardLedger
 from stoker.errors import StokerError
 from stoker.schedule.channel import Order, pack
 from stoker.schedule.events import Outcome
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from stoker.install.stack import StackWork
 
 QUICK_RESTORE_BYTES = 2**20  # up to which unpacking takes less time than starting a worker
+TIME_TO_RECORD = 20  # seconds; a test job keeps its own time, so that it can name the test that hung
 
 
 class PipelineWork:
@@ -37,6 +39,7 @@ class PipelineWork:
         self.builds = builds
         self.machine_gpus = machine_gpus
         self._ended_here: set[str] = set()
+        self._ledger = ShardLedger(assignments)
 
     def tasks(self) -> list[Task]:
         return [*(self.builds.tasks() if self.builds else ()), *map(self._task, self.assignments.values())]
@@ -56,7 +59,7 @@ class PipelineWork:
             memory=job.memory,
             gpus=job.gpus,
             alone=job.alone,
-            timeout=job.timeout,
+            timeout=job.timeout and job.timeout + (job.overtime and job.overtime + TIME_TO_RECORD),
             fail_fast_group=job.group if job.fail_fast else None,
             turn=assignment.turn,
         )
@@ -74,6 +77,8 @@ class PipelineWork:
         if builds := self._builder_of(task):
             return builds.start(task, holding)
         assignment = self.assignments[task.name]
+        if fault := self._ledger.fault_among(assignment.job.needs):
+            return Outcome("skipped", fault)
         if outcome := self._without_a_worker(assignment):
             self._ended_here.add(task.name)
             return outcome
@@ -105,6 +110,7 @@ class PipelineWork:
     def finish(self, task: Task, outcome: Outcome) -> None:
         if builds := self._builder_of(task):
             builds.finish(task, outcome)
+        self._ledger.enter(task.name, outcome)
         if task.name not in self._ended_here:
             self.state.notes.forget(task.name)
             self.state.claims.forget(task.name)

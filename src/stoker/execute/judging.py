@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,6 +57,8 @@ class Examiner:
         needs_results: bool = False,
         job: str = "",
         origin: "CommitOrigin | None" = None,
+        policies: Sequence[Path] = (),
+        rerun: str = "",
     ) -> None:
         self.settings = settings
         self.project = project
@@ -69,6 +71,8 @@ class Examiner:
         self.exempt = exempt
         self.needs_results = needs_results
         self.job, self.origin = job, origin
+        self.policies = policies or ([settings.test_policy] if settings.test_policy else [])
+        self.rerun = rerun
         self.tallies: list[SuiteTally] = []
 
     @cached_property
@@ -78,32 +82,37 @@ class Examiner:
         return machine_facts(self.compiler) | self.facts
 
     def judge(
-        self, command: str, shell: "Shell", afresh: "Afresh", read: "Callable[[Path], Report] | None" = None
+        self,
+        command: str,
+        shell: "Shell",
+        afresh: "Afresh",
+        read: "Callable[[Path], Report] | None" = None,
+        alone: "Shell | None" = None,
     ) -> "Judgement":
         """As `judge_tests`. What it gives holds no secret."""
         from stoker.results.judge import Terms, judge_tests
-        from stoker.results.policy import Policy, read_policy
+        from stoker.results.policy import read_policies
         from stoker.results.reading import read_log
         from stoker.results.redaction import judgement_without_secrets
 
         settings, facts = self.settings, self.machine
-        policy = read_policy(settings.test_policy) if settings.test_policy else Policy()
         terms = Terms(
             reruns=settings.test_reruns,
-            policy=policy,
+            rerun=self.rerun,
+            policy=read_policies(self.policies),
             project=self.project,
             facts=facts,
             strict=self.strict,
             needs_results=self.needs_results,
         )
-        judgement = judgement_without_secrets(judge_tests(command, shell, terms, read or read_log, afresh))
+        judgement = judgement_without_secrets(judge_tests(command, shell, terms, read or read_log, afresh, alone))
         report = judgement.report
         failed = [] if judgement.passed else [test.id for test in judgement.failures[:KEPT_NAMES]]
         self.tallies.append(SuiteTally(to_builtins(report.counts), failed, list(to_builtins(judgement.excused))))
         if any(report.counts.values()):
             self.log.line(f"== tests: {judgement.summary}")
             self.exempt(lambda: self._record(report, facts))
-        if judgement.passed and report.runner != "unknown" and not report.tried:
+        if judgement.passed and report.runner != "unknown" and not (report.tried or report.has_other_shards):
             self.warn("the test command ran no test")
         if judgement.passed and report.runner == "unknown" and self.strict:
             self.warn(
@@ -131,10 +140,10 @@ class Examiner:
             except (StokerError, OSError) as error:
                 self.warn(f"the test results were not recorded: {error}")
 
-    def summary(self) -> dict[str, Any] | None:
+    def summary(self, *, even_if_empty: bool = False) -> dict[str, Any] | None:
         """What outcomes and manifests keep. None if no result was recognised."""
         counts: Counter[str] = sum((Counter(tally.counts) for tally in self.tallies), Counter())
-        if not counts:
+        if not (counts or even_if_empty):
             return None
         failed = [test for tally in self.tallies for test in tally.failed]
         excused = [entry for tally in self.tallies for entry in tally.excused]

@@ -31,11 +31,13 @@ Shell = Callable[[str], tuple[int, Path]]
 Afresh = Callable[[], AbstractContextManager[None]]
 """Within it, the folder is without what the runs so far have left."""
 
-_ONE_PROCESS_EACH = ("ctest", "meson", "bazel", "automake")
+_ONE_PROCESS_EACH = ("ctest", "meson", "bazel", "automake", "prove")
+_TRUSTED_STATUS = {"tap", "prove", "cargo", "go"}  # other programs print such lines too, and `make -j` mixes them
 
 
 class Terms(msgspec.Struct, frozen=True, kw_only=True):
     reruns: int = 2
+    rerun: str = ""  # a script that runs the tests which are its arguments
     policy: Policy = Policy()
     project: str = ""
     facts: Mapping[str, str] = {}
@@ -52,10 +54,18 @@ class Terms(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def judge_tests(
-    command: str, shell: Shell, terms: Terms, read: Callable[[Path], Report] = read_log, afresh: Afresh = nullcontext
+    command: str,
+    shell: Shell,
+    terms: Terms,
+    read: Callable[[Path], Report] = read_log,
+    afresh: Afresh = nullcontext,
+    alone: Shell | None = None,
 ) -> Judgement:
-    """`read` gives the results of the latest run of the whole command, from the file with its output."""
-    hearing = _Hearing(command, shell, terms, read)
+    """`read` gives the results of the latest run of the whole command, from the file with its output.
+
+    `alone` is for the commands that name the failed tests, if `shell` chooses tests of its own.
+    """
+    hearing = _Hearing(command, shell, alone or shell, terms, read)
     first, parsed = hearing.latest, parse_command(command)
     if first.status == 0 and not (terms.strict or (parsed and parsed.main.piped and not parsed.after)):
         return _on_its_word(first)
@@ -66,7 +76,9 @@ def judge_tests(
 
 def _on_its_word(run: SuiteRun) -> Judgement:
     """The command has the last word, as in `make check || true`; but a test can end its runner with exit(0)."""
-    tolerant = re.search(r"\|\||;", run.command) is not None
+    tolerant = re.search(r"\|\||;", run.command) is not None or not _TRUSTED_STATUS.isdisjoint(
+        run.report.runner.split("+")
+    )
     cut = not (run.report.complete or tolerant or run.report.runner == "unknown" or only_seems_cut_short(run))
     return Judgement(not cut, run.report, 0, failures=run.report.failed, reasons=run.report.problems if cut else ())
 
@@ -74,8 +86,8 @@ def _on_its_word(run: SuiteRun) -> Judgement:
 class _Hearing:
     """The runs of one command. `latest` is the last of the whole command, and decides."""
 
-    def __init__(self, command: str, shell: Shell, terms: Terms, read: Callable[[Path], Report]) -> None:
-        self.shell, self.terms, self.read = shell, terms, read
+    def __init__(self, command: str, shell: Shell, alone: Shell, terms: Terms, read: Callable[[Path], Report]) -> None:
+        self.shell, self.alone, self.terms, self.read = shell, alone, terms, read
         self.passed_alone: set[str] = set()
         self.latest = self._run_whole(command)
         self.report = self.latest.report  # of all runs
@@ -123,7 +135,7 @@ class _Hearing:
             command, report = self.latest.command, self.latest.report
             suspects = self._unaccepted(report)
             hopeful.update(report.passed_alone)
-            if self.faults or not is_worth_repeating(command, report, suspects):
+            if self.faults or not is_worth_repeating(command, report, suspects, self.terms.rerun):
                 return
             failing = self._failing_alone([test for test in suspects if test.id not in hopeful])
             hopeful = {test.id for test in suspects} - failing
@@ -138,11 +150,15 @@ class _Hearing:
                 hopeful = set()
 
     def _failing_alone(self, tests: Sequence[Result]) -> set[str]:
-        command = rerun_command(self.latest.command, self.latest.report, tests)
+        command = rerun_command(self.latest.command, self.latest.report, tests, self.terms.rerun)
         if command is None:
             return set()
-        _, output = self.shell(command)
+        status, output = self.alone(command)
         report = read_log(output)
+        if self.terms.rerun and status and not report.failed:  # it names no result, so its status must do
+            report = replace(report, tests=tuple(replace(test, attempts=1, failed_attempts=1) for test in tests[:1]))
+            self.report = merge_rerun(self.report, report) if len(tests) == 1 else self.report
+            return {test.id for test in tests}
         if checker := complaining_checker(output, report):
             self.faults = [f"{checker} reported an error"]
         self.passed_alone.update(test.id for test in report.tests if test.outcome == "passed")
@@ -166,7 +182,7 @@ class _Hearing:
         failures = tuple(test for test in report.tests if test.id in failing)
         accepted = [Accepted(test, tuple(terms.entries_for(test))) for test in report.failed if test.id not in failing]
         reasons = [*(self.faults or gaps(self.latest, errexit=terms.strict))]
-        if terms.strict and report.runner != "unknown" and not report.tried:
+        if terms.strict and report.runner != "unknown" and not (report.tried or report.has_other_shards):
             reasons.append("no test ran")
         elif terms.strict and report.runner == "unknown" and not (exit_status or self._passed_unread()):
             reasons.append(

@@ -42,8 +42,7 @@ class Judgement(msgspec.Struct, frozen=True):
     def excused(self) -> tuple[Excused, ...]:
         flaky = [Excused(t.id, "flaky", _failed_attempts(t)) for t in self.flaky]
         accepted = [
-            Excused(known.test.id, "accepted", "; ".join(f"{e.reason} (until {e.expires})" for e in known.entries))
-            for known in self.accepted
+            Excused(known.test.id, "accepted", "; ".join(map(_terms, known.entries))) for known in self.accepted
         ]
         ignored = [Excused(test.id, "ignored", "the command exited with 0") for test in self.failures if self.passed]
         return (*flaky, *accepted, *ignored)
@@ -66,6 +65,10 @@ class Judgement(msgspec.Struct, frozen=True):
         parts = [counts + (f" ({len(self.accepted)} accepted)" if self.accepted else "")]
         parts += [f"failed: {', '.join(names)}" if names else "", *self.reasons]
         return "; ".join(filter(None, parts)) or "no test results were recognised"
+
+
+def _terms(entry: Acceptance) -> str:
+    return f"{entry.reason} ({entry.owner}{', ' if entry.owner else ''}until {entry.expires})"
 
 
 def _failed_attempts(test: Result) -> str:

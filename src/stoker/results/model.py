@@ -59,6 +59,7 @@ class Report(msgspec.Struct, frozen=True):
     problems: tuple[str, ...] = ()  # why the run is incomplete, and failures that belong to no test
     directory: str | None = None  # the build folder, where CTest or Meson names it
     passed_alone: tuple[str, ...] = ()  # flaky tests that have passed only in a rerun without the others
+    has_other_shards: bool = False  # the suite has more tests, which are for them
 
     @property
     def counts(self) -> dict[Outcome, int]:

@@ -9,8 +9,8 @@ from stoker.results.model import Report, ends_as_if_failing_fast
 from stoker.results.reading import log_lines
 from stoker.results.shell import Step, parse_command
 
-# The status with which each runner says "tests failed", and nothing worse. Meson's is 1, or the number of failures.
-_TESTS_FAILED = {"pytest": 1, "unittest": 1, "gtest": 1, "ctest": 8, "bazel": 3, "make": 2}
+# The status with which each runner says "tests failed", and nothing worse. Meson's and TAP's may be their number.
+_TESTS_FAILED = {"pytest": 1, "unittest": 1, "gtest": 1, "ctest": 8, "bazel": 3, "make": 2, "cargo": 101}
 _MAKE_ERROR = re.compile(r"make(?:\[\d+\])?: \*\*\* (?:\[(?:.*: )?(.+?)\] |No rule to make target)")
 _NINJA_ERROR = re.compile(r"FAILED: (?:\[code=\d+\] )?(\S+) ?$")
 _TEST_TARGET = re.compile(r"(?:.*/)?(?:[\w-]*(?:check|test)s?(?:[-_][\w-]*)?(?:\.util|\.dir/\w+)?|test-suite\.log)$")
@@ -67,13 +67,17 @@ def only_seems_cut_short(run: SuiteRun) -> bool:
 
 def _may_have_failed_fast(report: Report) -> bool:
     """As opposed to a runner that a test took down with it."""
-    survives_crashes = report.runner in ("ctest", "meson", "bazel")
+    survives_crashes = report.runner in ("ctest", "meson", "bazel", "prove")
     fatal = ("build", "collection") if survives_crashes else ("build", "collection", "crash", "timeout")
     return bool(report.failed) and not any(test.way in fatal for test in report.failed)
 
 
 def _stopped_in_silence(run: SuiteRun) -> bool:
     runners = run.report.runner.split("+")
+    if "cargo" in runners:  # it ends at the first program that fails, and the documentation comes last
+        return "--no-fail-fast" not in run.command and not re.search(r" \(line \d+\)$", run.report.failed[0].id)
+    if "go" in runners:
+        return "-failfast" in run.command
     if "gtest" in runners and (ends_as_if_failing_fast(run.report.tests) or "fail_fast" in run.command.lower()):
         return bool(run.report.counts["skipped"])
     return "unittest" in runners and _UNITTEST_FAILS_FAST.search(run.command) is not None
@@ -87,7 +91,7 @@ def _means_tests_failed(run: SuiteRun) -> bool:
         return True
     if tools and len(tools) == len(steps):
         return False
-    if runner == "meson":
+    if runner in ("meson", "tap"):
         return 0 < status < 124
     # A script may pass on its runner's status or make's, or say 1.
     return status in (1, _TESTS_FAILED.get(runner), _TESTS_FAILED["make"]) and (status, runner) != (2, "pytest")

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from os import PathLike
 from typing import Any
@@ -15,7 +15,7 @@ from stoker.system.text import read_unix_text
 
 VERSION = 1
 MAX_SIZE = 4 * 2**20
-_KEYS = ("test", "reason", "expires", "machine", "project")
+_KEYS = ("test", "reason", "expires", "machine", "project", "owner")
 
 
 class Acceptance(msgspec.Struct, frozen=True):
@@ -25,6 +25,7 @@ class Acceptance(msgspec.Struct, frozen=True):
     machine: dict[str, str] = {}
     project: str | None = None
     place: str = ""  # file:line
+    owner: str = ""  # who is to mend the test
 
 
 class Policy(msgspec.Struct, frozen=True):
@@ -51,8 +52,16 @@ class Policy(msgspec.Struct, frozen=True):
         return [entries[0] for entries in cases] if whole else []
 
 
+def read_policies(paths: Iterable[str | PathLike[str]]) -> Policy:
+    return Policy(tuple(entry for path in paths for entry in read_policy(path).entries))
+
+
 def read_policy(path: str | PathLike[str]) -> Policy:
-    text, document = _load(path)
+    return parse_policy(read_unix_text(path, "the test policy", MAX_SIZE), path)
+
+
+def parse_policy(text: str, path: str | PathLike[str]) -> Policy:
+    document = _load(text, path)
     version = document.get("version")
     if type(version) is not int or not 1 <= version <= VERSION:
         newer = type(version) is int and version > VERSION
@@ -72,10 +81,9 @@ def read_policy(path: str | PathLike[str]) -> Policy:
     )
 
 
-def _load(path: str | PathLike[str]) -> tuple[str, dict[str, Any]]:
-    text = read_unix_text(path, "the test policy", MAX_SIZE)
+def _load(text: str, path: str | PathLike[str]) -> dict[str, Any]:
     try:
-        return text, tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise InputError(f"this is not valid TOML: {error}", file=path, line=int(line[1]) if line else None) from None
@@ -111,8 +119,9 @@ def _entries(table: dict[str, Any], path: str | PathLike[str], text: str, line: 
     check("expires", isinstance(expires, date) and not isinstance(expires, datetime), "2030-06-30, without quotes")
     check("machine", isinstance(machine, dict) and all(map(_is_text, machine.values())), '{ cpu = "zen2" }')
     check("project", "project" not in table or _is_text(table["project"]), '"TensorFlow"')
-    place = f"{path}:{line}"
-    return [Acceptance(test, table["reason"], table["expires"], machine, table.get("project"), place) for test in tests]
+    check("owner", "owner" not in table or _is_text(table["owner"]), '"the solver team"')
+    more = machine, table.get("project"), f"{path}:{line}", table.get("owner", "")
+    return [Acceptance(test, table["reason"], table["expires"], *more) for test in tests]
 
 
 def _is_text(value: object) -> bool:

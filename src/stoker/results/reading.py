@@ -13,11 +13,15 @@ from stoker.results.model import Report
 from stoker.results.readers.automake import AutomakeReader
 from stoker.results.readers.base import Line, Reader
 from stoker.results.readers.bazel import BazelReader
+from stoker.results.readers.cargo import CargoReader
 from stoker.results.readers.ctest import CTestReader
+from stoker.results.readers.go import GoReader
 from stoker.results.readers.gtest import GoogleTestReader
 from stoker.results.readers.junit import read_junit
 from stoker.results.readers.meson import MesonReader
+from stoker.results.readers.prove import ProveReader
 from stoker.results.readers.pytest import PytestReader
+from stoker.results.readers.tap import TapReader
 from stoker.results.readers.unittest import UnittestReader
 from stoker.system.logs import BLOCK_SIZE, LogSource, lines_in
 
@@ -31,6 +35,10 @@ READERS: dict[str, type[Reader]] = {
     "pytest": PytestReader,
     "unittest": UnittestReader,
     "automake": AutomakeReader,
+    "cargo": CargoReader,
+    "go": GoReader,
+    "prove": ProveReader,
+    "tap": TapReader,
 }
 _START = re.compile("|".join(f"(?P<{name}>{reader.start})" for name, reader in READERS.items()))
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|[\]_][^\x07\x1b]*(?:\x07|\x1b\\))")

@@ -21,13 +21,16 @@ _GTEST_SHARDS = ("GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX")
 _BAZEL_VALUES = ("--run_under", "--test_arg", "--test_env", "--platforms", "--test_filter", "--action_env")
 _UNCACHED = "--nocache_test_results"
 _MESON_VALUES = re.compile(r"-[Cjt]$|--(?:num-processes|timeout-multiplier|setup|wrapper|test-args|logbase)$")
+_PROVE_VALUES = re.compile(r"-[IMPaej]$|--(?:exec|ext|jobs|harness|formatter|source|archive|state|rc|rules)$")
 _SCRIPT = re.compile(r"(?:ba|da|z)?sh|python[\d.]*|perl|g?make|ninja|cmake|tox|.*\.(?:sh|py|pl)")
 
 
-def is_worth_repeating(command: str, report: Report, failed: Sequence[Result]) -> bool:
+def is_worth_repeating(command: str, report: Report, failed: Sequence[Result], template: str = "") -> bool:
     """Where the failed tests can't run alone first, each real failure would cost the time of the suite again."""
     if not 0 < len(failed) <= MAX_RERUN:
         return False
+    if template:
+        return not any(test.way in ("build", "collection") for test in failed)
     parsed = parse_command(command)
     if parsed is None or report.passed_alone:
         return {test.id for test in failed} <= set(report.passed_alone)
@@ -36,8 +39,11 @@ def is_worth_repeating(command: str, report: Report, failed: Sequence[Result]) -
     return has_several or rerun_command(command, report, failed) is not None
 
 
-def rerun_command(command: str, report: Report, failed: Sequence[Result]) -> str | None:
-    """None where that cannot be done safely."""
+def rerun_command(command: str, report: Report, failed: Sequence[Result], template: str = "") -> str | None:
+    """None where that cannot be done safely. A `template` is a script that takes the tests as its arguments."""
+    if template and failed:
+        names = dict.fromkeys(re.sub(r" #\d+$", "", test.id).replace("\0", "") for test in failed)
+        return f"set -- {' '.join(map(quote, names))}\n{template}"
     parsed = parse_command(command)
     if parsed is None or parsed.is_ambiguous or not failed:
         return None
@@ -74,6 +80,9 @@ def keep_going_command(command: str) -> str | None:
 def _rerun_words(command: RunnerCommand, report: Report, names: list[str]) -> Words | None:
     words = command.main.words
     launcher = command.main.launcher()
+    if launcher is None and report.runner in ("cargo", "go", "prove"):
+        is_called = report.runner == command.main.program and (report.runner == "prove" or "test" in words)
+        return {"cargo": _cargo, "go": _go, "prove": _prove}[report.runner](words, names) if is_called else None
     if launcher is None:
         is_binary = command.main.may_run_tests and not any(_SCRIPT.fullmatch(unquote(w).split("/")[-1]) for w in words)
         return _gtest(words, names) if is_binary and report.runner == "gtest" else None
@@ -116,6 +125,34 @@ def _gtest(words: Words, names: list[str]) -> Words | None:
     dropped = ("--gtest_filter", "--gtest_output", *_GTEST_SHARDS)  # or else the tests fall to another shard
     kept = [word for word in words if not unquote(word).startswith(dropped)]
     return ["unset", *_GTEST_SHARDS, "&&", *kept, quote("--gtest_filter=" + ":".join(names)), "--gtest_brief=0"]
+
+
+def _cargo(words: Words, names: list[str]) -> Words:
+    """rustdoc splits its arguments at spaces, so an example of the documentation goes by its item."""
+    filters = [found[1] if (found := re.search(r" - (\S+) \(line \d+\)$", name)) else name for name in names]
+    end = words.index("--") if "--" in words else len(words)
+    goes_on = [] if "--no-fail-fast" in words else ["--no-fail-fast"]
+    exact = ["--exact"] if filters == names and "--exact" not in words else []
+    return [*words[:end], *goes_on, "--", *words[end + 1 :], *exact, *map(quote, filters)]
+
+
+def _go(words: Words, names: list[str]) -> Words:
+    """Of two options that are the same, the last counts."""
+    functions = sorted({name.rpartition(".")[2] for name in names})
+    end = words.index("-args") if "-args" in words else len(words)
+    return [*words[:end], "-v", "-count=1", quote(f"-run=^({'|'.join(functions)})$"), *words[end:]]
+
+
+def _prove(words: Words, names: list[str]) -> Words | None:
+    if "::" in words or any(name.startswith("-") for name in names):
+        return None
+    start = next(index for index, word in enumerate(words) if not is_assignment(word)) + 1
+    options = [
+        word
+        for previous, word in zip(words[start - 1 :], words[start:], strict=False)
+        if word.startswith("-") or _PROVE_VALUES.match(previous)
+    ]
+    return [*words[:start], *options, *map(quote, names)]
 
 
 def _pytest(arguments: Words, names: list[str]) -> Words | None:

@@ -1,4 +1,4 @@
-"""Whether the output of a runner that has no reader, such as Cargo, Go, Catch2 or a script, shows that tests passed."""
+"""Whether the output of a runner that has no reader, such as Catch2 or a script, shows that tests passed."""
 
 import re
 from pathlib import Path

@@ -55,6 +55,12 @@ def commands_paused(ancestor: int) -> Iterator[None]:
         _send(signal.SIGCONT, paused)
 
 
+def end_commands() -> None:
+    """Kill all that this process has started. They stop first, so that none is orphaned out of sight."""
+    with commands_paused(os.getpid()):
+        _send(signal.SIGKILL, _commands_below(os.getpid()))
+
+
 def _send(number: int, processes: Iterable[int]) -> None:
     for process in processes:
         with suppress(OSError):

@@ -197,7 +197,9 @@ class Bench:
             runner = replace(
                 runner, directory=str(self._tree.folder / Path(runner.directory).relative_to(self.shop.top))
             )
-        return rerun_command(self._whole, runner, [Result(test, "failed") for test in tests])
+        return rerun_command(
+            self._whole, runner, [Result(test, "failed") for test in tests], self.job.rerun if self.job else ""
+        )
 
     def alone(self, tests: Sequence[str]) -> Sighting | None:
         """Run only these. None if the job's command has no way to."""

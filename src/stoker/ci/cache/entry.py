@@ -27,6 +27,7 @@ class Passed(Struct, frozen=True, kw_only=True, omit_defaults=True):
     private: tuple[str, ...] = ()  # the files that it closed to other users
     footprint: Footprint = Footprint()
     policy: str = ""  # if it passed by accepted failures: the hash of the entries that held
+    shard_plan: str = ""  # the digest of the plan that gave a shard its tests
     archive: Archive | None = None
     tests: dict[str, Any] | None = None
     warnings: tuple[str, ...] = ()
@@ -56,8 +57,8 @@ def record_path(key: str) -> str:
 
 
 def policy_in_force(assignment: Assignment) -> str:
-    from stoker.results.policy import read_policy
+    from stoker.results.policy import read_policies
 
-    file, project = assignment.settings.test_policy, assignment.test_project
-    entries = (entry for entry in (read_policy(file).entries if file else ()) if entry.project in (None, project))
+    projects = (None, assignment.test_project)
+    entries = (entry for entry in read_policies(assignment.policies).entries if entry.project in projects)
     return digest([(entry.test, entry.machine) for entry in entries if entry.expires >= date.today()])

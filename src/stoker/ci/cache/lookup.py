@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.entry import CachedJob, Passed, policy_in_force
 from stoker.ci.cache.first_release import first_key, holds_only_its_own
@@ -15,6 +17,8 @@ from stoker.ci.state.checkout import CheckoutState
 from stoker.ci.state.digests import ABSENT, NO_FILE
 from stoker.errors import StokerError
 from stoker.settings import Settings
+
+_SHARED_OUT_ANEW = "the tests are shared out anew"
 
 
 class SearchResult(NamedTuple):
@@ -68,13 +72,29 @@ class JobLookup:
     def find(self, assignment: Assignment, ingredients: JobIngredients) -> SearchResult:
         result = SearchResult(None)
         for hit in self._candidates(assignment, ingredients):
-            if change := self.change_of(hit.passed, assignment):
+            if change := self._change_or_gap(hit.passed, assignment, ingredients):
                 result = result if result.obstacle else SearchResult(None, change)
             elif edited := self.edited_among(hit.passed):
                 result = SearchResult(None, f"{printable(edited[0])} was edited by hand", edited)
             else:
                 return SearchResult(hit)
         return result
+
+    def _change_or_gap(self, passed: Passed, assignment: Assignment, ingredients: JobIngredients) -> str | None:
+        """A shard that had other tests counts only if all its fellows of then have passed too."""
+        plan = assignment.shard_plan
+        if not plan or passed.shard_plan == plan.digest:
+            return self.change_of(passed, assignment)
+        then = replace(assignment, shard_plan=replace(plan, digest=passed.shard_plan))
+        if change := self.change_of(passed, then):
+            return change
+        own = set(keys.of_project(assignment.job, "", []))
+        for job in plan.shards:
+            theirs, fellow = set(keys.of_project(job, "", [])), replace(then, job=job)
+            found = self._candidates(fellow, tuple(set(ingredients) - (own - theirs) | (theirs - own)))
+            if all(self.change_of(hit.passed, fellow) for hit in found):
+                return _SHARED_OUT_ANEW
+        return None
 
     def _candidates(self, assignment: Assignment, ingredients: JobIngredients) -> Iterator[CachedJob]:
         job, key = assignment.job, key_of(ingredients)
@@ -86,6 +106,8 @@ class JobLookup:
 
     def change_of(self, passed: Passed, assignment: Assignment) -> str | None:
         """Why a pass says nothing about a run here and now."""
+        if assignment.shard_plan and passed.shard_plan != assignment.shard_plan.digest:
+            return _SHARED_OUT_ANEW
         if passed.policy and passed.policy != policy_in_force(assignment):
             return "the accepted failures changed"
         if path := next((path for path, content in passed.linked.items() if self._content(path) != content), None):

@@ -9,6 +9,7 @@ from stoker.ci.file.matrix import scalar
 from stoker.ci.patterns import escaped, normalised
 from stoker.errors import did_you_mean
 
+MOST_SHARDS = 256
 Variables = Mapping[str, str]
 Reader = Callable[[Any, Variables], object]
 _MATRIX_VARIABLE = re.compile(r"\$(?:\{(MATRIX_\w+)\}|(MATRIX_\w+))")
@@ -79,6 +80,9 @@ READERS: dict[str, Reader] = {
     "reports": _patterns,
     "tests": _one(quantities.switch),
     "reruns": _one(lambda text: quantities.whole_number(text, 0)),
+    "rerun": _script,
+    "shards": _one(lambda text: quantities.whole_number(text, 1, MOST_SHARDS)),
+    "test-timeout": _one(quantities.seconds),
     "timeout": _one(quantities.seconds),
     "cores": _one(lambda text: quantities.whole_number(text, 1)),
     "memory": _one(quantities.size),

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from stoker.ci.file import matrix
 from stoker.ci.file.document import PipelineDocument
 from stoker.ci.file.fields import READERS, environment
-from stoker.ci.model import Job, Pipeline
+from stoker.ci.model import SHARD_VARIABLE, Job, Pipeline, Shard
 from stoker.ci.patterns import wanted
 from stoker.errors import did_you_mean
 
 FORMAT = 1
 MAX_JOBS = 10_000
 KEPT_AS_WRITTEN = ("matrix", "env")
-TOP_KEYS = ("version", "name", "env", "jobs")
+TOP_KEYS = ("version", "name", "env", "test-policy", "test-times", "jobs")
 
 
 def read_pipeline(file: Path) -> Pipeline:
@@ -35,7 +35,16 @@ def read_pipeline(file: Path) -> Pipeline:
         if len(jobs) > MAX_JOBS:
             raise document.error(("jobs", group), f"a pipeline may have {MAX_JOBS} jobs at most")
     file = file.absolute().parent.resolve() / file.name
-    return Pipeline(file, str(table.get("name") or file.parent.name), _in_order(document, _with_needs(document, jobs)))
+    policy, times = (_file_named(document, key, file.parent) for key in ("test-policy", "test-times"))
+    ordered = _in_order(document, _with_needs(document, jobs))
+    return Pipeline(file, str(table.get("name") or file.parent.name), ordered, policy, times)
+
+
+def _file_named(document: PipelineDocument, key: str, root: Path) -> Path | None:
+    name = document.table.get(key)
+    if name is not None and not (isinstance(name, str) and name.strip() and "\0" not in name):
+        raise document.error((key,), f"{key} must be the path of a file, from the folder of the pipeline file")
+    return root / name if name else None
 
 
 def _check_top(document: PipelineDocument) -> None:
@@ -69,10 +78,29 @@ def _jobs_of(document: PipelineDocument, group: str, values: Any, shared_env: di
     unset = {matrix.variable(axis): "" for _, combination in combinations for axis in combination}
     for label, combination in combinations:
         variables = unset | {matrix.variable(axis): value for axis, value in combination.items()}
-        fields = {"fail_fast": "matrix" in values, **_fields(document, group, values, variables)}
-        fields["env"] = {**shared_env, **fields.get("env", {}), **variables}
-        name = f"{group} ({label})" if "matrix" in values else group
-        yield _checked(document, Job(name=name, group=group, line=document.line_of(*path), **fields))
+        suite = f"{group} ({label})" if "matrix" in values else group
+        for name, shard, own in _shards(document, group, suite, values, variables):
+            fields = {"fail_fast": "matrix" in values, **_fields(document, group, values, own)}
+            fields["env"] = {**shared_env, **fields.get("env", {}), **own}
+            if fields.pop("shards", None) or fields.get("rerun") or fields.get("test_timeout"):
+                fields.setdefault("tests", True)
+            yield _checked(document, Job(name=name, group=group, line=document.line_of(*path), shard=shard, **fields))
+
+
+def _shards(
+    document: PipelineDocument, group: str, suite: str, values: dict[str, Any], variables: dict[str, str]
+) -> Iterator[tuple[str, Shard | None, dict[str, str]]]:
+    """The name and the variables of each. To the other keys, the shard is one more value of the matrix."""
+    if "shards" not in values:
+        yield suite, None, variables
+        return
+    if SHARD_VARIABLE in variables:
+        raise document.error(("jobs", group, "shards"), f"the job {group!r} has shards, and `shard` in its matrix too")
+    count = _fields(document, group, {"shards": values["shards"]}, variables)["shards"]
+    start = f"{suite[:-1]}, " if "matrix" in values else f"{suite} ("
+    for index in range(1, count + 1):
+        name, shard = (f"{start}{index}/{count})", Shard(suite, index, count)) if count > 1 else (suite, None)
+        yield name, shard, variables | {SHARD_VARIABLE: str(index)}
 
 
 def _fields(
@@ -98,6 +126,14 @@ def _checked(document: PipelineDocument, job: Job) -> Job:
         raise document.error(
             (*path, "memory"), f"{job.memory} bytes is too little memory", 'write it as "500M" or "4G"'
         )
+    if job.shard and not job.splits_itself and not (job.tests or job.reports):
+        raise document.error((*path, "tests"), f"the job {job.group!r} has shards, so stoker must read its tests")
+    if max(job.processes, job.nodes) > 1 and (job.test_timeout or (job.shard and not job.splits_itself)):
+        key = "test-timeout" if job.test_timeout else "shards"
+        raise document.error((*path, key), f"the job {job.group!r} cannot have both {key} and several processes")
+    if job.rerun and not re.search(r"\$\{?[@*1]", job.rerun):
+        cause = f"the rerun of {job.group!r} does not use the names of the failed tests"
+        raise document.error((*path, "rerun"), cause, 'they are its arguments, as in ./run-tests "$@"')
     return replace(job, tests=job.tests or bool(job.reports), processes=max(job.processes, job.nodes))
 
 
@@ -105,8 +141,8 @@ def _with_needs(document: PipelineDocument, jobs: dict[str, Job]) -> dict[str, J
     """The name of a matrix stands for all its jobs."""
     members = {name: [name] for name in jobs}
     for job in jobs.values():
-        if job.group != job.name:
-            members.setdefault(job.group, []).append(job.name)
+        for whole in {job.group, job.suite} - {job.name}:
+            members.setdefault(whole, []).append(job.name)
     for job in jobs.values():
         for need in job.needs:
             if need not in members:

@@ -166,6 +166,8 @@ class FootprintTaker:
         files = []
         for asked, opened in self.trace.read.items():
             path, location = os.fsdecode(asked), os.fsdecode(opened.location)
+            if location.startswith(f"{self._project}.stoker/job-"):  # stoker's own, and gone by now
+                continue
             if location.startswith(self._project):
                 path = location
             if _COMPILED_PYTHON.search(path):  # Python reads the source only if that is newer

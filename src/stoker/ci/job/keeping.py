@@ -45,7 +45,8 @@ class Keeper:
     def record(self, ingredients: JobIngredients, outcome: Outcome) -> Passed:
         """Raises InputError if the job did not make what it names."""
         self._check(self.job.outputs, sorted(self._outputs + self._others))
-        self._check(self.job.reports, self._reports)
+        if (outcome.tests or {}).get("shard", {}).get("chosen") != 0:  # an empty shard does not start its runner
+            self._check(self.job.reports, self._reports)
         behind = {path for path in behind_links(self.root, self._outputs) if printable(path) == path}
         accepted = any(each["status"] == "accepted" for each in (outcome.tests or {}).get("excused", ()))
         digest_of = self.state.digests.of
@@ -57,6 +58,7 @@ class Keeper:
             linked={path: digest_of(path) for path in sorted(behind.union(self._others).difference(self._outputs))},
             private=tuple(self._private()),
             policy=policy_in_force(self.assignment) if accepted else "",
+            shard_plan=plan.digest if (plan := self.assignment.shard_plan) else "",
             tests=outcome.tests,
             warnings=outcome.warnings,
         )

@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from stoker.ci.assignment import Assignment
+from stoker.ci.model import SHARD_COUNT_VARIABLE, SHARD_VARIABLE
 from stoker.ci.state.folder import PIPELINE_MARK
 from stoker.execute.environment import Catalogue
 from stoker.execute.log import Log
@@ -35,6 +36,10 @@ def environment(assignment: Assignment) -> dict[str, str]:
         PIPELINE_MARK: str(assignment.root),
         "PWD": str(assignment.root),
     }
+    if SHARD_VARIABLE in job.env:
+        env.setdefault(SHARD_COUNT_VARIABLE, "1")
+    if job.shard:
+        env[SHARD_COUNT_VARIABLE] = str(job.shard.count)
     if assignment.gpus is not None:
         env["CUDA_VISIBLE_DEVICES"] = ",".join(assignment.gpus)
     return env | job.env
@@ -62,13 +67,18 @@ class Launch:
         script.write_bytes(os.fsencode(f"set -eo pipefail; set -- {files}; {prelude}{command}\n"))
         return f"bash {shlex.quote(str(script))}"
 
-    def __call__(self, command: str) -> tuple[int, Path]:
-        """The exit status, and a file with the output."""
+    @property
+    def next_output(self) -> Path:
+        return self.scratch / f"output-{self._runs + 1}.log"
+
+    def __call__(self, command: str, steered: str = "", more: dict[str, str] | None = None) -> tuple[int, Path]:
+        """The exit status, and a file with the output. `steered` runs in the command's place, with `more` variables."""
+        job, output = self.assignment.job, self.next_output
         self._runs += 1
         self.log.line(f"$ {command}")
+        command = steered or command
         started = time.monotonic()
-        job, output = self.assignment.job, self.scratch / f"output-{self._runs}.log"
-        env = self.env | (
+        env = (self.env | (more or {})) | (
             {"WORLD_SIZE": str(job.processes), "MASTER_PORT": str(_free_port())} if job.processes > 1 else {}
         )
         if job.processes == 1:

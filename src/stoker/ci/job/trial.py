@@ -12,6 +12,7 @@ from stoker.ci.job.fresh_start import FreshStart
 from stoker.ci.job.launch import Launch
 from stoker.ci.job.products import Products
 from stoker.ci.job.rescue import WriteLog
+from stoker.ci.job.sitting import Sitting
 from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
 from stoker.execute.judging import Examiner, TestsFailedError
@@ -19,7 +20,7 @@ from stoker.execute.log import Log
 from stoker.results.joining import with_report_files
 from stoker.results.judgement import Judgement
 from stoker.results.model import Report
-from stoker.results.reading import read_log, read_report
+from stoker.results.reading import read_report
 from stoker.schedule.events import Outcome
 
 
@@ -41,6 +42,7 @@ class JobRun:
         self.writes = writes
         self.warnings: list[str] = []
         self._judgement: Judgement | None = None
+        self._sitting: Sitting | None = None
         self._old_reports: set[tuple[str, int]] = set()
         settings = assignment.settings
         reruns = settings.test_reruns if self.job.reruns is None else self.job.reruns
@@ -55,6 +57,8 @@ class JobRun:
             needs_results=bool(self.job.reports),
             job=self.job.name,
             origin=assignment.origin,
+            policies=assignment.policies,
+            rerun=self.job.rerun,
         )
 
     def run(self) -> Outcome:
@@ -71,7 +75,11 @@ class JobRun:
     def _outcome(
         self, state: Literal["passed", "failed"], cause: str = "", explanation: dict[str, Any] | None = None
     ) -> Outcome:
-        tests, judgement = self.examiner.summary(), self._judgement
+        sitting, judgement = self._sitting, self._judgement
+        share = sitting.share if sitting and judgement else None
+        tests = self.examiner.summary(even_if_empty=share is not None)
+        if tests and share:
+            tests["shard"] = share
         if tests and judgement:
             tests |= {"runner": judgement.report.runner, "machine": self.examiner.machine}
             tests |= {} if judgement.passed else {"directory": judgement.report.directory}
@@ -87,14 +95,21 @@ class JobRun:
                 raise CommandError(command, status)
             return
 
+        self._sitting = sitting = Sitting(self.assignment, launch, self._with_reports)
+
         def shell(command: str) -> tuple[int, Path]:
             self._old_reports = self._reports()
-            return launch(command)
+            return sitting.whole(command)
 
         afresh = (
             FreshStart(self.products, self.writes, self.scratch) if self.examiner.settings.test_reruns else nullcontext
         )
-        self._judgement = judgement = self.examiner.judge(command, shell, afresh, self._results)
+        self._judgement = judgement = self.examiner.judge(
+            command, shell, afresh, lambda _: sitting.report, sitting.alone
+        )
+        if sitting.timed_out:
+            is_read = judgement.report.runner != "unknown"
+            raise StokerError(sitting.timed_out + f" ({judgement.summary})" * is_read)
         if not judgement.passed:
             launch.log_exit(command, judgement.exit_status or 1)
             raise TestsFailedError(command, judgement)
@@ -102,10 +117,10 @@ class JobRun:
     def _reports(self) -> set[tuple[str, int]]:
         return {(path, (self.assignment.root / path).lstat().st_ctime_ns) for path in self.products.reports()}
 
-    def _results(self, output: Path) -> Report:
+    def _with_reports(self, console: Report) -> Report:
         """Only from the files that the latest command wrote."""
         files = [self.assignment.root / path for path, _ in sorted(self._reports() - self._old_reports)]
-        return with_report_files(read_log(output), list(map(read_report, files)))
+        return with_report_files(console, list(map(read_report, files)))
 
     def _explanation(self) -> dict[str, Any]:
         from stoker.diagnose.explain import explain_log

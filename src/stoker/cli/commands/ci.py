@@ -122,7 +122,8 @@ def _github(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
     from stoker.api.pipelines import plan_pipeline
 
     if (stage := arguments.missing) is not None:
-        forecasts, _ = plan_pipeline(pipeline, *_choice_and_settings(pipeline, arguments))
+        choice, settings = _choice_and_settings(pipeline, arguments)
+        forecasts, _ = plan_pipeline(pipeline, choice._replace(apart=True), settings)
         print_json(stage_matrix(pipeline, forecasts, stage, arguments.stages, after_failure=arguments.after_failure))
         return 0
     text = workflow_text(pipeline, arguments.install)

@@ -8,6 +8,7 @@ examples:
   stoker tests import site-b.jsonl.gz
   stoker tests stress -- pytest tests/test_ops.py::test_reduce
   stoker tests bisect tests/test_ops.py::test_reduce --good v2.7.0
+  stoker tests quarantine tests/test_ops.py::test_reduce --owner solvers --reason "races on the cache"
 """
 
 import argparse
@@ -18,6 +19,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stoker.cli import quarantine
 from stoker.cli.options import add_settings
 from stoker.cli.pipeline_options import SETTINGS, pipeline_settings
 from stoker.errors import InputError
@@ -50,6 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     _bisect_arguments(action("bisect", "find the commit that broke a test of this folder's pipeline", history=False))
+
+    quarantine.add_quarantine_arguments(action("quarantine", "let tests fail for a while, list them, or release them"))
+    quarantine.add_times_arguments(action("times", "write the file of test times that balances the pipeline's shards"))
 
     for sub in (read, record):
         sub.add_argument("files", nargs="+", metavar="FILE", help="a log or XML; several make one run; - is stdin")
@@ -219,7 +224,19 @@ def _bisect(arguments: argparse.Namespace) -> int:
     return int(found.first_bad is None)
 
 
+def _quarantine(arguments: argparse.Namespace) -> None:
+    data, text = quarantine.quarantine(arguments)
+    _answer(arguments, data, lambda: text)
+
+
+def _times(arguments: argparse.Namespace) -> None:
+    data, text = quarantine.times(arguments)
+    _answer(arguments, data, lambda: text)
+
+
 ACTIONS = {
+    "quarantine": _quarantine,
+    "times": _times,
     "read": _read,
     "record": _record,
     "verdicts": _verdicts,

@@ -37,7 +37,7 @@ class AutomakeReader(Reader):
             return not (self.summarised and (self.only_log or line[0] == "T"))
         if self.in_log:
             return not _OPENING.match(line)
-        return not self.summarised and (self.opened or runner == self.name)
+        return not self.summarised and (self.opened or runner in (self.name, "tap"))
 
     def feed(self, number: int, line: str) -> None:
         previous, self.previous = self.previous, line
