@@ -41,7 +41,7 @@ def test_a_change_is_shown_rebuilt_in_order_and_rolled_back(site, run, ask, stal
     ]
 
     assert ask("rollback", "low/1.0")["stale"] == ["mid/.1.0", "top/1.0"]
-    assert (editions(site), sorted(stale())) == (["one", "two", "two"], ["low/1.0", "mid/.1.0"])
+    assert (editions(site), sorted(stale())) == (["one", "two", "two"], ["low/1.0", "mid/.1.0", "top/1.0"])
 
     site.build("low-1.0.eb", "--no-rpath", "--dry-run", "--dependents")
     chain(site, "one")
@@ -61,6 +61,39 @@ def test_what_eb_rebuilt_makes_its_dependents_stale(site, by_eb, stale):
     assert stale() == {"ours/1.0": ["low/1.0 was rebuilt by eb"], "theirs/1.0": ["low/1.0 was rebuilt after it"]}
     assert site.states("--stale") == {"low/1.0": "installed", "ours/1.0": "passed", "theirs/1.0": "passed"}
     assert stale() == {}
+
+
+def test_a_rebuild_shows_in_all_that_loads_it_and_was_built_before(site, by_eb, stale):
+    by_eb("low")
+    by_eb("mid", needs=["low"])
+    by_eb("top", needs=["mid"])
+    shutil.rmtree(site.installed("low"))
+    by_eb("low")
+    by_eb("later", needs=["top"])
+    assert stale() == {"mid/1.0": ["low/1.0 was rebuilt after it"], "top/1.0": ["low/1.0 was rebuilt after it"]}
+
+
+def test_a_dependent_keeps_its_amendments_and_stays_read_only(site, stale):
+    site.script("low")
+    site.build(site.script("top", needs=["low"]), "--try-amend", "modloadmsg=Amended", "--read-only-installdir")
+    assert stale() == {}
+    site.build(site.script("low", "true"), "--dependents")
+    assert (stale(), "Amended" in site.module_file("top").read_text()) == ({}, True)
+    assert [site.installed(name).stat().st_mode & 0o200 for name in ("low", "top")] == [0o200, 0]
+
+
+@pytest.mark.slow
+def test_diff_counts_what_a_prefix_takes_from_upstream(site, run, ask):
+    upstream, lock = Site(site.root / "upstream"), site.root / "site.lock"
+    upstream.build(upstream.script("low"), upstream.script("other"))
+    site.script("low")
+    site.build(recipe := site.script("ours", needs=["low"]), "--upstream", upstream.prefix)
+    run("lock", recipe, "--output", lock)
+    assert ask("diff", lock, site.prefix)["same"]
+    upstream.build(upstream.script("low", "true"))
+    assert [(each["module"], each["change"]) for each in ask("diff", site.prefix, lock)["differences"]] == [
+        ("low/1.0", "changed")
+    ]
 
 
 @pytest.mark.slow

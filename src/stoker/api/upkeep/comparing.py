@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from stoker.api.upkeep.options import InheritedSettings
 from stoker.api.upkeep.recipes import RecipesOfInstalls
 from stoker.api.upkeep.repeating import OpenedLock
 from stoker.errors import InputError
-from stoker.naming import PackageId, visible_name
+from stoker.naming import PackageId, hidden_name, visible_name
 from stoker.plan import cuda
 from stoker.plan.changes import describe_changes
 from stoker.plan.circumstances import option_ingredients
@@ -30,7 +30,10 @@ from stoker.recipe.model import Recipe, Source
 from stoker.report.console import warn
 from stoker.settings import Settings
 from stoker.sources.shelf import Shelf
+from stoker.store.manifest import Manifest, manifest_unless_damaged
 from stoker.store.query.survey import Survey
+from stoker.store.schemes.glance import Glance
+from stoker.store.upstream import Layers
 from stoker.system.secrets import public_url
 from stoker.versions import version_key
 
@@ -48,9 +51,19 @@ class StackDifference(Struct, frozen=True):
     was: str | None = None  # the module that it replaces: another version or toolchain
 
 
+class StackMakeup(NamedTuple):
+    packages: dict[str, Makeup]
+    upstream: Callable[[str], Makeup | None] = lambda module: None  # what a prefix takes from others
+
+    def with_its_share_of(self, modules: Iterable[str]) -> dict[str, Makeup]:
+        """An upstream holds much else, so only what the other stack has too counts."""
+        lent = ((module, self.upstream(module)) for module in modules if module not in self.packages)
+        return self.packages | {module: makeup for module, makeup in lent if makeup is not None}
+
+
 def makeup_of(
     path: Path, settings: Settings, of_prefix: Callable[[Path], Settings], of_easystack: Callable[[Path], Sequence[Run]]
-) -> dict[str, Makeup]:
+) -> StackMakeup:
     if path.is_dir():
         return _installed(of_prefix(path))
     if not path.exists():
@@ -61,16 +74,17 @@ def makeup_of(
         for run in opened.runs(to_build=False):
             pins = {module: package.sources for module, package in opened.lock.packages.items()}
             found = dict(_resolved(run.graph, pins)) | found
-        return found
+        return StackMakeup(found)
     for names, its_settings in of_easystack(path):
         graph = StackGraph(names, its_settings)
         if missing := graph.missing():
             raise missing_error(missing, graph.finder)
         found = dict(_resolved(graph, {})) | found
-    return found
+    return StackMakeup(found)
 
 
-def compare(first: dict[str, Makeup], second: dict[str, Makeup]) -> list[StackDifference]:
+def compare(one: StackMakeup, other: StackMakeup) -> list[StackDifference]:
+    first, second = one.with_its_share_of(other.packages), other.with_its_share_of(one.packages)
     found = []
     for module in first.keys() & second.keys():
         if details := _details(first[module], second[module]):
@@ -123,7 +137,22 @@ def _made_of(recipe: Recipe, edges: Iterable[Edge], settings: Settings, identify
     return (*recipe_ingredients(recipe, identify), *option_ingredients(recipe, settings), *gpus, *needs)
 
 
-def _installed(settings: Settings) -> dict[str, Makeup]:
+def _recorded_in(manifest: Manifest) -> Makeup:
+    stored = (each for each in from_stored(manifest.ingredients) if each.kind not in _OF_THE_MACHINE)
+    return (
+        "host" if manifest.host else tuple(replace(each, value="") if each.kind in NEEDS else each for each in stored)
+    )
+
+
+def _upstream(layers: Layers, module: str) -> Makeup | None:
+    if not (file := layers.upstream_file(module) or layers.upstream_file(hidden_name(module))):
+        return None
+    glance = Glance.at(file.removesuffix(".lua"))
+    manifest = manifest_unless_damaged(glance.root) if glance and glance.root else None
+    return _recorded_in(manifest) if manifest and manifest.key != MADE_BY_EB else "unknown"
+
+
+def _installed(settings: Settings) -> StackMakeup:
     survey = Survey(open_prefix(settings))
     if not (settings.software_dir.is_dir() or settings.modules_dir.is_dir()):
         warn(f"{settings.prefix} holds no installs")
@@ -134,9 +163,7 @@ def _installed(settings: Settings) -> dict[str, Makeup]:
         if member.state in ("no install", "no module"):
             continue
         if manifest and manifest.key != MADE_BY_EB:
-            stored = (each for each in from_stored(manifest.ingredients) if each.kind not in _OF_THE_MACHINE)
-            ingredients = tuple(replace(each, value="") if each.kind in NEEDS else each for each in stored)
-            found[name] = "host" if manifest.host else ingredients
+            found[name] = _recorded_in(manifest)
             continue
         found[name], recipe = "unknown", None
         try:
@@ -149,4 +176,4 @@ def _installed(settings: Settings) -> dict[str, Makeup]:
             edges = edges_of(recipe, resolver, DependencyFilter(then.filter_deps))
             found[name] = _made_of(recipe, edges, then, lambda source: None)
     recipes.save()
-    return found
+    return StackMakeup(found, partial(_upstream, survey.layers))

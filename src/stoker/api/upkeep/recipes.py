@@ -21,6 +21,7 @@ from stoker.system.files import names_in, read_if_there
 from stoker.toolchains.table import SUBTOOLCHAINS
 
 _USUAL_NAME = re.compile(r"-v?[0-9]")
+_TRIED = re.compile(r"/tried/[0-9a-f]{12,16}/[^/]+$")  # where the --try options write, in any user's cache
 _MOST_READ_FOR_THEIR_NAMES = 500
 
 
@@ -56,6 +57,8 @@ class RecipesOfInstalls(RecipeIndex):
         found, origin = self.by_file_name.get(file_name_of(visible_name(module))), ""
         if manifest:
             found, origin = found or self.by_file_name.get(manifest.recipe), manifest.recipe_origin
+        if origin and _TRIED.search(origin):  # the recipe of its name lacks what was amended
+            return self.own_copy(module)
         if origin and not origin.startswith(self._searched) and (found is None or found.startswith(self._public)):
             is_there = not origin.startswith(f"{self.index_dir}/") and os.path.isfile(origin)
             found = origin if is_there else None
@@ -103,4 +106,5 @@ class RecipesOfInstalls(RecipeIndex):
         inputs = (each for part in (manifest.packages if manifest else ()) for each in (*part.sources, *part.patches))
         if checksums := {each.filename: each.sha256 for each in inputs if each.sha256}:
             files[CHECKSUMS_FILE] = json.dumps(checksums).encode()
-        return unpacked(files, self._settings) / os.path.basename(recipe.path)
+        shelf = "tried" if manifest and _TRIED.search(manifest.recipe_origin) else "unpacked"
+        return unpacked(files, self._settings, shelf) / os.path.basename(recipe.path)

@@ -1,9 +1,11 @@
 """Rebuild what is stale, or what stands on the named recipes. Each install keeps the options that it was made with."""
 
+import stat
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 from os import environ
+from pathlib import Path
 from typing import TextIO
 
 from msgspec import Struct
@@ -139,6 +141,7 @@ class _Renewal:
         self._causes[name] = standing.changes or tuple(f"{each} was built again" for each in standing.rebuilt)
         if (file := survey.store.module_file(module)) and "module_syntax" not in chosen:
             settings = replace(settings, module_syntax="Lua" if file.suffix == ".lua" else "Tcl")
+        settings = _with_the_rights_of(survey.store.install_dir(module), settings, chosen)
         try:
             recipe = self._index.find(module)
         except InputError as error:
@@ -212,6 +215,16 @@ class _Renewal:
             found = ((module, breakage.problems(module)) for module in self._concerned if module in survey)
             done.broken = {module: problems for module, problems in found if problems}
             done.status = done.status or int(bool(done.broken))
+
+
+def _with_the_rights_of(install_dir: Path, settings: Settings, chosen: Collection[str]) -> Settings:
+    """No record holds these options, but the folder shows them."""
+    mode = install_dir.stat().st_mode if install_dir.is_dir() else stat.S_IWUSR
+    if not mode & stat.S_IWUSR and "read_only_installdir" not in chosen:
+        return replace(settings, read_only_installdir=True)
+    if mode & stat.S_IWGRP and not {"group_writable_installdir", "umask"}.intersection(chosen):
+        return replace(settings, group_writable_installdir=True)
+    return settings
 
 
 def _site_inputs_lacking(survey: Survey, module: str, settings: Settings) -> Iterator[str]:

@@ -119,7 +119,8 @@ class _Decision:
             others = f"`stoker rollback --list {module}` shows others, for --to" if kept else None
             what = f"no install {to} of {module}" if to else f"no install that {module} has replaced"
             raise StokerError(
-                f"{what} is kept", hint=others or "it was never rebuilt, or `stoker prune` has deleted that"
+                f"{what} is kept",
+                hint=others or "stoker never rebuilt it, or `stoker prune` has deleted that; the real `eb` keeps none",
             )
         if member.state == "changing" or not place.install_dir.is_dir() or not (old.manifest or member.manifest):
             raise StokerError(f"{module} can't be rolled back: stoker did not put it there, or it is being changed")

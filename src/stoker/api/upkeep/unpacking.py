@@ -9,10 +9,10 @@ from stoker.system.atomic import replace_file
 from stoker.system.files import read_if_there
 
 
-def unpacked(files: Mapping[str, bytes], settings: Settings) -> Path:
+def unpacked(files: Mapping[str, bytes], settings: Settings, shelf: str = "unpacked") -> Path:
     """A folder that is named after what it holds. A script is made executable."""
     listing = sorted((name, sha256(content).hexdigest()) for name, content in files.items())
-    folder = settings.index_dir / "unpacked" / sha256(ascii(listing).encode()).hexdigest()[:16]
+    folder = settings.index_dir / shelf / sha256(ascii(listing).encode()).hexdigest()[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.mkdir(0o700, exist_ok=True)  # the install or the lock file may be shut to others
     for name, content in files.items():

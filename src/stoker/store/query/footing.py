@@ -1,6 +1,7 @@
 """What became of an install's dependencies after it was built, whoever changed them."""
 
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from stoker.naming import PackageId, visible_name
@@ -29,6 +30,8 @@ class Footing:
         self._times: dict[str, float] = {}
         self._edition = cache(self._find_edition)
         self._upstream = cache(self._find_upstream)
+        self._direct = cache(self._find_direct)
+        self._passed_on: dict[str, dict[Shift, float]] = {}  # to those that load a module and were built before then
 
     def built_at(self, module: str) -> float:
         if (when := self._times.get(module)) is None:
@@ -41,6 +44,47 @@ class Footing:
         return when
 
     def shifts(self, module: str) -> list[Shift]:
+        """Those of its dependencies, and then of what they load, to which it may be linked as well."""
+        direct = self._direct(module)
+        if not (below := self._passed_on_by(module)):
+            return direct
+        when, found = self.built_at(module), {shift.module: shift for shift in direct}
+        for shift in sorted(below, key=lambda shift: (not shift.is_another_build, shift)):
+            if below[shift] > when:
+                found.setdefault(shift.module, shift)
+        return list(found.values())
+
+    def _passed_on_by(self, module: str) -> dict[Shift, float]:
+        known = self._passed_on
+        pending: list[tuple[str, list[str] | None]] = [(module, None)]  # with what it loads, once that is done
+        while pending:
+            name, loaded = pending.pop()
+            if loaded is not None:
+                own = (shift for shift in self._direct(name) if not shift.is_gone)
+                passed = {shift: self._since(shift, name) for shift in own if shift.module in loaded}
+                for each in loaded:
+                    if further := known.get(each):
+                        passed |= {shift: max(since, passed.get(shift, 0)) for shift, since in further.items()}
+                known[name] = passed
+            elif name not in known:
+                known[name] = {}  # edited module files may load each other
+                pending.append((name, loaded := self._loaded(name)))
+                pending += [(each, None) for each in loaded if each not in known and each in self._survey]
+        return known[module]
+
+    def _loaded(self, module: str) -> list[str]:
+        survey, member = self._survey, self._survey.member(module)
+        if member.manifest:
+            needs = member.manifest.needs
+            return [survey.twin_of(need.module) or need.module for need in needs if not need.build_only]
+        return [link.used for link in survey.uses(module) if link.is_loaded] if member.made_by == "eb" else []
+
+    def _since(self, shift: Shift, user: str) -> float:
+        """When it happened. No record tells when a rollback brought an earlier build back."""
+        when = self.built_at(shift.module) if shift.module in self._survey else self._upstream(shift.module)[1]
+        return when if when > self.built_at(user) else inf
+
+    def _find_direct(self, module: str) -> list[Shift]:
         survey, found = self._survey, []
         member = survey.member(module)
         if member.manifest:
