@@ -18,7 +18,7 @@ from stoker.ci.choice import JobChoice
 from stoker.ci.file.reader import read_pipeline
 from stoker.ci.forecast import Forecast, Forecaster
 from stoker.ci.ingredients import printable
-from stoker.ci.inputs.own_prefix import sparing
+from stoker.ci.inputs.own_prefix import is_own_prefix, sparing
 from stoker.ci.inputs.project import PipelineProject
 from stoker.ci.inputs.stack import Stack, recipes_of
 from stoker.ci.model import Job, Pipeline
@@ -217,9 +217,20 @@ def run_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings, stre
         finally:
             run.project.state.digests.save()
         assert record
+        if is_own_prefix(run.settings, pipeline.root):
+            _prune_own_prefix(run.settings)
         if any(outcome.log for outcome in record.outcomes.values()):
             run.warn_of_undeclared_files()
     return record, status
+
+
+def _prune_own_prefix(settings: Settings) -> None:
+    """Nobody rolls back there, or runs `stoker prune`. Only jobs that an earlier run submitted may need an old tree."""
+    from stoker.api.prefix_upkeep import prune
+    from stoker.store.commit.usage import LONGEST_JOB_DAYS
+
+    if settings.software_dir.is_dir():
+        prune(settings, LONGEST_JOB_DAYS if backend_of(settings).is_remote else 0)
 
 
 def plan_pipeline(pipeline: Pipeline, choice: JobChoice, settings: Settings) -> tuple[list[Forecast], list[str]]:

@@ -15,3 +15,4 @@ def test_a_branchs_recipe_is_built_beside_the_sites_install(checkout, site):
         assert (checkout.root / "out").read_text() == f"{version}\nbase\n"
     assert (site.installed("lib") / "easybuild/stoker-manifest.json").read_text() == before
     assert not (checkout.root / ".stoker/prefix/software/base").exists()
+    assert [each.name for each in (checkout.root / ".stoker/prefix/software/lib").iterdir()] == ["1.0"]

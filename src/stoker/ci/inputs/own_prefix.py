@@ -28,6 +28,10 @@ def sparing(plan: Plan, settings: Settings, root: Path, say: Callable[[str], Non
     return _with_own_prefix(settings, root, hidden)
 
 
+def is_own_prefix(settings: Settings, root: Path) -> bool:
+    return settings.prefix == _own_prefix(root)
+
+
 def _own_prefix(root: Path) -> Path:
     return state_dir(root) / "prefix"
 
