@@ -28,7 +28,7 @@ _PRINTED_BY_ANY_SCRIPT = {"unknown", "automake", "tap"}
 _CTEST_TEST = re.compile(r" +Start +(\d+): (.*)|.*Test +#(\d+): ")
 
 
-class _Stretch(Struct):
+class _Leg(Struct):
     """What one start of the runners got through."""
 
     status: int
@@ -51,38 +51,38 @@ class Sitting:
 
     def alone(self, command: str) -> tuple[int, Path]:
         """A command that names its tests itself."""
-        stretch = self._stretch(command, command, self._steering.orders(()), {})
-        return stretch.status, stretch.output
+        leg = self._leg(command, command, self._steering.orders(()), {})
+        return leg.status, leg.output
 
     def whole(self, command: str) -> tuple[int, Path]:
         steering = self._steering
         orders = steering.orders(())
         script = steering.script(command, orders) if self._is_guarded else command
-        first = self._stretch(command, script, orders, steering.environment(orders, is_resumed=False))
+        first = self._leg(command, script, orders, steering.environment(orders, is_resumed=False))
         self.report = self._resumed(command, first) if first.fallen else self._report_of(first)
         if steering.shard:
             self.report = self._as_share(first, self.report)
         return first.status, first.output
 
-    def _report_of(self, stretch: _Stretch) -> Report:
-        report = self._with_reports(stretch.console)
-        return stretch.notes.named_in(report) if report is stretch.console else report
+    def _report_of(self, leg: _Leg) -> Report:
+        report = self._with_reports(leg.console)
+        return leg.notes.named_in(report) if report is leg.console else report
 
-    def _stretch(self, shown: str, script: str, orders: Path, env: dict[str, str]) -> _Stretch:
+    def _leg(self, shown: str, script: str, orders: Path, env: dict[str, str]) -> _Leg:
         output, limits = self._launch.next_output, (self._deadline, self._job.test_timeout)
         dog = Watchdog(output, notes_file(orders), *(limits if self._is_guarded else (None, None)))
         with dog.on_guard(lambda: bool(_cut_off(output, AgentNotes(orders), killed=True)[1])):
             status, output = self._launch(shown, script, env)
         notes = AgentNotes(orders)
         console, fallen = _cut_off(output, notes, killed=dog.stalled is not None)
-        stretch = _Stretch(status, output, notes, console, fallen)
-        return stretch if dog.stalled is None else self._ended_by_us(stretch, dog.stalled)
+        leg = _Leg(status, output, notes, console, fallen)
+        return leg if dog.stalled is None else self._ended_by_us(leg, dog.stalled)
 
-    def _ended_by_us(self, stretch: _Stretch, seconds: float) -> _Stretch:
-        limit, last = self._job.timeout or 0, stretch.fallen[-1] if stretch.fallen else None
+    def _ended_by_us(self, leg: _Leg, seconds: float) -> _Leg:
+        limit, last = self._job.timeout or 0, leg.fallen[-1] if leg.fallen else None
         is_late = bool(self._deadline and time.monotonic() > self._deadline)
         has_hung = not is_late or seconds >= min(limit / 4, SURE_HANG_SECONDS)
-        tests = [test for test in stretch.console.tests if test is not last]
+        tests = [test for test in leg.console.tests if test is not last]
         hung = []
         if last and has_hung:
             message = f"it was ended after {seconds:.0f} s"
@@ -91,40 +91,40 @@ class Sitting:
             self.timed_out = f"timed out after {limit:g} s" + (f", in {last.id}" if last else "")
             self._deadline = time.monotonic() + self._job.overtime * bool(hung)
         self._launch.log.line(f"== {f'{hung[0].id} hung' if hung else 'the time is up'}, so the command was ended")
-        console = replace(stretch.console, tests=(*tests, *hung))
-        return replace(stretch, console=console, fallen=[*stretch.fallen[:-1], *hung])
+        console = replace(leg.console, tests=(*tests, *hung))
+        return replace(leg, console=console, fallen=[*leg.fallen[:-1], *hung])
 
-    def _resumed(self, command: str, first: _Stretch) -> Report:
-        stretches = [first]
-        while (last := stretches[-1]).fallen and len(stretches) <= MOST_RESUMPTIONS and self._may_resume(last):
-            done = {test.id for each in stretches for test in each.console.tests}
-            if (stretch := self._resume(command, done)) is None:
+    def _resumed(self, command: str, first: _Leg) -> Report:
+        legs = [first]
+        while (last := legs[-1]).fallen and len(legs) <= MOST_RESUMPTIONS and self._may_resume(last):
+            done = {test.id for each in legs for test in each.console.tests}
+            if (leg := self._resume(command, done)) is None:
                 break
-            console = stretch.notes.named_in(stretch.console)
+            console = leg.notes.named_in(leg.console)
             console = replace(console, tests=tuple(test for test in console.tests if test.id not in done))
-            if console.runner == "unknown" and not stretch.status:  # nothing was left
+            if console.runner == "unknown" and not leg.status:  # nothing was left
                 console = Report(last.console.runner, True)
-            stretches.append(replace(stretch, console=console, fallen=[t for t in stretch.fallen if t.id not in done]))
-        *cut, end = (each.console for each in stretches)
+            legs.append(replace(leg, console=console, fallen=[t for t in leg.fallen if t.id not in done]))
+        *cut, end = (each.console for each in legs)
         earlier = [replace(each, complete=True, problems=(), unnamed=_without_not_run(each)) for each in cut]
         whole = combine([*earlier, replace(end, runner=first.console.runner)])
-        told = [f"{t.id} {'hung' if t.way == 'timeout' else 'crashed'}" for each in stretches for t in each.fallen]
+        told = [f"{t.id} {'hung' if t.way == 'timeout' else 'crashed'}" for each in legs for t in each.fallen]
         problem = ", ".join(told) + ", and the other tests ran after it" * whole.complete
         return replace(whole, problems=(problem, *whole.problems))
 
-    def _may_resume(self, stretch: _Stretch) -> bool:
+    def _may_resume(self, leg: _Leg) -> bool:
         has_time = self._deadline is None or time.monotonic() < self._deadline
-        return self._is_guarded and has_time and _RESUMABLE.issuperset(stretch.console.runner.split("+"))
+        return self._is_guarded and has_time and _RESUMABLE.issuperset(leg.console.runner.split("+"))
 
-    def _resume(self, command: str, done: Collection[str]) -> _Stretch | None:
+    def _resume(self, command: str, done: Collection[str]) -> _Leg | None:
         orders = self._steering.orders(done)
         if (script := self._steering.resumption(command, orders)) is None:
             return None
         env = self._steering.environment(orders, is_resumed=True)
-        stretch = self._stretch(f"{command}  # the remaining tests", script, orders, env)
-        return stretch if stretch.notes.listings else None
+        leg = self._leg(f"{command}  # the remaining tests", script, orders, env)
+        return leg if leg.notes.listings else None
 
-    def _as_share(self, first: _Stretch, report: Report) -> Report:
+    def _as_share(self, first: _Leg, report: Report) -> Report:
         """A shard may run no test only if it has seen that there are tests for the others."""
         shard, listings = self._steering.shard, first.notes.listings
         assert shard

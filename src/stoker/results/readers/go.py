@@ -24,7 +24,7 @@ class _GoEvent(msgspec.Struct, rename="pascal"):
     output: str = ""
 
 
-class _GoPackage:
+class _PackageUnderTest:
     def __init__(self) -> None:
         self.ends: dict[str, list[tuple[int, str, float]]] = {}  # one for each of -count
         self.open: dict[str, int] = {}
@@ -102,7 +102,9 @@ class GoReader(Reader):
 
     def __init__(self, read_nested: Callable[[Iterable[Line]], Report]) -> None:
         super().__init__(read_nested)
-        self.running: defaultdict[str, _GoPackage] = defaultdict(_GoPackage)  # only -json tells them apart
+        self.running: defaultdict[str, _PackageUnderTest] = defaultdict(
+            _PackageUnderTest
+        )  # only -json tells them apart
         self.tests: list[Result] = []
         self.problems: list[str] = []
         self.packages = self.unnamed = 0
@@ -127,7 +129,7 @@ class GoReader(Reader):
         if not (found := _PACKAGE.match(line)):
             self.running[key].feed(number, line)
             return
-        package, (status, name, how, more) = self.running.pop(key, _GoPackage()), found.groups()
+        package, (status, name, how, more) = self.running.pop(key, _PackageUnderTest()), found.groups()
         self.packages += 1
         if how.endswith("failed]"):
             self.tests.append(failure(name, "build", [], status_lines=[number], message=how.strip("[]")))
@@ -136,7 +138,7 @@ class GoReader(Reader):
             tests = self._take(package, name, has_failed=status == "FAIL", cached=how == "(cached)")
             self.unnamed += status == "ok" and not tests and "[no tests to run]" not in more
 
-    def _take(self, package: _GoPackage, name: str, *, has_failed: bool, cached: bool = False) -> int:
+    def _take(self, package: _PackageUnderTest, name: str, *, has_failed: bool, cached: bool = False) -> int:
         tests = package.results()
         self.tests += [replace(test, id=f"{name}.{test.id}".removeprefix("."), cached=cached) for test in tests]
         if not package.verdict:
