@@ -234,9 +234,10 @@ class Story:
         return (f"new {kind}", "this-change") if is_new else (f"old {kind}", "already-failing")
 
 
-def play(story, commits):
+def play(story, commits, seconds):
     blames, times, named = defaultdict(Counter), defaultdict(list), Counter()
-    for _ in range(commits):
+    end = time.monotonic() + seconds
+    while story.number <= commits and time.monotonic() < end:
         story.change()
         jobs, before, blaming = story.ci()
         assert jobs[-1]["state"] == "passed" or jobs[-1]["failures"], jobs
@@ -259,7 +260,9 @@ def play(story, commits):
             times[costliest].append((before, blaming, is_right))
     times["all"] = [each for runs in times.values() for each in runs]
     kinds = ("this-change", "already-failing", "flaky", "unknown")
-    print(f"\n{story.subject.name}, {commits} commits; the polluter was named {named[True]} of {named.total()} times\n")
+    print(
+        f"\n{story.subject.name}, {story.number - 1} commits; polluter named {named[True]} of {named.total()} times\n"
+    )
     print(f"| truth | {' | '.join(kinds)} |\n|{' --- |' * 5}")
     for kind, row in sorted(blames.items()):
         print(f"| {kind} | {' | '.join(str(row[each] or '') for each in kinds)} |")
@@ -276,16 +279,17 @@ def main():
     parser.add_argument("--no-pytest", action="store_true", help="leave out opt_einsum")
     parser.add_argument("--whole-suite", action="store_true", help="keep opt_einsum's two longest files of tests")
     parser.add_argument("--commits", type=int, default=50, help="of each project")
+    parser.add_argument("--max-time", type=float, default=3600, help="seconds for each project, on a busy machine")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if options.double_conversion:
             root = unpack_double_conversion(options.double_conversion, folder)
-            play(Story(DOUBLE_CONVERSION, root, random.Random(options.seed)), options.commits)
+            play(Story(DOUBLE_CONVERSION, root, random.Random(options.seed)), options.commits, options.max_time)
         if not options.no_pytest:
             root = fetch_opt_einsum(folder, options.whole_suite)
-            play(Story(OPT_EINSUM, root, random.Random(options.seed + 1)), options.commits)
+            play(Story(OPT_EINSUM, root, random.Random(options.seed + 1)), options.commits, options.max_time)
 
 
 if __name__ == "__main__":
