@@ -72,12 +72,14 @@ incremental = true
 [jobs.test]
 needs = ["build"]
 run = "rm -f out/test/cctest/polluted && ctest --test-dir out --output-on-failure --timeout 20"
+watch = false
 tests = true
 """
 PYTEST_PIPELINE = """
 [jobs.test]
 run = "python -m pytest -q --junitxml out/junit.xml opt_einsum/tests"
 reports = ["out/junit.xml"]
+watch = false
 """
 
 
@@ -122,13 +124,13 @@ def write(root, files):
 
 
 def unpack_double_conversion(archive, folder):
-    """Each of its cases becomes a test of CTest. The tables of 100,000 numbers keep a tenth, to compile fast."""
+    """Each of its cases becomes a test of CTest. The tables of 100,000 numbers keep a fiftieth, to compile fast."""
     shutil.unpack_archive(archive, folder)
     (root,) = folder.glob("double-conversion-*")
     tests = root / "test/cctest"
     for table in tests.glob("gay-*.cc"):
         rows = re.split(r"(?m)^(?=  ?\{)", table.read_text())
-        table.write_text("".join([rows[0], *rows[1:-1:10], rows[-1]]))
+        table.write_text("".join([rows[0], *rows[1:-1:50], rows[-1]]))
     lists = (tests / "CMakeLists.txt").read_text().partition("add_test")[0]
     for file in sorted(tests.glob("test-*.cc")):
         for case in re.findall(r"(?m)^TEST\((\w+)\)", file.read_text()):

@@ -33,8 +33,8 @@ from stoker.settings import Settings
 from stoker.system import machine
 
 if TYPE_CHECKING:
+    from stoker.ci.work import PipelineWork
     from stoker.install.stack import StackWork
-    from stoker.schedule.scheduler import Workload
 
 __all__ = ["JobChoice", "find_pipeline", "plan_pipeline", "run_pipeline", "supply_needs"]
 
@@ -93,7 +93,7 @@ class PipelineRun(Goal):
     def title(self, plan: Plan) -> str:
         return self.pipeline.name
 
-    def work(self, builds: "StackWork | None") -> "Workload":
+    def work(self, builds: "StackWork | None") -> "PipelineWork":
         from stoker.ci.work import PipelineWork
 
         state, built = self.project.state, builds.specs if builds else {}
@@ -171,8 +171,12 @@ class _NeedsOfAJob(PipelineRun):
             return Plan(())
         return plan
 
-    def work(self, builds: "StackWork | None") -> "Workload | None":  # type: ignore[override]
-        return super().work(builds) if self.assignments or builds else None
+    def work(self, builds: "StackWork | None") -> "PipelineWork | None":  # type: ignore[override]
+        if not (self.assignments or builds):
+            return None
+        work = super().work(builds)
+        work.restores_all_here = True
+        return work
 
     def review(self, record: RunRecord, interrupted_by: int | None) -> tuple[RunRecord, int | None]:
         return record, interrupted_by

@@ -38,6 +38,7 @@ class PipelineWork:
         self.state = lookup.state
         self.builds = builds
         self.machine_gpus = machine_gpus
+        self.restores_all_here = False  # where no other job would gain from a worker
         self._ended_here: set[str] = set()
         self._ledger = ShardLedger(assignments)
 
@@ -101,7 +102,7 @@ class PipelineWork:
             return None
         archive = hit.passed.archive
         is_slow = archive and (self.lookup.cache.is_remote(hit) or archive.unpacked_size > QUICK_RESTORE_BYTES)
-        if is_slow and out_of_place(hit.passed, self.state):
+        if is_slow and not self.restores_all_here and out_of_place(hit.passed, self.state):
             return None
         with suppress(StokerError, OSError):  # the worker will say what is wrong, and run the job
             return from_cache(assignment, ingredients, hit, self.lookup)
