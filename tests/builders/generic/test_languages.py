@@ -1,13 +1,16 @@
 """What the snapshots of R, Go, Julia and their kin can't show."""
 
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from stoker.actions import Read, SetEnv
 from stoker.errors import InputError, StokerError
 from stoker.modules.model import SetVariable
+from stoker.testing import transcript
 from tests.builders.dry import recipe_of, trace
 
 GCC = {"name": "GCCcore", "version": "13.3.0"}
@@ -75,3 +78,14 @@ def test_an_rpm_that_was_not_made_to_be_moved(site):
     checks = {"sanity_check_paths": {"files": ["usr/bin/moved"], "dirs": []}, "sanity_check_commands": ["moved --help"]}
     site.build(site.recipe("a", easyblock="Rpm", sources=["a.rpm"], **checks))
     assert not shutil.which("moved")
+
+
+def test_an_r_package_gets_a_config_guess_that_knows_the_machine(tmp_path):
+    recipe = Path(__file__).parents[1] / "snapshots/generic/r_package.eb"
+    (renew,) = re.findall(r"(?m)^\$ (.*config.guess.*)", transcript(recipe, arch="aarch64"))
+    for folder, script in {"old": "exit 1\n", "new": "echo own\n"}.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "config.guess").write_text(script)
+    subprocess.run(re.sub(r"/build\S*", ".", renew), shell=True, cwd=tmp_path, check=True)
+    assert b"-linux" in subprocess.check_output(["sh", tmp_path / "old/config.guess"])
+    assert (tmp_path / "new/config.guess").read_text() == "echo own\n"

@@ -18,6 +18,9 @@ _COME_WITH_R = {
     *("base", "compiler", "datasets", "graphics", "grDevices", "grid", "methods", "parallel", "splines", "stats"),
     *("stats4", "tcltk", "tools", "utils"),
 }
+_RENEW_GUESS = (
+    'sh "$0" >/dev/null 2>&1 || cp /usr/share/misc/config.guess "$0" || echo "echo $(cc -dumpmachine)" > "$0"'
+)
 _FETCHES_ARROW = "LIBARROW_BINARY=true"
 
 
@@ -45,6 +48,13 @@ class RPackage(LanguagePackage):
             folder = str(self.build_dir / "R_home" / kind.lower())
             values |= {f"R_USER_{kind}_DIR": folder, f"XDG_{kind}_HOME": folder}
         yield SetEnv(values)
+
+    def configure(self) -> Actions:
+        """Many packages come with a config.guess that is older than this kind of machine."""
+        if self.arch != "x86_64" and self.part.sources:
+            yield self.run(
+                f"find {quoted(self.start_dir)} -name config.guess -exec sh -c {quoted(_RENEW_GUESS)} {{}} ';'"
+            )
 
     def configure_options(self) -> Options:
         """For the package's configure script."""
