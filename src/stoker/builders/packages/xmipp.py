@@ -3,7 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from stoker.builders import Actions, ChangeDir, Copy, Link, Remove, SanityPaths, SCons, SetEnv, Substitute, only_match
+from stoker.builders import (
+    Actions,
+    ChangeDir,
+    Copy,
+    Link,
+    Remove,
+    SanityPaths,
+    SCons,
+    SetEnv,
+    Substitute,
+    leading,
+    only_match,
+)
 
 _PARTS = ("xmippCore", "xmipp", "xmippViz")
 _NVCC_FLAGS = "-v --x cu -D_FORCE_INLINES -Xcompiler -fPIC -Wno-deprecated-gpu-targets --std=c++17 --extended-lambda"
@@ -16,7 +28,7 @@ class Xmipp(SCons):
             yield Link(self.start_dir / "src" / name, f"{name}-{self.version}")
 
     def configure(self) -> Actions:
-        yield SetEnv({"XMIPP_NOSCIPION": "True"})
+        yield SetEnv({"XMIPP_NOSCIPION": "True", **self._tools(), **self._python_headers()})
         yield self.run_step("config", "./xmipp config noAsk")
         external = self.start_dir / "src/xmipp/external"
         if self.dependency("CUDA"):
@@ -28,17 +40,30 @@ class Xmipp(SCons):
         )
         yield Substitute(self.start_dir / "xmipp.conf", tuple(lines))
 
+    def _tools(self) -> dict[str, str]:
+        """Its script takes these from the environment, and tries them."""
+        env, java = self.env, self.dependency("Java")
+        tools = {"LINKERFORPROGRAMS": env.get("CXX"), "MPI_CC": env.get("MPICC")}
+        tools |= dict.fromkeys(("MPI_CXX", "MPI_LINKERFORPROGRAMS"), env.get("MPICXX"))
+        if java:
+            tools |= {"JAR": "jar", "JAVAC": "javac", "JNI_CPPPATH": f"{java.root}/include:{java.root}/include/linux"}
+        return {name: value for name, value in tools.items() if value}
+
+    def _python_headers(self) -> dict[str, str]:
+        if not (python := self.dependency("Python")):
+            return {}
+        folders = (self.env.get("CPATH"), f"{python.root}/include/python{leading(python.version, 2)}")
+        return {"CPATH": ":".join(filter(None, folders))}
+
     def _settings(self) -> dict[str, object]:
         """Its script would choose the newest compiler and the libraries of the system."""
         env = self.env
         java, cuda, opencv, matlab = map(self.dependency, ("Java", "CUDA", "OpenCV", "MATLAB"))
-        headers = (env.get("CPATH") or env.get("C_INCLUDE_PATH", "")).split(":")
+        headers = ":".join(env.get(name, "") for name in ("CPATH", "C_INCLUDE_PATH")).split(":")
         folders = ["../", *headers, opencv and opencv.root / "include/opencv4"]
         settings: dict[str, object] = {
             **{name: env.get(name) for name in ("CC", "CXX")},
-            "LINKERFORPROGRAMS": env.get("CXX"),
-            "MPI_CC": env.get("MPICC"),
-            **dict.fromkeys(("MPI_CXX", "MPI_LINKERFORPROGRAMS"), env.get("MPICXX")),
+            **{name: tool for name, tool in self._tools().items() if name not in ("JAR", "JAVAC")},
             "INCDIRFLAGS": " ".join(f"-I{folder}" for folder in folders if folder),
             "LIBDIRFLAGS": "",
             "CUDA": bool(cuda),
@@ -48,7 +73,7 @@ class Xmipp(SCons):
             "OPENCVSUPPORTSCUDA": bool(opencv and cuda),
         }
         if java:
-            settings |= {"JAVA_HOME": java.root, "JNI_CPPPATH": f"{java.root}/include:{java.root}/include/linux"}
+            settings["JAVA_HOME"] = java.root
         if cuda:
             settings |= {"CUDA_BIN": cuda.root / "bin", "CUDA_LIB": cuda.root / "lib64"}
             settings |= {"NVCC": "nvcc", "NVCC_CXXFLAGS": _NVCC_FLAGS}
@@ -79,4 +104,5 @@ class Xmipp(SCons):
     def sanity_paths(self) -> SanityPaths:
         programs = [f"bin/xmipp_{name}" for name in ("angular_rotate", "classify_kerdensom", "mpi_ml_refine3d")]
         libraries = [f"lib/libXmipp{name}.so" for name in ("", "Core", "JNI", "Parallel")]
+        libraries += ["lib/libcuFFTAdvisor.so"] if self.dependency("CUDA") else []
         return [*programs, *libraries, "bindings/java/lib/XmippJNI.jar", "bindings/python/xmippViz.py"], ["resources"]
