@@ -76,6 +76,8 @@ class PythonPackage(UsesPython, LanguagePackage):
         compiler = self.env.get("CC")
         if compiler and self.check_ldshared is not False and self._links_with_another(compiler):
             values["LDSHARED"] = f"{compiler} -shared"
+        if python := self.dependency("Python"):  # or a CMake that the build runs would prefer a newer one of the host
+            values[f"Python{self.python.version[0]}_ROOT_DIR"] = str(python.root)
         if self.dependency("CMake"):
             headers = self.env.get("CPATH") or self.env.get("C_INCLUDE_PATH")
             paths = {"CMAKE_INCLUDE_PATH": headers, "CMAKE_LIBRARY_PATH": self.env.get("LIBRARY_PATH")}

@@ -51,8 +51,6 @@ class PyTorch(PythonPackage):
     def configure(self) -> Actions:
         if odd := [word for word in self.custom_opts if "=" not in word]:
             raise self.error(f"{odd[0]!r} is not NAME=VALUE", "custom_opts")
-        if python := self.dependency("Python"):  # or CMake would prefer a newer one of the host
-            yield SetEnv({"Python3_ROOT_DIR": str(python.root)})
         if self.dependency("CUDA"):
             yield SetEnv({"TORCH_CUDA_ARCH_LIST": cuda_architectures(self)})
         cmake = self.dependency("CMake")
