@@ -29,16 +29,20 @@ from stoker.system.atomic import replace_file
 from stoker.system.text import decode
 
 LOG_END = 200_000  # bytes
+MARK = ".stoker-trials"  # the trials replace what their folder holds, so they take no folder that is not theirs
 _KILLED = 128
 
 
 class Trials:
     def __init__(self, recipe: Recipe, folder: Path, settings: Settings) -> None:
         self._recipe, self._beside = recipe, folder / "recipes"
+        self._logs = folder / "tries"
         self.settings = _in_trial_prefix(settings, folder)
         self.log: Path | None = None
         self._builds = 0
         self._link_neighbours(settings)
+        remove(self._logs)
+        self._logs.mkdir()
 
     def _link_neighbours(self, settings: Settings) -> None:
         """The patches beside the recipe count, and so do the recipes, unless its folder is searched anyway."""
@@ -87,10 +91,11 @@ class Trials:
 
     def _setback(self, recipe: Recipe, module: str, outcome: Outcome) -> Setback:
         workspace = Workspace(self.settings, module)
-        scene, self.log = workspace.scene(), workspace.log
+        scene = workspace.scene()
         findings = msgspec.convert(outcome.explanation, Explanation).findings if outcome.explanation else ()
         if not findings:
             raise (InputError if outcome.phase != "fetch" and outcome.fault else StokerError)(outcome.cause)
+        self.log = Path(shutil.copy(workspace.log, self._logs / f"{self._builds - 1}.log"))
         with workspace.log.open("rb") as log:
             log.seek(max(0, workspace.log.stat().st_size - LOG_END))
             output = decode(log.read()).rpartition("\n== phase ")[2]
@@ -106,12 +111,16 @@ class Trials:
 
 @contextmanager
 def trial_folder(kept: Path | None, settings: Settings) -> Iterator[Path]:
-    if kept and kept.resolve() == settings.prefix.resolve():
-        raise InputError("--trial-prefix must not be the prefix itself")
+    if kept and settings.prefix.resolve().is_relative_to(kept.resolve()):
+        raise InputError("--trial-prefix must not be the prefix itself, nor hold it")
+    if kept and kept.exists() and not (kept / MARK).exists() and (kept.is_file() or any(kept.iterdir())):
+        raise InputError(f"--trial-prefix: {kept} holds other things than trials", hint="name a new or empty folder")
     if settings.tmpdir:
         settings.tmpdir.mkdir(parents=True, exist_ok=True)
     folder = kept.absolute() if kept else Path(tempfile.mkdtemp(prefix="stoker-trials-", dir=settings.tmpdir))
     try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / MARK).touch()
         yield folder
     finally:
         if not kept:
@@ -131,7 +140,7 @@ def _in_trial_prefix(settings: Settings, folder: Path) -> Settings:
         **dict.fromkeys(("skip", "module_only", "sanity_check_only", "update_modules_tool_cache", "detach"), False),
         **dict.fromkeys(("recipe_archive", "history", "junit", "html"), None),
         use_ccache=settings.use_ccache or bool(shutil.which("ccache", path="/usr/local/bin:/usr/bin")),
-        ccache_dir=settings.object_cache,
+        ccache_dir=settings.ccache_dir,  # the default one lies in the prefix
         backend="local",
         rebuild=True,
     )

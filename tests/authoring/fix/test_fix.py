@@ -1,10 +1,13 @@
 """`stoker fix`, on small C projects that really fail."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 from stoker.authoring.fix.honesty import cheats
+from stoker.authoring.fix.sanity import elsewhere
 from stoker.recipe.reading.reader import parse_recipe, read_recipe
 
 MAIN = "int main(void) { return 0; }\n"
@@ -18,13 +21,17 @@ def app(site, files=None, body="", **parameters):
     return site.recipe("app", f"# kept\n{body}", files=files, **(usual | parameters))
 
 
+def snapshot(folder):
+    return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
+
+
 def fix(site, recipe, *words, status=0):
-    before = (site.recipes / recipe).read_bytes()
+    before, prefix = (site.recipes / recipe).read_bytes(), snapshot(site.prefix)
     places = ["--recipes", site.recipes, "--sources", site.sources, "--output", site.root / "out"]
     done = site.stoker("fix", recipe, *places, "--offline", "--json", *words)
     assert done.returncode == status, done.output
     assert (site.recipes / recipe).read_bytes() == before
-    assert not site.installed("app").exists()
+    assert snapshot(site.prefix) == prefix
     assert (site.root / "out" / recipe).exists() == (status == 0)
     return json.loads(done.stdout) if done.stdout else done.stderr
 
@@ -48,6 +55,91 @@ def test_several_faults_at_once(site):
     ]
     assert "# kept" in (site.root / "out/app-1.0.eb").read_text()
     site.build(site.root / "out/app-1.0.eb")
+
+
+@pytest.mark.slow
+def test_a_dependency_that_is_only_a_recipe_and_keeps_its_files_in_subfolders(site):
+    files = {
+        "include/deep/deep.h": "int deep(void);",
+        "lib/deep/pkgconfig/deep.pc": "Name: d\nDescription: d\nVersion: 1",
+    }
+    made = [f"mkdir -p {Path(path).parent} && echo '{text}' > {path}" for path, text in files.items()]
+    site.script("deep", *made, "echo 'int deep() { return 0; }' | gcc -shared -fPIC -xc - -o lib/deep/libdeep.so")
+    makefile = """CFLAGS = -O0
+app: main.c own.c
+\t$(CC) $(CFLAGS) -c main.c own.c
+\tpkg-config --print-errors --exists deep
+\t$(CC) -shared -o libown.so own.o
+\t$(CC) -o app main.o -ldeep
+"""
+    main, own = "#include <deep.h>\nint main(void) { return deep(); }\n", "int own; int get(void) { return own; }\n"
+    files = {"main.c": main, "own.c": own, "Makefile": makefile}
+    answer = fix(site, site.recipe("app", easyblock="ConfigureMake", files=files, sanity_check_paths=CHECK))
+    assert kept(answer) == [
+        "leave out configure, which it lacks",
+        "add the dependency deep/1.0",
+        "look in $EBROOTDEEP/include/deep",
+        "look in $EBROOTDEEP/lib/deep/pkgconfig",
+        "give make a compiler with -fPIC",
+        "look in $EBROOTDEEP/lib/deep",
+        "build with MakeCp, and copy what it makes",
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
+def test_old_fortran(site):
+    site.script("kinds", "mkdir include && cd include && echo 'module kinds; end' | gfortran -ffree-form -xf95 -c -")
+    main = "program p\nuse kinds\ncall s(1)\ncall s(1.0)\nend\n"
+    makefile = "FORT = xlf90\nFFLAGS = -qfree\napp:\n\t$(FORT) $(FFLAGS) -o app main.f90 s.f90\n"
+    files = {"main.f90": main, "s.f90": "subroutine s(i)\nend\n", "Makefile": makefile}
+    answer = fix(site, app(site, files))
+    for word in ("gfortran", "kinds", "-fallow-argument-mismatch"):
+        assert word in answer["diff"]
+
+
+@pytest.mark.slow
+def test_a_cmake_package_and_both_kinds_of_library(site):
+    site.script("Parts", "mkdir -p share/deep/er && touch share/deep/er/PartsConfig.cmake")
+    lists = "cmake_minimum_required(VERSION 3.10)\nproject(a C)\nfind_package(Parts REQUIRED)\n"
+    files = {"CMakeLists.txt": f"{lists}add_library(a a.c)\ninstall(TARGETS a)\n", "a.c": MAIN}
+    check = {"files": ["lib/liba.a", "lib/liba.so"], "dirs": []}
+    assert kept(fix(site, site.recipe("app", easyblock="CMakeMake", files=files, sanity_check_paths=check))) == [
+        "add the dependency Parts/1.0",
+        "look in $EBROOTPARTS/share/deep/er",
+        "build twice, for the static and the shared library",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "present", "found"),
+    [
+        ("sbin/app", "bin/app", True),
+        ("include/app.h", "include/app/app.h", True),
+        ("bin/app", "bin/App-2.1", True),
+        ("lib/pkgconfig/app.pc", "share/pkgconfig/app.pc", True),
+        ("lib/python3.9/site-packages/app.py", "lib/python3.11/site-packages/app.py", True),
+        ("bin/app", "share/bash-completion/completions/app", False),
+        ("bin/app", "share/app", False),
+        ("bin/app", "libexec/tests/app", False),
+        ("bin/tool2", "bin/tool1", False),
+        ("lib/libx265.so", "lib/libx264.so", False),
+        ("lib/libapp.so.3", "lib/libapp.so.1", False),
+        ("include/app/config.h", "include/other/config.h", False),
+        ("include/config.h", "include/a/config.h include/b/config.h", False),
+    ],
+)
+def test_a_sanity_path_moves_only_to_the_file_that_is_meant(tmp_path, wanted, present, found):
+    paths = list(map(Path, present.split()))
+    for path in paths:
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).touch(0o755)
+    assert elsewhere(Path(wanted), "files", paths, tmp_path, "2.1") == (present if found else None)
+
+
+def test_a_folder_with_other_things_is_no_trial_prefix(site):
+    recipe = app(site)
+    assert "holds other things" in fix(site, recipe, "--trial-prefix", site.root, "--prefix=/absent", status=2)
 
 
 def test_the_wrong_builder(site):
@@ -127,6 +219,9 @@ HEAD += "sanity_check_paths = {'files': ['a', 'b'], 'dirs': []}\n"
         "runtest = False",
         "testopts = '-i'",
         "buildopts = '|| true'",
+        "buildopts = '-i'",
+        "configopts = '-DBUILD_TESTS:BOOL=NO'",
+        "buildopts = 'LDFLAGS=-Wl,--unresolved-symbols=ignore-all'",
         "configopts = '-DBUILD_TESTING=OFF'",
         "patches = []",
         f"checksums = ['{'0' * 64}']",

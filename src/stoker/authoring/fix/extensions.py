@@ -88,6 +88,19 @@ def import_names(finding: Finding, setback: Setback) -> Iterator[Remedy]:
             yield Remedy(f"import {part.name} as {name}", change, resumes=True)
 
 
+def perl_names(setback: Setback) -> Iterator[Remedy]:
+    """A Perl package is checked by its name, which may be that of its distribution and not of a module."""
+    package, root = setback.recipe.package, setback.install_dir
+    if setback.phase != "sanity" or not root or not is_a(package.easyblock, "PerlModule") or setback.recipe.extensions:
+        return
+    paths = (re.sub(r".*/perl5/((site_perl|[\d.]+|\w+-linux[\w-]*)/)*", "", str(path)) for path in root.rglob("*.pm"))
+    names = [path.removesuffix(".pm").replace("/", "::") for path in paths if path[0] != "/"]
+    options = package.parameters.get("options") or {}
+    if names and (options.get("modulename") or package.name) not in names:
+        name = max(sorted(names), key=lambda name: SequenceMatcher(None, _plain(name), _plain(package.name)).ratio())
+        yield Remedy(f"load {package.name} as {name}", setting("options", options | {"modulename": name}), resumes=True)
+
+
 def _installed_modules(part: Part, setback: Setback) -> set[str]:
     assert setback.install_dir
     records = list(setback.install_dir.glob("lib/python*/site-packages/*.dist-info/RECORD"))

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from stoker.authoring.fix.model import Remedy, Setback
-from stoker.authoring.fix.writing import appending, toolchain_options
+from stoker.authoring.fix.writing import appending, in_turn, toolchain_options
 from stoker.diagnose.edits import AddFlags
 from stoker.recipe.easyblocks import is_a
-from stoker.system.text import decode
 
 # The compilers' variables, those of their flags, and the files of each language.
 LANGUAGES = {
@@ -19,6 +18,11 @@ LANGUAGES = {
         r"\.[fF](or|\d\d)?\b",
     ),
 }
+OTHER_COMPILERS = {
+    "c": ("icc", "icx", "pgcc", "nvc", "xlc", "clang"),
+    "c++": ("icpc", "icpx", "pgc++", "pgCC", "nvc++", "xlC", "clang++"),
+    "fortran": ("f77", "g77", "f90", "f95", "g95", "ifort", "ifx", "pgf77", "pgf90", "nvfortran", "xlf", "xlf90"),
+}
 
 
 def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Remedy]:
@@ -29,7 +33,7 @@ def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Reme
     languages = [name for name in edit.languages if name in seen or not seen or len(edit.languages) == 3]
     variables = [variable for name in languages for variable in LANGUAGES[name][1]]
     part, flags = setback.part, edit.flags
-    if not setback.recipe.toolchain.is_system and part is setback.recipe.package:
+    if not setback.recipe.toolchain.is_system and part is setback.recipe.package and "$" not in flags:
         options = [f"extra_{variable.lower()}" for variable in variables]
         change = toolchain_options(lambda old: {name: f"{old.get(name) or ''} {flags}".lstrip() for name in options})
         yield Remedy(f"compile with {flags}", change)
@@ -37,7 +41,7 @@ def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Reme
         exports = " ".join(f'{variable}="${{{variable}:--O2}} {flags}"' for variable in variables)
         yield Remedy(f"compile with {flags}", appending(_first_step(setback), f"export {exports} && ", part))
     if _runs_make(setback):
-        compilers = {variable: usual for name in languages for variable, usual in LANGUAGES[name][0].items()}
+        compilers = _compiler_variables(languages, setback)
         words = " ".join(f'{name}="{_compiler(name, usual, setback)} {flags}"' for name, usual in compilers.items())
         yield Remedy(f"give make a compiler with {flags}", appending("buildopts", words, part))
         words = " ".join(f'{variable}="${variable} {flags}"' for variable in variables)
@@ -68,9 +72,42 @@ def with_library(name: str, setback: Setback) -> Iterator[Remedy]:
         appending(_first_step(setback), f'export LDFLAGS="$LDFLAGS {anywhere}" && ', part),
     )
     if _runs_make(setback):
-        compilers = (("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran"))
+        compilers = _compiler_variables(list(LANGUAGES), setback).items()
         words = " ".join(f'{name}="{_compiler(name, usual, setback)} {anywhere}"' for name, usual in compilers)
         yield Remedy(f"give make compilers that link {flag}", appending("buildopts", words, part))
+
+
+def with_search_path(setback: Setback) -> Iterator[Remedy]:
+    """Each step has a shell of its own, so all that may compile get the variable."""
+    if not (unseen := setback.unseen):
+        return
+    if unseen.variable == "FFLAGS":
+        yield from with_flags(AddFlags(f"-I{unseen.folder}", ("fortran",)), setback, "")
+        return
+    variables = [unseen.variable, *["LD_RUN_PATH"] * (unseen.variable == "LIBRARY_PATH")]
+    exports = [f'export {name}="{unseen.folder}${{{name}:+:${name}}}" && ' for name in variables]
+    steps = [_first_step(setback)]
+    if steps != ["preinstallopts"] and (setback.phase != "configure" or "PATH" in variables or "CPATH" in variables):
+        steps += ["prebuildopts", *["preinstallopts"] * (setback.phase == "install")]
+    changes = (appending(step, words, setback.part) for step in dict.fromkeys(steps) for words in exports)
+    yield Remedy(f"look in {unseen.folder}", in_turn(*changes))
+
+
+def with_own_compilers(setback: Setback) -> Iterator[Remedy]:
+    """For a makefile that names its author's compiler, or the flags of that."""
+    first = setback.findings[0]
+    if not _runs_make(setback) or not first.subject or first.kind not in ("missing-dependency", "bad-compiler-flag"):
+        return
+    holders = re.findall(rf"(?m)^(\w+)[ \t]*[:+?]?=(?:.*[\s/])?{re.escape(first.subject)}(?!\S)", setback.makefile)
+    language = next((name for name, programs in OTHER_COMPILERS.items() if first.subject in programs), None)
+    if language and holders:
+        compiler = _compiler(*next(iter(LANGUAGES[language][0].items())), setback)
+        words = " ".join(f'{name}="{compiler}"' for name in dict.fromkeys(holders))
+        yield Remedy(f"compile with {compiler} in place of {first.subject}", appending("buildopts", words))
+    elif first.kind == "bad-compiler-flag" and holders:
+        kept = {name: _made_of(name, setback).split() for name in holders}
+        words = " ".join(f'{name}="{" ".join(w for w in old if w != first.subject)}"' for name, old in kept.items())
+        yield Remedy(f"leave out the makefile's {first.subject}", appending("buildopts", words))
 
 
 def _runs_make(setback: Setback) -> bool:
@@ -94,18 +131,24 @@ def _given(variable: str, setback: Setback) -> str | None:
     return "".join(values[-1]) if values else None
 
 
+def _compiler_variables(languages: list[str], setback: Setback) -> dict[str, str]:
+    """Those that the makefile has for the compilers, under whatever names, or else the usual ones."""
+    usual = {variable: compiler for name in languages for variable, compiler in LANGUAGES[name][0].items()}
+    values = re.findall(r"(?m)^(\w+)[ \t]*[:?]?=[ \t]*(\S+)[ \t]*\r?$", setback.makefile)
+    for name in languages:
+        compiler = next(iter(LANGUAGES[name][0].values()))
+        usual |= {variable: compiler for variable, value in values if value in (compiler, *OTHER_COMPILERS[name])}
+    used = {name: each for name, each in usual.items() if re.search(rf"\$[({{]{name}[)}}]", setback.makefile)}
+    # make's built-in rules use these too, but a makefile for Fortran always names its compiler
+    return used | {name: usual[name] for name in ("CC", "CXX") if name in usual} if used else usual
+
+
 def _compiler(variable: str, usual: str, setback: Setback) -> str:
     return _given(variable, setback) or (f"${variable}" if variable in setback.env else usual)
 
 
-def _makefile(setback: Setback) -> str:
-    folder = setback.source_dir and setback.source_dir / (setback.part.parameters.get("start_dir") or "")
-    files = [file for file in folder.glob("*[Mm]akefile") if file.is_file()] if folder else []
-    return "".join(decode(file.read_bytes()) for file in files)
-
-
 def _link_variables(setback: Setback) -> list[str]:
-    text = _makefile(setback)
+    text = setback.makefile
     return list(
         dict.fromkeys(
             [*re.findall(r"\$[({](LDLIBS|LIBS|LIB|LDADD|LFLAGS)[)}]", text), *["LDLIBS"] * ("-o" not in text)]
@@ -115,6 +158,7 @@ def _link_variables(setback: Setback) -> list[str]:
 
 def _made_of(variable: str, setback: Setback) -> str:
     """What the variable holds now, since make's command line replaces it."""
-    written = " ".join(re.findall(rf"(?m)^{variable}[ \t]*[:+?]?=[ \t]*([^#\r\n]*)", _makefile(setback))).strip()
-    own = _given(variable, setback) or re.sub(r'([$"`\\])', r"\\\1", written)
+    written = " ".join(re.findall(rf"(?m)^{variable}[ \t]*[:+?]?=[ \t]*([^#\r\n]*)", setback.makefile)).strip()
+    own = _given(variable, setback)
+    own = re.sub(r'([$"`\\])', r"\\\1", written) if own is None else own
     return f"{own} " if own else ""

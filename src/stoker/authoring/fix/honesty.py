@@ -11,7 +11,8 @@ _CHECKS = re.compile(
     r"|skip|stop|block|check_readelf_rpath|\w+_linked_shared_libs|bin_lib_subdirs"
 )
 _HIDES_FAILURE = re.compile(
-    r"\|\| *(true|:|exit 0)|; *(true|exit 0)|--ignore-errors|(?i:TEST\w*=(off|0|false)|disable-tests?)"
+    r"\S* *(\|\||;) *(true|:|echo|exit 0)|--ignore-errors|(?<![^\s'\"])-[ik]+(?=['\"]?$)|--warn-unresolved-symbols"
+    r"|--unresolved-symbols|(?i:\w*TEST\w*(:BOOL)?=(off|0|false|no|disabled)|(disable|without)-(test|check)\S*)"
 )
 
 
@@ -43,9 +44,8 @@ def _cheats_in(old: Part, new: Part | None) -> str | None:
     for name in (
         name for name in {*before, *after} - {"exts_list", "components"} if before.get(name) != after.get(name)
     ):
-        if _CHECKS.fullmatch(name) or len(_HIDES_FAILURE.findall(str(after.get(name)))) > len(
-            _HIDES_FAILURE.findall(str(before.get(name)))
-        ):
+        hiding = [{found[0] for found in _HIDES_FAILURE.finditer(str(side.get(name)))} for side in (before, after)]
+        if _CHECKS.fullmatch(name) or hiding[1] - hiding[0]:
             return f"it would weaken the checks, through {name}"
     if set(after.get("skipsteps", ())) - {"configure", *before.get("skipsteps", ())}:
         return "it would skip a step"

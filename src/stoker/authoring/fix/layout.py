@@ -3,17 +3,21 @@
 import ast
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher, get_close_matches
+from glob import escape
 from pathlib import Path
 
+from stoker.authoring.fix.copying import copying, install_place
 from stoker.authoring.fix.model import Change, Remedy, Setback
-from stoker.authoring.fix.writing import appending, edited, in_turn, setting
+from stoker.authoring.fix.writing import appending, edited, in_turn, setting, with_easyblock, without
 from stoker.authoring.port.release import patch_nodes
-from stoker.recipe.easyblocks import is_a, parameters_of
+from stoker.recipe.easyblocks import is_a
 from stoker.recipe.edit.editing import Editor
-from stoker.recipe.model import Patch, Recipe
-from stoker.recipe.parameters import COMMON
+from stoker.recipe.model import Part, Patch, Recipe
+from stoker.recipe.templates import expand_text
 from stoker.sources import diff
 from stoker.sources.layout import beside_recipe
+from stoker.system.text import decode
 
 # The file that tells each builder, the better first, and the tools that it needs.
 BUILDERS: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -30,6 +34,11 @@ BUILDERS: dict[str, tuple[str, tuple[str, ...]]] = {
     "makefile": ("ConfigureMake", ()),
 }
 DEEPEST = 3
+MOST_WAYS = 4
+_IS_ASIDE = re.compile(r"(?i)(^|/)(tests?|examples?|docs?|contrib|third.party)(/|$)")
+_NO_SUCH_FILE = re.compile(
+    r"(?m)(?:^|\s)(?:\./)?(\w[\w./-]*): No such file or directory$|cannot (?:open|stat) '?(?:\./)?(\w[\w./-]*)"
+)
 _LACKS_ITS_FILE = re.compile(
     r"configure: (No such file|Permission denied)|not appear to contain CMakeLists"
     r"|contains? (a build file )?meson\.build"
@@ -54,75 +63,114 @@ def regenerating() -> Change:
 def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
     """Each comes with the tools that it may need."""
     source, package = setback.source_dir, setback.recipe.package
-    if not source or setback.part is not package or not _LACKS_ITS_FILE.search(setback.output + setback.cause):
+    if not source or setback.part is not package:
         return
-    found = [
-        (folder, name)
-        for depth in range(DEEPEST)
-        for name in BUILDERS
-        for file in sorted(source.glob("*/" * depth + name))
-        if not re.search(
-            r"(?i)(^|/)(tests?|examples?|docs?|contrib|third.party)(/|$)",
-            folder := str(file.parent.relative_to(source)),
-        )
-    ]
-    found.sort(
-        key=lambda pair: (
-            "Makefile" in pair[1].title() and ".PL" not in pair[1],
-            pair[0].count("/") + (pair[0] != "."),
-            not _is_like(package.easyblock, pair[1]),
-        )
+    yield from ((remedy, ()) for remedy in _installing(setback))
+    if _LACKS_ITS_FILE.search(setback.output + setback.cause):
+        if package.parameters.get("start_dir") and not setback.start_dir:
+            yield from ((remedy, ()) for remedy in _other_start(source, package))
+        if _is_like(package.easyblock, "configure") and setback.phase == "configure" and _names_makefile(package):
+            yield Remedy("leave out configure, which it lacks", _skipping_configure), ()
+        found = [(folder, name) for name in BUILDERS for folder in _folders_with(name, source)]
+        found.sort(key=lambda pair: _remoteness(*pair, setback.recipe))
+        ways = [way for folder, name in found for way in _building_with(name, folder, source, setback.recipe)]
+        yield from ways[:MOST_WAYS]
+        yield from ((remedy, ()) for remedy in copying(setback))
+    for name in ["".join(names) for names in _NO_SUCH_FILE.findall(setback.output)][:1]:
+        folders = sorted(_folders_with(name, source), key=lambda folder: -_likeness(folder, package.name))
+        for folder in folders[:MOST_WAYS] if setback.start_dir and not (setback.start_dir / name).exists() else ():
+            yield Remedy(f"start in {folder}", _starting_in(folder)), ()
+
+
+def _installing(setback: Setback) -> Iterator[Remedy]:
+    """For a makefile whose `install` is absent, or leads elsewhere."""
+    package, root = setback.recipe.package, setback.install_dir
+    installed = (path for path in root.iterdir() if path.name != "easybuild") if root and root.is_dir() else ()
+    is_empty = setback.phase == "sanity" and not any(path.is_file() or any(path.glob("*")) for path in installed)
+    if (setback.phase == "install" or is_empty) and setback.makefile and _is_like(package.easyblock, "Makefile"):
+        place = install_place(setback.makefile)
+        if "No rule to make target" not in setback.output and place not in str(package.parameters.get("installopts")):
+            yield Remedy(f"install with {place}", appending("installopts", place))
+        yield from copying(setback)
+
+
+def _other_start(source: Path, package: Part) -> Iterator[Remedy]:
+    """A folder that was renamed a little, and then none."""
+    written = expand_text(package.parameters["start_dir"], package.templates)
+    folders = [str(path.relative_to(source)) for depth in ("*", "*/*") for path in source.glob(depth) if path.is_dir()]
+    for folder in (*get_close_matches(written, folders, 1, 0.8), "."):
+        yield Remedy(f"start in {folder}", _starting_in(folder))
+
+
+def _starting_in(folder: str) -> Change:
+    return setting("start_dir", folder) if folder != "." else without("start_dir")
+
+
+def _skipping_configure(text: str, recipe: Recipe) -> str:
+    steps = dict.fromkeys(("configure", *recipe.package.parameters.get("skipsteps", ())))
+    return setting("skipsteps", list(steps))(text, recipe)
+
+
+def _names_makefile(package: Part) -> bool:
+    return bool(re.search(r"(^|\s)-[fC]\s", str(package.parameters.get("buildopts"))))
+
+
+def _likeness(folder: str, name: str) -> float:
+    return SequenceMatcher(None, folder.lower(), name.lower()).ratio()
+
+
+def _folders_with(name: str, source: Path) -> list[str]:
+    patterns = ("*/" * depth + escape(name) for depth in range(DEEPEST))
+    found = (file.relative_to(source) for pattern in patterns for file in sorted(source.glob(pattern)))
+    folders = (str(file.parents[len(Path(name).parts) - 1]) for file in found)
+    return [folder for folder in folders if not _IS_ASIDE.search(folder)]
+
+
+def _remoteness(folder: str, name: str, recipe: Recipe) -> tuple[object, ...]:
+    """What the recipe's dependencies and options were written for comes first, then the nearest."""
+    easyblock, tools = BUILDERS[name]
+    parameters, listed = recipe.package.parameters, {each.name for each in recipe.dependencies}
+    is_plain = name.lower() == "makefile"
+    is_meant = (
+        bool(tools and tools[0] in listed)
+        or (is_plain and bool(parameters.get("installopts") or parameters.get("files_to_copy")))
+        or (easyblock == "CMakeMake" and "-D" in str(parameters.get("configopts")))
     )
-    for folder, name in found[:4]:
-        if found_way := _building_with(name, folder, source, setback.recipe):
-            yield found_way
+    is_like = _is_like(recipe.package.easyblock, name) and not is_plain
+    return not is_meant, len(Path(folder).parts), not is_like
 
 
 def _is_like(easyblock: str, file: str) -> bool:
     wanted = BUILDERS[file][0]
+    if wanted == "CMakeMake" and is_a(easyblock, "CMakeNinja"):
+        return True
     return is_a(easyblock, wanted) and (wanted == "CMakeMake" or not is_a(easyblock, "CMakeMake"))
 
 
-def _building_with(name: str, folder: str, source: Path, recipe: Recipe) -> tuple[Remedy, tuple[str, ...]] | None:
+def _building_with(name: str, folder: str, source: Path, recipe: Recipe) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
     package, (easyblock, tools) = recipe.package, BUILDERS[name]
+    is_plain, skipped = name.lower() == "makefile", package.parameters.get("skipsteps", ())
     steps: dict[str, Change] = {}
     if not _is_like(package.easyblock, name):
-        steps[f"build with {easyblock}"] = _with_easyblock(easyblock)
-    if (package.parameters.get("start_dir") or ".").rstrip("/") != folder:
-        steps[f"start in {folder}"] = setting("start_dir", folder) if folder != "." else _without("start_dir")
+        steps[f"build with {easyblock}"] = with_easyblock(easyblock)
+    if list(skipped) == ["configure"] and not is_plain:
+        steps["run its configure step"] = without("skipsteps")
     if name == "configure" and not (source / folder / name).stat().st_mode & 0o100:
         steps["make configure executable"] = appending("preconfigopts", "chmod +x configure && ")
     elif name.startswith("configure.") and not (source / folder / "configure").exists():
         steps["make configure with autoreconf"], tools = regenerating(), ("Autotools",)
-    elif name.lower() == "makefile" and package.easyblock != "MakeCp" and not package.parameters.get("skipsteps"):
-        steps["leave out configure, which it lacks"] = in_turn(
-            setting("skipsteps", ["configure"]), appending("installopts", "PREFIX=%(installdir)s prefix=%(installdir)s")
-        )
-    return (Remedy(" and ".join(steps), in_turn(*steps.values())), tools) if steps else None
-
-
-def _with_easyblock(easyblock: str) -> Change:
-    """The parameters that only the old one has go with it."""
-
-    def edit(editor: Editor, recipe: Recipe) -> None:
-        for name in {*(parameters_of(recipe.package.easyblock) or ())} - {*(parameters_of(easyblock) or ()), *COMMON}:
-            _remove(editor, name)
-        if editor.assignments("easyblock"):
-            editor.assign("easyblock", repr(easyblock))
-        else:
-            editor.insert(editor.start(editor.assignments("name")[0]), f"easyblock = {easyblock!r}\n\n")
-
-    return edited(edit)
-
-
-def _without(name: str) -> Change:
-    return edited(lambda editor, _: _remove(editor, name))
-
-
-def _remove(editor: Editor, name: str) -> None:
-    for node in editor.assignments(name):
-        end = editor.line_end(node)
-        editor.replace_span(editor.start(node), end + (2 if editor.text.startswith("\r\n", end) else 1), "")
+    elif is_plain and not is_a(package.easyblock, "MakeCp") and "configure" not in skipped:
+        changes: list[Change] = [_skipping_configure]
+        if "installdir" not in str(package.parameters.get("installopts")):
+            changes.append(appending("installopts", install_place(decode((source / folder / name).read_bytes()))))
+        steps["leave out configure, which it lacks"] = in_turn(*changes)
+    ways = [steps]
+    if (package.parameters.get("start_dir") or ".").rstrip("/") != folder:
+        ways = [steps | {f"start in {folder}": _starting_in(folder)}]
+        if is_plain and folder != "." and not _names_makefile(package):
+            naming = (appending(step, f"-f {folder}/{name}") for step in ("buildopts", "installopts"))
+            ways.append(steps | {f"use {folder}/{name}": in_turn(*naming)})
+    yield from ((Remedy(" and ".join(way), in_turn(*way.values())), tools) for way in ways if way)
 
 
 def patch_places(setback: Setback) -> Iterator[Remedy]:

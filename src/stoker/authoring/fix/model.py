@@ -7,11 +7,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stoker.authoring.fix.whereabouts import Whereabouts, whereabouts
 from stoker.diagnose.model import Finding
 from stoker.diagnose.wording import shape
 from stoker.phases import Phase
 from stoker.recipe.model import Part, Recipe
+from stoker.recipe.templates import expand_text
 from stoker.sources.unpack import start_folder
+from stoker.system.text import decode
 
 Change = Callable[[str, Recipe], str]
 """From a recipe's text and its meaning to the new text. It raises InputError if it can't be written."""
@@ -52,6 +55,24 @@ class Setback(Struct, frozen=True, dict=True):
         own = [path for path in self.build_dir.iterdir() if path.name != "easybuild_obj" and path.name[0] != "."]
         return start_folder(own[0]) if len(own) == 1 and own[0].is_dir() else self.build_dir
 
+    @cached_property
+    def start_dir(self) -> Path | None:
+        written = expand_text(self.part.parameters.get("start_dir") or "", self.part.templates)
+        return folder if self.source_dir and (folder := self.source_dir / written).is_dir() else None
+
+    @cached_property
+    def makefile(self) -> str:
+        """The text of the one that make reads first."""
+        named = re.findall(r"(?:^|\s)-f\s*(\S+)", str(self.part.parameters.get("buildopts")))
+        names = (*named, "GNUmakefile", "makefile", "Makefile")
+        files = [self.start_dir / name for name in names] if self.start_dir else []
+        return next((decode(file.read_bytes()) for file in files if file.is_file()), "")
+
+    @cached_property
+    def unseen(self) -> Whereabouts | None:
+        """Where a dependency has what the build did not find."""
+        return whereabouts(self.findings[0], self.env) if self.findings else None
+
     @property
     def progress(self) -> int:
         return list(Phase).index(Phase(self.phase)) if self.phase else -1
@@ -72,6 +93,7 @@ class Setback(Struct, frozen=True, dict=True):
             first.kind,
             first.subject if first.rule else "",
             shape(re.sub(r"\S*/", "", _first_line(first))),
+            self.unseen.folder if self.unseen else "",  # the dependency that has it is a step forward
         )
 
 

@@ -25,6 +25,7 @@ class Proposer:
         if not setback.stage:
             return list(self._dependencies.aligning())
         found = [*layout.patch_places(setback), *sanity.moved_paths(setback)]
+        found += [*flags.with_search_path(setback), *flags.with_own_compilers(setback), *extensions.perl_names(setback)]
         for remedy, tools in layout.rearranging(setback):
             found += self._with_tools(remedy, tools, setback)
         if layout.is_stale(setback):

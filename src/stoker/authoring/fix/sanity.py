@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,10 @@ from stoker.recipe.easyblocks import is_a
 from stoker.recipe.edit.editing import Editor
 from stoker.recipe.model import Recipe
 from stoker.recipe.templates import expand_text
+from stoker.system.text import decode
+
+_ROLES = {"sbin": "bin", "libexec": "bin", "scripts": "bin"}
+_ASIDE = {"doc", "docs", "example", "examples", "test", "tests", "completions", "src"}
 
 
 def moved_paths(setback: Setback) -> Iterator[Remedy]:
@@ -28,19 +33,16 @@ def moved_paths(setback: Setback) -> Iterator[Remedy]:
             )
         return
     entries = [(kind, entry) for kind in ("files", "dirs") for entry in written.get(kind, ()) if isinstance(entry, str)]
-    absent = {
-        entry: (kind, path)
-        for kind, entry in entries
-        if not _exists(root, path := expand_text(entry, package.templates))
+    paths = {entry: (kind, expand_text(entry, package.templates)) for kind, entry in entries}
+    absent = {entry: (kind, path) for entry, (kind, path) in paths.items() if not _exists(root, path)}
+    checked = [path for _, path in paths.values()]
+    yield from _other_libraries([path for _, path in absent.values()], checked, setback)
+    present = [path.relative_to(root) for path in sorted(root.rglob("*"))]
+    present = [path for path in present if path.parts[0] != "easybuild" and str(path) not in checked]
+    found = {
+        entry: elsewhere(Path(path), kind, present, root, package.version) for entry, (kind, path) in absent.items()
     }
-    yield from _other_libraries([path for _, path in absent.values()], setback)
-    present = [
-        str(path.relative_to(root))
-        for path in sorted(root.rglob("*"))
-        if path.relative_to(root).parts[0] != "easybuild"
-    ]
-    moves = {entry: new for entry, (kind, path) in absent.items() if (new := _elsewhere(path, kind, present, root))}
-    if moves:
+    if moves := {entry: new for entry, new in found.items() if new}:
         told = ", ".join(f"{new} for {absent[entry][1]}" for entry, new in moves.items())
         yield Remedy(f"check {told}", edited(lambda editor, recipe: _move(editor, recipe, moves)), resumes=True)
 
@@ -50,33 +52,66 @@ def _exists(root: Path, path: str) -> bool:
     return any((root / each).is_file() or any((root / each).glob("*")) for each in (path, twin))
 
 
-def _other_libraries(absent: list[str], setback: Setback) -> Iterator[Remedy]:
+def _other_libraries(absent: list[str], checked: list[str], setback: Setback) -> Iterator[Remedy]:
     """A library that exists only as the other kind is built, not checked away."""
     assert setback.install_dir
-    easyblock = setback.recipe.package.easyblock
+    package = setback.recipe.package
     for ending, other, kind in ((".so", ".a", "shared"), (".a", ".so", "static")):
-        if any(
-            path.endswith(ending) and _exists(setback.install_dir, path.removesuffix(ending) + other) for path in absent
-        ):
-            if is_a(easyblock, "CMakeMake"):
-                word = f"-DBUILD_SHARED_LIBS={'ON' if kind == 'shared' else 'OFF'}"
-            else:
-                word = "--default-library=both" if is_a(easyblock, "MesonNinja") else f"--enable-{kind}"
-            yield Remedy(f"build the {kind} library", appending("configopts", word))
+        twins = [path.removesuffix(ending) + other for path in absent if path.endswith(ending)]
+        if not any(_exists(setback.install_dir, twin) for twin in twins):
+            continue
+        what = f"build the {kind} library"
+        if not is_a(package.easyblock, "CMakeMake"):
+            word = "--default-library=both" if is_a(package.easyblock, "MesonNinja") else f"--enable-{kind}"
+            yield Remedy(what, appending("configopts", word))
+            continue
+        old = package.parameters.get("configopts") or ""
+        if isinstance(old, str) and any(path.endswith(other) for path in checked):
+            rest = re.sub(r"-DBUILD_SHARED_LIBS\S*", "", old).strip()
+            both = [f"{rest} -DBUILD_SHARED_LIBS={value}".lstrip() for value in ("OFF", "ON")]
+            yield Remedy("build twice, for the static and the shared library", setting("configopts", both))
+        else:
+            yield Remedy(what, appending("configopts", f"-DBUILD_SHARED_LIBS={'ON' if kind == 'shared' else 'OFF'}"))
+        lists = setback.start_dir and setback.start_dir / "CMakeLists.txt"
+        text = decode(lists.read_bytes()) if lists and lists.is_file() else ""
+        for option in re.findall(rf"(?i)option\s*\(\s*(\w*{kind}\w*)", text)[:2]:
+            yield Remedy(f"{what} with {option}", appending("configopts", f"-D{option}=ON"))
 
 
-def _elsewhere(path: str, kind: str, present: list[str], root: Path) -> str | None:
-    """The same name in another folder, or the same but for case, punctuation or a version."""
-    fitting = [each for each in present if (root / each).is_dir() == (kind == "dirs") and _exists(root, each)]
-    name, folder = Path(path).name, Path(path).parts[0].removesuffix("64")
-    for form in (str, _loosely):
-        if alike := [each for each in fitting if form(Path(each).name) == form(name)]:
-            return min(alike, key=lambda each: (not each.startswith(folder), len(each)))
+def elsewhere(path: Path, kind: str, present: list[Path], root: Path, version: str) -> str | None:
+    """The one file that is surely meant. Its name may differ in case, punctuation, or the package's own version."""
+    fitting = [each for each in present if _is_related(path, each, kind, root)]
+    for form in (str, partial(_loosely, version=version)):
+        alike = [each for each in fitting if form(each.name) == form(path.name) and _exists(root, str(each))]
+        if len({(root / each).resolve() for each in alike}) == 1:
+            return str(min(alike, key=lambda each: len(str(each))))
+        if alike:
+            return None
     return None
 
 
-def _loosely(name: str) -> str:
-    return re.sub(r"[-_.]?\d[\d.]*(?<!\.)|[-_]", "", name.lower())
+def _is_related(wanted: Path, found: Path, kind: str, root: Path) -> bool:
+    """A program stays a program, and a header a header. Folders may come or go between, but not be exchanged."""
+    if (root / found).is_dir() != (kind == "dirs"):
+        return False
+    old, new = _folders(wanted), _folders(found)
+    if _ASIDE & (set(new) - set(old)) or (old[:1] == ["bin"] and not (root / found).stat().st_mode & 0o111):
+        return False
+    if any(side[:1] in (["bin"], ["include"], ["lib"]) for side in (old, new)) and old and new and old[0] != new[0]:
+        return old[-1] == new[-1] in ("pkgconfig", "cmake")
+    return set(old) <= set(new) or set(new) <= set(old)
+
+
+def _folders(path: Path) -> list[str]:
+    """lib64 is lib, and python3.11 is python3.10."""
+    return [_ROLES.get(name, re.sub(r"[-_.\d]+$", "", name.lower())) for name in path.parent.parts]
+
+
+def _loosely(name: str, version: str) -> str:
+    """Other numbers tell packages and interfaces apart, as in libx264 and libx265."""
+    numbers = version.split(".")
+    own = "|".join(re.escape(".".join(numbers[:count])) for count in range(len(numbers), 0, -1))
+    return re.sub(rf"[-_.](?:{own})(?![.]?\d)|[-_]", "", name.lower())
 
 
 def _move(editor: Editor, recipe: Recipe, moves: dict[str, str]) -> None:

@@ -148,7 +148,9 @@ def _is_new(setback: Setback, position: _Position) -> bool:
     """An earlier failure may come back once, behind one that hid it."""
     earlier = [answered.signature for _, _, answered in position.steps]
     is_flag_refused = any(
-        finding.kind == "bad-compiler-flag" and finding.rule != "fortran-line-length"
+        finding.kind == "bad-compiler-flag"
+        and finding.rule not in ("fortran-line-length", "code-model")
+        and not (finding.subject[:1] == "-" and finding.subject in setback.makefile)  # then no edit brought it
         for finding in setback.findings[:1]
     )
     return (

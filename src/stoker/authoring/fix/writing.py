@@ -1,14 +1,17 @@
 """The few ways in which a fix changes a recipe's text."""
 
 import ast
+import re
 from collections.abc import Callable
 from typing import Any
 
 from stoker.authoring.fix.model import Change
 from stoker.errors import InputError
+from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.edit.editing import Editor
 from stoker.recipe.edit.lists import set_parameter, written_items
 from stoker.recipe.model import Part, Recipe
+from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.reader import with_text
 
 
@@ -55,12 +58,20 @@ def appending(name: str, words: str, part: Part | None = None) -> Change:
             _set_option(editor, entry, name, repr(joined(old)))
         elif not nodes:
             set_parameter(editor, name, repr(words))
+        elif isinstance(last := nodes[-1].value, ast.Constant) and (rest := _less(words, last.value)) != last.value:
+            editor.replace(last, repr(f"{rest.rstrip()}{' ' * bool(rest)}{words}"))
         elif isinstance(old, str):
             editor.insert(editor.line_end(nodes[-1]), f"\n{name} += {' ' * (old[-1:] not in ('', ' ')) + words!r}")
         else:
             editor.insert(editor.line_end(nodes[-1]), f"\n{name} = [x + {' ' + words!r} for x in {name}]")
 
     return edited(edit)
+
+
+def _less(words: str, old: Any) -> Any:
+    """Without the variables of make that the new words set again."""
+    names = re.findall(r'(?:^| )(\w+)="', words) if isinstance(old, str) and "&&" not in words else ()
+    return re.sub(rf'(?<!\S)({"|".join(names)})="[^"\\]*"(?!\S) ?', "", old) if names else old
 
 
 def toolchain_options(update: Callable[[dict[str, Any]], dict[str, Any]]) -> Change:
@@ -76,6 +87,30 @@ def toolchain_options(update: Callable[[dict[str, Any]], dict[str, Any]]) -> Cha
             editor.insert(editor.line_end(editor.assignments("toolchain")[-1]), f"\ntoolchainopts = {update(old)!r}")
 
     return edited(edit)
+
+
+def with_easyblock(easyblock: str) -> Change:
+    """The parameters that only the old one has go with it."""
+
+    def edit(editor: Editor, recipe: Recipe) -> None:
+        for name in {*(parameters_of(recipe.package.easyblock) or ())} - {*(parameters_of(easyblock) or ()), *COMMON}:
+            _remove(editor, name)
+        if editor.assignments("easyblock"):
+            editor.assign("easyblock", repr(easyblock))
+        else:
+            editor.insert(editor.start(editor.assignments("name")[0]), f"easyblock = {easyblock!r}\n\n")
+
+    return edited(edit)
+
+
+def without(name: str) -> Change:
+    return edited(lambda editor, _: _remove(editor, name))
+
+
+def _remove(editor: Editor, name: str) -> None:
+    for node in editor.assignments(name):
+        end = editor.line_end(node)
+        editor.replace_span(editor.start(node), end + (2 if editor.text.startswith("\r\n", end) else 1), "")
 
 
 def now(recipe: Recipe, part: Part | None) -> Part:
