@@ -28,7 +28,7 @@ class Xmipp(SCons):
             yield Link(self.start_dir / "src" / name, f"{name}-{self.version}")
 
     def configure(self) -> Actions:
-        yield SetEnv({"XMIPP_NOSCIPION": "True", **self._tools(), **self._python_headers()})
+        yield SetEnv({"XMIPP_NOSCIPION": "True"})
         yield self.run_step("config", "./xmipp config noAsk")
         external = self.start_dir / "src/xmipp/external"
         if self.dependency("CUDA"):
@@ -39,9 +39,10 @@ class Xmipp(SCons):
             (rf"^{name}\s*=.*", f"{name} = {value}".replace("\\", r"\\")) for name, value in self._settings().items()
         )
         yield Substitute(self.start_dir / "xmipp.conf", tuple(lines))
+        yield SetEnv({**self._tools(), **self._python_headers()})
 
     def _tools(self) -> dict[str, str]:
-        """Its script takes these from the environment, and tries them."""
+        """For SCons, which gets them as variables too."""
         env, java = self.env, self.dependency("Java")
         tools = {"LINKERFORPROGRAMS": env.get("CXX"), "MPI_CC": env.get("MPICC")}
         tools |= dict.fromkeys(("MPI_CXX", "MPI_LINKERFORPROGRAMS"), env.get("MPICXX"))
@@ -59,7 +60,7 @@ class Xmipp(SCons):
         """Its script would choose the newest compiler and the libraries of the system."""
         env = self.env
         java, cuda, opencv, matlab = map(self.dependency, ("Java", "CUDA", "OpenCV", "MATLAB"))
-        headers = ":".join(env.get(name, "") for name in ("CPATH", "C_INCLUDE_PATH")).split(":")
+        headers = (env.get("CPATH") or env.get("C_INCLUDE_PATH", "")).split(":")
         folders = ["../", *headers, opencv and opencv.root / "include/opencv4"]
         settings: dict[str, object] = {
             **{name: env.get(name) for name in ("CC", "CXX")},
