@@ -65,7 +65,7 @@ class Site:
 
     def options(self, command):
         words = ["--prefix", self.prefix]
-        with_sources = ("build", "shell", "check", "fetch", "lock", "diff", "outdated", "adopt")
+        with_sources = ("build", "shell", "lock", "diff", "outdated", "adopt")
         if command in ("plan", *with_sources):
             words += ["--recipes", self.recipes]
         if command in with_sources:

@@ -55,8 +55,8 @@ def test_all_parameters_are_implemented(easyblock):
 @pytest.mark.parametrize(
     ("easyblock", "parameters", "reason"),
     [
-        ("EB_ABAQUS", {}, "no builder EB_ABAQUS"),
-        ("Bundle", {"components": [("c", "1", {"easyblock": "Rpm", "sources": ["c"]})]}, "no builder Rpm (for c)"),
+        ("EB_ADF", {}, "no builder EB_ADF"),
+        ("Bundle", {"components": [("c", "1", {"easyblock": "JAR", "sources": ["c"]})]}, "no builder JAR (for c)"),
         ("Bundle", {"toolchain": {"name": "CrayGNU", "version": "1"}}, "no support for the toolchain CrayGNU"),
         ("Bundle", {"stop": "nowhere"}, "no support for stopping after the step nowhere"),
         ("Bundle", {"skipsteps": ["module"]}, "no support for skipping the step module"),
@@ -70,7 +70,7 @@ def test_what_is_not_implemented_is_never_built_natively(easyblock, parameters, 
 
 def test_an_installed_eb_takes_the_rest(eb_on_path):
     eb_on_path()
-    assert support_for(recipe_of("EB_ABAQUS"), None, SETTINGS).kind == "eb"
+    assert support_for(recipe_of("EB_ADF"), None, SETTINGS).kind == "eb"
     assert support_for(recipe_of("Bundle", exts_formatter=None), None, SETTINGS).kind == "native"
 
 

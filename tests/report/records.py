@@ -39,7 +39,7 @@ def hostile_record(folder, text=HOSTILE):
     tests = {"project": text, "counts": {"failed": 1}, "failed": [text]}
     tests["verdicts"] = [{"id": text, "verdict": "broken", "evidence": text}]
     outcomes = {
-        f"{text} 1": Outcome("failed", text, text, str(folder / "gone"), text, (text,), explanation, tests, 0, 1),
+        f"{text} 1": Outcome("failed", text, text, str(folder / "gone"), text, (text,), explanation, tests, seconds=1),
         f"{text} 2": Outcome("failed", text, log=str(folder / "plain.log"), seconds=1),
         f"{text} 3": Outcome("skipped", text),
         f"{text} 4": Outcome("cached", text),

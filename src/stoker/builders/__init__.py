@@ -104,6 +104,7 @@ if TYPE_CHECKING:
     from stoker.builders.generic.python_bundle import PythonBundle
     from stoker.builders.generic.python_package import PythonPackage
     from stoker.builders.generic.r_package import RPackage
+    from stoker.builders.generic.rocm_component import ROCmComponent
     from stoker.builders.generic.rpm import Rpm
     from stoker.builders.generic.ruby_gem import RubyGem
     from stoker.builders.generic.scons import SCons
@@ -195,6 +196,7 @@ __all__ = [
     "Probe",
     "PythonBundle",
     "PythonPackage",
+    "ROCmComponent",
     "RPackage",
     "Read",
     "Recipe",

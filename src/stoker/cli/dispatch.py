@@ -36,6 +36,8 @@ class Parser(argparse.ArgumentParser):
     def format_help(self) -> str:
         if isinstance(self.formatter_class, partial):  # only now does the terminal's width count
             self.formatter_class = self.formatter_class.func
+        for action in vars(self).get("rare_options", ()):  # not before, or they could not be completed
+            action.help = argparse.SUPPRESS
         return super().format_help()
 
     def read(self, words: Sequence[str], known: argparse.Namespace | None = None) -> argparse.Namespace:

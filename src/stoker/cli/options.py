@@ -29,8 +29,7 @@ COMMON |= {"optarch", "cuda-compute-capabilities", "jobs", "resume", "skip-tests
 
 class FullHelp(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        for action, text in vars(parser).pop("rare_options"):
-            action.help = text
+        vars(parser).pop("rare_options")
         parser.print_help()
         parser.exit()
 
@@ -52,8 +51,7 @@ def add_settings(parser: argparse.ArgumentParser, *groups: str) -> None:
                     *flags, action=action, dest=option.field, metavar=option.metavar, help=option.help
                 )
             if option.name not in COMMON:
-                rare.append((added, added.help))
-                added.help = argparse.SUPPRESS
+                rare.append(added)
 
 
 def argument_choices(arguments: argparse.Namespace) -> Iterator[Choice]:

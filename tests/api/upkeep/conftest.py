@@ -21,7 +21,8 @@ REPORT = """#### EasyBuild info
 @pytest.fixture
 def run(capsys, site):
     """A command that builds nothing, in this process."""
-    return lambda command, *words: call(capsys, command, *site.options(command), *words)
+    like = {"check": "build", "fetch": "build"}
+    return lambda command, *words: call(capsys, command, *site.options(like.get(command, command)), *words)
 
 
 @pytest.fixture

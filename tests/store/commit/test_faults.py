@@ -139,7 +139,7 @@ def recover_and_prune(store):
         discard(store, leftover)
 
 
-def check_recovered(store, tidy, has_class):
+def check_recovered(store, tidy, has_class=True):
     edition, installed = edition_in_use(store), store.installed(MODULE)
     assert (installed and (installed.key or "eb")) == edition
     left = [path for path in tree(store.settings.prefix) if not path.startswith("software/pkg/1/")]
