@@ -129,8 +129,9 @@ def unpack_double_conversion(archive, folder):
     (root,) = folder.glob("double-conversion-*")
     tests = root / "test/cctest"
     for table in tests.glob("gay-*.cc"):
+        step = 10 if "single" in table.name else 50  # a test wants one of its longest numbers
         rows = re.split(r"(?m)^(?=  ?\{)", table.read_text())
-        table.write_text("".join([rows[0], *rows[1:-1:50], rows[-1]]))
+        table.write_text("".join([rows[0], *rows[1:-1:step], rows[-1]]))
     lists = (tests / "CMakeLists.txt").read_text().partition("add_test")[0]
     for file in sorted(tests.glob("test-*.cc")):
         for case in re.findall(r"(?m)^TEST\((\w+)\)", file.read_text()):
@@ -158,6 +159,7 @@ class Story:
         self.env = os.environ | {"SEED_STATE": str(self.state), "PYTHONPYCACHEPREFIX": str(self.state / "pyc")}
         self.env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # whatever is installed here is no part of the project
         self.fault = self.polluter = None
         self.number = 0
         self.since = {}  # the commit that brought the present fault, and the polluter

@@ -245,3 +245,13 @@ def test_the_environment_and_the_cache_may_lie_in_the_checkout(project):
     project.commit(files={"test_a.py": suite(x="assert os.system('git describe --tags && grep 1 v') == 0")})
     project.commit(v="2")
     assert project.blames() == {"x": "this-change"}
+
+
+@slow
+def test_a_shard_and_a_hang(project):
+    pipeline = '[jobs.test]\nrun = "python -m pytest -q -p no:cacheprovider test_b.py"\ntests = true\n'
+    tests = "import time\ndef test_x(): time.sleep(int(open('v').read()) - 1)\ndef test_old(): assert 0\n"
+    project.commit(pipeline + "shards = 2\nfail-fast = false\ntest-timeout = 2\n", {"test_b.py": tests})
+    project.checkout.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    project.commit(v="999")
+    assert project.blames("--blame-budget=150") == {"x": "this-change", "old": "already-failing"}

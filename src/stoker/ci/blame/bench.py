@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -34,6 +35,7 @@ from stoker.settings import Settings
 from stoker.system.tracing.watching import UnwatchableError, watch
 
 READ_OF_AN_OUTPUT = 2**20
+START_SECONDS = 10  # what a runner may take besides its tests
 _BUILDING = re.compile(r"\b(?:[cg]?make|ninja)\b")
 _NAMING = {"pytest": "--verbosity=1", "unittest": "-v"}  # so that the tests that pass are named too
 
@@ -51,6 +53,8 @@ class Bench:
     def __init__(self, shop: Workshop, supply: NeedsMaker, name: str) -> None:
         self.shop, self._supply, self._name = shop, supply, name
         self.runner = Report("unknown", True)  # only its `runner` and `directory` count
+        self.seconds = 0.0  # of its last run
+        self.patience: float | None = None  # with single tests, which have hung after that long
         self.borrows_pipeline = False
         self.siblings: list[Job] = []  # the other jobs of its matrix
         self._assignment: Assignment | None = None
@@ -125,7 +129,7 @@ class Bench:
         assert self._tree
         return self.shop.run(work, self._tree.folder, self._lent, timeout)
 
-    def _launch(self, command: str) -> tuple[int, Path]:
+    def _launch(self, command: str, patience: float | None = None) -> tuple[int, Path]:
         """The exit status, and a file with the output."""
         assignment, scratch = self._assignment, Path(tempfile.mkdtemp(dir=self.shop.folder))
         assert assignment
@@ -142,7 +146,9 @@ class Bench:
             read = (Path(os.fsdecode(each.location)) for each in trace.read.values() if each.stamp)
             return pack((*unpack(answer, tuple[int, Path, str])[:2], next(filter(self._is_the_users, read), "")))
 
-        answer = self._in_tree(launch if self.shop.can_mount else watched, assignment.job.timeout)
+        limit, began = min(filter(None, (assignment.job.timeout, patience)), default=None), time.monotonic()
+        answer = self._in_tree(launch if self.shop.can_mount else watched, limit)
+        self.seconds = time.monotonic() - began
         if answer is None:
             self.shop.log.line("== timed out")
             return 124, next(scratch.glob("*.log"), Path(os.devnull))
@@ -157,7 +163,7 @@ class Bench:
         others = (top / ".git", *loans.writable, *loans.read_only, *loans.copied)
         return path.is_relative_to(top) and not any(map(path.is_relative_to, others))
 
-    def _run(self, command: str) -> tuple[Report, Path]:
+    def _run(self, command: str, patience: float | None = None) -> tuple[Report, Path]:
         """Each run starts as the first did, or a test that needs what a run leaves would look flaky."""
         assert self._tree
         assert self.job
@@ -166,7 +172,7 @@ class Bench:
         with self._leftovers.set_aside() if self._has_run else nullcontext():
             self._has_run = True
             before = stamps_of(self._root, patterns.on_disk(self._root, self.job.reports))
-            _, output = self._launch(whole_rerun_command(command))
+            _, output = self._launch(whole_rerun_command(command), patience)
             after = stamps_of(self._root, patterns.on_disk(self._root, self.job.reports))
             files = [read_report(self._root / path) for path in sorted(after) if after[path] != before.get(path)]
         return without_secrets(with_report_files(read_log(output), files)), output
@@ -207,7 +213,8 @@ class Bench:
         while self.job and (wanted := [test for test in tests if test not in absent]):
             if (command := self._only(wanted)) is None:
                 return None
-            report, output = self._run(after_its_earlier_steps(command, self._whole))
+            patience = self.patience or (self.job.test_timeout and START_SECONDS + self.job.test_timeout * len(wanted))
+            report, output = self._run(after_its_earlier_steps(command, self._whole), patience)
             sighting = Sighting(report, absent)
             unseen = [test for test in wanted if sighting.of(test) == "unknown"]
             if not (missing := said_to_be_absent(unseen, _start_of(output)) if unseen else set()):

@@ -46,6 +46,7 @@ class Dossier:
         self.passes_alone = test.passes_alone
         self.after: str | None = None
         self.obstacle = ""
+        self.doubt = ""  # why the experiments prove nothing
         self.remarks: list[str] = []
 
     @property
@@ -130,7 +131,7 @@ class Dossier:
         blame, evidence = self._blame()
         if self.after and blame != "flaky":
             evidence += f" It passes alone, and fails after {self.after}."
-        elif self.passes_alone and blame != "flaky":
+        elif self.passes_alone and blame != "flaky" and not self.doubt:
             evidence += " It passes alone, and fails among the other tests."
         return replace(
             self.test,
@@ -146,6 +147,8 @@ class Dossier:
         if self.passes:
             total = self.failures + self.passes
             return "flaky", f"It failed {self.failures} and passed {self.passes} of {total} attempts on this revision."
+        if self.doubt:
+            return "unknown", self.doubt
         if self.change.is_empty:
             return "already-failing", f"It {here}, and nothing has changed since {base}."
         if self.base == "unknown":

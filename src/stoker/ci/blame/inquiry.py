@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import PurePath
 
-from stoker.ci.blame.bench import Bench, NotCachedError
+from stoker.ci.blame.bench import START_SECONDS, Bench, NotCachedError
 from stoker.ci.blame.change import ChangeUnderTest
 from stoker.ci.blame.dossier import ENOUGH_ANYWAY, Dossier
 from stoker.ci.blame.polluter import find_polluter
@@ -17,6 +17,7 @@ from stoker.results.model import UNTRIED
 from stoker.results.rerun import MAX_RERUN
 
 REPEATS_ON_BASE = 3
+SLOWER_THAN_THE_BASE = 10  # times, at which a test that has hung is taken to hang again
 WHOLE_RUNS = 3  # on the change, for a test that passes alone
 _SHARD_AXIS = re.compile(r"MATRIX_\w*(?:SHARD|SPLIT|CHUNK|PART|SLICE|GROUP|INDEX)")
 
@@ -27,6 +28,7 @@ class Inquiry:
     ) -> None:
         self.job, self.dossiers, self.change = job, dossiers, change
         self.base, self.head = base, head
+        base.patience = head.patience = None
         self._is_base_ready = False
         self._whole_base: Sighting | None = None
 
@@ -120,6 +122,9 @@ class Inquiry:
         if not doubtful:
             return
         self._is_base_ready = False  # the jobs of the change may install over those of the base
+        hangs = [each for each in doubtful if each.test.way == "timeout"]
+        if hangs and all(each.base == "passed" and not each.is_base_from_record for each in doubtful):
+            self.head.patience = START_SECONDS + SLOWER_THAN_THE_BASE * self.base.seconds
         self.head.set_up(self.change.head, self.job.name, with_edits=self.change.is_edited)
         self._repeat([each for each in doubtful if not each.passes_alone])
         if dependent := [each for each in doubtful if each.passes_alone and not each.passes]:
@@ -130,7 +135,9 @@ class Inquiry:
         while wanted := [each for each in dossiers if each.is_worth_repeating]:
             may_be_alone = len(wanted) <= MAX_RERUN and all(map(_can_run_alone, wanted))
             alone = self.head.alone(_ids(wanted)) if may_be_alone else None
-            is_alone = alone is not None and all(alone.of(each.id) in ("passed", "failed") for each in wanted)
+            # Those that a crash or a hang kept from running have their turn later.
+            answered = [each for each in wanted if alone and alone.of(each.id) in ("passed", "failed")]
+            is_alone, wanted = bool(answered), answered or wanted
             sighting = alone if alone and is_alone else self.head.whole(_ids(wanted))
             for each in wanted:
                 each.see_control(sighting)
@@ -147,17 +154,21 @@ class Inquiry:
                     each.passes += 1
 
     def _try_in_company(self, dossiers: list[Dossier]) -> None:
+        is_a_share = self.job.shard and not self.job.splits_itself
         for attempt in range(ENOUGH_ANYWAY):
-            dossiers = [each for each in dossiers if not (each.passes or each.after)]
+            dossiers = [each for each in dossiers if not (each.passes or each.after or each.doubt)]
             if not any(attempt < WHOLE_RUNS or (each.is_known_flaky and each.is_worth_repeating) for each in dossiers):
                 return
             sighting = self.head.whole(_ids(dossiers))
             order = [test.id for test in sighting.report.tests if test.outcome not in UNTRIED]
             for each in dossiers:
+                if sighting.of(each.id) == "passed" and each.test.passes_alone and is_a_share:
+                    each.doubt = "It passes alone and in the whole suite, so the order in its shard may be the cause."
+                    continue
                 each.passes += sighting.of(each.id) == "passed"
                 each.failures += sighting.of(each.id) == "failed"
             for each in dossiers if not attempt else ():
-                if not each.passes and each.id in order:
+                if not (each.passes or each.doubt) and each.id in order:
                     self._name_polluter(each, order[: order.index(each.id)])
 
     def _name_polluter(self, dossier: Dossier, earlier: list[str]) -> None:
@@ -190,7 +201,8 @@ def _can_run_alone(dossier: Dossier) -> bool:
 
 def _are_shards(one: Job, other: Job) -> bool:
     differing = [name for name in one.env.keys() & other.env.keys() if one.env[name] != other.env[name]]
-    return one.name != other.name and bool(differing) and all(map(_SHARD_AXIS.match, differing))
+    has_run_whole = other.shard and not other.splits_itself  # a bench takes no share
+    return not has_run_whole and one.name != other.name and bool(differing) and all(map(_SHARD_AXIS.match, differing))
 
 
 @contextmanager
