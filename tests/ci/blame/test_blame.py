@@ -255,3 +255,16 @@ def test_a_shard_and_a_hang(project):
     project.checkout.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     project.commit(v="999")
     assert project.blames("--blame-budget=150") == {"x": "this-change", "old": "already-failing"}
+
+
+@slow
+def test_a_damaged_history_in_the_cache_is_reported_and_replaced(project):
+    project.commit()
+    project.failures(status=0)
+    (record,) = (project.checkout.cache / "history").iterdir()
+    record.write_text(record.read_text().replace('"runs":"', '"runs":"AAAA'))
+    for name, is_damaged in (("second", True), ("third", False)):
+        project.checkout.clone(name)
+        project.failures("--afresh", status=0)
+        assert ("damaged" in project.checkout.last.stderr) == is_damaged
+    assert "Passed in 2 runs" in project.tests("verdicts")["verdicts"][0]["evidence"]
