@@ -265,7 +265,8 @@ class Attempt:
 
         memory_kills = machine.out_of_memory_kills() - self._memory_kills
         try:
-            return explain_failure(self.context, self.workspace.log, self._leave_scene(), error, memory_kills)
+            scene = self._leave_scene()
+            return explain_failure(self.context, self.workspace.log, scene, error, memory_kills, self.link.announce)
         except Exception as bug:  # it must not hide the failure itself
             self.warnings.append(f"the failure could not be explained, which is a bug in stoker: {bug!r}")
             return None

@@ -2,7 +2,7 @@
 
 import re
 import resource
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from stoker.diagnose.facts import BuildFacts, Install
 from stoker.diagnose.model import SubjectType
 from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
+from stoker.install.stand_in_gaps import with_stand_ins
 from stoker.install.workspace import Scene
 from stoker.lifecycle.dialect import index_for
 from stoker.naming import PackageId
@@ -35,20 +36,23 @@ ASKED_AS: dict[SubjectType, tuple[Kind, ...]] = {
 
 
 def explain_failure(
-    context: BuildContext, log: Path, scene: Scene, error: Exception, memory_kills: int
+    context: BuildContext, log: Path, scene: Scene, error: Exception, memory_kills: int, announce: Callable[[str], None]
 ) -> dict[str, Any] | None:
     """None if that fails too, as on a full disk: the failure itself must still be reported."""
     try:
-        facts = _facts(context, scene, error, memory_kills)
+        facts = _facts(context, scene, error, memory_kills, announce)
         last_good = context.scratch_dir / LAST_GOOD_LOG
         good = last_good if last_good.is_file() else None
-        explanation: dict[str, Any] = to_builtins(explain_log(log, facts, rule_paths=context.settings.rules, good=good))
+        found = explain_log(log, facts, rule_paths=context.settings.rules, good=good)
+        explanation: dict[str, Any] = to_builtins(with_stand_ins(found, context.loaded.values(), scene.env))
     except (StokerError, OSError):
         return None
     return explanation
 
 
-def _facts(context: BuildContext, scene: Scene, error: Exception, memory_kills: int) -> BuildFacts:
+def _facts(
+    context: BuildContext, scene: Scene, error: Exception, memory_kills: int, announce: Callable[[str], None]
+) -> BuildFacts:
     store, spec = Store(context.settings), context.spec
     failed = error if isinstance(error, CommandError) else None
     return BuildFacts(
@@ -68,7 +72,7 @@ def _facts(context: BuildContext, scene: Scene, error: Exception, memory_kills: 
         oom_kills=memory_kills,
         peak_memory=resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024,
         differences=spec.changes,
-        providers=partial(_providers, context),
+        providers=partial(_providers, context, announce),
     )
 
 
@@ -102,8 +106,11 @@ def _other_installs(store: Store, context: BuildContext) -> list[Install]:
     return [Install(*_name_and_version(module), roots[module]) for module in _suits_first(sorted(roots), context)]
 
 
-def _providers(context: BuildContext, subject_type: SubjectType, name: str) -> list[str]:
-    catalog = Catalog(index_for(context.settings))
+def _providers(
+    context: BuildContext, announce: Callable[[str], None], subject_type: SubjectType, name: str
+) -> list[str]:
+    waiting = f"failed for lack of {name}; reading all recipes once, to learn which of them have it"
+    catalog = Catalog(index_for(context.settings), on_long_wait=partial(announce, waiting))
     found = (provider for kind in ASKED_AS.get(subject_type, ()) for provider in providers(catalog, kind, name))
     others = (provider for provider in found if provider.name != context.spec.recipe.name)
     return list(dict.fromkeys(repr(_name_and_version(_suits_first(other.modules, context)[0])) for other in others))

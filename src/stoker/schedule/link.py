@@ -24,6 +24,10 @@ class SchedulerLink:
     def doing(self, text: str) -> None:
         self.channel.send(Doing(text))
 
+    def announce(self, text: str) -> None:
+        """A long wait that the user would not expect gets a line of its own."""
+        self.channel.send(Doing(text, waiting=True))
+
     def step_aside(self, waiting_for: str) -> None:
         """Give up even the task's own core, while it waits for another process."""
         self._is_aside = True

@@ -134,3 +134,41 @@ def test_a_bare_python_gets_the_tools_and_no_library():
 def test_python_3_does_not_stand_in_for_python_2():
     with pytest.raises(InputError, match="both must be Python 3"):
         tools("2.7.18-GCCcore-12.3.0", "3.11.2")
+
+
+def failure_on_stand_in(site, name, command):
+    user = site.script("user", command, dependencies=[(name, "1.0")])
+    return " ".join(site.build(user, "--use-host", name, status=1).output.split())
+
+
+@pytest.mark.skipif(not shutil.which("perldoc"), reason="needs the whole of Perl")
+@pytest.mark.parametrize(
+    ("command", "is_blamed"),
+    [
+        ("perl -MNo::Such::Part -e 1", True),
+        ("echo 'configure: error: No::Such perl module is required for this'; false", True),
+        ("perl -MNot::Listed -e 1", False),
+        ("echo 'configure: error: File::Spec is too old'; false", False),
+    ],
+)
+def test_a_perl_that_lacks_its_recipes_extension_is_named(site, command, is_blamed):
+    site.recipe("Perl", exts_defaultclass="PerlModule", exts_list=[("No::Such", "1"), ("File::Spec", "1")])
+    said = failure_on_stand_in(site, "Perl", command)
+    assert ("stand-in for Perl/1.0 lacks" in said) == ("the extension No::Such" in said) == is_blamed
+
+
+@needs_gcc
+@pytest.mark.parametrize(
+    ("command", "lacking"),
+    [
+        ("echo '#include <Z/Zmu/Atoms.h>' | gcc -xc -", "libZmu"),
+        ("echo 'configure: error: *** libZmu is required ***'; false", "libZmu"),
+        ("make-helper", "bin/make-helper"),
+        ("echo '#include <other.h>' | gcc -xc -", None),
+    ],
+)
+def test_a_stand_in_that_lacks_a_component_or_a_file_is_named(site, command, lacking):
+    parts = {"default_easyblock": "ConfigureMake", "components": [("libZmu", "1", {"sources": ["z.tar"]})]}
+    site.recipe("make", easyblock="Bundle", **parts, sanity_check_paths={"files": ["bin/make-helper"], "dirs": []})
+    said = failure_on_stand_in(site, "make", command)
+    assert f"stand-in for make/1.0 lacks {lacking}" in said if lacking else "stand-in for make/1.0 lacks" not in said

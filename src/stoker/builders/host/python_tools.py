@@ -18,7 +18,7 @@ _WAVES = (
     "docutils editables fsspec future idna jinja2 joblib markupsafe more-itertools pathspec pbr poetry-core psutil "
     "pycparser pygments pytz requests semantic-version simplejson six sortedcontainers threadpoolctl toml urllib3 "
     "wcwidth mock",
-    "filelock flit-scm importlib-metadata iniconfig pluggy py pytest python-dateutil tabulate zipp",
+    "filelock flit-scm importlib-metadata iniconfig pluggy py pytest python-dateutil tabulate tomlkit zipp",
     "exceptiongroup hatchling",
     "colorama hatch-fancy-pypi-readme hatch-vcs",
     "platformdirs",
