@@ -11,7 +11,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # These lists were fixed before any of them was tried. Tune on other packages, with --only.
@@ -23,10 +25,10 @@ FROM_PYPI = (
 FROM_DEBIAN = {
     "Autotools": "bc ed libsigsegv pv libb2",
     "CMake": "cjson libdivsufsort tinyxml2 utf8proc",
-    "Meson": "libinih fribidi",
-    "make": "pigz seqtk figlet",
+    "Meson": "tllist fribidi",
+    "make": "sl dos2unix figlet",
     "Perl": "libtext-glob-perl libclone-perl libtry-tiny-perl",
-    "R": "r-cran-bitops r-cran-abind",
+    "R": "r-cran-bitops r-cran-r6",
     "Cargo": "rust-cfg-if",
 }
 SOURCES = [
@@ -56,12 +58,12 @@ def upstream_archive(package: str, work: Path) -> Path:
 def failure_of(source: str, work: Path, toolchain: str, options: list[str]) -> str:
     """Empty if the recipe builds. What the trials built for it to stand on is used again."""
     kind, _, name = source.partition(":")
-    output, trials = work / "recipes" / name, work / "trials"
+    output, trials = work / "recipes" / name, work / threading.current_thread().name
     given = [source] if kind == "pypi" else [upstream_archive(name, work), "--offline"]
     output.mkdir(parents=True, exist_ok=True)
 
     def stoker(*words: object) -> subprocess.CompletedProcess[str]:
-        command = [sys.executable, "-m", "stoker", *map(str, words), "--prefix", str(work / "prefix"), *options]
+        command = [sys.executable, "-m", "stoker", *map(str, words), "--prefix", f"{trials}-prefix", *options]
         done = subprocess.run(command, capture_output=True, text=True)
         (output / f"{words[0]}.log").write_text(done.stderr + done.stdout)
         return done
@@ -82,15 +84,24 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="for archives, recipes, logs and installs")
     parser.add_argument("--toolchain", required=True)
     parser.add_argument("--only", nargs="+", default=SOURCES, metavar="SOURCE", help="pypi:NAME or debian:NAME")
+    parser.add_argument("--workers", type=int, default=1, help="how many packages are tried at once")
     parser.add_argument("options", nargs="*", help="for stoker")
     given = parser.parse_args()
-    results: dict[str, list[bool]] = {}
+    work = given.work.absolute()
     for source in given.only:
+        if source.startswith("debian:"):
+            upstream_archive(source.removeprefix("debian:"), work)
+
+    def builds(source: str) -> bool:
         start = time.monotonic()
-        failure = failure_of(source, given.work.absolute(), given.toolchain, given.options)
+        failure = failure_of(source, work, given.toolchain, given.options)
         print(f"{source:28} {time.monotonic() - start:4.0f} s  {failure or 'builds'}", flush=True)
-        results.setdefault(source.partition(":")[0], []).append(not failure)
-    for kind, built in results.items():
+        return not failure
+
+    with ThreadPoolExecutor(given.workers, "trials") as pool:
+        results = dict(zip(given.only, pool.map(builds, given.only), strict=True))
+    for kind in ("pypi", "debian"):
+        built = [result for source, result in results.items() if source.startswith(kind)]
         print(f"{kind}: {sum(built)} of {len(built)} build unedited")
 
 

@@ -1,9 +1,10 @@
 """Write a new recipe: get the sources, draft it, and settle the rest in trial builds."""
 
 import os
+import re
 import tempfile
-import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit, urlunsplit
 
@@ -14,7 +15,7 @@ from stoker.api.composing_trials import DraftTrials
 from stoker.api.pydeps import lister_for, release_on_index
 from stoker.api.suppliers import SupplierFinder
 from stoker.api.trials import trial_folder
-from stoker.authoring.new.draft import SourceArchive
+from stoker.authoring.new.draft import SourceArchive, draft_text
 from stoker.authoring.new.project import Project, read_project
 from stoker.authoring.new.writer import Drafter
 from stoker.authoring.output import write_recipes
@@ -28,9 +29,14 @@ from stoker.recipe.collection.index import RecipeIndex, file_name_of
 from stoker.recipe.model import SYSTEM, Source, ToolchainName
 from stoker.report.console import warn
 from stoker.settings import Settings
+from stoker.sources import peek
 from stoker.sources.fetch import Fetcher
 from stoker.sources.unpack import unpack
 from stoker.sources.verify import digest
+
+DOWNLOAD_ENDING = (
+    r"(/download|\?download=(1|true))$"  # as on SourceForge and Zenodo, which serve the file without it too
+)
 
 
 class Wish(Struct, frozen=True):
@@ -67,6 +73,7 @@ def compose(wish: Wish, output: Path, settings: Settings, tell: Callable[[str], 
         project = _project(file, archive, scratch / "unpacked", wish)
         if not archive.folder_url:
             (home / archive.filename).symlink_to(file)
+        _check_output(output, file_name_of(drafter.read(draft_text(project, toolchain, "Bundle", [])).module), wish)
         is_python = any(system == "python" for system, _ in project.systems)
         drafts = drafter.drafts(project, archive, read_archive(file) if is_python else None)
         with trial_folder(wish.trial_prefix, settings) as folder:
@@ -81,6 +88,14 @@ def compose(wish: Wish, output: Path, settings: Settings, tell: Callable[[str], 
     return Composed(
         os.path.abspath(output / file_name_of(recipe.module)), recipe.module, built, draft.notes, draft.text
     )
+
+
+def _check_output(output: Path, name: str, wish: Wish) -> None:
+    """Before the trials, which may take long."""
+    if output.exists() and not output.is_dir():
+        raise InputError(f"--output: {output} is not a folder")
+    if (output / name).exists() and not wish.overwrite:
+        raise InputError("this recipe exists already", file=output / name, hint="--force replaces it")
 
 
 def _toolchain(text: str, finder: RecipeFinder) -> ToolchainName:
@@ -102,7 +117,7 @@ def _fetched(
         file = release_on_index(source.removeprefix("pypi:"), drafter.read(bare.text), scratch, index, settings)
         return file, SourceArchive(file.name, digest(file, "sha256"), "pypi")
     if "://" in source:
-        address = urlsplit(source)
+        address = urlsplit(re.sub(DOWNLOAD_ENDING, "", source))
         folder, _, name = address.path.rpartition("/")
         if not name or address.query or address.username:
             raise InputError(
@@ -124,10 +139,8 @@ def _project(file: Path, archive: SourceArchive, into: Path, wish: Wish) -> Proj
         raise InputError(f"{file.name} is not an archive that stoker can look into", hint="give a tar or zip file")
 
     if file.suffix == ".whl":
-        with zipfile.ZipFile(file) as wheel:
-            metadata = next(name for name in wheel.namelist() if name.endswith(".dist-info/METADATA"))
-            (folder := into / "wheel").mkdir(parents=True)
-            (folder / "PKG-INFO").write_bytes(wheel.read(metadata))
+        (folder := into / "wheel").mkdir(parents=True)
+        (folder / "PKG-INFO").write_bytes(_metadata_of(file))
     else:
         folder = unpack(file, into, run=refuse)
     project = read_project(folder, archive.filename)
@@ -137,3 +150,11 @@ def _project(file: Path, archive: SourceArchive, into: Path, wish: Wish) -> Proj
     fallback = f"https://pypi.org/project/{project.name}" if archive.folder_url == "pypi" else archive.folder_url
     project.homepage = project.homepage or fallback
     return project
+
+
+def _metadata_of(wheel: Path) -> bytes:
+    with suppress(*peek.UNREADABLE):
+        for _, text in peek.members(wheel, re.compile(r"[^/]+\.dist-info/METADATA")):
+            if text:
+                return text
+    raise InputError("this is not a wheel, or a damaged one", file=wheel)

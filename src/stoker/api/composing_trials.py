@@ -17,6 +17,7 @@ from stoker.authoring.new.draft import listed, paths_text
 from stoker.authoring.new.writer import Draft, Drafter
 from stoker.authoring.python_needs import Lister
 from stoker.errors import StokerError
+from stoker.install.workspace import Workspace
 from stoker.plan.catalog import RecipeFinder
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.edit.editing import Editor
@@ -50,11 +51,7 @@ class DraftTrials:
     def best_of(self, drafts: Iterator[Draft]) -> tuple[Draft, bool | None]:
         """The first that builds, or else the first of all, and whether that was tried."""
         results: list[tuple[Draft, bool | None]] = []
-        seen = set()
-        for draft in _until_refused(drafts):
-            if draft.text in seen:
-                continue
-            seen.add(draft.text)
+        for draft in drafts:
             if lacking := self._too_much_to_build(draft):
                 draft.notes.append(f"it was not built, as that takes {lacking} first; install that, or see --use-host")
                 results.append((draft, None))
@@ -95,11 +92,21 @@ class DraftTrials:
                 if not any((paths := installed.paths_to_check(root, recipe.name)).values()):
                     draft.notes.append("it built, and installed nothing")
                     return False
+                if recipe.package.easyblock == "PerlModule":
+                    paths["dirs"] = (
+                        ["lib/perl5/site_perl/%(perlver)s"]
+                        if any(root.glob("lib/perl5/site_perl/5*"))
+                        else paths["dirs"]
+                    )
                 self._set(draft, "sanity_check_paths", paths_text(paths))
                 draft.needs_paths = False
-            self._with_command(draft, trials, root)
+            if not any(root.glob("bin/*")):
+                self._set(draft, "moduleclass", "'lib'")
             self._with_libraries(draft, trials, root)
-            return trials.check(draft.text)
+            if self._with_command(draft, trials, root) or trials.check(draft.text):
+                return True
+            draft.notes.append("it built, and fails the sanity check that was taken from its install")
+            return False
         except StokerError as error:
             draft.notes.append(f"it could not be built: {error.cause}")
             return False
@@ -116,7 +123,10 @@ class DraftTrials:
 
     def _with_files(self, draft: Draft, trials: Trials) -> bool:
         recipe = self._drafter.read(draft.text)
-        copies = installed.products_in(trials.source_dir(recipe) / (recipe.package.parameters.get("start_dir") or ""))
+        folder = trials.source_dir(recipe) / (recipe.package.parameters.get("start_dir") or "")
+        if recipe.package.easyblock == "CMakeMakeCp":
+            folder = Workspace(trials.settings, recipe.module).build_dir / "easybuild_obj"
+        copies = installed.products_in(folder)
         if not copies:
             draft.notes.append("make built no program and no library")
             return False
@@ -124,8 +134,8 @@ class DraftTrials:
         draft.needs_files = False
         return trials.build(draft.text, False) is None
 
-    def _with_command(self, draft: Draft, trials: Trials, root: Path) -> None:
-        """The first way of asking its main program that works."""
+    def _with_command(self, draft: Draft, trials: Trials, root: Path) -> bool:
+        """The first way of asking its main program that works. True if one did, and so all checks have passed."""
         programs = [
             path
             for path in installed.paths_to_check(root, self._drafter.read(draft.text).name)["files"]
@@ -137,7 +147,8 @@ class DraftTrials:
             self._set(trial, "sanity_check_commands", repr([f"timeout 20 {name} {option}"]))
             if trials.check(trial.text):
                 self._set(draft, "sanity_check_commands", repr([f"{name} {option}"]))
-                return
+                return True
+        return False
 
     def _with_libraries(self, draft: Draft, trials: Trials, root: Path) -> None:
         """A library that the build took from the host should come from the generation."""
@@ -161,12 +172,3 @@ class DraftTrials:
         editor = Editor(draft.text, "new.eb")
         set_parameter(editor, name, value)
         draft.text = editor.result()
-
-
-def _until_refused(drafts: Iterator[Draft]) -> Iterator[Draft]:
-    """That a later way of building can't be written down is no error."""
-    yield next(drafts)
-    try:
-        yield from drafts
-    except StokerError:
-        return

@@ -42,6 +42,7 @@ CLUES = {
     "Python": _program("python3", "python"),
     "Perl": Clues(programs=("perl",), arguments=("-e", 'printf "%vd", $^V')),
     "Java": _program("java", ask="-version"),
+    "R": _program("R"),
     "Rust": _program("rustc"),
     "Go": _program("go", ask="version"),
     "LLVM": _program("llvm-config"),

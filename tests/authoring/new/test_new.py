@@ -1,11 +1,16 @@
 """`stoker new`, on small projects that it really builds."""
 
 import json
+import random
 
 import pytest
 
-from stoker.authoring.new.project import read_project
-from stoker.recipe.reading.reader import read_recipe
+from stoker.authoring.new.building import install_places, main_perl_module
+from stoker.authoring.new.draft import draft_text
+from stoker.authoring.new.needs import extensions_needed, python_requirements
+from stoker.authoring.new.project import Project, read_project
+from stoker.recipe.model import SYSTEM
+from stoker.recipe.reading.reader import parse_recipe, read_recipe
 
 MAIN = "int main(void) { return 0; }\n"
 MIT = "Permission is hereby granted, free of\ncharge, to any person"
@@ -19,7 +24,10 @@ PROJECTS = {
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.14)\nproject(tool C)\n"
         "add_executable(tool tool.c)\ninstall(TARGETS tool)\n"
     },
-    "MakeCp": {"Makefile": BUILD},
+    "CMakeMakeCp": {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.14)\nproject(tool C)\nadd_executable(tool tool.c)\n"
+    },
+    "MakeCp": {"pyproject.toml": "[tool.black]\n", "Makefile": BUILD},
 }
 
 
@@ -62,7 +70,10 @@ def test_sources_that_do_not_build_are_no_success(site):
 def test_crates_come_from_the_lock_file(site):
     lock = '[[package]]\nname = "tool"\nversion = "1.0"\n'
     lock += f'[[package]]\nname = "a"\nversion = "0.2.1"\nsource = "r"\nchecksum = "{"a" * 64}"\n'
-    site.tarball("tool", {"Cargo.toml": '[package]\nname = "tool"\nversion = "1.0"\n', "Cargo.lock": lock})
+    files = {"Cargo.toml": '[package]\nname = "tool"\nversion = "1.0"\n', "Cargo.lock": lock}
+    site.tarball("tool", files, "0.9")
+    assert "is a library" in new(site, site.sources / "tool-0.9.tar.gz", status=2)
+    site.tarball("tool", files | {"src/main.rs": ""})
     (crate,) = read_recipe(new(site, site.sources / "tool-1.0.tar.gz", "--no-trial")["file"]).package.crates
     assert (crate.filename, crate.checksums[0][0].value) == ("a-0.2.1.tar.gz", "a" * 64)
 
@@ -71,7 +82,63 @@ def test_bad_input_is_named(site):
     site.tarball("tool", {"notes": ""})
     assert "no build files" in new(site, site.sources / "tool-1.0.tar.gz", status=2)
     assert "pypi:rich" in new(site, "rich", status=2)
+    (site.root / "a-1-py3-none-any.whl").write_text("<html>")
+    assert "not a wheel" in new(site, site.root / "a-1-py3-none-any.whl", status=2)
     assert not (site.root / "out").exists()
+
+
+def test_an_existing_recipe_is_found_before_any_trial(site):
+    site.tarball("tool", {"Makefile": "all:\n\tfalse\n"})
+    (site.root / "out").mkdir()
+    (site.root / "out/tool-1.0.eb").write_text("mine")
+    said = new(site, site.sources / "tool-1.0.tar.gz", status=2)
+    assert "--force" in said and "Trying" not in said and (site.root / "out/tool-1.0.eb").read_text() == "mine"
+
+
+def project_with(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return read_project(folder, "tool-1.0.tar.gz")
+
+
+@pytest.mark.parametrize(
+    ("makefile", "expected"),
+    [
+        ("PREFIX ?= /usr\ninstall:\n\tcp a $(DESTDIR)$(PREFIX)/bin\n", "PREFIX=%(installdir)s"),
+        ("BIN = /usr/local/bin/\r\ninstall:\r\n\tcp a ${BIN}\r\n", "BIN=%(installdir)s/bin"),
+        ("INSTALL = /usr/bin/install\nTO = $(HOME)/bin\ninstall:\n\t$(INSTALL) a $(TO)\n", "TO=%(installdir)s/bin"),
+        ("install:\n\tcp a $(DESTDIR)/bin\n", "DESTDIR=%(installdir)s"),
+        ("install:\n\tcp a $(DESTDIR)/usr/bin\n", ""),
+        ("install:\n\tcp a /usr/local/bin\n", ""),
+        ("all:\n\tcc -I$(PREFIX) a.c\n", ""),
+    ],
+)
+def test_make_install_is_only_run_where_it_can_be_aimed(tmp_path, makefile, expected):
+    assert install_places(project_with(tmp_path, {"Makefile": makefile}), ".") == expected
+
+
+def test_a_perl_distribution_is_checked_by_a_module_that_it_holds(tmp_path):
+    files = {"Makefile.PL": "", "META.yml": "name: libwww-perl\nrequires:\n  URI::Escape: 0\n  perl: 5.008\n"}
+    project = project_with(tmp_path, files | {"lib/LWP.pm": "", "lib/LWP/Simple.pm": ""})
+    assert (main_perl_module(project), extensions_needed(project, "perl")) == ("LWP", ["URI::Escape"])
+
+
+def test_python_sources_that_were_not_packed_for_pypi(tmp_path):
+    setup = "setup(name='Real', version='2.0',\n install_requires=['a[x]>=1',  # it's needed\n \"b\"])\n"
+    project = project_with(tmp_path, {"setup.py": setup})
+    assert (project.name, project.version, python_requirements(project)) == ("Real", "2.0", ["a[x]>=1", "b"])
+
+
+def test_any_description_stays_text(tmp_path):
+    chance = random.Random(1)
+    for _ in range(200):
+        text = " ".join(
+            "".join(chance.choices('ab""\'\\%é{}#', k=chance.randint(1, 6))) for _ in range(chance.randint(1, 40))
+        )
+        written = draft_text(Project(tmp_path, [], "a", "1", text), SYSTEM, "Bundle", [])
+        assert parse_recipe(written, "a-1.eb").description.split() == text.split()
+        assert max(map(len, written.splitlines())) <= 120
 
 
 @pytest.mark.parametrize(

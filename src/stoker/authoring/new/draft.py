@@ -40,10 +40,11 @@ def draft_text(project: Project, toolchain: ToolchainName, easyblock: str, block
 
 def _described(project: Project) -> str:
     text = (project.description or project.name).replace("%(", "% (")  # no template
-    if re.search(r'["\\]', text) or not text.isprintable():
-        return repr(text)
-    lines = textwrap.wrap(text, WIDTH - len('description = """"""'))
-    return f'"{text}"' if len(lines) == 1 else '"""' + "\n".join(lines) + '"""'
+    text = "".join(filter(str.isprintable, text)).replace("\\", "\\\\")
+    text = re.sub(r'"(?="|$)', r'\\"', text)
+    lines = textwrap.wrap(text, WIDTH - len('description = """"""'), break_long_words=False, break_on_hyphens=False)
+    quote = '"' if len(lines) == 1 and '"' not in text else '"""'
+    return quote + "\n".join(lines) + quote
 
 
 def source_block(

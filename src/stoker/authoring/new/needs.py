@@ -55,10 +55,17 @@ def extensions_needed(project: Project, system: System) -> list[str]:
     if system == "r":
         listed = ",".join(project.fields("DESCRIPTION").get(field, "") for field in ("Depends", "Imports", "LinkingTo"))
         return [name for name in dict.fromkeys(re.findall(r"(?:^|,)\s*([\w.]+)", listed)) if name != "R"]
-    stages = project.table("META.json").get("prereqs", {})
-    names = (
-        name
-        for stage in ("configure", "build", "runtime", "test")
-        for name in stages.get(stage, {}).get("requires", ())
-    )
+    stages = ("configure", "build", "runtime", "test")
+    names = [name for stage in stages for name in project.section("META.json", "prereqs", stage, "requires")]
+    for block in re.findall(r"(?m)^(?:\w+_)?requires:\s*\n((?: +.*\n)+)", "" if names else project.text("META.yml")):
+        names += re.findall(r"(?m)^ +([\w:]+): ", block)
     return [name for name in dict.fromkeys(names) if name != "perl"] if system == "perl" else []
+
+
+def python_requirements(project: Project) -> list[str]:
+    """Of sources that were not packed for PyPI, and so have no PKG-INFO."""
+    listed = project.section("pyproject.toml", "project").get("dependencies")
+    if not isinstance(listed, list):
+        block = re.search(r"(?s)\binstall_requires\s*=\s*\[(.*?)\]\s*[,)\n]", project.text("setup.py"))
+        listed = [text for _, text in re.findall(r"""(['"])(.+?)\1""", re.sub("#.*", "", block[1]))] if block else []
+    return list(map(str, listed))

@@ -74,6 +74,13 @@ class Project(Struct):
             return value if isinstance(value, dict) else {}
         return {}
 
+    def section(self, file: str, *keys: str) -> dict[str, Any]:
+        """A table within `table`; empty if something else is in its place."""
+        found = self.table(file)
+        for key in keys:
+            found = inner if isinstance(inner := found.get(key), dict) else {}
+        return found
+
     def fields(self, file: str) -> dict[str, str]:
         """Of R's DESCRIPTION or Python's PKG-INFO."""
         return {
@@ -97,22 +104,33 @@ def read_project(folder: Path, filename: str) -> Project:
 
 def _systems(folder: Path) -> list[tuple[System, str]]:
     for places in ([folder], [folder / name for name in ("src", "source", "build/cmake", "cmake", "cpp", "c")]):
-        found = [(system, place) for system, file in MARKS for place in places if (place / file).is_file()]
+        found = [(system, place) for system, file in MARKS for place in places if _is_mark(place / file)]
         if found:
             return [(system, str(place.relative_to(folder))) for system, place in dict.fromkeys(found)]
     return []
+
+
+def _is_mark(file: Path) -> bool:
+    """Many a project has a pyproject.toml only to set up its formatter."""
+    if file.name == "pyproject.toml":
+        tables = Project(file.parent, []).table(file.name)
+        return bool({"project", "build-system"} & tables.keys())
+    return file.is_file()
 
 
 def _in_name(name: str) -> dict[str, str]:
     stem = re.sub(
         r"(\.orig|[-_.](src|source))?(\.tar(\.\w+)?|\.tgz|\.tbz2?|\.txz|\.zip|\.crate)?$", "", name, count=1, flags=re.I
     )
-    found = re.fullmatch(r"(?:(.+?)[-_.]v?|v|([A-Za-z]+)(?=\d+\.))?(\d[\w.+-]*)", stem)
+    found = re.fullmatch(r"(?:(.+?)[-_.]v?|v|([A-Za-z]+)(?=\d+\.))?(\d[\w.+-]*)", stem.replace("~", ""))
     return {"name": found[1] or found[2] or "", "version": found[3]} if found else {}
 
 
 def _of_python(project: Project) -> dict[str, Any]:
-    info, table = project.fields("PKG-INFO"), project.table("pyproject.toml").get("project", {})
+    info = project.fields("PKG-INFO")
+    table = _in_setup_files(project) | project.section("pyproject.toml", "tool", "poetry")
+    table |= project.section("pyproject.toml", "project")
+    links = {name.lower(): url for name, url in project.section("pyproject.toml", "project", "urls").items()} | table
     text = project.text("PKG-INFO")
     urls = re.findall(r"(?im)^Project-URL: (?:home ?page|source\w*|repository|documentation)[^,]*, *(\S+)", text)
     classified = re.findall(r"(?m)^Classifier: License ::.* :: (.*)", text)
@@ -121,9 +139,19 @@ def _of_python(project: Project) -> dict[str, Any]:
         "name": info.get("Name") or table.get("name"),
         "version": info.get("Version") or table.get("version"),
         "description": info.get("Summary") or table.get("description"),
-        "homepage": info.get("Home-page") or next(iter(urls), ""),
-        "licence": written if 0 < len(written) < 50 else next(iter(classified), ""),
+        "homepage": info.get("Home-page") or next(iter(urls), "") or links.get("homepage") or links.get("url"),
+        "licence": written if 0 < len(written) < 50 else next(iter(classified), table.get("license")),
     }
+
+
+def _in_setup_files(project: Project) -> dict[str, Any]:
+    """Only what is written out."""
+    keys = "name|version|description|url|license"
+    call = project.text("setup.py").rpartition("setup(")[2]
+    metadata = project.text("setup.cfg").partition("[metadata]")[2].partition("\n[")[0]
+    found = re.findall(rf"""(?:^|[\s,])({keys})\s*=\s*['"]([^'"\n]+)['"]\s*[,)]""", call)
+    found += re.findall(rf"(?m)^({keys}) *= *(?!attr:|file:)(\S.*)", metadata)
+    return dict(reversed(found))
 
 
 def _of_r(project: Project) -> dict[str, Any]:
@@ -141,6 +169,7 @@ def _of_perl(project: Project) -> dict[str, Any]:
     licence = meta.get("license")
     return {
         "name": meta.get("name"),
+        "version": str(meta.get("version", "")).removeprefix("v"),
         "description": meta.get("abstract"),
         "licence": licence[0] if licence and isinstance(licence, list) else licence,
         "homepage": meta.get("name") and f"https://metacpan.org/dist/{meta['name']}",
@@ -148,7 +177,7 @@ def _of_perl(project: Project) -> dict[str, Any]:
 
 
 def _of_cargo(project: Project) -> dict[str, Any]:
-    package = project.table("Cargo.toml").get("package", {})
+    package = project.section("Cargo.toml", "package")
     facts = {name: package.get(name) for name in ("name", "version", "description")}
     return facts | {"licence": package.get("license"), "homepage": package.get("homepage") or package.get("repository")}
 

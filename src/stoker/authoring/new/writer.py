@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from stoker.authoring.new import needs
+from stoker.authoring.new import building, needs
 from stoker.authoring.new.draft import SourceArchive, draft_text, listed, source_block
 from stoker.authoring.new.project import Project, System
 from stoker.authoring.port.generation import Generation, variant_of
 from stoker.authoring.pydeps.archives import Contents, import_name
 from stoker.authoring.pydeps.listing import ExtensionEntry, entry_text
 from stoker.authoring.python_needs import Lister, provider_of, with_dependency, with_python_needs
-from stoker.errors import InputError
+from stoker.errors import InputError, StokerError
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.recipe.reading.reader import parse_recipe
 from stoker.versions import version_key
@@ -24,7 +24,6 @@ from stoker.versions import version_key
 EASYBLOCKS = {"autotools": "ConfigureMake", "cmake": "CMakeMake", "meson": "MesonNinja", "cargo": "Cargo"}
 EASYBLOCKS |= {"r": "RPackage", "perl": "PerlModule", "python": "PythonBundle"}
 LANGUAGES = {"python": "Python", "perl": "Perl", "r": "R"}
-PLACES = "PREFIX=%(installdir)s prefix=%(installdir)s"
 ANYTHING = {"sanity_check_paths": "{'files': [], 'dirs': ['.']}"}  # until a trial shows what it installs
 
 
@@ -49,13 +48,30 @@ class Drafter:
 
     def drafts(self, project: Project, archive: SourceArchive, contents: Contents | None) -> Iterator[Draft]:
         """`contents` are those of a Python package."""
+        refusals, texts = [], set()
         for system, folder in project.systems:
-            if system == "python" and contents:
-                yield from self._of_python(project, archive, contents)
-            elif system == "make":
-                yield from self._of_make(project, archive, folder)
-            elif system != "python":
-                yield self._of_others(project, archive, system, folder)
+            try:
+                for draft in self._of_system(project, archive, contents, system, folder):
+                    if draft.text not in texts:
+                        texts.add(draft.text)
+                        yield draft
+            except StokerError as refusal:  # another way of building may do
+                refusals.append(refusal)
+        if not texts:
+            raise refusals[0]
+
+    def _of_system(
+        self, project: Project, archive: SourceArchive, contents: Contents | None, system: System, folder: str
+    ) -> Iterator[Draft]:
+        if system == "python":
+            assert contents
+            yield from self._of_python(project, archive, contents)
+        elif system == "make":
+            yield from self._of_make(project, archive, folder)
+        elif system == "cmake" and not building.cmake_installs(project):
+            yield self._of_others(project, archive, system, folder, copies=True)
+        else:
+            yield self._of_others(project, archive, system, folder)
 
     def read(self, text: str) -> Recipe:
         return parse_recipe(text, self._path)
@@ -87,14 +103,13 @@ class Drafter:
                 return provider
         return None
 
-    def _of_others(self, project: Project, archive: SourceArchive, system: System, folder: str) -> Draft:
+    def _of_others(
+        self, project: Project, archive: SourceArchive, system: System, folder: str, *, copies: bool = False
+    ) -> Draft:
         crates = _crates(project) if system == "cargo" else {}
         checksums = {f"{name}-{version}.tar.gz": value for (name, version), value in crates.items()}
-        options = {"start_dir": repr(folder)} if folder != "." else {}
-        if system == "autotools" and not (project.folder / folder / "configure").exists():
-            options["preconfigopts"] = "'autoreconf -fi && '"
-        if system == "perl":
-            options["options"] = repr({"modulename": project.name.replace("-", "::")})
+        options = building.options_for(project, system, folder)
+        options |= {"files_to_copy": "['CMakeLists.txt']"} if copies else {}
         checks = {"sanity_check_paths": "{'files': [], 'dirs': [name]}"} if system == "r" else ANYTHING
         blocks = [
             source_block(project, archive, checksums),
@@ -103,13 +118,17 @@ class Drafter:
             checks,
         ]
         draft = self.base(
-            project, EASYBLOCKS[system], blocks, needs.tools_needed(project, system, folder), LANGUAGES.get(system, "")
+            project,
+            EASYBLOCKS[system] + "Cp" * copies,
+            blocks,
+            needs.tools_needed(project, system, folder),
+            LANGUAGES.get(system, ""),
         )
         for library in needs.libraries_needed(project, system, folder):
             if not self.depend(draft, self._suppliers(library)):
                 draft.notes.append(f"it asks for {library}, and no recipe of the generation is known to have that")
         self._with_extensions(draft, needs.extensions_needed(project, system), LANGUAGES.get(system, ""))
-        draft.needs_paths = checks is ANYTHING
+        draft.needs_paths, draft.needs_files = checks is ANYTHING, copies
         return draft
 
     def _with_extensions(self, draft: Draft, names: list[str], language: str) -> None:
@@ -129,11 +148,9 @@ class Drafter:
                 self.depend(draft, [each.name for each in holders])
 
     def _of_make(self, project: Project, archive: SourceArchive, folder: str) -> Iterator[Draft]:
-        options = {"start_dir": repr(folder)} if folder != "." else {}
-        makefile = project.text(f"{folder}/*[Mm]akefile")
-        if re.search(r"(?m)^install\b.*:", makefile):
-            places = PLACES if re.search(r"(?i)\$[({]prefix", makefile) else "DESTDIR=%(installdir)s"
-            own = {"skipsteps": "['configure']", **options, "buildopts": repr(PLACES), "installopts": repr(places)}
+        options = building.options_for(project, "make", folder)
+        if places := building.install_places(project, folder):
+            own = {"skipsteps": "['configure']", **options, "buildopts": repr(places), "installopts": "buildopts"}
             draft = self.base(project, "ConfigureMake", [source_block(project, archive), own, ANYTHING])
             yield Draft(draft.text, draft.notes, needs_paths=True)
         draft = self.base(
@@ -149,7 +166,8 @@ class Drafter:
         entry = ExtensionEntry(project.name, project.version, archive.filename, archive.sha256, module, ())
         is_on_pypi = archive.folder_url == "pypi"
         more = {"source_urls": repr([archive.folder_url])} if archive.folder_url and not is_on_pypi else {}
-        wanted = _parsed([f"{project.name}=={project.version}"] if is_on_pypi else contents.metadata.requires)
+        requires = contents.metadata.requires or needs.python_requirements(project)
+        wanted = _parsed([f"{project.name}=={project.version}"] if is_on_pypi else requires)
         for generation in (self._generation, None):
             draft = self._bundle(project, entry, more)
             lacking = self._with_build_tools(draft, _parsed(contents.build_requires), generation)
@@ -209,6 +227,9 @@ def _is_in_core(name: str, language: str) -> bool:
 
 def _crates(project: Project) -> dict[tuple[str, str], str]:
     """With their checksums, from Cargo.lock."""
+    if not building.has_rust_program(project):
+        hint = "a recipe lists such a library in the `crates` of the program that uses it"
+        raise InputError(f"the crate {project.name} is a library, with no program to install", hint=hint)
     locked = [each for each in project.table("Cargo.lock").get("package", ()) if "source" in each]
     if not locked and project.table("Cargo.toml").get("dependencies") and not project.text("Cargo.lock"):
         raise InputError(

@@ -14,6 +14,7 @@ from packaging.tags import Tag, compatible_tags, cpython_tags, platform_tags
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from stoker.builders.host.python_tools import waves_for
 from stoker.errors import InputError
 from stoker.plan.model import Spec
 from stoker.recipe.easyblocks import is_a
@@ -61,6 +62,9 @@ class Target:
         found: dict[str, Provided] = {}
         for spec in specs:
             packages = list(_installed(self._install_dir(spec.module))) or promised_by(spec.recipe)
+            if spec.host and spec.recipe.name == "Python" and not self._install_dir(spec.module).exists():
+                waves = waves_for(spec.recipe, spec.host.version)
+                packages = [each for wave in waves for part in wave.values() for each in _as_package(part)]
             found |= {name: Provided(version, spec.module) for name, version in packages}
         return found
 

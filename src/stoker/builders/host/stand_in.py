@@ -36,6 +36,7 @@ _COMPANIONS = {
     "OpenMPI": "mpicc mpicxx mpic++ mpifort mpif77 mpif90 mpirun mpiexec ompi_info",
     "Perl": "perl prove pod2man pod2text podchecker xsubpp",
     "pkgconf": "pkgconf pkg-config",
+    "R": "R Rscript",
     "Rust": "rustc cargo rustdoc",
 }
 

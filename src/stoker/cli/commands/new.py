@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="pypi:NAME, pypi:NAME==VERSION, a URL or an archive's path")
     parser.add_argument("--toolchain", metavar="NAME,VERSION", required=True, help="as in foss,2024a, or system")
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, default=Path(), help="where to write (default: .)")
-    parser.add_argument("-f", "--force", action="store_true", help="replace files in DIR that have other contents")
+    parser.add_argument("-f", "--force", action="store_true", help="replace the recipe, if DIR has it already")
     parser.add_argument("--name", default="", help="the package's name, if the sources have another or none")
     parser.add_argument("--version", default="", help="its version, likewise")
     parser.add_argument("--no-trial", action="store_true", help="build nothing, and guess the sanity checks")
