@@ -83,6 +83,8 @@ def compose(wish: Wish, output: Path, settings: Settings, tell: Callable[[str], 
             trials = DraftTrials(drafter, folder, index, reading, suppliers, lister, tell)
             draft, built = trials.best_of(drafts) if wish.with_trial else (trials.untried(next(drafts)), None)
         recipe = drafter.read(draft.text)
+        if recipe.toolchain != toolchain:
+            draft.notes.append(f"its toolchain rises to {recipe.toolchain.name}, for its dependencies")
         write_recipes([(recipe, draft.text)], output, overwrite=wish.overwrite)
     index.save()
     return Composed(

@@ -56,3 +56,9 @@ def has_rust_program(project: Project) -> bool:
     return bool({"bin", "workspace"} & project.table("Cargo.toml").keys()) or any(
         (project.folder / place).exists() for place in places
     )
+
+
+def has_compiled_code(project: Project) -> bool:
+    """Of a Python package."""
+    told = project.text("setup.py", "pyproject.toml")
+    return bool(re.search(r"ext[_-]modules|cffi_modules|rust_extensions|maturin|mesonpy|scikit.build", told))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -110,7 +111,7 @@ class Drafter:
         checksums = {f"{name}-{version}.tar.gz": value for (name, version), value in crates.items()}
         options = building.options_for(project, system, folder)
         options |= {"files_to_copy": "['CMakeLists.txt']"} if copies else {}
-        checks = {"sanity_check_paths": "{'files': [], 'dirs': [name]}"} if system == "r" else ANYTHING
+        checks = {"sanity_check_paths": "{\n    'files': [],\n    'dirs': [name],\n}"} if system == "r" else ANYTHING
         blocks = [
             source_block(project, archive, checksums),
             {"crates": listed([*crates])} if crates else {},
@@ -168,14 +169,21 @@ class Drafter:
         more = {"source_urls": repr([archive.folder_url])} if archive.folder_url and not is_on_pypi else {}
         requires = contents.metadata.requires or needs.python_requirements(project)
         wanted = _parsed([f"{project.name}=={project.version}"] if is_on_pypi else requires)
-        for generation in (self._generation, None):
+        is_compiled = building.has_compiled_code(project)  # its pure wheel, if it has one, is a slower substitute
+        for may_take_wheel, generation in product((False, True) if is_compiled else (True,), (self._generation, None)):
             draft = self._bundle(project, entry, more)
             lacking = self._with_build_tools(draft, _parsed(contents.build_requires), generation)
-            if lacking and is_on_pypi and (wheel := self._wheel_of(draft, wanted[0])):
+            if lacking and is_on_pypi and may_take_wheel and (wheel := self._wheel_of(draft, wanted[0])):
                 draft = self._bundle(project, wheel, more)
+                draft.notes += ["it takes the pure Python wheel, without the package's compiled code"] * is_compiled
                 lacking = []
             recipe = self.read(draft.text)
-            draft.text, notes = with_python_needs(draft.text, recipe, [*wanted, *lacking], self._lister, generation)
+            try:
+                draft.text, notes = with_python_needs(draft.text, recipe, [*wanted, *lacking], self._lister, generation)
+            except InputError:
+                if may_take_wheel and not generation:  # the last way
+                    raise
+                continue
             draft.notes += [note for note in notes if not note.startswith("it now ")]
             yield draft
 
