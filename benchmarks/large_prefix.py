@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from hashlib import sha256
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -83,8 +84,11 @@ def write_install(spec: Spec, settings: Settings) -> None:
     file.write_text(text)
     link.symlink_to(file)
     (root / layout.MODULE_COPY).write_text(text)
-    (root / layout.RECORDS / os.path.basename(spec.recipe.path)).write_text(Path(spec.recipe.path).read_text())
-    manifest = replace(manifest_of(spec, module, {}, settings), built=time.time())
+    (root / layout.RECORDS / os.path.basename(spec.recipe.path)).write_bytes(
+        copy := Path(spec.recipe.path).read_bytes()
+    )
+    manifest = manifest_of(spec, module, {}, settings)
+    manifest = replace(manifest, built=time.time(), recipe_sha256=sha256(copy).hexdigest())
     (root / layout.MANIFEST).write_bytes(formats.encode(manifest))
 
 

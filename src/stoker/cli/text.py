@@ -8,13 +8,14 @@ from collections.abc import Sequence
 def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        say(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        say(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def say(line: str) -> None:
     """Names of files may hold anything, and must not reach the terminal as control codes."""
-    letters = (letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
-    print(line if line.isprintable() else "".join(letters))
+    if not line.isprintable():
+        line = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+    print(line)
 
 
 def say_waiting(module: str, owner: str) -> None:

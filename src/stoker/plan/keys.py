@@ -84,6 +84,8 @@ def key_of_install(install: Installed | None) -> str:
 
 def upstreams_in(stored: Mapping[str, str]) -> list[str]:
     """The folders of modules on which an install with these ingredients was built."""
+    if _IN_A_FOLDER not in "".join(stored.values()):  # a survey asks of every install, and few have one
+        return []
     return [value.removeprefix(_IN_UPSTREAM) for value in stored.values() if value.startswith(_IN_A_FOLDER)]
 
 

@@ -74,6 +74,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     built: float = 0  # when its files took their place in this prefix; 0: see `built_at`
     upstream_builds: dict[str, float] = {}  # when each of its needs that lay upstream had been built
     recipe: str = ""  # the name of its copy beside the manifest
+    recipe_sha256: str = ""  # of that copy, which spares `outdated` reading it
     packages: tuple[Package, ...] = ()  # the recipe's own comes first
     license: str = ""
     options: dict[str, Any] = {}

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +60,10 @@ def make_manifest(
     items = take_inventory(files_dir)
     write_inventory(files_dir, items)
     manifest = manifest_of(spec, module, items, settings)
+    copy = read_if_there(files_dir / layout.RECORDS / manifest.recipe)
     return replace(
         manifest,
+        recipe_sha256=sha256(copy).hexdigest() if copy else "",
         prebuilt=prebuilt,
         prebuilt_files=tuple(prebuilt_files),
         holds_secrets=manifest.holds_secrets or secrets_in(kept_secrets(settings.keep_env), files_dir, items, module),

@@ -33,7 +33,8 @@ def _split(full_version: str) -> _FullVersion:
 class NewerRecipes:
     def __init__(self, file_names: Iterable[str]) -> None:
         self._files = sorted(file_names)
-        self._of_package = cache(self._find)
+        self.of_package = cache(self._files_of)
+        self._lines = cache(self._find)
 
     def than(self, module: str) -> list[str]:
         """A higher version, with the same kind of suffix, for the same toolchain and then for later ones."""
@@ -41,7 +42,7 @@ class NewerRecipes:
         own = _split(package.version)
         same: list[str] = []
         later: list[str] = []
-        for (version, toolchain_version, _), file in self._of_package(package.name).get(own.line, ()):
+        for (version, toolchain_version, _), file in self._lines(package.name).get(own.line, ()):
             if version <= own.version or len(same) == MOST_LISTED:
                 break
             if toolchain_version == own.toolchain_version:
@@ -50,12 +51,14 @@ class NewerRecipes:
                 later.append(file)
         return (same + later)[:MOST_LISTED]
 
-    def starting_with(self, start: str) -> list[str]:
+    def _files_of(self, name: str) -> list[str]:
+        """Also those of packages whose names go on after a hyphen."""
+        start = f"{name}-"
         return self._files[bisect_left(self._files, start) : bisect_left(self._files, f"{start}\U0010ffff")]
 
     def _find(self, name: str) -> dict[tuple[str, str], list[tuple[_FullVersion, str]]]:
         lines: dict[tuple[str, str], list[tuple[_FullVersion, str]]] = {}
-        versions = ((file[len(name) + 1 : -len(".eb")], file) for file in self.starting_with(f"{name}-"))
+        versions = ((file[len(name) + 1 : -len(".eb")], file) for file in self.of_package(name))
         numbered = ((_split(version), file) for version, file in versions if version.removeprefix("v")[:1].isdigit())
         for each in sorted(numbered, reverse=True):
             lines.setdefault(each[0].line, []).append(each)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from functools import cache
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -52,7 +53,7 @@ def outdated(settings: Settings, chosen: Collection[str], words: Sequence[str]) 
     survey = Survey(open_prefix(settings))
     assessor = Assessor(settings, chosen, survey)
     try:
-        return [assessor.standing(module) for module in survey.select(words) or survey.modules]
+        return list(map(assessor.standing, survey.select(words) or survey.modules))
     finally:
         assessor.save()
 
@@ -67,10 +68,10 @@ class Assessor:
         self._recipes = RecipesOfInstalls(settings, survey)
         self._footing = Footing(survey)
         self._newer = NewerRecipes(self._recipes.by_file_name)
-        self._installed = cache(survey.layers.installed)
+        self._installed = cache(survey.installed)
         self._resolvers: dict[int, Resolver] = {}
         self._has_checksums_file = cache(lambda folder: os.path.exists(f"{folder}/{CHECKSUMS_FILE}"))
-        self._rivals = cache(self._find_rivals)
+        self._rivals: dict[str, list[str]] = {}  # by module
         self._sound_kinds: set[object] = set()  # of installs: the builders and options of today suit one of each
         self._appraiser: Appraiser | None = None
         site = (settings.hooks, settings.include_easyblocks, settings.include_toolchains, settings.keep_env)
@@ -162,20 +163,26 @@ class Assessor:
         if self._has_checksums_file(folder) or f"\0{Kind.CONTENTS}" in "\0".join(manifest.ingredients):
             return False
         patches = [each.filename for part in manifest.packages for each in part.patches]
-        if not _is_same(path, f"{records}/{manifest.recipe}"):
+        if manifest.recipe_sha256:
+            if sha256(read_if_there(path, is_regular=True) or b"").hexdigest() != manifest.recipe_sha256:
+                return False
+        elif not _is_same(path, f"{records}/{manifest.recipe}"):
             return False
         if patches and not all(_is_same(f"{folder}/{name}", f"{records}/{name}") for name in patches):
             return False
         # Another subtoolchain may have a recipe for a dependency by now.
-        rivals = [file for need in manifest.needs[1:] for file in self._rivals(need.name, need.version, need.module)]
+        rivals = [file for need in manifest.needs[1:] for file in self._rivals_of(need)] if toolchain else ()
         if not (toolchain and rivals):
             return True
         levels = self._resolver(now).hierarchy(ToolchainName(toolchain.name, toolchain.version))
         return not any(f"-{each.name}-{each.version}" in file for each in levels for file in rivals)
 
-    def _find_rivals(self, name: str, version: str, module: str) -> list[str]:
-        own = file_name_of(visible_name(module))
-        return [file for file in self._newer.starting_with(f"{name}-{version}-") if file != own]
+    def _rivals_of(self, need: Need) -> list[str]:
+        if (rivals := self._rivals.get(need.module)) is None:
+            own, alike = file_name_of(visible_name(need.module)), self._newer.of_package(need.name)
+            start = f"{need.name}-{need.version}-"
+            rivals = self._rivals[need.module] = [file for file in alike if file != own and file.startswith(start)]
+        return rivals
 
 
 def _is_same(original: str, copy: str) -> bool:

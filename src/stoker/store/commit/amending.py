@@ -55,6 +55,7 @@ def amended(new: Manifest, earlier: Manifest | None, spec: Spec, added: Collecti
         ingredients=to_stored(ingredients),
         needs=tuple(dict.fromkeys((*new.needs, *earlier.needs))),
         recipe=new.recipe,
+        recipe_sha256=new.recipe_sha256,
         is_as_its_recipe=False,
         packages=(*packages, *(package for package in new.packages if package.name in added)),
         options=earlier.options | {name: True for name in SHORTCUTS if extensions and new.options[name]},

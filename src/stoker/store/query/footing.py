@@ -1,6 +1,6 @@
 """What became of an install's dependencies after it was built, whoever changed them."""
 
-from functools import cache
+from functools import cache, cached_property
 from math import inf
 from typing import NamedTuple
 
@@ -31,7 +31,6 @@ class Footing:
         self._edition = cache(self._find_edition)
         self._upstream = cache(self._find_upstream)
         self._direct = cache(self._find_direct)
-        self._passed_on: dict[str, dict[Shift, float]] = {}  # to those that load a module and were built before then
 
     def built_at(self, module: str) -> float:
         if (when := self._times.get(module)) is None:
@@ -46,7 +45,7 @@ class Footing:
     def shifts(self, module: str) -> list[Shift]:
         """Those of its dependencies, and then of what they load, to which it may be linked as well."""
         direct = self._direct(module)
-        if not (below := self._passed_on_by(module)):
+        if not (below := self._passed_on.get(module)):
             return direct
         when, found = self.built_at(module), {shift.module: shift for shift in direct}
         for shift in sorted(below, key=lambda shift: (not shift.is_another_build, shift)):
@@ -54,30 +53,33 @@ class Footing:
                 found.setdefault(shift.module, shift)
         return list(found.values())
 
-    def _passed_on_by(self, module: str) -> dict[Shift, float]:
-        known = self._passed_on
-        pending: list[tuple[str, list[str] | None]] = [(module, None)]  # with what it loads, once that is done
-        while pending:
-            name, loaded = pending.pop()
-            if loaded is not None:
-                own = (shift for shift in self._direct(name) if not shift.is_gone)
-                passed = {shift: self._since(shift, name) for shift in own if shift.module in loaded}
-                for each in loaded:
-                    if further := known.get(each):
-                        passed |= {shift: max(since, passed.get(shift, 0)) for shift, since in further.items()}
-                known[name] = passed
-            elif name not in known:
-                known[name] = {}  # edited module files may load each other
-                pending.append((name, loaded := self._loaded(name)))
-                pending += [(each, None) for each in loaded if each not in known and each in self._survey]
-        return known[module]
+    @cached_property
+    def _passed_on(self) -> dict[str, dict[Shift, float]]:
+        """By module: what befell something that it loads through others, and when."""
+        passed: dict[str, dict[Shift, float]] = {}
+        for module in self._survey.modules:
+            for shift in self._direct(module):
+                if shift.is_gone or module not in self._loaders.get(shift.module, ()):
+                    continue
+                since, pending = self._since(shift, module), [module]
+                while pending:
+                    for user in self._loaders.get(pending.pop(), ()):
+                        if passed.setdefault(user, {}).get(shift, 0) < since:
+                            passed[user][shift] = since
+                            pending.append(user)
+        return passed
 
-    def _loaded(self, module: str) -> list[str]:
-        survey, member = self._survey, self._survey.member(module)
-        if member.manifest:
-            needs = member.manifest.needs
-            return [survey.twin_of(need.module) or need.module for need in needs if not need.build_only]
-        return [link.used for link in survey.uses(module) if link.is_loaded] if member.made_by == "eb" else []
+    @cached_property
+    def _loaders(self) -> dict[str, set[str]]:
+        survey, loaders = self._survey, dict[str, set[str]]()
+        for member in map(survey.member, survey.modules):
+            needs = member.manifest.needs if member.manifest else ()
+            loaded = [survey.twin_of(need.module) or need.module for need in needs if not need.build_only]
+            if member.made_by == "eb" and not member.manifest:
+                loaded = [link.used for link in survey.uses(member.module) if link.is_loaded]
+            for name in loaded:
+                loaders.setdefault(name, set()).add(member.module)
+        return loaders
 
     def _since(self, shift: Shift, user: str) -> float:
         """When it happened. No record tells when a rollback brought an earlier build back."""

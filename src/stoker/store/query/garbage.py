@@ -57,10 +57,10 @@ def find_garbage(
 def _sign_of_care(survey: Survey, module: str) -> str | None:
     """Nobody does these to a module that nobody loads."""
     store, manifest = survey.store, survey.member(module).manifest
-    if store.tree.marked_default(module) == module:
+    if survey.is_marked_default(module):
         return "it is marked as the default version"
-    file, copy = store.tree.file(module), store.install_dir(module) / layout.MODULE_COPY
-    if file and manifest and manifest.module.name == module and read_if_there(file) != read_if_there(copy):
+    text, copy = survey.text_of(module), f"{store.root(module)}/{layout.MODULE_COPY}"
+    if text is not None and manifest and manifest.module.name == module and text != read_if_there(copy):
         return "its module file was edited"
     return None
 
@@ -72,6 +72,7 @@ class _NeedsOfInstalls:
         self._survey = survey
         self._twins = twins
         self._without_build_tools = without_build_tools
+        self._of = cache(self._find_needs)
         self._references = cache(self._read_references)
 
     def closure(self, names: Collection[str]) -> set[str]:
@@ -105,15 +106,18 @@ class _NeedsOfInstalls:
                 pending += [(name, True), *((used, False) for _, used, _ in self._of(name) if used in names)]
         return order[::-1]
 
-    def _of(self, name: str) -> list[tuple[str, str, bool]]:
+    def _find_needs(self, name: str) -> list[tuple[str, str, bool]]:
         """A module of that name, one that it needs, and whether it only needed that to be built."""
-        survey, found = self._survey, []
-        for module in self._twins[name]:
-            found += [(module, visible_name(link.used), link.reason == "built with") for link in survey.uses(module)]
+        survey, twins, found = self._survey, self._twins, []
+        for module in twins[name]:
+            for link in survey.uses(module):
+                if (used := link.used) in twins or (used := visible_name(used)) in twins:
+                    found.append((module, used, link.reason == "built with"))
             if survey.member(module).state in ("changing", "no module"):  # its files may still be in use
                 manifest = manifest_unless_damaged(survey.store.install_dir(module))
-                found += [(module, visible_name(need.module), False) for need in (manifest.needs if manifest else ())]
-        return [each for each in found if each[1] in self._twins]
+                names = (visible_name(need.module) for need in (manifest.needs if manifest else ()))
+                found += [(module, used, False) for used in names if used in twins]
+        return found
 
     def _read_references(self, module: str) -> list[Reference]:
         found = references(self._survey.store.install_dir(module), Loader({}))

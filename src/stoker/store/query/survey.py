@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from stoker.errors import InputError, did_you_mean
 from stoker.naming import PackageId, hidden_name, visible_name
-from stoker.plan.keys import upstreams_in
-from stoker.plan.model import Need
+from stoker.plan.keys import MADE_BY_EB, upstreams_in
+from stoker.plan.model import Installed, Need
 from stoker.store.formats import DamagedError
 from stoker.store.layout import JOURNAL_SUFFIX, MANIFEST, MODULE_COPY, RECORDS, journal_name, state_dir
 from stoker.store.manifest import Manifest
@@ -77,6 +77,18 @@ class Survey:
             member = self._members[module] = self._look_at(module)
         return member
 
+    def installed(self, module: str) -> Installed | None:
+        """As `layers.installed`, without reading a manifest again."""
+        member = self.member(module) if module in self else None
+        if member and member.state == "installed" and (manifest := member.manifest) and manifest.key != MADE_BY_EB:
+            return manifest.as_installed(self.store.moved_from(module, manifest))
+        return self.layers.installed(module)
+
+    def text_of(self, module: str) -> bytes | None:
+        """Of its module file."""
+        self.member(module)  # reads it
+        return self._texts.get(module)
+
     def twin_of(self, module: str) -> str | None:
         """The name, hidden or not, under which the prefix has it."""
         if module in self._known:
@@ -116,18 +128,18 @@ class Survey:
     def uses(self, module: str) -> list[Reliance]:
         """One link to each, for the first reason that was found."""
         if module not in self._uses:
-            links: dict[str, Reliance] = {}
-            itself = visible_name(module)
+            reasons: dict[str, Reason] = {}
             for reason, used in self._needs(module):
-                if used not in links and visible_name(used) != itself:
-                    links[used] = Reliance(module, reason, used)
-            self._uses[module] = list(links.values())
+                reasons.setdefault(used, reason)
+            itself = visible_name(module)
+            self._uses[module] = [
+                Reliance(module, reason, used) for used, reason in reasons.items() if visible_name(used) != itself
+            ]
         return self._uses[module]
 
     def named_in_file_of(self, module: str) -> list[str]:
         """For one without a manifest: the others whose full names its file holds. Quicker than `uses`, and rougher."""
-        self.member(module)  # reads it
-        text, file = self._texts.get(module, b""), self._files.get(module) or ""
+        text, file = self.text_of(module) or b"", self._files.get(module) or ""
         loads = plain_loads(text, file.endswith(".lua"), self.store.root(module))
         words = set(_FULL_NAME.findall(os.fsdecode(text))) if loads is None else loads
         return [name for word in words for name in self._meanings.of_full_name(word) if name != module]
@@ -144,6 +156,17 @@ class Survey:
     def _loaded_needs(self, module: str) -> list[Need]:
         manifest = self.member(module).manifest
         return [need for need in manifest.needs if not (need.build_only or need.site_module)] if manifest else []
+
+    def is_marked_default(self, module: str) -> bool:
+        """A mark is a file beside the versions that is no module, or a link, which the listing lacks if it is loose."""
+        folder = (self._files.get(module) or "").rpartition("/")[0]
+        if folder and folder not in self._folders_with_other_files and not os.path.islink(f"{folder}/default"):
+            return False
+        return self.store.tree.marked_default(module) == module
+
+    @cached_property
+    def _folders_with_other_files(self) -> set[str]:
+        return {f"{self._top}/{path}".rpartition("/")[0] for path in self._other_files}
 
     def unreadable_files(self) -> list[str]:
         """Module files of the prefix whose needs are not known."""
