@@ -18,6 +18,7 @@ from stoker.store.commit.locks import locked, recover_abandoned
 from stoker.store.commit.marking import is_default, make_default, mark
 from stoker.store.commit.uninstall import remove_install
 from stoker.store.commit.usage import LONGEST_JOB_DAYS, unused, used_by_runs
+from stoker.store.layout import OLD_TREE_MARK
 from stoker.store.manifest import InstallReason
 from stoker.store.prefix import Store
 from stoker.store.query.garbage import Garbage, find_garbage
@@ -84,6 +85,11 @@ def collect_garbage(
             for module in garbage.modules:
                 _uninstall(store, module, on_wait, save_changes=True)
     return garbage, {module: manifest.size if (manifest := manifests[module]) else 0 for module in garbage.modules}
+
+
+def count_replaced(settings: Settings) -> int:
+    """The installs that wait for `prune`."""
+    return sum(OLD_TREE_MARK in folder for folder in Store(settings).install_folders())
 
 
 def _uninstall(store: Store, module: str, on_wait: Callable[[str, str], None], *, save_changes: bool) -> None:

@@ -49,6 +49,7 @@ def test_a_change_is_shown_rebuilt_in_order_and_rolled_back(site, run, ask, stal
     assert '"low/1.0", "default"' in (site.module_file("low").parent / ".modulerc.lua").read_text()
     run("remove", "top/1.0")
     assert ask("gc")["removed"] == ["mid/.1.0"]
+    assert "kept 3 replaced installs" in run("gc")[1]
 
 
 def test_what_eb_rebuilt_makes_its_dependents_stale(site, by_eb, stale):

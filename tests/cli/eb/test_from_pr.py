@@ -46,6 +46,16 @@ def listed(done):
     return re.findall(r"\(module: (\w+)/", done.stdout)
 
 
+def test_a_rebuild_of_dependents_keeps_the_recipe_of_a_pull_request(stoker_eb, site, repo, recipe):
+    site.script("low")
+    site.script("app", "echo ours > said", needs=["low"])
+    repo.pull(1, recipe("app", needs=["low"]))
+    stoker_eb("--from-pr=1", env=ONLINE)
+    assert site.states(site.script("low", "true"), "--dependents") == {"low/1.0": "passed", "app/1.0": "passed"}
+    assert said(site) == {"app": "pulled"}
+    assert "0 stale" in site.stoker("outdated").stdout
+
+
 def test_a_commit_builds_its_recipes_with_its_patches_and_leaves_no_token(stoker_eb, site, repo, recipe):
     patch = "--- a/said\n+++ b/said\n@@ -1 +1 @@\n-plain\n+patched\n"
     sums = [site.tarball("low", {"said": "plain\n"}), hashlib.sha256(patch.encode()).hexdigest()]

@@ -32,7 +32,9 @@ def test_a_script_sets_up_the_build_and_is_not_overwritten(eb, site, chain):
 def test_a_test_report_names_what_failed_and_holds_no_secret(stoker_eb, site):
     env = {"API_TOKEN": "s3cr3t-of-the-site", "PRIVATE": "x", "SHOWN": "y"}
     words = site.script("a"), site.script("b", "false", needs=["a"]), "--test-report-env-filter=^PRIV"
-    stoker_eb("--dump-test-report", *words, env=env, status=1)
+    stoker_eb("--dump-test-report=new/report.md", site.script("a"), env=env)
+    assert "**SUCCESS** _a-1.0.eb_" in (site.root / "new/report.md").read_text()
+    stoker_eb("--dump-test-report", "--rebuild", *words, env=env, status=1)
     text = (site.root / "test_report.md").read_text()
     assert re.findall(r"\*\*(\w+).* _(.*)_", text) == [("SUCCESS", "a-1.0.eb"), ("FAIL", "b-1.0.eb")]
     assert [word in text for word in ("s3cr3t", "PRIVATE", "SHOWN")] == [False, False, True]

@@ -101,6 +101,7 @@ def write_test_report(steps: Sequence[tuple[Spec, Outcome]], began: float, file:
     shown = (each for each in sorted(os.environ.items()) if not (is_secret(*each) or "HTTP_HEADER" in each[0]))
     kept = (f"    {name} = {value!r}" for name, value in shown if not (left_out and re.search(left_out, name)))
     text = "\n".join([*lines, "", "#### Environment", "", *kept, ""])
+    file.parent.mkdir(parents=True, exist_ok=True)  # the builds may have taken hours
     file.write_text(Secrets().hide(text), errors="backslashreplace")
 
 

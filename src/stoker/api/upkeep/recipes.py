@@ -16,12 +16,14 @@ from stoker.recipe.model import Recipe
 from stoker.recipe.reading.checksums import CHECKSUMS_FILE
 from stoker.settings import Settings
 from stoker.store.layout import RECORDS
+from stoker.store.manifest import Manifest
 from stoker.store.query.survey import Survey
 from stoker.system.files import names_in, read_if_there
 from stoker.toolchains.table import SUBTOOLCHAINS
 
 _USUAL_NAME = re.compile(r"-v?[0-9]")
 _TRIED = re.compile(r"/tried/[0-9a-f]{12,16}/[^/]+$")  # where the --try options write, in any user's cache
+_PULLED = re.compile(r"/github/[^/]+/[^/]+/[^/]+/[0-9a-f]{40}[/-]")  # and where --from-pr and --from-commit do
 _MOST_READ_FOR_THEIR_NAMES = 500
 
 
@@ -57,7 +59,7 @@ class RecipesOfInstalls(RecipeIndex):
         found, origin = self.by_file_name.get(file_name_of(visible_name(module))), ""
         if manifest:
             found, origin = found or self.by_file_name.get(manifest.recipe), manifest.recipe_origin
-        if origin and _TRIED.search(origin):  # the recipe of its name lacks what was amended
+        if manifest and origin and _is_a_variant(manifest) and not (found and _PULLED.search(found)):
             return self.own_copy(module)
         if origin and not origin.startswith(self._searched) and (found is None or found.startswith(self._public)):
             is_there = not origin.startswith(f"{self.index_dir}/") and os.path.isfile(origin)
@@ -106,5 +108,11 @@ class RecipesOfInstalls(RecipeIndex):
         inputs = (each for part in (manifest.packages if manifest else ()) for each in (*part.sources, *part.patches))
         if checksums := {each.filename: each.sha256 for each in inputs if each.sha256}:
             files[CHECKSUMS_FILE] = json.dumps(checksums).encode()
-        shelf = "tried" if manifest and _TRIED.search(manifest.recipe_origin) else "unpacked"
+        shelf = "tried" if manifest and _is_a_variant(manifest) else "unpacked"
         return unpacked(files, self._settings, shelf) / os.path.basename(recipe.path)
+
+
+def _is_a_variant(manifest: Manifest) -> bool:
+    """Its recipe was amended or pulled in place of the one of its name, which would undo that."""
+    origin = manifest.recipe_origin
+    return bool(_TRIED.search(origin) or (manifest.requested and _PULLED.search(origin)))

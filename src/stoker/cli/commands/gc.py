@@ -9,7 +9,7 @@ examples:
 
 import argparse
 
-from stoker.api.prefix_upkeep import collect_garbage
+from stoker.api.prefix_upkeep import collect_garbage, count_replaced
 from stoker.cli.options import add_settings, read_settings
 from stoker.cli.text import say, say_waiting, size_text
 from stoker.report.console import print_json
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     choices = {"build_dependencies": arguments.build_dependencies, "dry_run": arguments.dry_run}
-    garbage, sizes = collect_garbage(read_settings(arguments), say_waiting, **choices)
+    garbage, sizes = collect_garbage(settings := read_settings(arguments), say_waiting, **choices)
     if arguments.json:
         kept = [{"module": module, "why": why} for module, why in garbage.spared.items()]
         size = sum(sizes.values())
@@ -41,4 +41,6 @@ def run(arguments: argparse.Namespace) -> int:
     print(total if sizes else "nothing to remove")
     if UNKNOWN_REASON in garbage.spared.values():
         print("`stoker mark --dependency MODULE` says that nobody asked for one.")
+    if not arguments.dry_run and (count := count_replaced(settings)):
+        print(f"kept {counted(count, 'replaced install')} for `stoker rollback`; `stoker prune` deletes those")
     return 0
