@@ -203,6 +203,16 @@ def test_shards_that_pass_one_by_one_can_fail_as_a_whole(suite, test, cause):
         assert [cause in job["cause"] for job in jobs.values() if job["state"] == "failed"] == [True]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("run", ["pytest -p xdist -n2", "python -m unittest -v"])
+def test_other_ways_to_run_python_tests(suite, run):
+    methods = "".join(f"    def test_{name}(self): note('{name}')\n" for name in NAMES)
+    note = "def note(name): open(os.environ['TALLY'], 'a').write(f'|{name}\\n')"
+    suite.checkout.write(files={"test_a.py": f"import os, unittest\n{note}\nclass T(unittest.TestCase):\n{methods}"})
+    suite.pipeline(run, "shards = 2")
+    assert once_each(suite.run()[1])
+
+
 def test_a_runner_that_cannot_be_split_is_refused(suite):
     suite.pipeline("echo 1..1; echo ok 1", "shards = 2")
     assert all("could not split" in job["cause"] for job in suite.run(status=1)[0].values())

@@ -109,7 +109,8 @@ class Sitting:
         earlier = [replace(each, complete=True, problems=(), unnamed=_without_not_run(each)) for each in cut]
         whole = combine([*earlier, replace(end, runner=first.console.runner)])
         told = [f"{t.id} {'hung' if t.way == 'timeout' else 'crashed'}" for each in legs for t in each.fallen]
-        problem = ", ".join(told) + ", and the other tests ran after it" * whole.complete
+        has_gone_on = whole.complete and any(each.console.tests for each in legs[1:])
+        problem = ", ".join(told) + ", and the other tests ran after it" * has_gone_on
         return replace(whole, problems=(problem, *whole.problems))
 
     def _may_resume(self, leg: _Leg) -> bool:
