@@ -91,6 +91,8 @@ class Dossier:
     @property
     def fails_alike(self) -> bool:
         """On the base and on the change."""
+        if self.base_failure and self.test.way == "timeout":  # one that is killed reads as a crash, and says nothing
+            return self.base_failure.way in ("crash", "timeout")
         return self.base_failure is not None and _gist(self.base_failure.message) == _gist(self.test.message)
 
     @property
