@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from stoker.diagnose.describe import brief, describe, distinct, subject_of, with_kind_by_command, with_likely_kind
-from stoker.diagnose.hits import Hit
+from stoker.diagnose.describe import brief, describe, distinct, with_kind_by_command, with_likely_kind
+from stoker.diagnose.hits import Hit, subject_of
 from stoker.diagnose.model import Finding, Line
-from stoker.diagnose.rank import CLOSE_AFTER_NOTES, FATAL, TEST_KINDS, Candidate, Ranking
+from stoker.diagnose.rank import CLOSE_AFTER_NOTES, FATAL, MARGIN, TEST_KINDS, Candidate, Ranking
 from stoker.diagnose.rulebook import Rulebook
 from stoker.diagnose.structure import LINES_READ, Scored, features_of, rank_lines, spread
 from stoker.diagnose.symbols import demangle
@@ -21,7 +21,6 @@ VAGUE = 63
 CERTAIN = 78
 STANDS_OUT = 2.5
 """A score of `structure`, unlike the others."""
-MARGIN = 12
 MOST_FINDINGS = 5
 LINES_OF_A_GUESS = 10
 NEAR_THE_END = 25

@@ -77,10 +77,6 @@ def _subject(rule: Rule, groups: Mapping[str, str]) -> tuple[str, SubjectType]:
     return fill(rule.subject, groups), "other"
 
 
-def subject_of(hit: Hit) -> str:
-    return next((value for name, value in hit.groups.items() if name in SUBJECT_GROUPS), "")
-
-
 def dependency_line(subject_type: SubjectType, dependency: str) -> str:
     parameter = "builddependencies" if subject_type == "program" else "dependencies"
     return f"{parameter} = [..., {dependency}]"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from stoker.diagnose.model import Line
-from stoker.diagnose.rulebook import PLACEHOLDER, Pattern, Rule, compiled
+from stoker.diagnose.rulebook import PLACEHOLDER, SUBJECT_GROUPS, Pattern, Rule, compiled
 from stoker.diagnose.text import visible
 
 KEPT_AT_EACH_END = 12
@@ -61,6 +61,10 @@ class Hit(Struct, frozen=True, gc=False):
             if found := compiled(expression).search(line.text.lstrip()):
                 return line, {name: value for name, value in found.groupdict().items() if value}
         return None
+
+
+def subject_of(hit: Hit) -> str:
+    return next((value for name, value in hit.groups.items() if name in SUBJECT_GROUPS), "")
 
 
 class Tally:

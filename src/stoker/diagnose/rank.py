@@ -2,14 +2,18 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Container
+from collections.abc import Container, Iterator, Sequence
 from math import log2
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from stoker.diagnose.hits import Hit, Section
+from stoker.diagnose.hits import Hit, Section, subject_of
 from stoker.diagnose.rulebook import Consequence, Recovery, Rule
+from stoker.diagnose.standing import DIAGNOSTIC, MACHINE_KINDS, is_probe, is_work
+from stoker.diagnose.targets import FailedTargets, Tie, is_of_a_compiler
 from stoker.diagnose.timeline import LoggedCommand, Timeline
+from stoker.diagnose.wording import is_alarming
 
 CLOSE = 12
 """A cause stands about this many lines from a sign of failure, at most."""
@@ -22,7 +26,12 @@ COMMAND_THAT_DID_NOT_FAIL = 40
 RECOVERED = 30
 FOLLOW_ON_ERROR = 22
 SEEN_IN_GOOD_RUN = 50
-DIAGNOSTIC = r"\S+?:\d+(?::\d+)?: (?:fatal )?error: "
+NO_SECOND_SIGN = 30
+WORK_WENT_ON = 28
+LINES_OF_WORK = 3
+MARGIN = 12
+"""Hits that score this close to the best are worth showing too."""
+LAST_WORD = r"configure: error: |CMake Error|meson\.build:[\d:]+ ERROR: "
 LINKER = r"(?:\S*[/-])?ld(?:\.\w+)?: |\S+\): undefined reference"
 COMPILER_KINDS = ("compile-error", "toolchain-too-new", "toolchain-too-old", "warning-as-error")
 TEST_KINDS = ("test-failure", "numerical-mismatch")
@@ -33,12 +42,20 @@ class Candidate(Struct, frozen=True):
     hit: Hit
     rule: Rule
     section: Section
+    tie: Tie | None = None
+    in_doubt: bool = False
+    """Nothing but its wording connects it with the failure."""
 
 
 def _is_verdict_of_a_test(hit: Hit) -> bool:
     return isinstance(hit.pattern, Rule) and (
         "test" in hit.groups or (hit.pattern.kind == "test-failure" and hit.pattern.weight >= 60)
     )
+
+
+def _explains_its_target(candidate: Candidate) -> bool:
+    is_error = is_of_a_compiler(candidate.hit) and candidate.rule.kind not in TEST_KINDS
+    return is_error and candidate.tie is not None and candidate.tie.proven
 
 
 class Ranking:
@@ -55,29 +72,126 @@ class Ranking:
         marks = [command.failure for command in timeline.failures if command.failure]
         ends = [command.last_line or last_line for command in (suspect, *timeline.failures)]
         self.signs = sorted([*(line.number for line in (*self.consequences, *tests, *marks)), *ends, last_line])
+        self.targets = FailedTargets([hit for hit, _ in self.hits], suspect)
+        self.last_words = [hit.line for hit, _ in self.hits if re.search(LAST_WORD, hit.line.text)]
+        self.kinds_at_a_failure = {
+            (hit.pattern.kind, hit.pattern.id)
+            for hit, _ in self.hits
+            if isinstance(hit.pattern, Rule) and hit.pattern.kind in MACHINE_KINDS and self._is_at_a_failure(hit)
+        }
 
     def candidates(self, survived: Container[int] = ()) -> list[Candidate]:
         """The best first; of equals, the earliest."""
-        candidates = []
-        first_errors: dict[Section, int] = {}
-        for hit, section in self.hits:
-            rule, number = hit.pattern, hit.line.number
-            if not isinstance(rule, Rule):
-                continue
-            diagnostic = re.match(DIAGNOSTIC, hit.line.text.lstrip())
-            score = rule.weight - self._command_penalty(number)
-            if diagnostic or rule.kind in COMPILER_KINDS or re.match(LINKER, hit.line.text.lstrip()):
-                score -= self._penalty_of_a_compiler_error(section.tallies[rule].last_line)
-            else:
-                score -= self._distance_penalty(number, CLOSE_AFTER_NOTES if rule.weight >= FATAL else CLOSE)
-            if number in survived:
-                score -= SEEN_IN_GOOD_RUN
-            elif self._recovered(number):
-                score -= RECOVERED
-            elif rule.weight < FATAL and diagnostic:
-                score -= FOLLOW_ON_ERROR if number > first_errors.setdefault(section, number) else 0
-            candidates.append(Candidate(score, hit, rule, section))
+        placed = [
+            self._by_place(hit, hit.pattern, section) for hit, section in self.hits if isinstance(hit.pattern, Rule)
+        ]
+        candidates = self._under_compiler_errors(list(self._by_order(placed, survived)))
         return sorted(candidates, key=lambda candidate: -candidate.score)
+
+    def _by_place(self, hit: Hit, rule: Rule, section: Section) -> Candidate:
+        number, text = hit.line.number, hit.line.text.lstrip()
+        tie = self.targets.tie(hit)
+        penalty: float
+        if tie and tie.proven and (is_of_a_compiler(hit) or abs(tie.target.line.number - number) <= 2 * CLOSE):
+            penalty = 0
+        elif re.match(DIAGNOSTIC, text) or rule.kind in COMPILER_KINDS or re.match(LINKER, text):
+            penalty = self._penalty_of_a_compiler_error(section.tallies[rule].last_line)
+        elif rule.kind in MACHINE_KINDS and "test" not in hit.groups:
+            penalty = self._penalty_of_the_machine(hit, rule)
+        else:
+            penalty = self._distance_penalty(number, CLOSE_AFTER_NOTES if rule.weight >= FATAL else CLOSE)
+            if rule.weight < FATAL and rule.kind not in TEST_KINDS and self._work_went_on(hit):
+                penalty = max(penalty, WORK_WENT_ON)
+        in_doubt = (penalty > MARGIN and not _is_verdict_of_a_test(hit)) or self._is_outspoken(hit)
+        return Candidate(rule.weight - self._command_penalty(number) - penalty, hit, rule, section, tie, in_doubt)
+
+    def _by_order(self, candidates: Sequence[Candidate], survived: Container[int]) -> Iterator[Candidate]:
+        """The first error of a compiler, and the first target to fail, come before those that follow."""
+        first_errors: dict[Section, int] = {}
+        first_target = min((c.tie.target.line.number for c in candidates if c.tie and c.tie.proven), default=0)
+        some_are_explained = any(map(_explains_its_target, candidates))
+        for candidate in candidates:
+            hit, tie, number = candidate.hit, candidate.tie, candidate.hit.line.number
+            diagnostic = re.match(DIAGNOSTIC, hit.line.text.lstrip())
+            is_tied = tie is not None and tie.proven
+            if number in survived:
+                penalty = SEEN_IN_GOOD_RUN
+            elif self._recovered(number) and not _explains_its_target(candidate):
+                penalty = RECOVERED
+            elif diagnostic and some_are_explained and not is_tied and self.targets.is_of_another_source(hit):
+                penalty = RECOVERED
+            elif candidate.rule.weight >= FATAL:
+                penalty = 0
+            else:
+                follows = bool(diagnostic) and number > first_errors.setdefault(candidate.section, number)
+                if tie and candidate.rule.kind not in TEST_KINDS:
+                    follows |= 0 < first_target < min(number, tie.target.line.number)
+                penalty = FOLLOW_ON_ERROR * follows
+            yield replace(
+                candidate, score=candidate.score - penalty, in_doubt=candidate.in_doubt or penalty >= RECOVERED
+            )
+
+    def _under_compiler_errors(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Once a compiler's error explains a failed target, what scripts print elsewhere is no rival to it."""
+        errors = [candidate for candidate in candidates if _explains_its_target(candidate)]
+        if not errors:
+            return candidates
+        ceiling = max(error.score for error in errors) - MARGIN - 1
+        explained = {error.tie.target for error in errors if error.tie}
+
+        def may_compete(candidate: Candidate) -> bool:
+            hit, rule = candidate.hit, candidate.rule
+            if is_of_a_compiler(hit) or rule.kind in (*TEST_KINDS, "sanitizer"):
+                return True
+            if candidate.tie is None:
+                return ": *** " in hit.line.text or (rule.weight >= FATAL and self._ends_the_run(hit))
+            return candidate.tie.target not in explained or rule.weight >= FATAL
+
+        return [c if may_compete(c) else replace(c, score=min(c.score, ceiling), in_doubt=True) for c in candidates]
+
+    def _ends_the_run(self, hit: Hit) -> bool:
+        """As a batch system does, which says why after the job's last line."""
+        after = max(self.last_line - CLOSE, self.targets.all[-1].line.number)
+        return hit.line.number > after and is_alarming(hit.line.text)
+
+    def _penalty_of_the_machine(self, hit: Hit, rule: Rule) -> float:
+        """The machine is blamed only on a second sign: the failure follows at once, or another rule agrees."""
+        number = hit.line.number
+        if self._is_at_a_failure(hit):
+            return 0
+        if any(kind == rule.kind and other != rule.id for kind, other in self.kinds_at_a_failure):
+            return self._distance_penalty(number, CLOSE_AFTER_NOTES if rule.weight >= FATAL else CLOSE)
+        penalty = self._distance_penalty(number, CLOSE)
+        if is_alarming(hit.line.text) and not self._work_went_on(hit):  # a traceback or a clean-up may follow
+            return penalty / 2 if rule.weight >= FATAL else penalty
+        return penalty + NO_SECOND_SIGN
+
+    def _is_at_a_failure(self, hit: Hit) -> bool:
+        return self._next_sign(hit.line.number) - hit.line.number <= CLOSE and not self._work_went_on(hit)
+
+    def _next_sign(self, number: int) -> int:
+        return self.signs[min(bisect_left(self.signs, number), len(self.signs) - 1)]
+
+    def _work_went_on(self, hit: Hit) -> bool:
+        """Whether probes or progress follow the line before anything fails, so that the tool survived it."""
+        if is_of_a_compiler(hit) or ": *** " in hit.line.text or re.search(LAST_WORD, hit.line.text):
+            return False
+        if isinstance(hit.pattern, Rule) and "CMake Error" in hit.pattern.near:  # CMake goes on, and fails in the end
+            return False
+        subject = subject_of(hit)
+        if subject and any(line.number > hit.line.number and subject in line.text for line in self.last_words):
+            return False
+        end = self._next_sign(hit.line.number)
+        work = (is_probe(line.text) or is_work(line.text) for line in hit.below() if line.number < end)
+        return sum(work) >= LINES_OF_WORK
+
+    def _is_outspoken(self, hit: Hit) -> bool:
+        """Whether configure, CMake or Meson went on to stop with a message about something else."""
+        later = [line for line in self.last_words if line.number > hit.line.number and self.suspect.holds(line.number)]
+        if not later or any(0 <= hit.line.number - line.number <= CLOSE for line in self.last_words):
+            return False
+        subject = subject_of(hit)
+        return later[0].number - hit.line.number > LINES_OF_WORK and not (subject and subject in later[0].text)
 
     def _command_penalty(self, number: int) -> float:
         if self.suspect.holds(number):
@@ -100,4 +214,4 @@ class Ranking:
     def _recovered(self, number: int) -> bool:
         """Whether some tool finished its work after this line, before anything was seen to fail."""
         place = bisect_left(self.recoveries, number)
-        return place < len(self.recoveries) and self.recoveries[place] < self.signs[bisect_left(self.signs, number)]
+        return place < len(self.recoveries) and self.recoveries[place] < self._next_sign(number)

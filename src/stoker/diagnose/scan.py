@@ -13,7 +13,17 @@ from stoker.diagnose import warnings
 from stoker.diagnose.hits import CONTEXT_BYTES, Hit
 from stoker.diagnose.model import Line
 from stoker.diagnose.rulebook import Consequence, Mark, Pattern, Recovery, Rule, Rulebook, Setting
-from stoker.diagnose.text import LONGEST_LINE, Stretch, clean, curly, unwrapped, without_escapes
+from stoker.diagnose.standing import is_only_mentioned
+from stoker.diagnose.text import (
+    LONGEST_LINE,
+    SPELLED_ESCAPE,
+    Stretch,
+    clean,
+    curly,
+    unwrapped,
+    with_real_escapes,
+    without_escapes,
+)
 from stoker.diagnose.timeline import Timeline
 from stoker.system.logs import LogSource
 
@@ -57,12 +67,13 @@ class Scanner:
         self.book = book
         self.patterns: list[Pattern] = [*book.mark, *book.consequence, *book.recovery, *book.rule]
         self.patterns += book.setting if with_settings else []
-        users: dict[bytes, list[int]] = {}
+        users: dict[bytes, list[int]] = {spelling: [] for spelling in SPELLED_ESCAPE}
         for index, pattern in enumerate(self.patterns):
             for text in (*pattern.text, *(curly(text) for text in pattern.text if "'" in text)):
                 users.setdefault(text.encode(), []).append(index)
         self.users: list[list[int]] = [[] for _ in warnings.KEYS] + list(users.values())
         self.strings = [*warnings.KEYS, *users]
+        self.spelled_escapes = set(map(self.strings.index, SPELLED_ESCAPE))
         self.matcher: BytesAhoCorasick | None = None
         self.choices: dict[Keys, Shortlist] = {}
         self.matches_seen = 0
@@ -79,10 +90,16 @@ class Scanner:
         self.notes += _oddities(head)
         for count, (block, following) in enumerate(pairwise(chain([head] if head else [], blocks, [b""])), 1):
             raw = block if following else unwrapped(block)  # Spack quotes a failure at the end
-            self.timeline.blocks.append(Stretch(first_line, raw))
+            ahead = without_escapes(with_real_escapes(following[:CONTEXT_BYTES]))
             own = without_escapes(raw)
-            data = b"".join((before, own, without_escapes(following[:CONTEXT_BYTES])))
-            first_line = self._block(data, len(before), len(before) + len(own), first_line)
+            data = b"".join((before, own, ahead))
+            matches = self._search(data, len(before), len(before) + len(own))
+            if not self.spelled_escapes.isdisjoint(map(itemgetter(0), matches)):
+                own = without_escapes(raw := with_real_escapes(raw))
+                data = b"".join((before, own, ahead))
+                matches = self._search(data, len(before), len(before) + len(own))
+            self.timeline.blocks.append(Stretch(first_line, raw))
+            first_line = self._block(data, len(before), len(before) + len(own), first_line, matches)
             before = (
                 data[: len(before) + len(own)][-CONTEXT_BYTES:] if len(own) < CONTEXT_BYTES else own[-CONTEXT_BYTES:]
             )
@@ -96,13 +113,16 @@ class Scanner:
             self.notes.append("in floods of like errors some lines were skipped, so counts may be low")
         return Scan(self.timeline, self.warnings, self.settings, first_line - 1, self.notes)
 
-    def _block(self, data: bytes, start: int, stop: int, first_line: int) -> int:
-        """Read `data[start:stop]`; the rest is context. Returns the number of the next block's first line."""
+    def _search(self, data: bytes, start: int, stop: int) -> list[Match]:
+        """A string may begin with the line feed before its line, so places count from there."""
         if self.matcher is None:  # a DFA is twice as fast, and takes longer to make than a small log to read
             kind = Implementation.ContiguousNFA if stop < SMALL_BLOCK else Implementation.DFA
             self.matcher = BytesAhoCorasick(self.strings, implementation=kind)
-        base = start - 1  # a string may begin with the line feed before its line
-        matches = self.matcher.find_matches_as_indexes(memoryview(data)[base:stop], overlapping=True)
+        return self.matcher.find_matches_as_indexes(memoryview(data)[start - 1 : stop], overlapping=True)
+
+    def _block(self, data: bytes, start: int, stop: int, first_line: int, matches: list[Match]) -> int:
+        """Read `data[start:stop]`; the rest is context. Returns the number of the next block's first line."""
+        base = start - 1
         first_rule = len(warnings.KEYS)
         if messages := [base + end for key, _, end in matches if key < first_rule]:
             self.warnings.add_block(data, first_line - data.count(b"\n", 0, start), messages)
@@ -169,7 +189,7 @@ class Scanner:
                 return None
             before, after = data[max(0, left - CONTEXT_BYTES) : left], data[right : right + CONTEXT_BYTES]
             hit = Hit(pattern, line, groups, before, after)
-            if not isinstance(pattern, Rule) or hit.meets(pattern):
+            if not isinstance(pattern, Rule) or (hit.meets(pattern) and not is_only_mentioned(hit, pattern)):
                 return hit
         return None
 

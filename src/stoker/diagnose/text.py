@@ -8,12 +8,18 @@ from stoker.diagnose.model import Line
 
 LONGEST_LINE = 3000
 ESCAPES = re.compile(rb"\x1b(?:\[[0-9;?]{0,40}+[A-Za-z]|\(B|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[=>78])")
+SPELLED_ESCAPE = (b"^[[", b"#033[", "\u241b[".encode())
+"""How `cat -v`, syslog and web pages write the start of a colour."""
 CONCEALED = re.compile(rb"\x1b\[8mha:[^\x1b\n]*")  # Jenkins hides its console notes so
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 STAMP = re.compile(
     r"""(?:[^\t]{1,100}+\t[^\t]{1,200}+\t\ufeff?)?\d{4}-\d\d-\d\dT[\d:.]+Z(?:\ \d\d[OE]\+?)?(?:\ |$)  # GitHub, GitLab
       | \[\d{4}-\d\d-\d\d[T\ ][\d:.,]+Z?\]\ ?  # Jenkins pipelines
-      | \[\d\d:\d\d:\d\d\]\ | \d\d:\d\d:\d\d\ \ ?  # Jenkins jobs, ts
+      | \[\d\d:\d\d:\d\d(?:\.\d+)?\]\ | \d\d:\d\d:\d\d(?:\.\d{6}\ |\ \ ?|$)  # Jenkins jobs, ts -s
+      | (?:(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\ [\ \d]\d\ \d\d:\d\d:\d\d(?:\.\d+)?  # ts
+          | \d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:?\d\d)(?:\ [\w.-]+\ [\w./@-]+\[\d+\]:)?(?:\ |$)  # syslog
+      | DEBUG\ util\.py:\d+:\ \ ?(?:BUILDSTDERR:\ )? | BUILDSTDERR:\   # mock
+      | [a-z][\w.+-]++>(?:\ |$) | \ {7}>\   # Nix
       | \#\d+\ \d+\.\d+\   # BuildKit
       | \ \ (?:>>|\ \ )\ \d+\ {4}  # the lines that Spack quotes
       | \[\ *\d+s\]\ | (?:\ │)+\ | \ *cargo:warning=  # Open Build Service, rattler-build, Cargo's build scripts
@@ -30,6 +36,12 @@ def without_escapes(data: bytes) -> bytes:
     if data.find(b"\x1b[8m", 0, 100_000) >= 0:
         data = CONCEALED.sub(b"", data)
     return b"".join(ESCAPES.split(data))  # a quarter faster than `sub`
+
+
+def with_real_escapes(data: bytes) -> bytes:
+    for spelling in SPELLED_ESCAPE:
+        data = data.replace(spelling, b"\x1b[")
+    return data
 
 
 def unwrapped(data: bytes) -> bytes:

@@ -51,6 +51,10 @@ CHATTER = (
     r"|##\[(?:end)?group|\S*make(?:\[\d+\])?: (?:Leaving|Entering|Target)|== \d\S+ \S+ \S+ (?:INFO|DEBUG)"
     r"|== (?:phase|exit|building|tests:|failed in .* exited with) |# (?:status|no answer) |\(at easybuild|See build log"
     r"|\(See full trace|\[Pipeline\]|Tasks: TOP|==> Error: ProcessError|'\S+'(?: '[^']*')+$|==> \[[\d:.-]+\] '"
+    r"|# (?:with|in|ask:) |== (?:resuming|warning:) |expect (?:file|folder) |export \w+=|# /usr/bin/\S+ -|Child return"
+    r"|(?:Start|Finish)(?:\(bootstrap\))?: |ERROR: Exception\(|Copr build error|### VM |\S+ failed \"build "
+    r"|#\d+ (?:ERROR: (?:process|executor)|DONE|CACHED|\[)|(?:ERROR: )?failed to solve: (?:process|executor)"
+    r"|The command '|\* ERROR: \S+ failed|error: builder for |For full logs, run|[Ll]ast \d+ log lines"
 )
 
 
