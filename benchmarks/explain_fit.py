@@ -24,7 +24,7 @@ PRIOR = {
     "record": -0.7, "progress": -1, "heading": -0.7, "alarm_in_summary": -1, "red": 1, "harmless": -2,
     "one_of_many": -0.8, "like_earlier_ones": -0.4, "at_the_end": 1, "before_consequence": 1, "below_heading": 1,
     "detail_of_an_alarm": 0.5, "above_its_detail": 0.3, "alarm_above": 0.5, "alarm_below": 1, "good_news_beside": -1,
-    "speaker": 0.7,
+    "speaker": 0.7, "of_failed_target": 1,
 }  # fmt: skip
 PULL = 0.2
 FOLDS = 5
@@ -34,7 +34,10 @@ def example(path, project, cause, book):
     scanned = scan(LogSource(path), book)
     ranking = Ranking(scanned.timeline, scanned.timeline.suspect(), scanned.last_line)
     output = ranking.suspect.output()
-    rows = features_of(read_output(output), output.red_lines(), [line.number for line in ranking.consequences], book)
+    consequences = [line.number for line in ranking.consequences]
+    rows = features_of(
+        read_output(output), output.red_lines(), consequences, book, ranking.targets.lines_of_the_first()
+    )
     table = np.array([[own.get(name, 0) for name in PRIOR] for _, own in rows], dtype=float)
     return project, rows, cause, table, np.array([line.number in cause for line, _ in rows], dtype=bool)
 

@@ -5,14 +5,17 @@ from collections.abc import Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from stoker.diagnose.describe import brief, describe, distinct, with_kind_by_command, with_likely_kind
+from stoker.diagnose.describe import brief, describe, distinct, with_command, with_kind_by_command, with_likely_kind
 from stoker.diagnose.hits import Hit, subject_of
+from stoker.diagnose.joins import joined
 from stoker.diagnose.model import Finding, Line
 from stoker.diagnose.rank import CLOSE_AFTER_NOTES, FATAL, MARGIN, TEST_KINDS, Candidate, Ranking
 from stoker.diagnose.rulebook import Rulebook
 from stoker.diagnose.structure import LINES_READ, Scored, features_of, rank_lines, spread
 from stoker.diagnose.symbols import demangle
+from stoker.diagnose.text import Stretch
 from stoker.diagnose.timeline import LoggedCommand
+from stoker.diagnose.view import STANDING_OUT, standing_out, with_lines_in_view
 from stoker.diagnose.wording import is_alarming, shape, signs_of
 
 WEAKEST = 46
@@ -23,9 +26,15 @@ STANDS_OUT = 2.5
 """A score of `structure`, unlike the others."""
 MOST_FINDINGS = 5
 LINES_OF_A_GUESS = 10
+ALWAYS_SHOWN = 2
+LINES_OF_A_CHECK = 2000
+OWN_FRAMING = r"== (?:phase |exit |failed in .*(?: exited with |was killed))|# (?:status|with|in) "
+RIVAL = 3
 NEAR_THE_END = 25
 TEST_LINES_READ = 20_000
+EXCEPTION = r"\s*[\w.:$]+(?:Error|Exception)\b"
 MAKE_LEAVES = r"\S*make(?:\[1\])?: Leaving directory"
+FALLBACKS = ("unknown", "compile-error", "test-failure")
 LEFT_UNDONE = ("install-layout", "missing-dependency", "missing-library", "site-limit", "unknown")
 """How commands fail when an earlier one has not done its work."""
 
@@ -51,7 +60,7 @@ def _detail(hit: Hit, book: Rulebook) -> list[Line]:
         signs = signs_of(line.text).keys()
         if signs & {"good_news", "shouted", "total", "epilogue"} or book.is_harmless(line.text):
             break
-        if signs & {"comparison", "location", "diff", "complaint"}:
+        if signs & {"comparison", "location", "diff", "complaint"} or re.match(EXCEPTION, line.text):
             return [line, hit.line]
     return []
 
@@ -97,7 +106,35 @@ class Conclusion:
         by_first_line: dict[tuple[Line, ...], Finding] = {}
         for finding in findings:
             by_first_line.setdefault(finding.evidence[:1], finding)
-        return list(by_first_line.values())[:MOST_FINDINGS]
+        findings = [self._told(finding) for finding in list(by_first_line.values())[:MOST_FINDINGS]]
+        return with_lines_in_view(findings, self._likeliest_lines())[:MOST_FINDINGS]
+
+    def _told(self, finding: Finding) -> Finding:
+        """The finding in its last words, which depend on its command and on the rest of the log."""
+        if finding.summary == STANDING_OUT:
+            return finding
+        ranking, number = self.ranking, next(iter(finding.lines), 0)
+        commands = (ranking.suspect, *ranking.timeline.failures)
+        command = next((command for command in commands if command.holds(number)), ranking.suspect)
+        text = self.failed_command() if command is ranking.suspect else command.text
+        target = next((target.name for target in ranking.targets.all if number in target.own), None)
+        finding = joined(finding, Stretch.of(command.blocks), text, self.book)
+        return with_command(self._without_framing(finding, command), text, command.failure, target)
+
+    def _without_framing(self, finding: Finding, command: LoggedCommand) -> Finding:
+        """stoker's word that a command failed is no evidence of why."""
+        own = [line for line in finding.evidence if not re.match(OWN_FRAMING, line.text)]
+        if len(own) == len(finding.evidence):
+            return finding
+        if re.match(OWN_FRAMING, finding.evidence[0].text):
+            own = [*(item.line for item in spread(self._ranked_lines(command), 3)), *own]
+        return replace(finding, evidence=distinct(own)) if own else finding
+
+    def _likeliest_lines(self) -> list[Line]:
+        """Whichever rule won, it may be wrong. These lines stand out with no rule at all."""
+        suspect = self.ranking.suspect
+        ranked = self._ranked.get(suspect.first_line) or self._rank(suspect, LINES_OF_A_CHECK)
+        return [item.line for item in ranked[:ALWAYS_SHOWN] if item.score >= STANDS_OUT]
 
     def failed_command(self) -> str | None:
         traced = (candidate.section.command for candidate in self.candidates[:1])
@@ -124,7 +161,7 @@ class Conclusion:
             return [finding]
         if finding.kind == "test-failure":
             return [replace(finding, evidence=distinct([ranked[0].line, *finding.evidence]))]
-        if finding.kind == "unknown":
+        if finding.kind == "unknown" or (self.candidates[0].in_doubt and not self.candidates[0].tie):
             return [self._guess(self.ranking.suspect, LINES_OF_A_GUESS - 4), finding]
         return [finding]
 
@@ -135,10 +172,7 @@ class Conclusion:
         ranked = self._ranked_lines(self.ranking.suspect)
         ranked = [item for item in ranked if item.score >= STANDS_OUT and shape(item.line.text) not in known]
         lines = tuple(item.line for item in spread(ranked, LINES_OF_A_GUESS - 4, shown))
-        if not lines:
-            return []
-        advice = "If the finding above does not explain the failure, start here."
-        return [Finding(kind="unknown", subject="", summary="these lines stand out too", advice=advice, evidence=lines)]
+        return [standing_out(lines)] if lines else []
 
     def _other_commands(self, findings: Sequence[Finding]) -> Iterator[Finding]:
         """A CI job may go on after one command has failed, and fail again for another reason."""
@@ -170,9 +204,19 @@ class Conclusion:
         near = abs(candidate.hit.line.number - best.hit.line.number) <= 10
         return candidate.rule.kind == "unknown" or (near and candidate.section is best.section)
 
+    def _is_doubtful(self, best: Candidate) -> bool:
+        """A kind is stated plainly only if its line is tied to the failure, and no other kind fits as well."""
+        if best.rule.kind == "unknown":
+            return False
+        if best.in_doubt or best.score < VAGUE - 3:
+            return True
+        rivals = (other for other in self.candidates if other.rule.kind not in (best.rule.kind, *FALLBACKS))
+        return best.rule.kind not in FALLBACKS and any(other.score >= best.score - RIVAL for other in rivals)
+
     def _one(self, group: Sequence[Candidate]) -> Finding:
         best = group[0]
         finding = describe(best.hit, best.rule, self.book, best.section.tallies[best.rule].count)
+        finding = replace(finding, likely=finding.likely or self._is_doubtful(best))
         alike = [other.hit for other in group[1:] if other.rule is best.rule]
         others = {
             subject_of(hit): hit.line for hit in reversed(alike) if subject_of(hit) not in ("", subject_of(best.hit))
@@ -209,11 +253,15 @@ class Conclusion:
 
     def _ranked_lines(self, command: LoggedCommand) -> list[Scored]:
         if command.first_line not in self._ranked:
-            output = command.output().last(LINES_READ)
-            consequences = [line.number for line in self.ranking.consequences]
-            rows = features_of(output.lines(), output.red_lines(), consequences, self.book)
-            self._ranked[command.first_line] = rank_lines([row for row in rows if row[0].number not in self.survived])
+            self._ranked[command.first_line] = self._rank(command, LINES_READ)
         return self._ranked[command.first_line]
+
+    def _rank(self, command: LoggedCommand, count: int) -> list[Scored]:
+        output = command.output().last(count)
+        consequences = [line.number for line in self.ranking.consequences]
+        of_target = self.ranking.targets.lines_of_the_first()
+        rows = features_of(output.lines(), output.red_lines(), consequences, self.book, of_target)
+        return rank_lines([row for row in rows if row[0].number not in self.survived])
 
     def _guess(self, command: LoggedCommand, size: int) -> Finding:
         ranked = self._ranked_lines(command)
@@ -223,7 +271,7 @@ class Conclusion:
         return Finding(
             kind="unknown",
             subject=command.text or "",
-            summary=f"the most telling line is: {brief(lines[0].text)}" if lines else "the command printed nothing",
+            summary=brief(lines[0].text) if lines else "",
             advice=self.book.advice["unknown"],
             evidence=lines,
         )

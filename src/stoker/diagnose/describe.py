@@ -8,12 +8,16 @@ from msgspec.structs import asdict, replace
 from stoker.diagnose.edits import RecipeEdit
 from stoker.diagnose.hits import Hit
 from stoker.diagnose.model import Finding, Line, SubjectType
+from stoker.diagnose.names import whole_name
 from stoker.diagnose.rulebook import PLACEHOLDER, SUBJECT_GROUPS, Rule, Rulebook
+from stoker.diagnose.standing import is_aside
 from stoker.diagnose.symbols import demangle
 from stoker.diagnose.text import indent
 from stoker.system.secrets import Secrets
 
 LONGEST_VALUE = 200
+LONGEST_COMMAND = 80
+STATUS = r"(?:exit(?:ed with)?|code:?|status) (\d+)"
 CONTINUING_LINES = 3
 CONTINUATION = r"\s*\d* *\| |\S+: note: |>>> "
 FRAMING = r" \(at easybuild|== |\$ |The command "
@@ -23,6 +27,7 @@ ANY_DOWNLOAD = (None, "exception", "cmake-error", "http-status", "certificate")
 BUILD_TOOL = r"[\s']*(?:\S*/)?(?:g?make|cmake|ninja|meson|configure|bazel|cargo|pip3?|R CMD|python\S* setup\.py)\b"
 ARTICLES = ("a ", "an ", "the ", "this ")
 """A rule's subject that starts so only stands in for a name in its sentences."""
+STAND_INS = {"missing-dependency": "a dependency", "dependency-version": "a dependency", "missing-pic": "an object"}
 PLAIN_WORD = r"[\w.+/:=-]{1,100}"
 WITHOUT_VALUE = r"(?: in| at| for| to|:)? ?\0"
 
@@ -97,6 +102,9 @@ def _known_provider(book: Rulebook, subject: str, subject_type: SubjectType) -> 
 
 def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
     groups = dict(hit.groups)
+    if "package" in groups:
+        groups["package"] = whole_name(groups["package"], hit.line.text)
+        groups = {name: value for name, value in groups.items() if value}
     related = []
     for expression in (rule.show, rule.near):
         if expression and (found := hit.nearest(expression)):
@@ -106,6 +114,8 @@ def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
         related.append(later)
     subject, subject_type = _subject(rule, groups)
     values = groups | {"subject": subject, "line": hit.line.text}
+    if not subject and rule.kind in STAND_INS:
+        values |= dict.fromkeys(("subject", "package"), STAND_INS[rule.kind])
     recipe_line = rule.recipe and fill(rule.recipe, values)
     if not recipe_line and rule.kind in ("missing-dependency", "missing-library"):
         recipe_line = _known_provider(book, subject, subject_type)
@@ -136,12 +146,30 @@ def with_likely_kind(finding: Finding, book: Rulebook) -> Finding:
         lines, clues = [line for line in finding.evidence[:3] if 0 <= line.number - first.number <= 2], book.clue
     else:
         return finding
-    for text in (brief(line.text) for line in lines if not book.is_harmless(line.text)):
+    for text in (brief(line.text) for line in lines if not book.is_harmless(line.text) and not is_aside(line.text)):
         for clue in clues:
             if clue.search(text) is not None:
                 edits = filled_edits(book.edits.get(clue.kind, []), {})
                 return replace(finding, kind=clue.kind, advice=book.advice[clue.kind], likely=True, edits=edits)
     return finding
+
+
+def with_command(finding: Finding, command: str | None, failure: Line | None, target: str | None) -> Finding:
+    """Where the kind is unknown, the summary still says what failed, and with which message."""
+    if finding.kind != "unknown" and finding.rule and finding.summary:
+        return finding
+    if command:
+        first = " ".join(Secrets().hide(command).split())
+        what = f"`{first if len(first) <= LONGEST_COMMAND else first[:LONGEST_COMMAND] + '...'}`"
+    elif finding.rule and not target:
+        return finding
+    else:
+        what = f"the target {brief(target)}" if target else "the run"
+    status = re.findall(STATUS, failure.text) if failure else []
+    how = f" with status {status[0 if failure and failure.text.startswith('==') else -1]}" if status else ""
+    return replace(
+        finding, summary=f"{what} failed{how}" + (f": {finding.summary}" if finding.summary else " and printed nothing")
+    )
 
 
 def with_kind_by_command(finding: Finding, command: str | None, book: Rulebook) -> Finding:

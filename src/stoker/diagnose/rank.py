@@ -27,7 +27,7 @@ RECOVERED = 30
 FOLLOW_ON_ERROR = 22
 SEEN_IN_GOOD_RUN = 50
 NO_SECOND_SIGN = 30
-WORK_WENT_ON = 28
+WORK_WENT_ON = 35
 LINES_OF_WORK = 3
 MARGIN = 12
 """Hits that score this close to the best are worth showing too."""
@@ -114,11 +114,10 @@ class Ranking:
             hit, tie, number = candidate.hit, candidate.tie, candidate.hit.line.number
             diagnostic = re.match(DIAGNOSTIC, hit.line.text.lstrip())
             is_tied = tie is not None and tie.proven
+            is_stray = diagnostic and some_are_explained and not is_tied and self.targets.is_of_another_source(hit)
             if number in survived:
                 penalty = SEEN_IN_GOOD_RUN
-            elif self._recovered(number) and not _explains_its_target(candidate):
-                penalty = RECOVERED
-            elif diagnostic and some_are_explained and not is_tied and self.targets.is_of_another_source(hit):
+            elif is_stray or (self._recovered(number) and not _explains_its_target(candidate)):
                 penalty = RECOVERED
             elif candidate.rule.weight >= FATAL:
                 penalty = 0

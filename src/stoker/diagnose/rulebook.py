@@ -109,6 +109,26 @@ class Clue(Pattern, frozen=True, kw_only=True, eq=False):
     text: list[str] = []
 
 
+class Join(Pattern, frozen=True, kw_only=True, eq=False):
+    """Better words for a finding of the rules or kinds `of`, if its first line matches, and its subject `about`.
+
+    With `elsewhere`, another line that holds one of `text` must match that too.
+    """
+
+    of: list[str]
+    advice: str
+    text: list[str] = []
+    about: str = ""
+    elsewhere: str = ""
+    kind: Kind | None = None
+    summary: str = ""
+    recipe: str | None = None
+    likely: bool = False
+
+    def expressions(self) -> list[str]:
+        return [*super().expressions(), self.about, self.elsewhere]
+
+
 class Rulebook(Struct, frozen=True, forbid_unknown_fields=True):
     format: int = FORMAT
     rule: list[Rule] = []
@@ -118,13 +138,14 @@ class Rulebook(Struct, frozen=True, forbid_unknown_fields=True):
     harmless: list[Harmless] = []
     setting: list[Setting] = []
     clue: list[Clue] = []
+    join: list[Join] = []
     advice: dict[Kind, str] = {}
     providers: dict[str, list[str]] = {}
     edits: dict[str, list[RecipeEdit]] = {}  # by a rule's id or by a kind
 
     def patterns(self) -> Iterator[Pattern]:
         yield from (*self.mark, *self.consequence, *self.recovery, *self.rule, *self.harmless, *self.setting)
-        yield from self.clue
+        yield from (*self.clue, *self.join)
 
     def is_harmless(self, line: str) -> bool:
         for pattern in self.harmless:
@@ -138,7 +159,7 @@ class Rulebook(Struct, frozen=True, forbid_unknown_fields=True):
         replaced = {pattern.id for pattern in other.patterns()}
         lists = {
             name: getattr(other, name) + [pattern for pattern in getattr(self, name) if pattern.id not in replaced]
-            for name in ("rule", "mark", "consequence", "recovery", "harmless", "setting", "clue")
+            for name in ("rule", "mark", "consequence", "recovery", "harmless", "setting", "clue", "join")
         }
         tables = {name: getattr(self, name) | getattr(other, name) for name in ("advice", "providers", "edits")}
         return Rulebook(**lists, **tables)
@@ -175,8 +196,12 @@ def fault(pattern: Pattern) -> str | None:
         used += PLACEHOLDER.findall(repr(pattern.edits))
         if unknown := set(used) - groups - {"subject", "line"}:
             return f"{{{min(unknown)}}} is not a named group"
+    if isinstance(pattern, Join) and pattern.elsewhere and not pattern.text:
+        return "`elsewhere` needs `text`"
     for line in pattern.example.split("\n"):
-        holds_text = not pattern.text or any(text.lstrip("\r\n") in line for text in pattern.text)
+        holds_text = (
+            isinstance(pattern, Join) or not pattern.text or any(text.lstrip("\r\n") in line for text in pattern.text)
+        )
         if holds_text and pattern.search(line.strip()) is not None:
             return None
     return "no line of its example matches it"

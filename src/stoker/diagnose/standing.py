@@ -40,13 +40,17 @@ def is_work(text: str) -> bool:
     return compiled(WORK).match(text.lstrip()) is not None
 
 
+def is_aside(text: str) -> bool:
+    return compiled(ASIDE).match(text.lstrip()) is not None
+
+
 def is_probe(text: str) -> bool:
     return compiled(PROBE).match(text) is not None and "configure: error" not in text
 
 
 def is_only_mentioned(hit: Hit, rule: Rule) -> bool:
     text = hit.line.text.lstrip()
-    if compiled(ASIDE).match(text) or _is_quoted_source(hit):
+    if is_aside(text) or _is_quoted_source(hit):
         return True
     if rule.match and rule.kind not in MACHINE_KINDS and rule.subject != "crash":
         return False  # its expression says where the words must stand

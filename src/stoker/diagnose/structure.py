@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from stoker.diagnose.model import Line
 from stoker.diagnose.rulebook import Rulebook
+from stoker.diagnose.standing import is_work
 from stoker.diagnose.text import Stretch, indent
 from stoker.diagnose.wording import ALARMS, CHATTER, WIDTH_READ, signs_of
 
@@ -32,7 +33,7 @@ WEIGHTS = {
     "advice": -2.0, "record": -0.7, "progress": -1.1, "heading": -0.7, "alarm_in_summary": -1.0, "red": 1.0,
     "harmless": -2.0, "one_of_many": -1.1, "like_earlier_ones": -0.5, "at_the_end": 1.2, "before_consequence": 1.0,
     "below_heading": 1.0, "detail_of_an_alarm": 0.7, "above_its_detail": 0.4, "alarm_above": 0.5, "alarm_below": 0.9,
-    "good_news_beside": -1.0, "speaker": 0.6,
+    "good_news_beside": -1.0, "speaker": 0.6, "of_failed_target": 1.0,
 }  # fmt: skip
 
 Features = dict[str, float]
@@ -74,6 +75,8 @@ def _without_echo(lines: Sequence[Line]) -> Sequence[Line]:
 
 def _signs(text: str, book: Rulebook) -> Features:
     signs = signs_of(text)
+    if is_work(text) and "/" in text and " " in text.strip():
+        return {"progress": 1.0, "harmless": 1.0}
     if not book.is_harmless(text):
         return signs
     silenced = ALARMS if "[-W" in text else ALARMS - {"location"}  # a linter may fail for a warning; a compiler won't
@@ -81,9 +84,16 @@ def _signs(text: str, book: Rulebook) -> Features:
 
 
 def features_of(
-    lines: Sequence[Line], red: Container[int], consequences: Sequence[int], book: Rulebook
+    lines: Sequence[Line],
+    red: Container[int],
+    consequences: Sequence[int],
+    book: Rulebook,
+    of_target: Container[int] = (),
 ) -> list[tuple[Line, Features]]:
-    """`consequences` are the numbers, in order, of the lines which say that something has failed and not why."""
+    """`consequences` are the numbers, in order, of the lines which say that something has failed and not why.
+
+    `of_target` are those of the first target that failed.
+    """
     chatter, skipped = re.compile(CHATTER), set(consequences)
     lines = _without_echo(lines)
     said = [line for line in lines if line.number not in skipped and not chatter.match(line.text.lstrip())]
@@ -104,6 +114,7 @@ def features_of(
         earlier[alarms] += 1
         context = {
             "alarm": alarm[place],
+            "of_failed_target": alarm[place] * (line.number in of_target),
             "red": line.number in red,
             "one_of_many": min(log(kin[starts[place]]), 5) / 3,
             "like_earlier_ones": min(log(earlier[alarms]), 2) if len(alarms) > 1 else 0,

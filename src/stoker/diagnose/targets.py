@@ -92,6 +92,9 @@ class FailedTargets:
             return Tie(beside[0], proven=True)
         return Tie(later[0], proven=False) if later else None
 
+    def lines_of_the_first(self) -> range:
+        return self.all[0].own if self.all else range(0)
+
     def is_of_another_source(self, hit: Hit) -> bool:
         """Whether only objects failed, and none of this file: then it is a probe, or its failure was ignored."""
         stems = _sources(hit)
@@ -118,7 +121,7 @@ class FailedTargets:
     def _start_of_last_words(hit: Hit) -> int:
         start, said = hit.line.number, 0
         for line in hit.above():
-            if said == LAST_WORDS or is_work(line.text) or ": *** " in line.text:
+            if said == LAST_WORDS or is_work(line.text) or ": *** " in line.text or line.text.endswith("(ignored)"):
                 break
             start, said = line.number, said + (not compiled(SAYS_NOTHING).match(line.text))
         return start

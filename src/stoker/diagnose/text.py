@@ -1,6 +1,7 @@
 """Lines of a log as a person saw them: no colours, time stamps or overwritten progress."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -91,6 +92,10 @@ class Stretch(Struct, frozen=True):
 
     first_line: int
     data: bytes
+
+    @classmethod
+    def of(cls, blocks: Sequence["Stretch"]) -> "Stretch":
+        return cls(blocks[0].first_line if blocks else 1, b"".join(block.data for block in blocks))
 
     def lines(self) -> list[Line]:
         pieces = without_escapes(self.data).removesuffix(b"\n").split(b"\n")

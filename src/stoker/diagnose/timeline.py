@@ -34,8 +34,7 @@ class LoggedCommand(Struct):
         """The last few megabytes of it."""
         if not self.blocks:
             return Stretch(self.first_line, b"")
-        whole = Stretch(self.blocks[0].first_line, b"".join(block.data for block in self.blocks))
-        return whole.between(self.first_line, self.last_line or 1 << 60)
+        return Stretch.of(self.blocks).between(self.first_line, self.last_line or 1 << 60)
 
 
 class Timeline:

@@ -1,0 +1,36 @@
+"""The whole name of what a freely worded message is about."""
+
+import re
+
+FILLER_WORDS = (
+    "a an the any some all one no not none this that these those it its your you we i is are was were be been to of "
+    "for in on with without and or but can cannot could couldn't unable failed find found locate please install "
+    "installed must "
+    "need needs needed required requires require requested missing necessary working usable suitable valid acceptable "
+    "supported recent proper correct compatible following either both at least version package packages library "
+    "libraries lib libs header headers file files module modules program tool tools executable binary command "
+    "development dependency dependencies support system error fatal sorry have has neither nor path"
+)
+FILLER = frozenset(FILLER_WORDS.split())
+NAME = r"[A-Za-z_][\w+./-]*[\w+]|[A-Za-z]"
+REST_OF_A_NAME = r"(?:::\w+)+|\([\w./:+-]+\)|(?<=\bC) compiler|(?<=C\+\+) compiler|(?<=Fortran)(?: \d\d)? compiler"
+NOT_A_NAME = (
+    r"(?i)(?:found|available|detected|present|met|satisfied|exist\w*|build\w*|compile|continue|use\w*|work\w*)$"
+)
+
+
+def whole_name(name: str, line: str) -> str:
+    """`XML::Parser` for `XML`. For a word like `Some`, the next that can be a name, or else nothing."""
+    message = re.sub(r"^.*?(?i:error)\W+", "", line, count=1)
+    place = re.search(rf"(?<![\w-]){re.escape(name)}(?!\w)", message)
+    if place is None:
+        return name
+    end = place.end()
+    if name.lower() in FILLER and not re.search(rf"""['"`]{re.escape(name)}['"`]""", message):
+        sentence = re.split(r"\.(?:\s|$)|;", message[end:])[0]
+        words = (word for word in re.finditer(NAME, sentence) if word[0].lower() not in FILLER)
+        if (word := next(words, None)) is None or re.match(NOT_A_NAME, word[0]):
+            return ""
+        name, end = word[0], end + word.end()
+    rest = re.compile(REST_OF_A_NAME).match(message, end)
+    return name + rest[0] if rest else name
