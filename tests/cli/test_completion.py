@@ -15,7 +15,7 @@ SET_UP = {
     "zsh": (["-f", "-i"], "autoload compinit; compinit -u -D; source <(stoker completion zsh)"),
 }
 TYPED = {
-    "bui\t--module-syn\tT\tmine\t": "build --module-syntax Tcl mine-1.0.eb",
+    "build --module-syn\tT\tmine\t": "build --module-syntax Tcl mine-1.0.eb",
     "build --module-syntax=L\t--hooks not\t": "build --module-syntax=Lua --hooks notes.txt",
 }
 

@@ -36,7 +36,7 @@ class Parser(argparse.ArgumentParser):
     def format_help(self) -> str:
         if isinstance(self.formatter_class, partial):  # only now does the terminal's width count
             self.formatter_class = self.formatter_class.func
-        for action in vars(self).get("rare_options", ()):  # not before, or they could not be completed
+        for action in vars(self).get("rare_options", ()):
             action.help = argparse.SUPPRESS
         return super().format_help()
 
