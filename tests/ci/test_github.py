@@ -9,6 +9,7 @@ import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from stoker.ci.file.reader import read_pipeline
 from stoker.ci.github.matrix import matrix
 from stoker.ci.github.requirement import requirement_of
 from stoker.ci.github.workflow import requirement_from_variable, workflow
@@ -53,7 +54,9 @@ class GitHub:
             output.write_text("")
             assert self.job(find, GITHUB_OUTPUT=str(output), FAILED="" if all(results.values()) else "yes"), self.said
             for entry in json.loads(output.read_text().removeprefix("jobs=")):
-                results[entry["name"]] = self.job(find.replace("find", "stage"), JOB=entry["job"])
+                results[entry["name"]] = self.job(
+                    find.replace("find", "stage"), JOB=entry["job"], PASSED=entry.get("passed", "")
+                )
         assert self.job("keep"), self.said
         return results
 
@@ -63,8 +66,8 @@ class GitHub:
         env = self.checkout.env | self.workflow["env"] | variables
         for step in self.workflow["jobs"][name]["steps"]:
             if "uses" in step:
-                self._action(step["uses"].partition("@")[0], step["with"])
-            elif step.get("name") != "Install stoker":
+                self._action(step["uses"].partition("@")[0], step.get("with"))
+            elif step.get("name") not in ("Install stoker", "Prepare the container"):
                 done = subprocess.run(["bash", "-ec", step["run"]], cwd=root, env=env, capture_output=True, text=True)
                 self.said += done.stderr
                 passed &= done.returncode == 0
@@ -195,4 +198,87 @@ def test_names_that_github_cannot_hand_on_are_refused(name, cause):
 
 def test_the_workflow_of_a_long_chain_stays_below_500_kb():
     chain = [Job(name=str(n), group=str(n), needs=(str(n - 1),) if n else ()) for n in range(400)]
-    assert len(workflow(pipeline_of(*chain), "stoker.toml", "stoker")) < 300_000
+    assert len(workflow(pipeline_of(*chain), "stoker.toml", "stoker")) < 400_000
+
+
+PLACES = """
+[github]
+runner = ["self-hosted", "linux"]
+setup = [{ uses = "actions/setup-python@v6", with = { python-version = 3.10 } }]
+artifacts = ["core"]
+[jobs.build]
+matrix = { gcc = [13, 14], include = [{ gcc = 15, new = true }] }
+allow-failure = "$MATRIX_NEW"
+run = 'ran; test "$MATRIX_GCC" != 15'
+[jobs.build.github]
+container = { image = "gcc:$MATRIX_GCC", options = "--cpus 2" }
+setup = ['echo "$MATRIX_GCC"', { run = "true", if = "${{ github.event_name == 'push' }}" }]
+artifacts = ["out/*.{log,xml}"]
+[jobs.ship]
+needs = ["build"]
+run = "ran"
+github.runner = "ubuntu-24.04-arm"
+"""
+
+
+@pytest.fixture
+def placed(checkout):
+    checkout.write(PLACES)
+    return GitHub(checkout)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+def test_a_workflow_with_every_setting_passes_actionlint(placed):
+    done = subprocess.run(["actionlint"], cwd=placed.checkout.root, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_each_job_gets_its_own_place_and_steps(placed):
+    entries = json.loads(placed.checkout.ci("github", "--missing", 1).stdout)
+    assert [(each["container"]["image"], each.get("may_fail")) for each in entries] == [
+        ("gcc:13", None),
+        ("gcc:14", None),
+        ("gcc:15", True),
+    ]
+    assert entries[0]["artifacts"] == "core\nout/*.log\nout/*.xml"
+    steps = placed.workflow["jobs"]["stage-1"]["steps"]
+    assert {"uses": "actions/setup-python@v6", "with": {"python-version": "3.10"}} in steps
+    own = [step for step in steps if any(key in step.get("if", "") for key in entries[1]["setup"])]
+    assert [(step["run"], step["env"]["MATRIX_GCC"]) for step in own] == [('echo "$MATRIX_GCC"', "14"), ("true", "14")]
+    assert own[1]["if"].endswith("&& (github.event_name == 'push') }}")
+
+
+def test_a_check_that_passed_in_its_container_is_not_repeated_outside(placed):
+    placed.checkout.commit()
+    (entry,) = json.loads(placed.checkout.ci("github", "--missing", 2).stdout)
+    assert (entry["runner"], entry["passed"]) == (["ubuntu-24.04-arm"], "build (13)\nbuild (14)")
+    assert placed.job("stage-2", JOB=entry["job"], PASSED=entry["passed"]), placed.said
+    assert (placed.checkout.folder / "ran").read_text() == "ship\n"
+
+
+def test_a_pass_outside_its_container_does_not_spare_a_job_its_runner(placed):
+    assert set(placed.checkout.states().values()) == {"passed", "failed"}
+    assert len(json.loads(placed.checkout.ci("github", "--missing", 1).stdout)) == 3
+
+
+def test_a_workflow_that_lacks_a_new_step_is_refused(placed):
+    placed.checkout.write(PLACES.replace("echo", "printf"))
+    assert "write it again" in placed.checkout.ci("github", "--missing", 1, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("github.runer = 'x'", "runner"),
+        ("github = 3", "must be a table"),
+        ("github.setup = [{ name = 'x' }]", "either `run`"),
+        ("github.container = { options = 'x' }", "no image"),
+        ("github.artifacts = ['../x']", "stoker.toml:3"),
+        ("allow-failure = true", "must pass, but needs 'a'"),
+        ("outputs = ['o']\ngithub.container = 'gcc'", "another container"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(tmp_path, text, cause):
+    (tmp_path / "stoker.toml").write_text(f"[jobs.a]\nrun = 'true'\n{text}\n[jobs.b]\nrun = 'true'\nneeds = ['a']")
+    with pytest.raises(InputError, match=cause):
+        workflow(read_pipeline(tmp_path / "stoker.toml"), "stoker.toml", "x")

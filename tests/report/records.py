@@ -6,6 +6,9 @@ from urllib.parse import unquote
 from msgspec import to_builtins
 
 from stoker.diagnose.explain import explain_log
+from stoker.results.blame import FailedTest
+from stoker.results.history import Detail, RunFacts, StoredRun, open_history
+from stoker.results.trends import trends_of
 from stoker.schedule.events import Outcome
 from stoker.schedule.graph import Task
 from stoker.schedule.record import RunRecord
@@ -39,12 +42,38 @@ def hostile_record(folder, text=HOSTILE):
     tests = {"project": text, "counts": {"failed": 1}, "failed": [text]}
     tests["verdicts"] = [{"id": text, "verdict": "broken", "evidence": text}]
     outcomes = {
-        f"{text} 1": Outcome("failed", text, text, str(folder / "gone"), text, (text,), explanation, tests, seconds=1),
+        f"{text} 1": Outcome(
+            "failed",
+            text,
+            text,
+            str(folder / "gone"),
+            text,
+            (text,),
+            explanation,
+            tests,
+            (FailedTest(text, evidence=text, message=text, cases=(text,)),),
+            0,
+            1,
+            text,
+        ),
         f"{text} 2": Outcome("failed", text, log=str(folder / "plain.log"), seconds=1),
         f"{text} 3": Outcome("skipped", text),
         f"{text} 4": Outcome("cached", text),
     }
     return record_of(outcomes, {f"{text} 3": [f"{text} 1"]}, title=text)
+
+
+def trends_with(file, prefix=""):
+    """Twelve versions, with a test of each kind."""
+    with open_history(file, create=True) as history:
+        for n in range(12):
+            times = {"steady": 2 + n % 3 / 10, "slows": 0.9 if n >= 8 else 0.1, "spikes": 0.8 if n == 11 else 0.1}
+            details = ({"flips": Detail(2, 1)} if n % 3 == 0 else {}) | ({"breaks": Detail(3, 3)} if n > 9 else {})
+            passed = [name for name in (*times, "flips", "breaks") if name not in details]
+            named = ({prefix + name: value for name, value in each.items()} for each in (details, times))
+            facts = RunFacts(str(n), f"{prefix}unit", f"{prefix}v{n}", {}, n)
+            history.add([StoredRun(facts, [prefix + name for name in passed], *named)])
+        return trends_of(history, history.projects(), None, 30)
 
 
 def workflow_commands(output):

@@ -75,9 +75,9 @@ def test_a_tests_strip_has_the_runs_that_held_it(tmp_path):
         )
     record = record_of({"job": Outcome("failed", tests={"project": "p", "failed": ["t"]})})
     (test,) = notable_tests(record, tmp_path / "db")
-    assert [run.result for run in test.runs] == ["passed", "flaky", "passed", "failed"]
+    assert [run.result for run in test.chief.runs] == ["passed", "flaky", "passed", "failed"]
     (tmp_path / "db").write_text("damaged" * 100)
-    assert [test.runs for test in notable_tests(record, tmp_path / "db")] == [[]]
+    assert [test.chief.runs for test in notable_tests(record, tmp_path / "db")] == [[]]
 
 
 def test_warnings_are_counted_across_logs_without_stokers_own(tmp_path):

@@ -5,14 +5,19 @@ import re
 import shutil
 
 import pytest
+from msgspec.structs import replace
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from stoker.report.html.page import html_page
+from stoker.report.html.trends import trends_page
 from stoker.report.style import printable
+from stoker.results.blame import FailedTest
+from stoker.results.model import CommitOrigin
+from stoker.results.trends import Trends
 from stoker.schedule.events import Outcome
-from tests.report.records import failed_with, hostile_record, record_of
+from tests.report.records import HOSTILE, failed_with, hostile_record, record_of, trends_with
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -45,7 +50,8 @@ def browser():
 @pytest.fixture
 def show(browser, tmp_path):
     def show(record, width=1200, scheme="light"):
-        (tmp_path / "page.html").write_bytes(html_page(record, None, printable))
+        page = trends_page(record, printable) if isinstance(record, Trends) else html_page(record, None, printable)
+        (tmp_path / "page.html").write_bytes(page)
         screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         features = [{"name": "prefers-color-scheme", "value": scheme}]
@@ -87,9 +93,21 @@ def test_it_shows_the_cause_the_graph_the_timeline_and_the_warnings(show, pipeli
 
 def test_hostile_text_stays_text(show, browser, tmp_path):
     find = show(hostile_record(tmp_path))
-    assert find("script, img, link[href^=http], [src], [onerror], a:not([href^='#'])") == []
+    assert len(find("script")) == 1
+    assert browser.title != "run"
+    assert find("img, link[href^=http], [src], [onerror], a:not([href^='#'])") == []
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
-    for place in ("h1", ".failure h3", ".log code", ".test code", "#warnings summary", "tbody tr"):
+    for place in (
+        "h1",
+        ".failure h3",
+        ".log code",
+        ".test code",
+        ".message",
+        ".blame",
+        "#logs summary",
+        "#warnings summary",
+        "tbody tr",
+    ):
         assert "<script>document.title='run'</script>" in find(place)[0].text
 
 
@@ -140,3 +158,56 @@ def test_a_run_without_work_has_a_page(show, outcomes):
     find = show(record_of(outcomes))
     assert len(find("tbody tr")) == len(outcomes)
     assert find("#timeline, #findings") == []
+
+
+@pytest.fixture
+def red_run(tmp_path):
+    def job(name, *failures):
+        (tmp_path / name).write_text(f"\nstart of {name}\n" + "noise\n" * 50 + f"<b>needle</b> in {name}\n")
+        tests = {"project": name, "counts": {"passed": 3, "failed": len(failures)}}
+        return Outcome("failed", "red", log=str(tmp_path / name), tests=tests, failures=failures, reason="a.c changed")
+
+    old = FailedTest("test_old", "already-failing", "It fails on the base.", message="no locale")
+    new = FailedTest("test_new", "this-change", "It passes on the base.", message="3 != 4")
+    outcomes = {"build": Outcome("cached", saved=125), "gcc": job("gcc", old, new), "clang": job("clang", new)}
+    return replace(record_of(outcomes), revision="0123456789ab", origin=CommitOrigin((), "fix", 0, "Count from one"))
+
+
+def test_it_shows_the_commit_the_reasons_the_saving_and_each_failed_test_once(show, red_run):
+    find = show(red_run)
+    assert find("#commit")[0].text == "0123456789ab Count from one on fix"
+    assert "2 min 05 s" in find("#saved")[0].text
+    assert [each.text for each in find(".why")] == ["Why it ran: a.c changed."] * 2
+    assert len(find(".failure")) == 1
+    new, old = (each.text for each in find(".test"))
+    assert re.match(r"(?s)broken by this change test_new\n3 != 4\nIt passes on the base.\ngcc.*clang", new)
+    assert re.match(r"already failing test_old\nno locale", old)
+
+
+def test_searching_narrows_the_page_and_leads_to_lines_of_logs(show, browser, red_run):
+    find = show(red_run)
+    webdriver.ActionChains(browser, duration=0).send_keys("/LOCALE").perform()
+    assert [each.is_displayed() for each in find(".test")] == [False, True]
+    find("#search")[0].send_keys(Keys.ESCAPE, "clang needle")
+    assert [each.text for each in find("#hits div > *")] == ["clang:53", "<b>needle</b> in clang"]
+    find("#hits button")[0].click()
+    assert find("#logs mark")[0].text == "<b>needle</b> in clang"
+    find("#search")[0].send_keys(Keys.ESCAPE)
+    assert all(each.is_displayed() for each in find(".test, section"))
+    find(".tasks .to-log")[0].click()
+    assert "start of gcc" in find("#logs details")[0].text
+
+
+def test_the_history_has_a_page(show, browser, tmp_path):
+    find = show(trends_with(tmp_path / "db"))
+    assert [each.text for each in find(".grid tbody tr:first-child > *")] == ["v11", "1 failed"]
+    find(".grid summary")[0].click()
+    assert find(".grid details code")[0].text == "breaks"
+    assert re.match(r"(?s)flips.*33%", find("#flakiest .test")[0].text)
+    assert re.match(r"(?s)slows.*v8.*100 ms → 900 ms", find("#slower .test")[0].text)
+    assert find("#slowest .test")[0].text.startswith("steady")
+    find("#search")[0].send_keys("slows")
+    assert [each.get_attribute("id") for each in find("section:not([hidden])")] == ["slower", "slowest"]
+    find = show(trends_with(tmp_path / "hostile", HOSTILE.replace("\udcff", "") + "w" * 200), width=340)
+    assert (len(find("script")), find("img, [onerror]")) == (1, [])
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 340

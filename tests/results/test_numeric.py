@@ -10,6 +10,7 @@ from stoker.results.numeric import judge_numeric, round_up
 
 NAN, INF = math.nan, math.inf
 RAMP = np.linspace(1, 3, 2000)
+NOISE = 1 + np.array([1, -1.2, 0.7, 0.9, -0.8]) * 1e-3
 CASES = {
     "matching NaNs": ([NAN, 0.031316, 2.0], [NAN, 0.0313, 2.0], 1e-5, 1e-5, "tolerance"),
     "last digits": (RAMP * (1 + 4e-7), RAMP, 1e-7, 0, "tolerance"),
@@ -34,6 +35,11 @@ CASES = {
     "a small element beside a large one": ([1e7, 6.0], [1e7, 1.0], 1e-5, 1e-5, "wrong"),
     "not zero": ([1.0, 0.3], [1.0, 0.0], 1e-5, 1e-8, "wrong"),
     "not zero, beside rounding": ([1.0000003, 0.3], [1.0, 0.0], 1e-7, 0, "wrong"),
+    "n for n - 1": (RAMP * 200 / 199, RAMP, 1e-3, 0, "wrong"),
+    "n for n - 1, of many": (RAMP * 5000 / 4999, RAMP, 1e-4, 0, "wrong"),
+    "n for n - 1 in single": (np.float32(RAMP[::400] * 500 / 499), np.float32(RAMP[::400]), 1e-3, 0, "wrong"),
+    "uneven in double": (RAMP[::400] * NOISE, RAMP[::400], 5e-4, 0, "wrong"),
+    "uneven in single": (np.float32(RAMP[::400] * NOISE), np.float32(RAMP[::400]), 5e-4, 0, "tolerance"),
     "shape": ([1.0, 2.0, 3.0], [1.0, 2.0], 1e-5, 0, "wrong"),
 }
 
@@ -68,6 +74,10 @@ def test_the_proposed_bound_mends_the_test(case):
     with_numpy(got, expected, **{"rtol": rtol, "atol": atol, bound.parameter: bound.proposed})
 
 
+def scalar_within(got, expected, rel):
+    assert got == pytest.approx(expected, rel=rel)
+
+
 def scalar(got, expected):
     assert got == pytest.approx(expected)
 
@@ -76,6 +86,10 @@ def scalar(got, expected):
     ("check", "got", "expected", "verdict"),
     [
         (scalar, 1.000003, 1.0, "tolerance"),
+        (lambda got, expected: scalar_within(got, expected, 1e-3), 200 / 199, 1.0, "wrong"),
+        (lambda got, expected: scalar_within(got, expected, 1e-4), math.pi, 3.142, "tolerance"),
+        (lambda got, expected: scalar_within(got, expected, 1e-4), float(np.float32(1.0003)), 1.0, "tolerance"),
+        (lambda got, expected: unittest.TestCase().assertAlmostEqual(got, expected, 2), 2.5 * 200 / 199, 2.5, "wrong"),
         (scalar, 1.5, 1.0, "wrong"),
         (scalar, NAN, 1.0, "nan-mismatch"),
         (scalar, [1.0, 2.000005], [1.0, 2.0], "tolerance"),

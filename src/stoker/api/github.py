@@ -7,7 +7,7 @@ from pathlib import Path
 from stoker.ci.forecast import Forecast
 from stoker.ci.github.matrix import MatrixEntry, matrix, missing_jobs, stages
 from stoker.ci.github.requirement import own_requirement
-from stoker.ci.github.workflow import WHEEL, requirement_from_variable, stage_count, workflow
+from stoker.ci.github.workflow import WHEEL, is_outdated, requirement_from_variable, stage_count, workflow
 from stoker.ci.model import Pipeline
 from stoker.errors import InputError
 from stoker.report.console import warn
@@ -31,11 +31,17 @@ def stage_matrix(
     pipeline: Pipeline, forecasts: Iterable[Forecast], stage: int, of_stages: int | None, *, after_failure: bool
 ) -> list[MatrixEntry]:
     """`of_stages` is how many the workflow has: the pipeline may have grown deeper since it was written."""
-    count = of_stages or stage_count(*_place(pipeline)) or max(len(pipeline.jobs), stage)
+    repository, file = _place(pipeline)
+    if is_outdated(pipeline, repository, file):
+        hint = "write it again with `stoker ci github --output FILE`, and commit it"
+        raise InputError("the workflow was written for other `github` settings", file=pipeline.file, hint=hint)
+    count = of_stages or stage_count(repository, file) or max(len(pipeline.jobs), stage)
     if not 1 <= stage <= count:
         raise InputError(f"the workflow has no stage {stage}")
     jobs = next(iter(stages(pipeline, count)[stage - 1 :]), [])
-    return matrix(pipeline, missing_jobs(pipeline, jobs, forecasts, warn if after_failure else None))
+    return matrix(
+        pipeline, missing_jobs(pipeline, jobs, forecasts, warn if after_failure else None), os.path.dirname(file)
+    )
 
 
 def _place(pipeline: Pipeline) -> tuple[Path, str]:

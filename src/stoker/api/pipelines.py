@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -26,6 +27,7 @@ from stoker.ci.state.folder import only_run
 from stoker.errors import InputError, StokerError
 from stoker.plan.model import Plan
 from stoker.report.console import remark, warn
+from stoker.report.style import listed
 from stoker.report.summary import elapsed
 from stoker.schedule.backends import backend_of
 from stoker.schedule.record import RunRecord
@@ -64,6 +66,7 @@ class PipelineRun(Goal):
         self.pipeline, self.choice = pipeline, choice
         self.jobs = choice.jobs(pipeline)
         self.afresh = choice.jobs_afresh(pipeline)
+        self.streamed = choice.job_to_stream(pipeline)
         self._warn = cache(warn)
         self.project = PipelineProject(pipeline, settings, choice.base, self._warn)
         self.selection = select(recipes_of(pipeline, self.jobs), settings)
@@ -111,6 +114,18 @@ class PipelineRun(Goal):
         return PipelineWork(
             self.assignments, JobLookup(state, self.settings, self._warn), builds, machine.usable_gpus()
         )
+
+    def logs(self) -> dict[str, Path]:
+        return {name: each.log for name, each in self.assignments.items()}
+
+    def introduce(self, record: RunRecord) -> RunRecord:
+        record = replace(record, root=str(self.pipeline.root))
+        if not self.settings.html:  # asking git takes a good part of a cached run's time
+            return record
+        changed = {}
+        with suppress(StokerError):  # a base that is not to be had matters only to those who compare with it
+            changed = {job.name: listed(list(map(printable, self.project.changed_inputs(job))), 4) for job in self.jobs}
+        return replace(record, revision=self.project.revision, origin=self.project.origin, changed=changed)
 
     def review(self, record: RunRecord, interrupted_by: int | None) -> tuple[RunRecord, int | None]:
         """Blames the failed tests, and shares what the history has learnt."""

@@ -31,9 +31,10 @@ def run_graph(goal: Goal, title: str, workload: Workload, settings: Settings, st
     tasks = workload.tasks()
     gpus = machine.usable_gpus() if goal.kind == "pipeline" else ()
     record = RunRecord(kind=goal.kind, title=title, began=time.time(), cores=settings.jobs, tasks=tuple(tasks))
+    record = goal.introduce(record)
     if backend_of(settings).is_remote:
         return _on_slurm(goal, record, workload, settings, stream)
-    with progress(len(tasks), settings.jobs, stream, record.words) as listener:
+    with progress(len(tasks), settings.jobs, stream, record.words, goal.logs(), goal.streamed) as listener:
         scheduler = Scheduler(tasks, workload, Pool(settings.jobs, settings.memory, gpus), listener)
         record = replace(record, outcomes=scheduler.run())
     record, interrupted_by = goal.review(record, scheduler.interrupted_by)
@@ -64,7 +65,7 @@ def _on_slurm(
     record = replace(record, cores=sum(task.cores for task in record.tasks))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # as in a local run, also if started with `&`
     folder = Submitter(record, workload, settings, remark).submit_all()
-    with progress(len(record.tasks), record.cores, stream, record.words) as listener:
+    with progress(len(record.tasks), record.cores, stream, record.words, goal.logs(), goal.streamed) as listener:
         watch = Watch(folder, listener)
         interrupted_by = None
         try:

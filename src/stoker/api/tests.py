@@ -21,6 +21,7 @@ from stoker.system.atomic import replacing
 from stoker.system.logs import LogSource
 
 if TYPE_CHECKING:
+    from stoker.results.trends import Trends
     from stoker.results.verdicts import Verdict
 
 RUNNERS = "Bazel, GoogleTest, pytest, unittest, CTest, Meson, Automake, cargo, Go, prove or TAP"
@@ -72,6 +73,13 @@ class HistoryFile:
         finally:
             gc.enable()
         return [each for each in verdicts if any(text in each.id for text in patterns)] if patterns else verdicts
+
+    def trends(self, project: str | None, commits: int) -> "Trends":
+        from stoker.ci.inputs.ancestry import ancestry_of
+        from stoker.results.trends import trends_of
+
+        with open_history(self.path) as history:
+            return trends_of(history, _projects(history, project), ancestry_of(Path.cwd()), commits)
 
     def export(self, target: Path | None, project: str | None, since: datetime | None) -> int:
         """To standard output if there is no `target`. Gives the number of runs."""

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -15,6 +16,15 @@ class Shard(Struct, frozen=True):
     count: int
 
 
+class GitHubSettings(Struct, frozen=True):
+    """The table `github`, of the pipeline or of a job."""
+
+    runner: tuple[str, ...] = ()  # labels
+    container: dict[str, str] = {}
+    setup: tuple[dict[str, Any], ...] = ()  # steps of a workflow
+    artifacts: tuple[str, ...] = ()  # patterns of the files to upload after a failure
+
+
 class Job(Struct, frozen=True, kw_only=True):
     name: str  # as in "test (cpu)"
     group: str  # the name of its table: "test"
@@ -23,6 +33,8 @@ class Job(Struct, frozen=True, kw_only=True):
     needs: tuple[str, ...] = ()
     env: dict[str, str] = {}  # with the MATRIX_ variables
     fail_fast: bool = False
+    allow_failure: bool = False
+    github: GitHubSettings = GitHubSettings()
 
     inputs: tuple[str, ...] | None = None  # None: every file that git does not ignore
     outputs: tuple[str, ...] = ()
@@ -84,6 +96,7 @@ class Pipeline(Struct, frozen=True):
     jobs: dict[str, Job]  # each after those that it needs
     test_policy: Path | None = None
     test_times: Path | None = None
+    github: GitHubSettings = GitHubSettings()
 
     @property
     def root(self) -> Path:

@@ -61,7 +61,8 @@ class PipelineWork:
             gpus=job.gpus,
             alone=job.alone,
             timeout=job.timeout and job.timeout + (job.overtime and job.overtime + TIME_TO_RECORD),
-            fail_fast_group=job.group if job.fail_fast else None,
+            fail_fast_group=job.group if job.fail_fast and not job.allow_failure else None,
+            may_fail=job.allow_failure,
             turn=assignment.turn,
         )
 

@@ -37,6 +37,7 @@ Kind = Literal[
     "timeout",
     "test-failure",
     "compile-error",
+    "lint",
     "unknown",
 ]
 SubjectType = Literal["symbol", "header", "library", "module", "program", "package", "test", "file", "other"]

@@ -24,11 +24,12 @@ CIRCUMSTANCES = re.compile(r"(?<!\S)\S*/|0x[0-9a-f]+|\b\d[\d.]* ?m?s\b|==\d+==|\
 
 
 class Failure(Struct, frozen=True):
-    outcomes: dict[str, Outcome]  # the first to fail comes first, and its log is the one that is quoted
+    outcomes: dict[str, Outcome]  # the first one's log is quoted
     findings: tuple[Finding, ...] = ()
     differences: tuple[str, ...] = ()
     tail: tuple[Line, ...] = ()  # stands in for findings
     victims: dict[str, str] = {}  # the state of each task that it stopped
+    tests: dict[str, list[str]] = {}  # each failed test of a pipeline, with its jobs
 
     @property
     def first(self) -> Outcome:
@@ -57,6 +58,12 @@ class Failure(Struct, frozen=True):
         return next((line for finding in self.findings for line in finding.evidence), None)
 
     @property
+    def uneven(self) -> list[str]:
+        """The tests that failed in only some of its jobs."""
+        some_jobs = ((test, jobs) for test, jobs in self.tests.items() if len(jobs) < len(self.outcomes))
+        return [f"{listed(jobs, SHOWN_LOGS)}: {shorten(test)}" for test, jobs in some_jobs]
+
+    @property
     def toll(self) -> str:
         return listed([f"{count} {state}" for state, count in sorted(Counter(self.victims.values()).items())])
 
@@ -66,7 +73,7 @@ def failure_of(task: str, outcome: Outcome) -> Failure:
     findings = tuple(filter(_adds_to_the_cause, explanation.findings))[:SHOWN_FINDINGS]
     ending = () if findings else last_lines(outcome.log, SHOWN_LINES + CAUSE_LINES)
     output = takewhile(lambda line: not line.text.startswith(OWN_VERDICT), ending)
-    return Failure({task: outcome}, findings, explanation.differences, tuple(output)[-SHOWN_LINES:], {})
+    return Failure({task: outcome}, findings, explanation.differences, tuple(output)[-SHOWN_LINES:], {}, {})
 
 
 def _adds_to_the_cause(finding: Finding) -> bool:
@@ -76,17 +83,44 @@ def _adds_to_the_cause(finding: Finding) -> bool:
 def failures(record: RunRecord) -> list[Failure]:
     distinct: dict[Hashable, Failure] = {}
     by_task: dict[str, Failure] = {}
-    for task, outcome in record.outcomes.items():
-        if outcome.state == "failed":
-            own = failure_of(task, outcome)
-            last_words = (CIRCUMSTANCES.sub("", line.text) for line in own.tail[-1:])
-            by_task[task] = distinct.setdefault(
-                tuple(map(_identity, own.findings)) or (outcome.cause, *last_words), own
-            )
-            by_task[task].outcomes[task] = outcome
+    own = {task: failure_of(task, outcome) for task, outcome in record.outcomes.items() if outcome.state == "failed"}
+    tests = {task: _failed_tests(failure) for task, failure in own.items()} if record.kind == "pipeline" else {}
+    leaders = _joined_by_tests(tests)
+    for task, failure in own.items():
+        leader = own[leaders.get(task, task)]
+        last_words = (CIRCUMSTANCES.sub("", line.text) for line in leader.tail[-1:])
+        identity = tuple(map(_identity, leader.findings)) or (leader.first.cause, *last_words)
+        by_task[task] = distinct.setdefault(identity, leader)
+        by_task[task].outcomes[task] = failure.first
+        for test in tests.get(task, ()):
+            by_task[task].tests.setdefault(test, []).append(task)
     for task, culprit in _culprits(record).items():
         by_task[culprit].victims[task] = record.outcomes[task].state
     return list(distinct.values())
+
+
+def _failed_tests(failure: Failure) -> list[str]:
+    """Empty if more went wrong than tests, which must not vanish behind another job's finding."""
+    of_tests = [finding for finding in failure.findings if finding.subject_type == "test"]
+    if any(each.kind not in ("unknown", "test-failure") for each in failure.findings if each not in of_tests):
+        return []
+    named = (name for finding in of_tests for name in (finding.subject, *finding.cases) if name)
+    return [test.id for test in failure.first.failures if not test.excused] or list(dict.fromkeys(named))
+
+
+def _joined_by_tests(tests: dict[str, list[str]]) -> dict[str, str]:
+    """Jobs that share a failed test are one failure. For each, the one among them in which the most failed."""
+    groups: dict[str, list[str]] = {}
+    first_in: dict[str, str] = {}
+    for task, names in tests.items():
+        groups[task] = [task]
+        for other in dict.fromkeys(first_in.setdefault(name, task) for name in names):
+            if groups[other] is not groups[task]:
+                groups[other] += groups[task]
+                groups |= dict.fromkeys(groups[task], groups[other])
+    distinct = {id(group): group for group in groups.values()}.values()
+    leaders = ((group, max(group, key=lambda task: len(tests[task]))) for group in distinct)
+    return {task: leader for group, leader in leaders for task in group}
 
 
 def _identity(finding: Finding) -> Hashable:
@@ -133,6 +167,7 @@ def describe(failure: Failure) -> Iterator[Row]:
     for position, finding in enumerate(failure.findings):
         yield from [Row(""), Row("also: ", shorten(headline(finding)), "prose")] if position else ()
         yield from _finding(finding)
+    yield from (Row("only in ", text) for text in some(failure.uneven, SHOWN_OF_A_LIST))
     yield from (Row("changed: ", shorten(text), "prose") for text in some(failure.differences, SHOWN_OF_A_LIST))
     yield from _blame(failure)
     if failure.victims:

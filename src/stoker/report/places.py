@@ -18,7 +18,7 @@ Place = tuple[str, int | None]
 def place_of(failure: Failure, checkout: Path) -> Place | None:
     """Only a file that is there counts, as logs name system headers and unpacked sources too."""
     top = Path(os.path.realpath(checkout))
-    folders = _folders(failure.first.log)
+    folders = folders_of(failure.first.log)
     for name, line in _mentions(failure):
         for folder in folders if "\0" not in name else ():
             file = Path(os.path.realpath(folder / name))
@@ -27,7 +27,7 @@ def place_of(failure: Failure, checkout: Path) -> Place | None:
     return None
 
 
-def _folders(log: str | None) -> list[Path]:
+def folders_of(log: str | None) -> list[Path]:
     """A job runs in the folder of its pipeline file, which also holds its log."""
     above = Path(log).parents if log else ()
     return [*(folder.parent for folder in above if folder == state_dir(folder.parent)), Path.cwd()]

@@ -17,15 +17,17 @@ def check_destinations(settings: Settings) -> None:
     if settings.junit and settings.html and os.path.realpath(settings.junit) == os.path.realpath(settings.html):
         raise InputError("--junit and --html name the same file", file=settings.html)
     for option, path in (("--junit", settings.junit), ("--html", settings.html)):
-        try:
-            if path:
-                _try_writing(path)
-        except OSError as error:
-            reason = (
-                "a file stands where its folder should be" if isinstance(error, FileExistsError) else error.strerror
-            )
-            hint = f"give {option} the name of a file in a folder that you may write to"
-            raise InputError(f"cannot write the report: {reason}", file=path, hint=hint) from None
+        if path:
+            refuse_unwritable(option, path)
+
+
+def refuse_unwritable(option: str, path: Path) -> None:
+    try:
+        _try_writing(path)
+    except OSError as error:
+        reason = "a file stands where its folder should be" if isinstance(error, FileExistsError) else error.strerror
+        hint = f"give {option} the name of a file in a folder that you may write to"
+        raise InputError(f"cannot write the report: {reason}", file=path, hint=hint) from None
 
 
 def _try_writing(path: Path) -> None:
@@ -62,14 +64,14 @@ def _files(
     if settings.junit:
         from stoker.report.junit import junit_xml
 
-        yield settings.junit, lambda: junit_xml(record, _cleaner(environment))
+        yield settings.junit, lambda: junit_xml(record, cleaner(environment))
     if settings.html:
         from stoker.report.html.page import html_page
 
-        yield settings.html, lambda: html_page(record, settings.history, _cleaner(environment))
+        yield settings.html, lambda: html_page(record, settings.history, cleaner(environment))
 
 
-def _cleaner(environment: Mapping[str, str]) -> Callable[[str], str]:
+def cleaner(environment: Mapping[str, str]) -> Callable[[str], str]:
     """A CI service hides its secrets in what is printed, but not in the files that a run uploads."""
     secrets = Secrets(environment)
     return lambda text: printable(secrets.hide(text))
@@ -78,13 +80,15 @@ def _cleaner(environment: Mapping[str, str]) -> Callable[[str], str]:
 def _to_github(record: RunRecord, environment: Mapping[str, str]) -> Iterator[str]:
     from stoker.report import github
     from stoker.report.failures import failures
+    from stoker.report.remarks import remarks_of
 
-    found = failures(record)
+    checkout = Path(environment.get("GITHUB_WORKSPACE") or ".")
+    found, remarks = failures(record), remarks_of(record, checkout)
     if environment.get("GITHUB_ACTIONS", "false") not in ("", "false"):
-        yield from github.annotations(record, found, Path(environment.get("GITHUB_WORKSPACE") or "."))
+        yield from github.annotations(record, found, checkout, remarks)
     if path := environment.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "ab") as file:
-                file.write(github.step_summary(record, found, github.SUMMARY_LIMIT - os.path.getsize(path)))
+                file.write(github.step_summary(record, found, github.SUMMARY_LIMIT - os.path.getsize(path), remarks))
         except OSError as error:
             yield inert(f"warning: the step summary {path} was not written: {error.strerror}")

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
-from typing import TextIO
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TextIO
 
 COLOURS = {
     "passed": "32",
@@ -52,6 +52,19 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def short_time(seconds: float) -> str:
+    """As `duration`, for what may take milliseconds."""
+    return f"{1000 * seconds:.0f} ms" if seconds < 0.9995 else duration(seconds)
+
+
+def tally_of_tests(summary: Mapping[str, Any]) -> str:
+    """`summary` is an outcome's `tests`."""
+    counts = summary.get("counts", {})
+    notable = (f"{counts[kind]:,} {kind}" for kind in ("failed", "flaky", "skipped") if counts.get(kind))
+    total = sum(counts.values())
+    return ", ".join([f"{total:,} test{'s' * (total != 1)}", *notable])
 
 
 def counted(number: int, noun: str) -> str:

@@ -27,11 +27,13 @@ def tally(record: RunRecord) -> str:
     found = Counter(outcome.shown_state for outcome in record.outcomes.values())
     shown = (state for state in (*STATES, "stopped") if found[state])
     states = ", ".join(f"{found[state]} {record.words.get(state, state)}" for state in shown)
-    return f"{states or 'nothing to do'} in {duration(elapsed(record))}"
+    allowed = f"; {listed(sorted(record.forgiven), SHOWN_TASKS)} may fail" if record.forgiven else ""
+    return f"{states or 'nothing to do'} in {duration(elapsed(record))}{allowed}"
 
 
 def verdict(record: RunRecord) -> str:
-    return "failed" if "failed" in counts(record) else "passed" if record.ok else "cancelled"
+    failed = {task for task, outcome in record.outcomes.items() if outcome.state == "failed"}
+    return "failed" if failed - record.forgiven else "passed" if record.ok else "cancelled"
 
 
 def warning_lines(record: RunRecord) -> Iterator[str]:
@@ -53,11 +55,13 @@ def warning_lines(record: RunRecord) -> Iterator[str]:
 
 def summary(record: RunRecord, colour: bool = False, width: int | None = None) -> Iterator[str]:
     """Prose is wrapped to `width`; log lines and paths never are."""
-    if verdict(record) == "failed":
+    if "failed" in counts(record):
         from stoker.report.failures import describe, failures
 
         for failure in failures(record):
-            yield from ("", paint(inert(f"error: {failure.headline}"), "failed", colour))
+            is_allowed = failure.outcomes.keys() <= record.forgiven
+            label, meaning = ("allowed failure", "warning") if is_allowed else ("error", "failed")
+            yield from ("", paint(inert(f"{label}: {failure.headline}"), meaning, colour))
             yield from (line for row in describe(failure) for line in _lines(row, colour, width))
     yield ""
     yield from (f"{paint('warning:', 'warning', colour)} {inert(line)}" for line in warning_lines(record))

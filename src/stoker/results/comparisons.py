@@ -4,12 +4,20 @@ import math
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 import msgspec
 
 NUMBER = r"[-+]?(?:(?:\d{1,330}(?:\.\d{0,330})?|\.\d{1,330})(?:[eE][-+]?\d{1,4})?|nan|NaN|inf|Inf)"
 NUMBERS = re.compile(rf"(?<![\w.]){NUMBER}")
 SINGLE_EPSILON, DOUBLE_EPSILON = 2.0**-23, 2.0**-52
+Precision = Literal["float16", "float32", "float64"]  # the first also stands for bfloat16
+TORCH_DEFAULTS: dict[tuple[float, float], Precision] = {  # by atol and rtol
+    (1e-5, 1.6e-2): "float16",
+    (1e-5, 1e-3): "float16",
+    (1e-5, 1.3e-6): "float32",
+    (1e-7, 1e-7): "float64",
+}
 
 
 class Comparison(msgspec.Struct, frozen=True):
@@ -23,6 +31,7 @@ class Comparison(msgspec.Struct, frozen=True):
     scale: float | None = None  # the largest expected value, where the text shows values
     share: float = 1.0  # of the elements, how many differ
     epsilon: float = DOUBLE_EPSILON
+    precision: Precision = "float64"  # that of the coarser side
     ordered: bool = True  # False where the text does not say which value was expected
     fault: str | None = None  # "shape", "nan" or "inf", where the library itself says so
 
@@ -69,11 +78,29 @@ def _epsilon(text: str, error: float = 0.0) -> float:
     return SINGLE_EPSILON if is_single else DOUBLE_EPSILON
 
 
+def _is_widened_single(value: float) -> bool:
+    """A float32 that is printed as a double has more digits than it can hold."""
+    fits = 1e-38 < abs(value) < 1e38 and struct.unpack("f", struct.pack("f", value))[0] == value
+    return fits and float(f"{value:.9g}") != value
+
+
+def _precision(text: str, pairs: Iterable[tuple[float, float]] = ()) -> Precision:
+    """By the type that was printed with the values or as the test's argument, not by one in its source."""
+    printed = r"(?m)(?:type=(?:torch\.)?|\w = (?:<class 'numpy\.|dtype\('|torch\.)|(?:assert|ACTUAL:|DESIRED:) np\.)"
+    if re.search(printed + "b?float16", text):
+        return "float16"
+    is_single = re.search(printed + "(?:float32|complex64)", text)
+    return "float32" if is_single or any(_is_widened_single(value) for pair in pairs for value in pair) else "float64"
+
+
 def _of_pair(got: float, expected: float, atol: float = 0.0, rtol: float = 0.0, *, ordered: bool = True) -> Comparison:
     error = abs(got - expected)
     size = abs(expected) if ordered else min(abs(got), abs(expected))
     relative = error / size if size else math.inf
-    return Comparison(error, relative, atol, rtol, ((got, expected),), _largest([size]), ordered=ordered)
+    pairs = ((got, expected),)
+    return Comparison(
+        error, relative, atol, rtol, pairs, _largest([size]), precision=_precision("", pairs), ordered=ordered
+    )
 
 
 def _array(label: str, text: str) -> list[float]:
@@ -97,7 +124,8 @@ def _numpy(text: str) -> Iterator[Comparison]:
         elif absolute is not None:
             yield _numpy_arrays(section, Comparison(absolute, atol=atol, rtol=rtol), got, expected)
         elif len(got) == len(expected) == 1:
-            yield _of_pair(got[0], expected[0], atol, rtol)
+            pair = _of_pair(got[0], expected[0], atol, rtol)
+            yield msgspec.structs.replace(pair, precision=_precision(section, pair.pairs))
 
 
 def _numpy_arrays(text: str, found: Comparison, got: list[float], expected: list[float]) -> Comparison:
@@ -111,7 +139,13 @@ def _numpy_arrays(text: str, found: Comparison, got: list[float], expected: list
     if relative <= found.rtol or beyond_scale or any(error > found.atol for error in at_zero):
         relative = math.inf
     return msgspec.structs.replace(
-        found, relative=relative, pairs=tuple(pairs), scale=scale, share=_share(text), epsilon=_epsilon(text)
+        found,
+        relative=relative,
+        pairs=tuple(pairs),
+        scale=scale,
+        share=_share(text),
+        epsilon=_epsilon(text),
+        precision=_precision(text, pairs),
     )
 
 
@@ -121,7 +155,7 @@ def _torch(text: str) -> Iterator[Comparison]:
         if absolute is None:
             continue
         scalars = re.search(rf"Expected ({NUMBER}) but got ({NUMBER})", section)
-        yield Comparison(
+        found = Comparison(
             absolute,
             _number("[Rr]elative difference: #", section) or 0.0,
             _number(r"[Aa]bsolute difference: .{0,200}\(up to # allowed", section) or 0.0,
@@ -130,6 +164,18 @@ def _torch(text: str) -> Iterator[Comparison]:
             share=_share(section),
             epsilon=_epsilon("", absolute),
         )
+        yield msgspec.structs.replace(found, precision=_torch_precision(found))
+
+
+def _torch_precision(found: Comparison) -> Precision:
+    """torch names no type, but each has its default bounds, and it prints the difference in full."""
+    if not 1e-38 < found.absolute < 1e38:
+        return "float64"
+    is_narrow = struct.unpack("f", struct.pack("f", found.absolute))[0] == found.absolute
+    if not is_narrow and float(f"{found.absolute:.9g}") != found.absolute:
+        return _precision("", found.pairs)
+    has_few_bits = (math.frexp(found.absolute)[0] * 2**11).is_integer()
+    return TORCH_DEFAULTS.get((found.atol, found.rtol), "float16" if has_few_bits else "float32")
 
 
 _APPROX = rf"(?P<expected>{NUMBER})(?: (?:±|\+-|\\xb1) (?P<allowed>{NUMBER}|\?\?\?))?"
@@ -148,11 +194,14 @@ def _approx(text: str) -> Iterator[Comparison]:
     headline = re.search(r"(?m)^ *(?:AssertionError: )?assert .*approx\(\[(.*)", text)
     shown = NUMBERS.findall(re.sub(r"\.\.\.\S*|± ?[^,.]*(?:\.\d\S*)?", " ", headline[1])) if headline else []
     scale = _largest([*(float(row["expected"]) for row in rows), *map(float, shown)])
+    precision = _precision(text, [(float(row["got"]), float(row["expected"])) for row in rows])
     found = []
     for row in rows:
         allowed = float(row["allowed"]) if row["allowed"] not in (None, "???") else 0.0
         pair = _of_pair(float(row["got"]), float(row["expected"]), allowed)
-        found.append(msgspec.structs.replace(pair, scale=scale, share=_share(text), epsilon=_epsilon(text)))
+        found.append(
+            msgspec.structs.replace(pair, scale=scale, share=_share(text), epsilon=_epsilon(text), precision=precision)
+        )
     yield from found
     largest = _number("Max absolute difference: #", text)
     if largest is not None and not largest <= 1.5 * max(row.absolute for row in found) and "truncated" in text:
@@ -162,14 +211,16 @@ def _approx(text: str) -> Iterator[Comparison]:
         relative = _number("Max relative difference: #", text) or 0.0
         # pytest divides by the value obtained, so a huge value shows as a relative difference of 1.
         relative = largest / scale if scale and 0.999 < relative < 1.001 else relative
-        yield Comparison(largest, relative, atol, rtol, scale=scale, share=_share(text))
+        yield Comparison(largest, relative, atol, rtol, scale=scale, share=_share(text), precision=precision)
 
 
 def _unittest(text: str) -> Iterator[Comparison]:
     value = rf"(?:np\.\w+\()?({NUMBER})\)?"
     for got, expected, bound, unit in re.findall(rf"Error: {value} != {value} within ({NUMBER}) (places|delta)", text):
         atol = float(bound) if unit == "delta" else 0.5 * 10 ** -max(-300.0, float(bound))
-        yield _of_pair(float(got), float(expected), atol, ordered=False)
+        pair = _of_pair(float(got), float(expected), atol, ordered=False)
+        named = f"assert np.{kind[1]}" if (kind := re.search(r"Error: np\.(\w+)\(", text)) else ""
+        yield msgspec.structs.replace(pair, precision=_precision(named, pair.pairs))
 
 
 def _gtest_near(text: str) -> Iterator[Comparison]:
@@ -196,7 +247,7 @@ def _gtest_equal(text: str) -> Iterator[Comparison]:
         digits = max(len(re.sub(r"[eE].*|\D", "", word).lstrip("0")) for word in words)
         epsilon = SINGLE_EPSILON if digits <= 9 else DOUBLE_EPSILON
         pair = _of_pair(float(words[0]), float(words[1]), rtol=4 * epsilon, ordered=False)
-        yield msgspec.structs.replace(pair, epsilon=epsilon)
+        yield msgspec.structs.replace(pair, epsilon=epsilon, precision="float32" if digits <= 9 else "float64")
 
 
 def _tensorflow(text: str) -> Iterator[Comparison]:
@@ -204,7 +255,10 @@ def _tensorflow(text: str) -> Iterator[Comparison]:
     pairs = re.findall(rf"\(({NUMBER}) not close to ({NUMBER})\)", text)
     if pairs:
         atol, rtol = (max(_number(f"{name} = #", text) or 0.0, 0.0) for name in ("atol", "rtol"))
-        yield from (_of_pair(float(left), float(right), atol, rtol, ordered=False) for left, right in pairs)
+        for left, right in pairs:
+            pair = _of_pair(float(left), float(right), atol, rtol, ordered=False)
+            is_short = all(float(f"{value:.9g}") == value for value in pair.pairs[0])  # doubles get 17 digits
+            yield msgspec.structs.replace(pair, precision="float32") if is_short else pair
     near = rf"Expected: is approximately ({NUMBER}) \(absolute error <= ({NUMBER})\)\n +Actual: ({NUMBER})"
     for section in _sections(r"^Expected: is approximately", text):
         if found := re.match(near, section):

@@ -12,6 +12,10 @@ SEVERITY = ("tolerance", "wrong", "nan-mismatch", "garbage")
 ABSURD_SIZE, ABSURD_RATIO = 1e8, 1e7
 # An error is rounding if it is at most this many times the bound, and at most this share of the values.
 ROUNDING = ((10.0, 0.05), (100.0, 1e-4))
+# Rounding leaves the first third or so of a type's digits alone. Past these shares, the formula or the method differs.
+MOST_ROUNDING = {"float16": 0.05, "float32": 5e-3, "float64": 5e-5}
+# Nor does it move different values by one and the same factor, past half of the digits.
+MOST_BIAS = {"float16": 0.03, "float32": 3.5e-4, "float64": 1e-5}
 LAST_PLACES = 16  # errors within so many units in the last place are rounding, whatever the bound
 
 
@@ -52,7 +56,11 @@ def _judge(found: Comparison) -> Numeric | None:
         measured = f"the {kind} error is {bound.error:.3g} and {bound.parameter} is {bound.current:.3g}"
         return Numeric("tolerance", f"rounding just past the bound: {measured}", bound)
     relative = f" (relative {found.relative:.3g})" if 0 < found.relative < math.inf else ""
-    return Numeric("wrong", f"an error of {found.absolute:.3g}{relative} is too large for rounding")
+    if bias := _bias(found):
+        return Numeric("wrong", f"the values are all {1 + bias:.6g} times those expected, which rounding does not do")
+    return Numeric(
+        "wrong", f"an error of {found.absolute:.3g}{relative} is too large for rounding in {found.precision}"
+    )
 
 
 def _garbage(found: Comparison) -> str | None:
@@ -94,6 +102,25 @@ def _listed_excess(found: Comparison) -> float:
     return max(error / (found.atol + found.rtol * size) for error, size in errors)
 
 
+def _bias(found: Comparison) -> float:
+    """The relative error, if it is the same for all elements in view, and too large to be an accident."""
+    errors = list({expected: got / expected - 1 for got, expected in found.pairs if expected}.values())
+    if len(errors) < 3 or found.share < 0.9 or not all(map(math.isfinite, errors)):
+        return 0.0
+    is_even = max(errors) - min(errors) <= 0.02 * abs(errors[0])
+    return errors[0] if is_even and abs(errors[0]) > MOST_BIAS[found.precision] else 0.0
+
+
+def _expects_rounded_values(found: Comparison) -> bool:
+    """As 3.142 for pi: the test has written out three digits or more, and all of them are right."""
+
+    def is_rounded(got: float, expected: float) -> bool:
+        digits = next((n for n in range(1, 7) if float(f"{expected:.{n}g}") == expected), 0)
+        return digits >= 3 and not expected.is_integer() and float(f"{got:.{digits}g}") == expected
+
+    return bool(found.pairs) and all(is_rounded(*pair) for pair in found.pairs)
+
+
 def _is_rounding(found: Comparison, excess: float) -> bool:
     if not found.atol and not found.rtol and found.absolute >= 1:
         return False  # whole numbers, compared exactly
@@ -106,4 +133,6 @@ def _is_rounding(found: Comparison, excess: float) -> bool:
         share = min(found.relative, found.absolute)
     else:
         share = found.relative
+    if (share > MOST_ROUNDING[found.precision] and not _expects_rounded_values(found)) or _bias(found):
+        return False
     return share <= LAST_PLACES * found.epsilon or any(excess <= times and share <= most for times, most in ROUNDING)

@@ -23,6 +23,8 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     failures: tuple[FailedTest, ...] = ()  # of a pipeline's job: the tests that failed an attempt
     started: float = 0.0  # seconds into the run
     seconds: float = 0.0
+    reason: str = ""  # why a pipeline's job had to run
+    saved: float = 0.0  # of a cached job: the seconds that it took when it ran
     fault: Fault | None = None
     exit_code: int | None = None  # of the command that failed
     stopped: bool = False  # it passed as far as it was to go, and installed nothing

@@ -19,6 +19,7 @@ class Task(Struct, frozen=True):
     timeout: float | None = None
     fail_fast_group: str | None = None  # a failure cancels the others of the group
     turn: str | None = None  # tasks with the same run one at a time
+    may_fail: bool = False  # the run passes all the same
 
 
 class Agenda:

@@ -32,6 +32,7 @@ class Passed(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tests: dict[str, Any] | None = None
     warnings: tuple[str, ...] = ()
     stored: float = 0  # when
+    seconds: float = 0  # that it took
 
     @property
     def files(self) -> dict[str, str]:

@@ -67,6 +67,7 @@ READERS: dict[str, Reader] = {
     "needs": _names,
     "env": environment,
     "fail-fast": _one(quantities.switch),
+    "allow-failure": _one(lambda text: quantities.switch(text or "false")),  # few jobs of a matrix set it
     "inputs": _patterns,
     "outputs": _patterns,
     "incremental": _one(quantities.switch),

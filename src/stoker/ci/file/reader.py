@@ -8,17 +8,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stoker.ci.file import matrix
+from stoker.ci.file import github, matrix
 from stoker.ci.file.document import PipelineDocument
-from stoker.ci.file.fields import READERS, environment
+from stoker.ci.file.fields import READERS as PLAIN_READERS
+from stoker.ci.file.fields import environment
 from stoker.ci.model import SHARD_VARIABLE, Job, Pipeline, Shard
 from stoker.ci.patterns import wanted
 from stoker.errors import did_you_mean
 
 FORMAT = 1
 MAX_JOBS = 10_000
-KEPT_AS_WRITTEN = ("matrix", "env")
-TOP_KEYS = ("version", "name", "env", "test-policy", "test-times", "jobs")
+TOP_KEYS = ("version", "name", "env", "test-policy", "test-times", "github", "jobs")
+KEPT_AS_WRITTEN = ("matrix", "env", "github")
+READERS = PLAIN_READERS | {"github": github.settings}
 
 
 def read_pipeline(file: Path) -> Pipeline:
@@ -29,6 +31,10 @@ def read_pipeline(file: Path) -> Pipeline:
         shared_env = environment(table.get("env", {}), {})
     except ValueError as error:
         raise document.error(("env",), f"env: {error}") from None
+    try:
+        on_github = github.settings(table.get("github", {}), {})
+    except ValueError as error:
+        raise document.error(("github",), f"github: {error}") from None
     jobs: dict[str, Job] = {}
     for group, values in document.table["jobs"].items():
         jobs |= {job.name: job for job in _jobs_of(document, group, values, shared_env)}
@@ -36,8 +42,8 @@ def read_pipeline(file: Path) -> Pipeline:
             raise document.error(("jobs", group), f"a pipeline may have {MAX_JOBS} jobs at most")
     file = file.absolute().parent.resolve() / file.name
     policy, times = (_file_named(document, key, file.parent) for key in ("test-policy", "test-times"))
-    ordered = _in_order(document, _with_needs(document, jobs))
-    return Pipeline(file, str(table.get("name") or file.parent.name), ordered, policy, times)
+    ordered = _without_waiting_in_vain(document, _in_order(document, _with_needs(document, jobs)), jobs)
+    return Pipeline(file, str(table.get("name") or file.parent.name), ordered, policy, times, on_github)
 
 
 def _file_named(document: PipelineDocument, key: str, root: Path) -> Path | None:
@@ -152,6 +158,21 @@ def _with_needs(document: PipelineDocument, jobs: dict[str, Job]) -> dict[str, J
         name: replace(job, needs=tuple(dict.fromkeys(member for need in job.needs for member in members[need])))
         for name, job in jobs.items()
     }
+
+
+def _without_waiting_in_vain(
+    document: PipelineDocument, jobs: dict[str, Job], as_written: dict[str, Job]
+) -> dict[str, Job]:
+    """A job that must pass does not wait for one that may fail: it would be skipped, and the run would pass."""
+    for job in jobs.values():
+        needs = list(job.needs)
+        while not job.allow_failure and (need := next((jobs[n] for n in needs if jobs[n].allow_failure), None)):
+            if need.outputs or need.name in as_written[job.name].needs:
+                cause = f"the job {job.name!r} must pass, but needs {need.name!r}, which may fail"
+                raise document.error(("jobs", job.group, "needs"), cause, "give allow-failure to both or to neither")
+            needs = list(dict.fromkeys(each for each in (*needs, *need.needs) if each != need.name))
+            jobs[job.name] = replace(job, needs=tuple(needs))
+    return jobs
 
 
 def _in_order(document: PipelineDocument, jobs: dict[str, Job]) -> dict[str, Job]:

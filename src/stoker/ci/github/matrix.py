@@ -1,11 +1,14 @@
 """Which runners a stage of the workflow needs, and which jobs each of them runs."""
 
 import json
+import posixpath
 from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct, to_builtins
 
+from stoker.ci import patterns
 from stoker.ci.forecast import Forecast
+from stoker.ci.github.places import JobPlaces
 from stoker.ci.model import Job, Pipeline
 from stoker.errors import InputError
 
@@ -15,10 +18,16 @@ LONGEST_OUTPUT = 490_000  # characters; a job's outputs may have 1 MB, counted i
 LONGEST_NAME = 100
 
 
-class MatrixEntry(Struct, frozen=True):
+class MatrixEntry(Struct, frozen=True, omit_defaults=True):
     name: str  # as GitHub shows it
     job: str  # the names of its jobs, one on each line
     gpus: int
+    runner: tuple[str, ...] = ()
+    container: dict[str, str] = {}
+    setup: tuple[str, ...] = ()  # the hashes of its steps
+    may_fail: bool = False
+    passed: str = ""  # needs that are not to run again there, one on each line
+    artifacts: str = ""  # patterns, likewise
 
 
 def stages(pipeline: Pipeline, most: int = MOST_STAGES) -> list[list[Job]]:
@@ -38,7 +47,8 @@ def missing_jobs(
 
     Only once the workflow has failed anyway is such a job left out, and `after_failure` is told so.
     """
-    cached = {forecast.name for forecast in forecasts if forecast.state == "cached"}
+    places = JobPlaces(pipeline)
+    cached = {each.name for each in forecasts if each.state == "cached" and places.is_usual(each.name)}
     missing = [job for job in stage if job.name not in cached]
     if after_failure is None:
         return missing
@@ -46,7 +56,8 @@ def missing_jobs(
     excepted = cached | {job.name for job in stage}
     for job in pipeline.jobs.values():
         for need in job.needs:
-            if need in lacking or (need not in excepted and pipeline.jobs[need].cache):
+            is_elsewhere = places.of[need] != places.of[job.name]
+            if need in lacking or (need not in excepted and (pipeline.jobs[need].cache or is_elsewhere)):
                 lacking[job.name] = lacking.get(need, need)
     for job in missing:
         if job.name in lacking:
@@ -54,8 +65,8 @@ def missing_jobs(
     return [job for job in missing if job.name not in lacking]
 
 
-def matrix(pipeline: Pipeline, jobs: Sequence[Job]) -> list[MatrixEntry]:
-    """A runner for each job, or for several where GitHub allows too few."""
+def matrix(pipeline: Pipeline, jobs: Sequence[Job], folder: str = "") -> list[MatrixEntry]:
+    """A runner for each job, or for several where GitHub allows too few. `folder` is the pipeline's."""
     gpus: dict[str, int] = {}  # a runner may have to run the job's needs too
     for job in pipeline.jobs.values():
         gpus[job.name] = max([job.gpus, *(gpus[need] for need in job.needs)])
@@ -63,20 +74,50 @@ def matrix(pipeline: Pipeline, jobs: Sequence[Job]) -> list[MatrixEntry]:
         raise InputError(
             f"on GitHub, the name {odd.name!r} cannot hold a line break", file=pipeline.file, line=odd.line
         )
-    kinds = [[job.name for job in jobs if bool(gpus[job.name]) == on_gpu] for on_gpu in (False, True)]
-    entries = [MatrixEntry(_shown(names), "\n".join(names), max(gpus[n] for n in names)) for names in _shares(kinds)]
+    places, unfinished = JobPlaces(pipeline), {job.name for job in jobs}
+    kinds: dict[str, list[str]] = {}
+    for job in sorted(jobs, key=lambda job: bool(gpus[job.name])):
+        kinds.setdefault(repr((bool(gpus[job.name]), places.of[job.name], job.allow_failure)), []).append(job.name)
+    if len(kinds) > MOST_RUNNERS:
+        cause = f"a stage has {len(kinds)} different runners, containers or set-ups, and GitHub allows {MOST_RUNNERS}"
+        raise InputError(cause, file=pipeline.file)
+
+    def entry(names: list[str]) -> MatrixEntry:
+        place, own = places.of[names[0]], [pipeline.jobs[name] for name in names]
+        guards = dict.fromkeys(each for name in names for each in places.guards_elsewhere(name))
+        wanted = (each for job in own for each in (*pipeline.github.artifacts, *job.github.artifacts))
+        return MatrixEntry(
+            _shown(names),
+            "\n".join(names),
+            max(gpus[name] for name in names),
+            place.runner,
+            place.container,
+            tuple(place.setup),
+            own[0].allow_failure,
+            "\n".join(name for name in guards if name not in unfinished and not pipeline.jobs[name].allow_failure),
+            "\n".join(dict.fromkeys(path for each in wanted for path in _for_upload(each, folder))),
+        )
+
+    entries = list(map(entry, _shares(list(kinds.values()))))
     if len(json.dumps(to_builtins(entries))) > LONGEST_OUTPUT:
         cause = f"the names of {len(jobs):,} jobs are more than the 1 MB that GitHub hands from job to job"
         raise InputError(cause, file=pipeline.file, hint="shorten the values of the matrix, or split the pipeline")
     return entries
 
 
+def _for_upload(pattern: str, folder: str) -> list[str]:
+    """GitHub's patterns have no braces."""
+    sign = "!" * pattern.startswith("!")
+    return [sign + posixpath.join(folder, each) for each in patterns.alternatives(pattern.removeprefix("!"))]
+
+
 def _shares(kinds: Sequence[list[str]]) -> list[list[str]]:
     """Jobs of different kinds never share a runner."""
     total = sum(map(len, kinds))
+    spare = MOST_RUNNERS - len(kinds)  # once each kind has one
     shares = []
     for names in filter(None, kinds):
-        runners = min(len(names), max(len(names) * MOST_RUNNERS // total, 1))
+        runners = 1 + min(len(names) - 1, (len(names) - 1) * spare // max(total - len(kinds), 1))
         shares += [names[first::runners] for first in range(runners)]
     return shares
 

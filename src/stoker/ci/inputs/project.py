@@ -102,6 +102,12 @@ class PipelineProject:
     def changed_files(self, job: Job) -> list[str]:
         return [] if job.changed is None else sorted(self._changed.matching(job.changed))
 
+    def changed_inputs(self, job: Job) -> list[str]:
+        """Empty where there is no base to compare with."""
+        if self._changed is self._sources:
+            return []
+        return self._changed.paths if job.inputs is None else sorted(self._changed.matching(job.inputs))
+
     def inputs_of(self, job: Job) -> InputListings:
         concerned = self._any_maker_of_sources if job.inputs is None else self.graph.may_make(job.inputs)
         kind = (job.inputs, job.changed, above := self.graph.makers_above[job.name] & concerned)

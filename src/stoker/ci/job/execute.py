@@ -10,6 +10,7 @@ from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.entry import Passed
 from stoker.ci.cache.lookup import JobLookup, SearchResult
+from stoker.ci.cache.reasons import Reasons
 from stoker.ci.ingredients import IngredientKind
 from stoker.ci.inputs import keys
 from stoker.ci.inputs.project import no_such_input
@@ -76,9 +77,12 @@ class _Story:
         if unbuilt := [module for module, planned_key in self.assignment.stack.items() if planned_key]:
             cause = f"{unbuilt[-1]} was not built, as the job was cached, but its entry is no use after all"
             raise StokerError("; ".join((cause, *self.warnings)), hint="run it with --afresh")
-        link.doing("run")
+        obstacle = "its entry in the cache was no use" if found.hit else found.obstacle
+        reason = Reasons(self.state).to_run(self.assignment, self.ingredients, obstacle)
         secrets = Secrets({**os.environ, **environment(self.assignment)})
-        outcome = self._run_and_keep(Log(self.assignment.log, secrets=secrets), found.edited)
+        log = Log(self.assignment.log, secrets=secrets)
+        link.doing("run")  # only now, as the terminal starts to read the log
+        outcome = replace(self._run_and_keep(log, found.edited), reason=reason)
         self.state.digests.save()
         return secrets.hide_in(self._with_warnings(replace(outcome, log=str(self.assignment.log))))
 
@@ -106,7 +110,8 @@ class _Story:
         log.line("== done")
         if self.job.cache or self.job.incremental:
             passed = replace(passed, footprint=keeper.footprint(passed, earlier.footprint if earlier else None))
-        self._note(passed, time.monotonic() - started, is_whole=not self.products.unfinished(trace))
+        passed = replace(passed, seconds=round(time.monotonic() - started, 3))
+        self._note(passed, passed.seconds, is_whole=not self.products.unfinished(trace))
         if self.job.cache:
             self.warnings += keeper.leftovers()
             if doubt := overwritten or self._overwritten() or keeper.store(passed, log.secrets):

@@ -46,10 +46,10 @@ def from_cache(assignment: Assignment, ingredients: JobIngredients, hit: CachedJ
         outputs=passed.handed_on,
         above=state.notes.above(job),
         footprint=passed.footprint if job.incremental else None,
-        seconds=before.seconds if before else 0,
+        seconds=before.seconds if before and before.seconds else passed.seconds,
     )
     state.notes.write(job.name, note)
-    return Outcome("cached", tests=passed.tests, warnings=passed.warnings)
+    return Outcome("cached", tests=passed.tests, warnings=passed.warnings, saved=passed.seconds or note.seconds)
 
 
 def _unpack_checked(hit: CachedJob, lookup: JobLookup, into: Path) -> None:

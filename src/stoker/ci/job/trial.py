@@ -123,6 +123,6 @@ class JobRun:
         return with_report_files(console, list(map(read_report, files)))
 
     def _explanation(self) -> dict[str, Any]:
-        from stoker.diagnose.explain import explain_log
+        from stoker.diagnose.of_jobs import explain_job
 
-        return dict(to_builtins(explain_log(self.log.path, rule_paths=self.assignment.settings.rules, failed=True)))
+        return dict(to_builtins(explain_job(self.log.path, self.assignment.settings.rules)))

@@ -49,6 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "--base", metavar="REVISION", help="what blame and `changed` compare with (default: origin's head)"
         )
         if name == "run":
+            action.add_argument("--stream", metavar="NAME", help="print this job's output as it comes")
+            action.add_argument(
+                "--passed", action="append", default=[], metavar="NAME", help="this need has passed on another machine"
+            )
             action.add_argument(
                 "--blame-budget",
                 type=budget,
@@ -85,12 +89,16 @@ def _choice_and_settings(pipeline: Pipeline, arguments: argparse.Namespace) -> t
     choice = JobChoice(
         arguments.job, arguments.left_out, arguments.base, arguments.afresh, vars(arguments).get("blame_budget")
     )
+    choice = choice._replace(streamed=vars(arguments).get("stream"))
     return choice, pipeline_settings(pipeline, arguments)
 
 
 def _run(pipeline: Pipeline, arguments: argparse.Namespace) -> int:
     from stoker.api.pipelines import run_pipeline
+    from stoker.ci.choice import without_passed
 
+    pipeline = without_passed(pipeline, arguments.passed)
+    arguments.left_out += arguments.passed
     stream = sys.stderr if arguments.json else sys.stdout
     record, status = run_pipeline(pipeline, *_choice_and_settings(pipeline, arguments), stream)
     if arguments.json:

@@ -4,6 +4,7 @@ examples:
   stoker tests read build.log
   stoker tests record junit.xml --revision 2.7.1 --machine cpu=zen2 --machine gpu=none
   stoker tests verdicts
+  stoker tests report --html tests.html
   stoker tests export site-a.jsonl.gz
   stoker tests import site-b.jsonl.gz
   stoker tests stress -- pytest tests/test_ops.py::test_reduce
@@ -45,6 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     read = action("read", "show the results in a log or in JUnit XML", history=False)
     record = action("record", "add one run to the history")
     verdicts = action("verdicts", "say of each test whether it is stable, flaky, machine-specific, regressed or broken")
+    report = action("report", "show commits by jobs, the flakiest and the slowest tests, and those that got slower")
+    report.add_argument("--html", type=Path, metavar="FILE", help="also write it as one self-contained page")
+    report.add_argument("--commits", type=_positive(int), default=30, metavar="N", help="the latest N commits (30)")
     export = action("export", "write the history for another site")
     imports = action("import", "add other sites' exports to the history")
     stress = action(
@@ -66,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         sub.add_argument("--machine", action="append", default=[], metavar="KEY=VALUE", help="one fact; repeatable")
     record.add_argument("--this-machine", action="store_true", help="add this machine's CPU, GPU and compiler")
     record.add_argument("--run", metavar="ID", help="tells apart runs whose reports are the same, byte for byte")
-    for sub in (verdicts, export):
+    for sub in (verdicts, report, export):
         sub.add_argument("--project", help="only this project")
     verdicts.add_argument("patterns", nargs="*", metavar="TEXT", help="only tests whose name holds one of these")
     export.add_argument(
@@ -167,6 +171,18 @@ def _verdicts(arguments: argparse.Namespace) -> None:
     _answer(arguments, {"verdicts": verdicts}, lambda: verdicts_text(verdicts, everything=everything))
 
 
+def _report(arguments: argparse.Namespace) -> None:
+    from msgspec.structs import asdict
+
+    from stoker.report.trends import trends_text, write_trends_page
+
+    history = _history(arguments)
+    trends = history.trends(arguments.project, arguments.commits)
+    if arguments.html:
+        write_trends_page(trends, arguments.html, history.path)
+    _answer(arguments, asdict(trends), lambda: trends_text(trends, arguments.html))
+
+
 def _export(arguments: argparse.Namespace) -> None:
     from stoker.results.rates import counted
 
@@ -240,6 +256,7 @@ ACTIONS = {
     "read": _read,
     "record": _record,
     "verdicts": _verdicts,
+    "report": _report,
     "export": _export,
     "import": _import,
     "stress": _stress,

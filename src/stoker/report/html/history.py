@@ -1,18 +1,29 @@
-"""The tests that failed or were flaky in a run, each with how its latest runs went."""
+"""The tests that failed or were flaky in a run, each with its message, its blame and how its latest runs went."""
 
+import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
+from stoker.ci.inputs.ancestry import ancestry_of
 from stoker.errors import StokerError
-from stoker.results.history import Detail, History, RunFacts, open_history
+from stoker.results.blame import FailedTest
+from stoker.results.history import open_history
+from stoker.results.timeline import PastResult, past_results
+from stoker.schedule.events import Outcome
 from stoker.schedule.record import RunRecord
 
-SHOWN_RUNS, SHOWN_TESTS = 30, 500
+SHOWN_RUNS, TESTS_WITH_RUNS, SHOWN_TESTS = 30, 500, 5000
+ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+BLAMES = {  # the most urgent first
+    "this-change": "broken by this change",
+    "unknown": "cause unknown",
+    "already-failing": "already failing",
+    "flaky": "flaky",
+}
 
 
 class PastRun(Struct, frozen=True):
@@ -20,8 +31,8 @@ class PastRun(Struct, frozen=True):
     about: str
 
 
-class NotableTest(Struct, frozen=True):
-    id: str
+class TestInTask(Struct, frozen=True):
+    test: FailedTest
     task: str
     project: str
     status: str  # in this run: failed, or why its failure was let pass
@@ -31,48 +42,65 @@ class NotableTest(Struct, frozen=True):
     runs: list[PastRun]  # the oldest first
 
 
+class NotableTest(Struct, frozen=True):
+    id: str
+    sightings: list[TestInTask]  # the most urgent first
+
+    @property
+    def chief(self) -> TestInTask:
+        return self.sightings[0]
+
+    def distinct(self, field: str) -> dict[str, list[str]]:
+        """Each message or evidence, with the tasks that have it."""
+        found: dict[str, list[str]] = {}
+        first_like: dict[str, str] = {}
+        for each in self.sightings:
+            if text := getattr(each.test, field):
+                found.setdefault(first_like.setdefault(ADDRESS.sub("", text), text), []).append(each.task)
+        return found
+
+
 def notable_tests(record: RunRecord, history: Path | None) -> list[NotableTest]:
-    """Failures first. Only the first `SHOWN_TESTS` get their runs, and none without a history that can be read."""
-    found = (test for task, outcome in record.outcomes.items() for test in _tests(task, outcome.tests or {}))
-    tests = sorted(found, key=lambda test: test.status != "failed")
-    projects: dict[str, list[NotableTest]] = {}
-    for test in tests[:SHOWN_TESTS]:
-        projects.setdefault(test.project, []).append(test)
-    if history and tests:
-        with suppress(StokerError, OSError), open_history(history) as opened:
-            for project, its_tests in projects.items():
-                _add_runs(opened, project, its_tests)
-    return tests
+    """One for each name, the most urgent first. None has runs without a history that can be read."""
+    found = (each for task, outcome in record.outcomes.items() for each in _sightings(task, outcome))
+    sightings = sorted(found, key=lambda each: (each.status != "failed", list(BLAMES).index(each.test.blame)))
+    if history and sightings:
+        with suppress(StokerError, OSError):
+            _add_runs(history, sightings[:TESTS_WITH_RUNS], record.root)
+    tests: dict[str, NotableTest] = {}
+    for each in sightings:
+        tests.setdefault(each.test.id, NotableTest(each.test.id, [])).sightings.append(each)
+    return list(tests.values())
 
 
-def _tests(task: str, summary: dict[str, Any]) -> Iterator[NotableTest]:
+def _sightings(task: str, outcome: Outcome) -> Iterator[TestInTask]:
+    summary, failures = outcome.tests or {}, {test.id: test for test in outcome.failures}
     verdicts = {each["id"]: (each["verdict"], each["evidence"]) for each in summary.get("verdicts", ())}
     statuses = dict.fromkeys(summary.get("failed", ()), ("failed", ""))
+    statuses |= {name: ("flaky" if test.excused else "failed", "") for name, test in failures.items()}
     statuses |= {each["test"]: (each["status"], each["reason"]) for each in summary.get("excused", ())}
     for name, status in statuses.items():
-        yield NotableTest(name, task, summary["project"], *status, *verdicts.get(name, ("", "")), [])
+        test = failures.get(name) or FailedTest(name)
+        verdict, evidence = verdicts.get(name, ("", ""))
+        if verdict == "undecided" and test.blame != "unknown":  # the experiment has answered its call for more runs
+            verdict = evidence = ""
+        yield TestInTask(test, task, summary.get("project", ""), *status, verdict, evidence, [])
 
 
-def _add_runs(history: History, project: str, tests: Collection[NotableTest]) -> None:
-    numbers = {name: number for number, name in history.names(project).items()}
-    wanted = {numbers[test.id] for test in tests if test.id in numbers}
-    runs = list(history.runs(project))[-SHOWN_RUNS:]
-    rosters = {roster: wanted.intersection(history.roster(roster)) for roster in {roster for _, roster, _ in runs}}
-    details = {run: dict(history.details(run)) for run, _, _ in runs}
-    for test in tests:
-        number = numbers.get(test.id, -1)
-        shapes = {facts.shape.rpartition(":")[0] for _, roster, facts in runs if number in rosters[roster]}
-        for run, roster, facts in runs:
-            # A runner that names only failures has passed the test in any run of the same shape.
-            shape, _, naming = facts.shape.rpartition(":")
-            if number in rosters[roster] or (naming == "unnamed" and shape in shapes):
-                test.runs.append(_past_run(facts, details[run].get(number)))
+def _add_runs(history: Path, sightings: Sequence[TestInTask], root: str) -> None:
+    ancestry = ancestry_of(Path(root)) if root else None
+    with open_history(history) as opened:
+        for project in {each.project for each in sightings}:
+            own = [each for each in sightings if each.project == project]
+            results = past_results(opened, project, {each.test.id for each in own}, ancestry)
+            for each in own:
+                each.runs.extend(map(_past_run, results[each.test.id][-SHOWN_RUNS:]))
 
 
-def _past_run(facts: RunFacts, detail: Detail | None) -> PastRun:
-    result = (
-        "passed" if not (detail and detail.failures) else "failed" if detail.failures == detail.attempts else "flaky"
-    )
+def _past_run(result: PastResult) -> PastRun:
+    facts = result.facts
     day = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(facts.recorded / 1e6))
+    commit = f"revision {facts.revision}" + (f" ({facts.origin.subject})" if facts.origin else "")
     machine = [f"{key}={value}" for key, value in facts.machine.items()]
-    return PastRun(result, ", ".join([f"{result} on {day}", f"revision {facts.revision}", *machine]))
+    what = f"{result.standing}{' in an experiment' * facts.is_experiment} on {day}"
+    return PastRun(result.standing, ", ".join([what, commit, *machine]))
