@@ -2,9 +2,11 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from msgspec.structs import replace
 
@@ -12,6 +14,7 @@ from stoker.diagnose.describe import brief, fill
 from stoker.diagnose.explain import explain_log
 from stoker.diagnose.linters import LintReader, read_lint
 from stoker.diagnose.model import Explanation, Finding
+from stoker.diagnose.wording import is_alarming
 from stoker.system.secrets import Secrets
 
 # Advice with any of these words is for somebody who packages the software of others.
@@ -29,9 +32,23 @@ SHOWN_REMARKS = 8
 
 
 def explain_job(log: Path, rule_paths: Sequence[Path] = ()) -> Explanation:
-    explanation = explain_log(log, rule_paths=rule_paths, failed=True)
-    findings = _with_lint([for_a_job(finding) for finding in explanation.findings], read_lint(log))
+    lint = read_lint(log)
+    with _without_lines(log, lint.own_lines) as rest:
+        explanation = replace(explain_log(rest, rule_paths=rule_paths, failed=True), log=str(log))
+    findings = _with_lint([for_a_job(finding) for finding in explanation.findings], lint)
     return Secrets().hide_in(replace(explanation, findings=tuple(findings)))
+
+
+@contextmanager
+def _without_lines(log: Path, numbers: set[int]) -> Iterator[Path]:
+    """A linter's lines look like a compiler's, and would hide its errors. The other lines keep their numbers."""
+    if not numbers:
+        yield log
+        return
+    with log.open("rb") as whole, NamedTemporaryFile(dir=log.parent) as rest:
+        rest.writelines(b"\n" if number in numbers else line for number, line in enumerate(whole, 1))
+        rest.flush()
+        yield Path(rest.name)
 
 
 @cache
@@ -53,10 +70,12 @@ def for_a_job(finding: Finding) -> Finding:
 
 
 def _with_lint(findings: list[Finding], lint: LintReader) -> list[Finding]:
-    """A linter's lines look like a compiler's, or like nothing that a rule knows."""
-    others = [each for each in findings if lint.own_lines.isdisjoint(each.lines[:1])]
+    """Warnings are the cause only if nothing else may be."""
+    known = [each for each in findings if each.rule and each.rule != "lint"]
+    last = max(lint.own_lines, default=0)
+    later = [each for each in findings if each not in known and _is_alarm_after(each, last)]
     remarks = [each for each in lint.remarks if each.check != "clang-diagnostic-error"]
-    remarks = [each for each in remarks if each.is_error] or (remarks if not others else [])
+    remarks = [each for each in remarks if each.is_error] or ([] if known or later else remarks)
     if not remarks:
         return findings
     first, checks = remarks[0], {each.check for each in remarks}
@@ -79,6 +98,8 @@ def _with_lint(findings: list[Finding], lint: LintReader) -> list[Finding]:
         ),
         rule="linters",
     )
-    known = [each for each in others if each.rule and each.rule != "lint"]
-    last = max(lint.own_lines, default=0)
-    return [*known, finding, *(each for each in others if not each.rule and min(each.lines, default=0) > last)]
+    return [*known, finding, *later]
+
+
+def _is_alarm_after(finding: Finding, number: int) -> bool:
+    return any(line.number > number and is_alarming(line.text) and line.text[:3] != "== " for line in finding.evidence)

@@ -49,7 +49,8 @@ class Log:
 
     def line(self, text: str) -> None:
         self.flush()
-        self._append(b"\n" * self._mid_line + self.secrets.hide(text).encode(errors="backslashreplace") + b"\n")
+        is_mid_line = self._mid_line or self.tail()[-1:] not in (b"", b"\n")  # a fork may have written last
+        self._append(b"\n" * is_mid_line + self.secrets.hide(text).encode(errors="backslashreplace") + b"\n")
 
     def tail(self) -> bytes:
         try:

@@ -33,6 +33,7 @@ class Comparison(msgspec.Struct, frozen=True):
     epsilon: float = DOUBLE_EPSILON
     precision: Precision = "float64"  # that of the coarser side
     ordered: bool = True  # False where the text does not say which value was expected
+    sample: tuple[tuple[float, float], ...] = ()  # the first pairs of its array that the text shows
     fault: str | None = None  # "shape", "nan" or "inf", where the library itself says so
 
 
@@ -142,6 +143,7 @@ def _numpy_arrays(text: str, found: Comparison, got: list[float], expected: list
         found,
         relative=relative,
         pairs=tuple(pairs),
+        sample=tuple(pairs or zip(got, expected, strict=False)),
         scale=scale,
         share=_share(text),
         epsilon=_epsilon(text),
@@ -194,7 +196,8 @@ def _approx(text: str) -> Iterator[Comparison]:
     headline = re.search(r"(?m)^ *(?:AssertionError: )?assert .*approx\(\[(.*)", text)
     shown = NUMBERS.findall(re.sub(r"\.\.\.\S*|± ?[^,.]*(?:\.\d\S*)?", " ", headline[1])) if headline else []
     scale = _largest([*(float(row["expected"]) for row in rows), *map(float, shown)])
-    precision = _precision(text, [(float(row["got"]), float(row["expected"])) for row in rows])
+    sample = tuple((float(row["got"]), float(row["expected"])) for row in rows[:20])
+    precision = _precision(text, sample)
     found = []
     for row in rows:
         allowed = float(row["allowed"]) if row["allowed"] not in (None, "???") else 0.0
@@ -202,7 +205,7 @@ def _approx(text: str) -> Iterator[Comparison]:
         found.append(
             msgspec.structs.replace(pair, scale=scale, share=_share(text), epsilon=_epsilon(text), precision=precision)
         )
-    yield from found
+    yield from (msgspec.structs.replace(row, sample=sample) for row in found)
     largest = _number("Max absolute difference: #", text)
     if largest is not None and not largest <= 1.5 * max(row.absolute for row in found) and "truncated" in text:
         # The worst row was cut from the table. Judge it by the allowance that the rows in view imply.

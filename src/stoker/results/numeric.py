@@ -104,10 +104,10 @@ def _listed_excess(found: Comparison) -> float:
 
 def _bias(found: Comparison) -> float:
     """The relative error, if it is the same for all elements in view, and too large to be an accident."""
-    errors = list({expected: got / expected - 1 for got, expected in found.pairs if expected}.values())
-    if len(errors) < 3 or found.share < 0.9 or not all(map(math.isfinite, errors)):
+    errors = list({expected: got / expected - 1 for got, expected in found.sample if expected}.values())
+    if len(errors) < 2 or found.share < 0.9 or not all(map(math.isfinite, errors)):
         return 0.0
-    is_even = max(errors) - min(errors) <= 0.02 * abs(errors[0])
+    is_even = max(errors) - min(errors) <= (0.02 if len(errors) > 2 else 0.002) * abs(errors[0])
     return errors[0] if is_even and abs(errors[0]) > MOST_BIAS[found.precision] else 0.0
 
 
