@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.lookup import JobLookup
-from stoker.ci.cache.reasons import Reasons
+from stoker.ci.cache.reasons import RunReasons
 from stoker.ci.state.notes import LastPass
 from stoker.errors import StokerError
 
@@ -24,7 +24,7 @@ class Forecaster:
         self.lookup = lookup
         self.notes = lookup.state.notes
         self._cached: set[str] = set()
-        self._reasons = Reasons(lookup.state)
+        self._reasons = RunReasons(lookup.state)
 
     def of(self, assignment: Assignment) -> Forecast:
         """To be asked in the order of the jobs. One that must run is supposed to make what it made last."""

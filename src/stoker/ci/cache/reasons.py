@@ -8,7 +8,7 @@ SHOWN_REASONS = 4
 NOT_IN_CACHE, NEVER_PASSED = "the cache lacks it", "it has not passed here"
 
 
-class Reasons:
+class RunReasons:
     def __init__(self, state: CheckoutState) -> None:
         self._state = state
         self._edits: dict[tuple[str, str], list[str]] = {}

@@ -10,7 +10,7 @@ from stoker.ci import patterns
 from stoker.ci.assignment import Assignment
 from stoker.ci.cache.entry import Passed
 from stoker.ci.cache.lookup import JobLookup, SearchResult
-from stoker.ci.cache.reasons import Reasons
+from stoker.ci.cache.reasons import RunReasons
 from stoker.ci.ingredients import IngredientKind
 from stoker.ci.inputs import keys
 from stoker.ci.inputs.project import no_such_input
@@ -78,7 +78,7 @@ class _Story:
             cause = f"{unbuilt[-1]} was not built, as the job was cached, but its entry is no use after all"
             raise StokerError("; ".join((cause, *self.warnings)), hint="run it with --afresh")
         obstacle = "its entry in the cache was no use" if found.hit else found.obstacle
-        reason = Reasons(self.state).to_run(self.assignment, self.ingredients, obstacle)
+        reason = RunReasons(self.state).to_run(self.assignment, self.ingredients, obstacle)
         secrets = Secrets({**os.environ, **environment(self.assignment)})
         log = Log(self.assignment.log, secrets=secrets)
         link.doing("run")  # only now, as the terminal starts to read the log
