@@ -48,12 +48,12 @@ def names_in(folder: str | Path) -> list[str]:
 
 
 def read_if_there(path: str | Path, *, is_regular: bool = False) -> bytes | None:
-    """A regular file that gives less than a page has ended, unlike a pipe or a file in /proc."""
+    """A regular file that gives a part of a page has ended, unlike a pipe or a file in /proc."""
     try:
         descriptor = os.open(path, os.O_RDONLY)  # a survey reads thousands, and a file object doubles the time
         try:
             pieces = [os.read(descriptor, _FIRST_READ)]
-            if is_regular and len(pieces[0]) < _PAGE:
+            if is_regular and len(pieces[0]) % _PAGE:
                 return pieces[0]
             while piece := os.read(descriptor, _FIRST_READ << min(len(pieces) - 1, 8)):
                 pieces.append(piece)

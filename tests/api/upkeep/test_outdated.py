@@ -74,6 +74,12 @@ def test_a_rebuild_shows_in_all_that_loads_it_and_was_built_before(site, by_eb, 
     assert stale() == {"mid/1.0": ["low/1.0 was rebuilt after it"], "top/1.0": ["low/1.0 was rebuilt after it"]}
 
 
+def test_an_edit_shows_where_like_installs_spare_reading_the_recipe(site, stale):
+    site.build(site.script("a"), site.script("b"))
+    site.script("b", "true")
+    assert list(stale()) == ["b/1.0"]
+
+
 def test_a_dependent_keeps_its_amendments_and_stays_read_only(site, stale):
     site.script("low")
     site.build(site.script("top", needs=["low"]), "--try-amend", "modloadmsg=Amended", "--read-only-installdir")

@@ -1,6 +1,5 @@
 """Which installs are stale and why, which have a newer recipe, and which stand on something that was rebuilt."""
 
-import os
 from collections.abc import Collection, Sequence
 from functools import cache
 from hashlib import sha256
@@ -21,13 +20,13 @@ from stoker.plan.model import Need
 from stoker.plan.resolver import Resolver
 from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import ToolchainName
-from stoker.recipe.reading.checksums import CHECKSUMS_FILE
 from stoker.settings import Settings
 from stoker.store.layout import RECORDS
 from stoker.store.manifest import Manifest
 from stoker.store.query.footing import Footing
 from stoker.store.query.survey import Survey
 from stoker.system.files import read_if_there
+from stoker.toolchains.table import SUBTOOLCHAINS
 
 if TYPE_CHECKING:
     from stoker.api.upkeep.appraisal import Appraiser
@@ -70,7 +69,6 @@ class Assessor:
         self._newer = NewerRecipes(self._recipes.by_file_name)
         self._installed = cache(survey.installed)
         self._resolvers: dict[int, Resolver] = {}
-        self._has_checksums_file = cache(lambda folder: os.path.exists(f"{folder}/{CHECKSUMS_FILE}"))
         self._rivals: dict[str, list[str]] = {}  # by module
         self._sound_kinds: set[object] = set()  # of installs: the builders and options of today suit one of each
         self._appraiser: Appraiser | None = None
@@ -160,7 +158,7 @@ class Assessor:
         records, folder = f"{self._survey.store.root(module)}/{RECORDS}", path.rpartition("/")[0]
         if folder == records:
             return True
-        if self._has_checksums_file(folder) or f"\0{Kind.CONTENTS}" in "\0".join(manifest.ingredients):
+        if self._recipes.has_checksums_file(folder) or f"\0{Kind.CONTENTS}" in "\0".join(manifest.ingredients):
             return False
         patches = [each.filename for part in manifest.packages for each in part.patches]
         if manifest.recipe_sha256:
@@ -171,8 +169,9 @@ class Assessor:
         if patches and not all(_is_same(f"{folder}/{name}", f"{records}/{name}") for name in patches):
             return False
         # Another subtoolchain may have a recipe for a dependency by now.
-        rivals = [file for need in manifest.needs[1:] for file in self._rivals_of(need)] if toolchain else ()
-        if not (toolchain and rivals):
+        if not toolchain or SUBTOOLCHAINS.get(toolchain.name) == ():
+            return True
+        if not (rivals := [file for need in manifest.needs[1:] for file in self._rivals_of(need)]):
             return True
         levels = self._resolver(now).hierarchy(ToolchainName(toolchain.name, toolchain.version))
         return not any(f"-{each.name}-{each.version}" in file for each in levels for file in rivals)

@@ -12,13 +12,14 @@ from stoker.errors import InputError
 from stoker.lifecycle.dialect import dialect_of
 from stoker.naming import PackageId, visible_name
 from stoker.recipe.collection.index import RecipeIndex, default_collection, file_name_of
+from stoker.recipe.collection.layout import is_recipe, names_in
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.checksums import CHECKSUMS_FILE
 from stoker.settings import Settings
 from stoker.store.layout import RECORDS
 from stoker.store.manifest import Manifest
 from stoker.store.query.survey import Survey
-from stoker.system.files import names_in, read_if_there
+from stoker.system.files import read_if_there
 from stoker.toolchains.table import SUBTOOLCHAINS
 
 _USUAL_NAME = re.compile(r"-v?[0-9]")
@@ -36,6 +37,7 @@ class RecipesOfInstalls(RecipeIndex):
         self._survey = survey
         self._to_build = to_build
         self._public = f"{default_collection()}/"
+        self._has_checksums: dict[str, bool] = {}  # by folder
         self._searched = tuple(f"{folder}/" for folder in self.folders)
 
     def find(self, module: str) -> Recipe | None:
@@ -88,14 +90,23 @@ class RecipesOfInstalls(RecipeIndex):
         """Paths. Going by names spares reading each recipe; one with an unusual name is listed under the usual one."""
         found: dict[str, str] = {}
         for layout in self.layouts:
-            names = {path: path.rpartition("/")[2] for path in layout.paths()}
-            odd = [path for path in layout.loose if not _USUAL_NAME.search(names[path])]
-            for path, name in names.items():
+            loose = {path: path.rpartition("/")[2] for path in layout.loose}
+            odd = [path for path, name in loose.items() if not _USUAL_NAME.search(name)]
+            for path, name in loose.items():
                 found.setdefault(name, path)
+            for folder in layout.package_folders():
+                self._has_checksums[folder] = CHECKSUMS_FILE in (names := names_in(folder))
+                for name in filter(is_recipe, names):
+                    found.setdefault(name, f"{folder}/{name}")
             for path in odd[:_MOST_READ_FOR_THEIR_NAMES]:
                 with suppress(InputError):
                     found.setdefault(file_name_of(self.load(path).module), path)
         return found
+
+    def has_checksums_file(self, folder: str) -> bool:
+        if (is_there := self._has_checksums.get(folder)) is None:
+            is_there = self._has_checksums[folder] = os.path.exists(f"{folder}/{CHECKSUMS_FILE}")
+        return is_there
 
     def _exported(self, module: str, recipe: Recipe) -> Path:
         """The copies of patches have lost their folders, and the file of checksums was never copied."""
