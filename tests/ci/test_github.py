@@ -254,6 +254,7 @@ def test_a_check_that_passed_in_its_container_is_not_repeated_outside(placed):
     assert (entry["runner"], entry["passed"]) == (["ubuntu-24.04-arm"], "build (13)\nbuild (14)")
     assert placed.job("stage-2", JOB=entry["job"], PASSED=entry["passed"]), placed.said
     assert (placed.checkout.folder / "ran").read_text() == "ship\n"
+    assert json.loads(placed.checkout.ci("github", "--missing", 2, "--after-failure").stdout) == []
 
 
 def test_a_pass_outside_its_container_does_not_spare_a_job_its_runner(placed):

@@ -56,6 +56,15 @@ def test_a_missing_header_gets_no_line_for_a_recipe(tmp_path):
     assert "zlib.h" in found.advice
 
 
+def test_explain_knows_the_log_of_a_job(tmp_path, stoker):
+    log = tmp_path / ".stoker/logs/build.log"
+    log.parent.mkdir(parents=True)
+    log.write_text("a.c:1:10: fatal error: zlib.h: No such file or directory\n")
+    said = stoker("explain", log).stdout
+    assert "`modules`" in said
+    assert "recipe" not in said
+
+
 @pytest.mark.parametrize(
     ("output", "places"),
     [(FORMAT, [("src/a.cc", 1, True)]), (TIDY, [("/work dir/src/a.cc", 2, True), ("/work dir/src/a.cc", 4, False)])],

@@ -39,6 +39,13 @@ def explain_job(log: Path, rule_paths: Sequence[Path] = ()) -> Explanation:
     return Secrets().hide_in(replace(explanation, findings=tuple(findings)))
 
 
+def for_its_reader(explanation: Explanation, log: Path) -> Explanation:
+    """The log of a job is known by its folder."""
+    if log.absolute().parent.parts[-2:] != (".stoker", "logs"):
+        return explanation
+    return replace(explanation, findings=tuple(map(for_a_job, explanation.findings)))
+
+
 @contextmanager
 def _without_lines(log: Path, numbers: set[int]) -> Iterator[Path]:
     """A linter's lines look like a compiler's, and would hide its errors. The other lines keep their numbers."""

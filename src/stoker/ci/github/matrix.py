@@ -56,10 +56,11 @@ def missing_jobs(
     excepted = cached | {job.name for job in stage}
     for job in pipeline.jobs.values():
         for need in job.needs:
-            is_elsewhere = places.of[need] != places.of[job.name]
-            if need in lacking or (need not in excepted and (pipeline.jobs[need].cache or is_elsewhere)):
+            if need in lacking or (need not in excepted and pipeline.jobs[need].cache):
                 lacking[job.name] = lacking.get(need, need)
     for job in missing:
+        if guard := next((name for name in places.guards_elsewhere(job.name) if name not in excepted), None):
+            lacking.setdefault(job.name, guard)  # its runner would take that for passed
         if job.name in lacking:
             after_failure(f"{job.name} is left out: an earlier stage failed, and the cache lacks {lacking[job.name]}")
     return [job for job in missing if job.name not in lacking]

@@ -31,7 +31,7 @@ REPORT = ".stoker/report.html"
 WHEEL = ".github/stoker-*.whl"
 PREFIX = "~/.local/stoker"
 GOES_ON = "!cancelled()"
-SOME_FAILED = "contains(needs.*.result, 'failure')"
+SOME_FAILED = "contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled')"
 MARK = "# Settings: "
 # Without git, a checkout is a mere download; without zstd, actions/cache does not find what other jobs have saved.
 PREPARE_CONTAINER = """\
@@ -129,7 +129,8 @@ def _quoted(text: str) -> str:
 
 def _before(stage: int) -> Table:
     """What a job says that waits for the earlier stages, however they end."""
-    return {"needs": [f"stage-{n}" for n in range(1, stage)], "if": _expression(GOES_ON)} if stage > 1 else {}
+    needs = [f"{kind}-{n}" for n in range(1, stage) for kind in ("find", "stage")]  # a failed `find` skips its stage
+    return {"needs": needs, "if": _expression(GOES_ON)} if stage > 1 else {}
 
 
 def _checkout() -> Table:
@@ -210,7 +211,7 @@ def _find_job(stage: int, count: int, file: str, usual: GitHubSettings) -> Table
         "run": f'jobs=$({ask} ${{FAILED:+--after-failure}})\necho "jobs=$jobs" >> "$GITHUB_OUTPUT"',
     }
     if stage > 1:
-        find["env"] = {"FAILED": _expression(f"{SOME_FAILED} && 'yes' || ''")}
+        find["env"] = {"FAILED": _expression(f"({SOME_FAILED}) && 'yes' || ''")}
     return {
         "name": f"find what stage {stage} lacks",
         **_before(stage),
@@ -277,6 +278,6 @@ def _run_job(stage: int, members: Sequence[Job], file: str, places: JobPlaces) -
 
 def _result_job(others: list[str], usual: GitHubSettings) -> Table:
     """The check for a branch to require, since GitHub counts a job that it skipped as passed."""
-    has_failed = f"{SOME_FAILED} || contains(needs.*.result, 'cancelled') || needs.keep.result != 'success'"
+    has_failed = f"{SOME_FAILED} || needs.keep.result != 'success'"
     step = {"name": "A job failed, or did not run", "if": _expression(has_failed), "run": "exit 1"}
     return {"needs": others, "if": _expression("always()"), "runs-on": _labels(usual), "steps": [step]}

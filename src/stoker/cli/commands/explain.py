@@ -18,6 +18,7 @@ from pathlib import Path
 from stoker.config.standing import standing_choices
 from stoker.diagnose.explain import explain_log
 from stoker.diagnose.model import Explanation
+from stoker.diagnose.of_jobs import for_its_reader
 from stoker.errors import InputError
 from stoker.report.console import complain, print_json
 from stoker.report.findings import as_json, render_text
@@ -62,6 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     for index, log in enumerate(logs):
         try:
             explanation = explain_log(log, rule_paths=rule_paths, good=arguments.good, failed=arguments.failed)
+            explanation = for_its_reader(explanation, Path(log))
         except InputError as error:
             if len(logs) == 1 or error.file != log:
                 raise
