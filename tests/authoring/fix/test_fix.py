@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from stoker.authoring.fix.extensions import modules_among
 from stoker.authoring.fix.honesty import cheats
 from stoker.authoring.fix.sanity import elsewhere
 from stoker.recipe.reading.reader import parse_recipe, read_recipe
@@ -135,6 +136,17 @@ def test_a_sanity_path_moves_only_to_the_file_that_is_meant(tmp_path, wanted, pr
         (tmp_path / path).parent.mkdir(parents=True)
         (tmp_path / path).touch(0o755)
     assert elsewhere(Path(wanted), "files", paths, tmp_path, "2.1") == (present if found else None)
+
+
+def test_a_namespace_is_no_import_name():
+    paths = ["google/protobuf/__init__.py", "google/protobuf/a/b.py", "tests/c.py", "../bin/d.py", "e.cpython-311.so"]
+    assert modules_among(paths) == {"google.protobuf", "e"}
+
+
+def test_a_bundled_project_does_not_pass_for_the_package(site):
+    bundled = "all:\ninstall:\n\tmkdir -p $(PREFIX)/bin $(PREFIX)/lib; touch $(PREFIX)/bin/z $(PREFIX)/lib/libz.a\n"
+    files = {"src/configure": "#!/bin/sh\nexit 1\n", "zlib/Makefile": bundled}
+    fix(site, site.recipe("app", easyblock="ConfigureMake", files=files), status=1)
 
 
 def test_a_folder_with_other_things_is_no_trial_prefix(site):

@@ -20,6 +20,7 @@ from stoker.system.text import decode
 # Modules whose project has another name.
 PROJECTS = {"yaml": "PyYAML", "PIL": "Pillow", "sklearn": "scikit-learn", "Bio": "biopython", "bs4": "beautifulsoup4"}
 PROJECTS |= {"dateutil": "python-dateutil", "pkg_resources": "setuptools", "mesonpy": "meson-python", "attr": "attrs"}
+_NOT_THE_PACKAGE = ("tests", "test", "docs", "examples", "benchmarks", "scripts", "setup")
 _UNMET = r"(?m)^\S+ \S+ (?:requires (\S+), which is not installed|has requirement (.+?), but you have)"
 
 
@@ -80,12 +81,18 @@ def import_names(finding: Finding, setback: Setback) -> Iterator[Remedy]:
         written = part.parameters.get("modulename") or options.get("modulename") or part.name
         if not is_a(part.easyblock, "PythonPackage") or _plain(str(written)) not in _names_for(finding.subject):
             continue
-        if finding.subject.partition(".")[0] in (names := _installed_modules(part, setback)):
+        names = _installed_modules(part, setback)
+        if not names or any(f"{written}.".startswith(f"{name}.") for name in names):
             continue
-        for name in sorted(names, key=lambda name: -SequenceMatcher(None, name.lower(), part.name.lower()).ratio())[:2]:
-            is_own = part is setback.recipe.package
-            change = setting("options", options | {"modulename": name}) if is_own else setting("modulename", name, part)
-            yield Remedy(f"import {part.name} as {name}", change, resumes=True)
+        # Only the likeliest: if that can't be imported, a helper beside it must not pass in its place.
+        name = max(sorted(names), key=lambda name: (name[0] != "_", likeness(name, part.name)))
+        is_own = part is setback.recipe.package
+        change = setting("options", options | {"modulename": name}) if is_own else setting("modulename", name, part)
+        yield Remedy(f"import {part.name} as {name}", change, resumes=True)
+
+
+def likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, _plain(one), _plain(other)).ratio()
 
 
 def perl_names(setback: Setback) -> Iterator[Remedy]:
@@ -97,7 +104,7 @@ def perl_names(setback: Setback) -> Iterator[Remedy]:
     names = [path.removesuffix(".pm").replace("/", "::") for path in paths if path[0] != "/"]
     options = package.parameters.get("options") or {}
     if names and (options.get("modulename") or package.name) not in names:
-        name = max(sorted(names), key=lambda name: SequenceMatcher(None, _plain(name), _plain(package.name)).ratio())
+        name = max(sorted(names), key=lambda name: likeness(name, package.name))
         yield Remedy(f"load {package.name} as {name}", setting("options", options | {"modulename": name}), resumes=True)
 
 
@@ -111,5 +118,15 @@ def _installed_modules(part: Part, setback: Setback) -> set[str]:
         for file in own or records[: len(records) == 1]
         for line in decode(file.read_bytes()).splitlines()
     ]
-    names = {re.split(r"[/.]", path)[0] for path in paths if path.endswith((".py", ".so"))}
-    return {name for name in names if name.isidentifier() and name not in ("tests", "test", "docs", "examples")}
+    return modules_among(paths)
+
+
+def modules_among(paths: list[str]) -> set[str]:
+    """A namespace such as `google` can always be imported, so the packages in it count instead."""
+    known, names = set(paths), set()
+    for parts in (path.split("/") for path in paths if path.endswith((".py", ".so"))):
+        depths = (at for at in range(1, len(parts)) if "/".join((*parts[:at], "__init__.py")) in known)
+        words = [part.partition(".")[0] for part in parts[: next(depths, len(parts))]]
+        if all(map(str.isidentifier, words)) and words[0] not in _NOT_THE_PACKAGE:
+            names.add(".".join(words))
+    return names

@@ -3,11 +3,12 @@
 import ast
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher, get_close_matches
+from difflib import get_close_matches
 from glob import escape
 from pathlib import Path
 
 from stoker.authoring.fix.copying import copying, install_place
+from stoker.authoring.fix.extensions import likeness
 from stoker.authoring.fix.model import Change, Remedy, Setback
 from stoker.authoring.fix.writing import appending, edited, in_turn, setting, with_easyblock, without
 from stoker.authoring.port.release import patch_nodes
@@ -65,6 +66,8 @@ def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
     source, package = setback.source_dir, setback.recipe.package
     if not source or setback.part is not package:
         return
+    # Without sanity paths, a bundled project in another folder would pass for the package.
+    is_guarded = bool(package.parameters.get("sanity_check_paths"))
     yield from ((remedy, ()) for remedy in _installing(setback))
     if _LACKS_ITS_FILE.search(setback.output + setback.cause):
         if package.parameters.get("start_dir") and not setback.start_dir:
@@ -73,12 +76,15 @@ def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
             yield Remedy("leave out configure, which it lacks", _skipping_configure), ()
         found = [(folder, name) for name in BUILDERS for folder in _folders_with(name, source)]
         found.sort(key=lambda pair: _remoteness(*pair, setback.recipe))
+        found = [pair for pair in found if is_guarded or pair[0] == found[0][0]]
         ways = [way for folder, name in found for way in _building_with(name, folder, source, setback.recipe)]
         yield from ways[:MOST_WAYS]
         yield from ((remedy, ()) for remedy in copying(setback))
-    for name in ["".join(names) for names in _NO_SUCH_FILE.findall(setback.output)][:1]:
-        folders = sorted(_folders_with(name, source), key=lambda folder: -_likeness(folder, package.name))
-        for folder in folders[:MOST_WAYS] if setback.start_dir and not (setback.start_dir / name).exists() else ():
+    name = "".join(next(iter(_NO_SUCH_FILE.findall(setback.output)), ()))
+    is_header = setback.findings[0].subject_type == "header"
+    if name and not is_header and setback.start_dir and not (setback.start_dir / name).exists():
+        folders = sorted(_folders_with(name, source), key=lambda folder: -likeness(folder, package.name))
+        for folder in folders[: MOST_WAYS if is_guarded else 1]:
             yield Remedy(f"start in {folder}", _starting_in(folder)), ()
 
 
@@ -113,10 +119,6 @@ def _skipping_configure(text: str, recipe: Recipe) -> str:
 
 def _names_makefile(package: Part) -> bool:
     return bool(re.search(r"(^|\s)-[fC]\s", str(package.parameters.get("buildopts"))))
-
-
-def _likeness(folder: str, name: str) -> float:
-    return SequenceMatcher(None, folder.lower(), name.lower()).ratio()
 
 
 def _folders_with(name: str, source: Path) -> list[str]:
