@@ -138,6 +138,16 @@ def test_a_sanity_path_moves_only_to_the_file_that_is_meant(tmp_path, wanted, pr
     assert elsewhere(Path(wanted), "files", paths, tmp_path, "2.1") == (present if found else None)
 
 
+def test_a_refused_install_is_the_fault_of_the_recipe(site):
+    refusal = "echo \"cp: cannot create regular file '$(BINDIR)/app': Permission denied\"; false"
+    makefile = f"BINDIR = /usr/local/bin\nall:\ninstall:\n\t@test $(BINDIR) != /usr/local/bin || {{ {refusal}; }}\n"
+    files = {"Makefile": f"{makefile}\tmkdir -p $(BINDIR); touch $(BINDIR)/app\n"}
+    recipe = site.recipe(
+        "app", easyblock="ConfigureMake", files=files, skipsteps=["configure"], sanity_check_paths=CHECK
+    )
+    assert kept(fix(site, recipe)) == ["install with BINDIR=%(installdir)s/bin"]
+
+
 def test_a_namespace_is_no_import_name():
     paths = ["google/protobuf/__init__.py", "google/protobuf/a/b.py", "tests/c.py", "../bin/d.py", "e.cpython-311.so"]
     assert modules_among(paths) == {"google.protobuf", "e"}

@@ -18,11 +18,10 @@ def install_place(makefile: str) -> str:
     found = dict(re.findall(_PLACES, makefile))
     names = [name for name, value in found.items() if name.lower() == "prefix" and "$" not in value[:1]]
     names = names or [name for name in found if name.lower() == "prefix"] or [name for name in found if found[name]][:1]
-    words = (
-        f"{name}=%(installdir)s{'/bin' * found.get(name, '').rstrip('/').endswith('/bin')}"
-        for name in names or ("PREFIX", "prefix")
-    )
-    return " ".join(words)
+    tails = {
+        name: re.search(r"/(bin|lib|include)(?=/?$)|$", found.get(name, "")) for name in names or ("PREFIX", "prefix")
+    }
+    return " ".join(f"{name}=%(installdir)s{tail[0] if tail else ''}" for name, tail in tails.items())
 
 
 def copying(setback: Setback) -> Iterator[Remedy]:

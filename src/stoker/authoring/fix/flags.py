@@ -1,7 +1,7 @@
 """Get a flag or a library onto the command lines of a build, whichever way its build system allows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.writing import appending, in_turn, toolchain_options
@@ -27,6 +27,8 @@ OTHER_COMPILERS = {
 
 def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Remedy]:
     """First through the environment. A makefile that sets its own flags gets it as part of the compiler's name."""
+    if re.match(r"\S*\bld(\.\w+)?: ", evidence):  # the lines around the linker's are about any file
+        evidence = evidence.partition("\n")[0]
     seen = [name for name, (_, _, files) in LANGUAGES.items() if re.search(files, evidence)]
     if seen and not set(seen) & set(edit.languages):
         return
@@ -131,7 +133,7 @@ def _given(variable: str, setback: Setback) -> str | None:
     return "".join(values[-1]) if values else None
 
 
-def _compiler_variables(languages: list[str], setback: Setback) -> dict[str, str]:
+def _compiler_variables(languages: Sequence[str], setback: Setback) -> dict[str, str]:
     """Those that the makefile has for the compilers, under whatever names, or else the usual ones."""
     usual = {variable: compiler for name in languages for variable, compiler in LANGUAGES[name][0].items()}
     values = re.findall(r"(?m)^(\w+)[ \t]*[:?]?=[ \t]*(\S+)[ \t]*\r?$", setback.makefile)

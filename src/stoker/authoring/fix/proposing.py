@@ -26,6 +26,7 @@ class Proposer:
             return list(self._dependencies.aligning())
         found = [*layout.patch_places(setback), *sanity.moved_paths(setback)]
         found += [*flags.with_search_path(setback), *flags.with_own_compilers(setback), *extensions.perl_names(setback)]
+        found += extensions.import_names(setback.findings[0], setback)
         for remedy, tools in layout.rearranging(setback):
             found += self._with_tools(remedy, tools, setback)
         if layout.is_stale(setback):
@@ -75,7 +76,6 @@ class Proposer:
 
     def _providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Remedy]:
         yield from extensions.reordering(finding, setback)
-        yield from extensions.import_names(finding, setback)
         yield from self._dependencies.providing(finding, setback, build_only)
         yield from extensions.from_the_index(finding, setback, self._lister, self._dependencies.generation)
 

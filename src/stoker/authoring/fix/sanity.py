@@ -33,9 +33,9 @@ def moved_paths(setback: Setback) -> Iterator[Remedy]:
             )
         return
     entries = [(kind, entry) for kind in ("files", "dirs") for entry in written.get(kind, ()) if isinstance(entry, str)]
-    paths = {entry: (kind, expand_text(entry, package.templates)) for kind, entry in entries}
-    absent = {entry: (kind, path) for entry, (kind, path) in paths.items() if not _exists(root, path)}
-    checked = [path for _, path in paths.values()]
+    wanted = {entry: (kind, expand_text(entry, package.templates)) for kind, entry in entries}
+    absent = {entry: (kind, path) for entry, (kind, path) in wanted.items() if not _exists(root, path)}
+    checked = [path for _, path in wanted.values()]
     yield from _other_libraries([path for _, path in absent.values()], checked, setback)
     present = [path.relative_to(root) for path in sorted(root.rglob("*"))]
     present = [path for path in present if path.parts[0] != "easybuild" and str(path) not in checked]

@@ -1,5 +1,6 @@
 """Try edits for as long as the build gets further, and go back where it doesn't."""
 
+import re
 import time
 from collections.abc import Callable
 from typing import Literal
@@ -16,6 +17,7 @@ Build = Callable[[str, bool], Setback | None]
 """Of a text, going on from the last build or afresh. None: it was built, and passed its checks."""
 
 OF_THE_MACHINE = {"out-of-memory", "disk-full", "site-limit", "illegal-instruction", "stale-state", "download-failed"}
+_OF_THE_SYSTEM = re.compile(r"/+(usr|opt|etc|s?bin|lib(64)?|include|share|man)(/|$)")
 NOT_TO_HIDE = {"checksum-mismatch", "test-failure", "numerical-mismatch", "sanitizer", "timeout"}
 
 
@@ -141,7 +143,13 @@ class Mender:
 
 
 def _is_of_the_machine(setback: Setback) -> bool:
-    return any(finding.kind in OF_THE_MACHINE and not finding.likely for finding in setback.findings[:1])
+    """An install that tries to write to the system's folders is the recipe's fault, though the machine refuses it."""
+    first = next(iter(setback.findings), None)
+    if first is None or first.likely or first.kind not in OF_THE_MACHINE:
+        return False
+    own = tuple(str(folder) for folder in (setback.build_dir, setback.install_dir) if folder)
+    is_astray = bool(_OF_THE_SYSTEM.match(first.subject)) and not first.subject.startswith(own)
+    return not (first.kind == "site-limit" and setback.phase == "install" and is_astray)
 
 
 def _is_new(setback: Setback, position: _Position) -> bool:

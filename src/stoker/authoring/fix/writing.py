@@ -14,6 +14,8 @@ from stoker.recipe.model import Part, Recipe
 from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.reader import with_text
 
+WIDEST_LINE = 120  # as EasyBuild's style check has it
+
 
 def edited(edit: Callable[[Editor, Recipe], object]) -> Change:
     def change(text: str, recipe: Recipe) -> str:
@@ -78,13 +80,22 @@ def toolchain_options(update: Callable[[dict[str, Any]], dict[str, Any]]) -> Cha
     def edit(editor: Editor, recipe: Recipe) -> None:
         old = recipe.package.parameters.get("toolchainopts") or {}
         nodes = editor.assignments("toolchainopts")
-        if len(nodes) == 1 and isinstance(written := nodes[0].value, ast.Dict) and written.keys:
+        options = old | update(old)
+        text = repr(options)
+        if len(f"toolchainopts = {text}") > WIDEST_LINE:
+            text = "{\n" + "".join(f"    {name!r}: {value!r},\n" for name, value in options.items()) + "}"
+        written = nodes[0].value if len(nodes) == 1 else None
+        if (
+            isinstance(written, ast.Dict)
+            and written.keys
+            and (written.end_lineno != written.lineno or "\n" not in text)
+        ):
             for name, value in update(old).items():
                 _set_key(editor, written, name, repr(value))
         elif nodes:
-            editor.assign("toolchainopts", repr(old | update(old)))
+            editor.assign("toolchainopts", text)
         else:
-            editor.insert(editor.line_end(editor.assignments("toolchain")[-1]), f"\ntoolchainopts = {update(old)!r}")
+            editor.insert(editor.line_end(editor.assignments("toolchain")[-1]), f"\ntoolchainopts = {text}")
 
     return edited(edit)
 
