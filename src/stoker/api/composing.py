@@ -21,7 +21,7 @@ from stoker.authoring.new.writer import Drafter
 from stoker.authoring.output import write_recipes
 from stoker.authoring.port.generation import Generation
 from stoker.authoring.pydeps.archives import read_archive
-from stoker.errors import InputError, did_you_mean
+from stoker.errors import InputError, StokerError, did_you_mean
 from stoker.lifecycle.dialect import index_for
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.resolver import Resolver
@@ -128,7 +128,12 @@ def _fetched(
             )
         url = urlunsplit((address.scheme, address.netloc, folder, "", ""))
         with Fetcher(replace(settings, sources=(scratch / "sources",)), warn) as fetcher:
-            file = fetcher.fetch(Source(unquote(name), "new", (url,), download_filename=name)).path
+            try:
+                file = fetcher.fetch(Source(unquote(name), "new", (url,), download_filename=name)).path
+            except StokerError as error:  # its own words are about the scratch folder
+                reasons = [line.strip() for line in error.cause.splitlines()[1:] if str(scratch) not in line]
+                cause = "; ".join(reasons) or f"can't download {source}"
+                raise StokerError(cause, hint="check the URL, or download the archive and give its path") from None
         return file, SourceArchive(unquote(name), digest(file, "sha256"), url)
     if not (file := Path(source).absolute()).is_file():
         hint = "pack it as an archive first" if file.is_dir() else f"give an archive's path, a URL, or pypi:{file.name}"

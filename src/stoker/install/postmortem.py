@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from stoker.builders.context import BuildContext, Loaded
 from stoker.diagnose.explain import explain_log
 from stoker.diagnose.facts import BuildFacts, Install
-from stoker.diagnose.model import SubjectType
+from stoker.diagnose.model import Explanation, SubjectType
 from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
-from stoker.install.stand_in_gaps import with_stand_ins
+from stoker.install.stand_in_gaps import RULE, with_stand_ins
 from stoker.install.workspace import Scene
 from stoker.lifecycle.dialect import index_for
 from stoker.naming import PackageId
@@ -43,11 +44,24 @@ def explain_failure(
         facts = _facts(context, scene, error, memory_kills, announce)
         last_good = context.scratch_dir / LAST_GOOD_LOG
         good = last_good if last_good.is_file() else None
-        found = explain_log(log, facts, rule_paths=context.settings.rules, good=good)
-        explanation: dict[str, Any] = to_builtins(with_stand_ins(found, context.loaded.values(), scene.env))
+        explanation: dict[str, Any] = to_builtins(_explained(context, log, facts, good))
     except (StokerError, OSError):
         return None
     return explanation
+
+
+def _explained(context: BuildContext, log: Path, facts: BuildFacts, good: Path | None) -> Explanation:
+    """If a stand-in is the cause, nobody need wait to learn which recipes have what is missing."""
+
+    def given(facts: BuildFacts) -> Explanation:
+        found = explain_log(log, facts, rule_paths=context.settings.rules, good=good)
+        return with_stand_ins(found, context.loaded.values(), facts.environment)
+
+    if any(package.is_host for package in context.loaded.values()):
+        quick = given(replace(facts, providers=None))
+        if any(finding.rule == RULE for finding in quick.findings[:1]):
+            return quick
+    return given(facts)
 
 
 def _facts(
@@ -109,7 +123,7 @@ def _other_installs(store: Store, context: BuildContext) -> list[Install]:
 def _providers(
     context: BuildContext, announce: Callable[[str], None], subject_type: SubjectType, name: str
 ) -> list[str]:
-    waiting = f"failed for lack of {name}; reading all recipes once, to learn which of them have it"
+    waiting = "it failed; reading all recipes once, to learn which of them has what it lacks"
     catalog = Catalog(index_for(context.settings), on_long_wait=partial(announce, waiting))
     found = (provider for kind in ASKED_AS.get(subject_type, ()) for provider in providers(catalog, kind, name))
     others = (provider for provider in found if provider.name != context.spec.recipe.name)

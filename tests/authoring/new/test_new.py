@@ -84,6 +84,8 @@ def test_bad_input_is_named(site):
     assert "pypi:rich" in new(site, "rich", status=2)
     (site.root / "a-1-py3-none-any.whl").write_text("<html>")
     assert "not a wheel" in new(site, site.root / "a-1-py3-none-any.whl", status=2)
+    said = new(site, (site.root / "absent-1.0.tar.gz").as_uri(), status=1)
+    assert "check the URL" in said and "stoker-new-" not in said
     assert not (site.root / "out").exists()
 
 

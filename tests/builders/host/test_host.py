@@ -117,6 +117,12 @@ def tools(recipe, host):
     return {name: part.version for wave in waves for name, part in wave.items()}
 
 
+def test_cython_is_one_that_knows_the_hosts_python():
+    assert tools("3.10.4-GCCcore-11.3.0", "3.10.12")["cython"] == "0.29.28"
+    assert tools("3.10.4-GCCcore-11.3.0", "3.11.2")["cython"] == "0.29.35"
+    assert tools("3.10.8-GCCcore-12.2.0", "3.11.2")["cython"] == "0.29.32"
+
+
 def test_tools_are_the_recipes_own_unless_the_host_is_too_new_for_them():
     assert tools("3.10.8-GCCcore-12.2.0", "3.11.2")["setuptools"] == "63.4.3"
     assert tools("3.13.1-GCCcore-14.2.0", "3.11.2")["setuptools"] == "75.6.0"

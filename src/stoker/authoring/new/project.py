@@ -196,6 +196,7 @@ def _in_build_files(project: Project) -> dict[str, str]:
         "name": r"""(?i)\b(?:AC_INIT|project)\s*\(\s*['"\[]?(?:GNU )?([\w+-]+)""",
         "version": r"""(?i)(?:AC_INIT\s*\([^,]*,|\bproject\s*\([^)]*?\bversion\b\s*:?)\s*['"\[]?(\d[\w.]*)""",
         "description": r"""(?m)(?:^Description: +|\bproject\s*\([^)]*\bDESCRIPTION\s+")([^@$"\n]{10,})(?:"|$)""",
+        "licence": r"""\bproject\s*\([^)]*\blicense\s*:\s*\[?\s*'([^']+)'""",
         "homepage": r"""(?m)(?:^URL: +|HOMEPAGE_URL\s+")(https?://[^\s"]+)""",
     }
     return {name: found[1] for name, pattern in patterns.items() if (found := re.search(pattern, text))}
