@@ -34,6 +34,12 @@ SURVIVED = [
 FAILURES = {
     "make": [ERROR, *PROGRESS[:4], MAKE],
     "ninja": ["FAILED: src/a.c.o", "cc -c src/a.c", ERROR, "[3/9] Building C object b.o", "ninja: build stopped: x."],
+    "bazel": [
+        "ERROR: /b/BUILD:1:1: Compiling src/a.c failed: (Exit 1): gcc failed",
+        ERROR,
+        "Target //:a failed to build",
+    ],
+    "setuptools": [ERROR, "error: command '/usr/bin/gcc' failed with exit code 1"],
     "configure": ["checking for zlib.h... no", "configure: error: zlib not found"],
     "no rule": ["gen: table 7 is invalid", "make: *** [Makefile:2: table.c] Error 1"],
 }
@@ -47,7 +53,7 @@ def first(explain, lines, **options):
 def test_harmless_lines_change_no_finding(explain, tool):
     chance, failure = random.Random(tool), [*PROGRESS, *FAILURES[tool]]
     expected = first(explain, failure)
-    for harmless in MENTIONS + SURVIVED * (tool in ("make", "ninja")):
+    for harmless in MENTIONS + SURVIVED * (ERROR in failure):
         for _ in range(3):
             lines = list(failure)
             lines.insert(chance.randrange(20, len(lines) + 1), harmless)

@@ -1,4 +1,4 @@
-"""Follow each target that failed under make or Ninja to its own lines, though parallel jobs print in between."""
+"""Follow each target that failed under make, Ninja or Bazel to its own lines, though parallel jobs print in between."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,9 @@ from stoker.diagnose.timeline import LoggedCommand
 
 MAKE_FAILED = r"\S*make(?:\[(?P<level>\d+)\])?: \*\*\* \[(?:\S+:\d+: )?(?P<name>.+)\] (?P<how>.*)"
 NINJA_FAILED = r"FAILED: (?:\[code=\d+\] )?(?P<name>\S*[./]\S+|[\w+-]+ *$)"
-NINJA_GOES_ON = r"\[ *\d+/\d+\]|\[ *\d+%|FAILED: |ninja: "
+BAZEL_FAILED = r"ERROR: \S+ (?:Compiling|Linking|C\+\+ compilation of rule) '?(?P<name>[^\s']+).* failed:? \(Exit"
+SETUPTOOLS_FAILED = r"error: command '(?P<name>\S*(?:cc|\+\+|clang|fortran))' failed with exit"
+NEXT_JOB = r"INFO: Elapsed|ERROR: /|Target //|\[ *\d+/\d+\]|\[ *\d+%|FAILED: |ninja: "
 SAYS_NOTHING = (
     r"\s*$|\S*make(?:\[\d+\])?: (?:Leaving|Entering)|\S+: recipe for target|compilation terminated|collect2: "
 )
@@ -114,7 +116,9 @@ class FailedTargets:
                 deepest = max(deepest, level)
                 if not passes_it_on:
                     yield FailedTarget(make["name"], hit.line, range(self._start_of_last_words(hit), number + 1))
-            elif ninja := compiled(NINJA_FAILED).match(text):
+            elif compiler := compiled(SETUPTOOLS_FAILED).match(text):
+                yield FailedTarget(compiler["name"], hit.line, range(self._start_of_last_words(hit), number + 1))
+            elif ninja := compiled(NINJA_FAILED).match(text) or compiled(BAZEL_FAILED).match(text):
                 yield FailedTarget(ninja["name"].strip(), hit.line, range(number + 1, self._end_of_output(number)))
 
     @staticmethod
@@ -127,11 +131,11 @@ class FailedTargets:
         return start
 
     def _end_of_output(self, failed: int) -> int:
-        """Ninja prints a job's output in one piece, below the word of its failure."""
+        """Ninja and Bazel print a job's output in one piece, below the word of its failure."""
         first_line, pieces = self._output
         place = failed + 1 - first_line
         below = pieces[place : place + LONGEST_NINJA_OUTPUT] if place >= 0 else []
-        ends = (compiled(NINJA_GOES_ON).match(visible(without_escapes(piece)).lstrip()) for piece in below)
+        ends = (compiled(NEXT_JOB).match(visible(without_escapes(piece)).lstrip()) for piece in below)
         return failed + 1 + next((count for count, end in enumerate(ends) if end), len(below))
 
     @cached_property
