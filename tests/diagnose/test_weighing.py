@@ -152,6 +152,25 @@ def test_real_rpmbuild(explain, shell, install, subject):
     assert (found.kind, found.subject) == ("install-layout", subject)
 
 
+def test_mock_may_quote_the_failed_command_only_after_it_has_cleaned_up(explain):
+    start = [
+        "INFO: mock.py version 6 starting",
+        "Start: build setup for a.src.rpm",
+        "ERROR: Exception(a.src.rpm) Config(b)",
+    ]
+    end = ["Start: clean chroot", "ERROR: Command failed:", "No match for argument: zlib-devel", "Copr build error: x"]
+    assert first(explain, [*start, *end]).subject == "zlib-devel"
+
+
+def test_nix_quotes_the_end_of_the_build(explain):
+    lines = [
+        "error: builder for '/nix/store/a1-b-1.drv' failed with exit code 2;",
+        f"       > {ERROR}",
+        f"       > {MAKE}",
+    ]
+    assert first(explain, lines).evidence[0].text == ERROR
+
+
 def test_stokers_word_of_a_failure_is_not_the_evidence(explain):
     lines = ["== phase test", "$ make check", "sum is wrong", "== exit 2 after 0.1 s: make check"]
     found = first(explain, [*lines, "== failed in test: `make check` exited with 2"])

@@ -74,9 +74,9 @@ def _without_echo(lines: Sequence[Line]) -> Sequence[Line]:
 
 
 def _signs(text: str, book: Rulebook) -> Features:
-    signs = signs_of(text)
-    if is_work(text) and "/" in text and " " in text.strip():
+    if "/" in text and " " in text.strip() and is_work(text):  # a bare path may be a formatter's complaint
         return {"progress": 1.0, "harmless": 1.0}
+    signs = signs_of(text)
     if not book.is_harmless(text):
         return signs
     silenced = ALARMS if "[-W" in text else ALARMS - {"location"}  # a linter may fail for a warning; a compiler won't
