@@ -271,7 +271,7 @@ class Conclusion:
         return Finding(
             kind="unknown",
             subject=command.text or "",
-            summary=brief(lines[0].text) if lines else "",
+            summary=brief(lines[0].text) if lines and not (command.text and lines[0] == command.failure) else "",
             advice=self.book.advice["unknown"],
             evidence=lines,
         )

@@ -113,7 +113,9 @@ def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
     if rule.later and (later := hit.later(rule.later)):
         related.append(later)
     subject, subject_type = _subject(rule, groups)
-    values = groups | {"subject": subject, "line": hit.line.text}
+    continuation = _continuation(hit, rule)
+    below = continuation[0].text if continuation and hit.line.text.endswith(":") else ""  # as CMake and GHC put it
+    values = {"message": below} | groups | {"subject": subject, "line": hit.line.text}
     if not subject and rule.kind in STAND_INS:
         values |= dict.fromkeys(("subject", "package"), STAND_INS[rule.kind])
     recipe_line = rule.recipe and fill(rule.recipe, values)
@@ -125,7 +127,7 @@ def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
         subject_type=subject_type,
         summary=fill(rule.summary, values),
         advice=fill(rule.advice or book.advice[rule.kind], values),
-        evidence=distinct([*related[: rule.show_first], hit.line, *related, *_continuation(hit, rule)]),
+        evidence=distinct([*related[: rule.show_first], hit.line, *related, *continuation]),
         likely=rule.likely,
         count=count,
         recipe_line=recipe_line,

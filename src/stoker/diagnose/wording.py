@@ -55,7 +55,7 @@ CHATTER = (
     r"|(?:Start|Finish)(?:\(bootstrap\))?: |ERROR: Exception\(|Copr build error|### VM |\S+ failed \"build "
     r"|#\d+ (?:ERROR: (?:process|executor)|DONE|CACHED|\[)|(?:ERROR: )?failed to solve: (?:process|executor)"
     r"|The command '|\* ERROR: \S+ failed|error: builder for |For full logs, run|[Ll]ast \d+ log lines"
-    r"|INFO: (?:chroot_scan|Results and|Cleaning up|unmounting|/var/lib/mock)"
+    r"|INFO: (?:chroot_scan|Results and|Cleaning up|unmounting|/var/lib/mock)|Step \d+/\d+ : |---> "
 )
 
 
