@@ -36,7 +36,15 @@ def explain_job(log: Path, rule_paths: Sequence[Path] = ()) -> Explanation:
     with _without_lines(log, lint.own_lines) as rest:
         explanation = replace(explain_log(rest, rule_paths=rule_paths, failed=True), log=str(log))
     findings = _with_lint([for_a_job(finding) for finding in explanation.findings], lint)
+    findings[1:] = [each for each in findings[1:] if not _only_repeats(each, findings[0])]
     return Secrets().hide_in(replace(explanation, findings=tuple(findings)))
+
+
+def _only_repeats(finding: Finding, first: Finding) -> bool:
+    """The runner's summary and stoker's last lines say again that a test failed, and are no second cause."""
+    tests = list(filter(None, (first.subject, *first.cases))) if first.subject_type == "test" else []
+    repeats = (line.text.startswith("== ") or any(test in line.text for test in tests) for line in finding.evidence)
+    return finding.kind == "unknown" and all(repeats)
 
 
 def for_its_reader(explanation: Explanation, log: Path) -> Explanation:
