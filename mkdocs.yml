@@ -10,7 +10,7 @@ nav:
   - Recipes: [recipes.md, new-recipes.md, porting.md, fixing.md, pull-requests.md]
   - Sites: [from-easybuild.md, prefix.md, upkeep.md, binary-cache.md, hooks.md, hook-interface.md]
   - Builders: [builders.md, python.md, languages.md, licensed-software.md, tensorflow.md]
-  - Tests and CI: [explaining.md, tests.md, pipelines.md, shards.md, github.md, reports.md]
+  - Tests and CI: [explaining.md, tests.md, pipelines.md, blame.md, shards.md, github.md, reports.md]
   - Reference: [commands.md, configuration.md, formats.md, glossary.md]
   - Evidence: [benchmarks.md, proof.md, twins.md, real-stack.md, compared.md]
   - architecture.md
