@@ -40,7 +40,7 @@ class PublicRecipes:
         assert support_for(recipe, None, settings_under(Path("/"))).kind == "native"
         edges = self.edges(recipe)
         loaded = {name: each for edge in edges for name, each in self.loaded_by(edge.module).items()}
-        indirect = [loaded[name] for name in sorted(loaded.keys() - {edge.dependency.name for edge in edges})]
+        indirect = [loaded[name] for name in sorted(loaded.keys() - {each.name for each in recipe.dependencies})]
         done = DryBuild(recipe, also_loaded=indirect, **OPTIONS).run()
         module = "" if done.build.module.alias_of else render(done.build.module, "Lua")
         assert not re.findall(r"%\(\w+\)s", "\n".join([module, *done.commands()]))

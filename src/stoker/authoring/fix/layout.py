@@ -75,7 +75,7 @@ def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
         if _is_like(package.easyblock, "configure") and setback.phase == "configure" and _names_makefile(package):
             yield Remedy("leave out configure, which it lacks", _skipping_configure), ()
         found = [(folder, name) for name in BUILDERS for folder in _folders_with(name, source)]
-        found.sort(key=lambda pair: _remoteness(*pair, setback.recipe))
+        found.sort(key=lambda pair: _remoteness(pair[0], pair[1], setback.recipe))
         found = [pair for pair in found if is_guarded or pair[0] == found[0][0]]
         ways = [way for folder, name in found for way in _building_with(name, folder, source, setback.recipe)]
         yield from ways[:MOST_WAYS]
