@@ -7,6 +7,7 @@ from stoker.recipe.templates import dependency_templates, templates_in
 
 _HINTS = {
     "cuda_": "name the GPUs to build for, as in --cuda-compute-capabilities 8.0,9.0",
+    "cudaver": "add CUDA to the dependencies",
     "amdgcn_": "set amdgcn_capabilities in the recipe, or give --amdgcn-capabilities",
     "mpi_cmd_prefix": "it needs an MPI library in the toolchain or among the dependencies",
 }
