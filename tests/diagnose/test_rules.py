@@ -46,7 +46,8 @@ def test_a_harmless_line_is_no_finding(explain, pattern):
 
 
 def test_every_kind_has_a_rule_and_advice():
-    assert {rule.kind for rule in BOOK.rule} == set(BOOK.advice) == set(get_args(Kind))
+    """Findings of the kind `lint` come from reading a linter's output."""
+    assert {"lint", *(rule.kind for rule in BOOK.rule)} == set(BOOK.advice) == set(get_args(Kind))
 
 
 def test_a_site_adds_a_rule(explain, tmp_path):
