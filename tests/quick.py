@@ -24,6 +24,7 @@ class Guard:
     def pytest_collection_modifyitems(self, config, items):
         """What is sure to start one is not even set up."""
         left_out = {item for item in items if FIXTURES_THAT_START.intersection(item.fixturenames)}
+        left_out |= {item for item in items if item.get_closest_marker("thorough")}
         config.hook.pytest_deselected(items=list(left_out))
         items[:] = [item for item in items if item not in left_out]
 

@@ -29,6 +29,7 @@ def driver():
 
 
 @pytest.mark.parametrize("row", ROWS.values(), ids=ROWS)
+@pytest.mark.thorough
 def test_each_row_gives_a_recipe_that_stoker_builds_itself(driver, row, tmp_path):
     recipe = read_recipe(driver["derive_recipe"](row, tmp_path))
     assert support_for(recipe, None, settings_under(tmp_path)).kind == "native"

@@ -112,6 +112,7 @@ VARIATIONS = [
 
 
 @pytest.mark.parametrize("file", [file for file in RECIPES if file.parent.name != "host"], ids=lambda file: file.stem)
+@pytest.mark.thorough
 def test_each_parameter_is_read_or_refused_or_said_to_have_no_effect(file, monkeypatch):
     text, read, written = file.read_text(), set(), Builder.written
     monkeypatch.setattr(Builder, "written", lambda builder, name: read.add(name) or written(builder, name))

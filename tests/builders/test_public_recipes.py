@@ -48,6 +48,7 @@ class PublicRecipes:
 
 
 @pytest.mark.parametrize("stride", [60, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.thorough
 def test_each_is_native_and_dry_runs_to_its_end(stride):
     public, faults = PublicRecipes(), []
     files = sorted(default_collection().glob("?/*/*.eb"))[::stride]

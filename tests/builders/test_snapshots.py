@@ -34,6 +34,7 @@ def test_every_builder_has_a_snapshot(folder):
     assert {file.stem for file in files} <= {recipe.stem for recipe in RECIPES if recipe.parent.name == folder}
 
 
+@pytest.mark.thorough
 def test_transcripts_are_the_same_on_another_machine(monkeypatch):
     monkeypatch.setattr(os, "uname", lambda: os.uname_result(("Linux", "other", "6", "1", "aarch64")))
     monkeypatch.setattr(os, "environ", {"CFLAGS": "-O0", "HOME": "/elsewhere", "PATH": ""})

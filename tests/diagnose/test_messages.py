@@ -15,6 +15,7 @@ FRAMES = (
 
 
 @pytest.mark.parametrize(("label", "message"), CASES, ids=[label for label, _ in CASES])
+@pytest.mark.thorough
 def test_the_kind_is_found_among_noise(explain, label, message):
     kind, _, subject = label.partition(" ")
     for frame in FRAMES:

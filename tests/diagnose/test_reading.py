@@ -68,6 +68,7 @@ def test_what_is_no_log_is_refused(explain, content, message):
 @pytest.mark.parametrize(
     "filler", [b"error ", b"gcc -c a.c\n", b"a.c:1:1: warning: odd [-Wodd]\n" + b" " * 99 + b"\n"], ids=repr
 )
+@pytest.mark.thorough
 def test_memory_does_not_grow_with_the_log(tmp_path, monkeypatch, filler):
     monkeypatch.setattr(logs, "BLOCK_SIZE", 1 << 16)
     explain_log("/dev/null")

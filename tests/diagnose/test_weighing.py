@@ -50,6 +50,7 @@ def first(explain, lines, **options):
 
 
 @pytest.mark.parametrize("tool", FAILURES)
+@pytest.mark.thorough
 def test_harmless_lines_change_no_finding(explain, tool):
     chance, failure = random.Random(tool), [*PROGRESS, *FAILURES[tool]]
     expected = first(explain, failure)

@@ -291,6 +291,7 @@ OPENS_PLUGIN = 'void *dlopen(const char *, int); int main(void) { return !dlopen
         ("share/table.dat", 'cat "${EBROOTLIB}"/share/table.dat', "{root}/share/table.dat"),
     ],
 )
+@pytest.mark.thorough
 def test_what_a_dependent_asks_for_as_it_runs_stays(store, rebuild, capsys, lost, code, wanted):
     kept = {f"{SITE_PACKAGES}/pkg/kept.py": ""}
     root = store.install_dir("lib/1")

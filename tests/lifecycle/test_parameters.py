@@ -108,6 +108,7 @@ def test_every_common_parameter_has_one_fate():
 
 
 @pytest.mark.parametrize("place", PLACES)
+@pytest.mark.thorough
 def test_honoured_parameters_change_the_build(place):
     def is_dropped(name):
         usual = PART | BESIDES.get(name, ONE if (name, place) == ("exts_filter", as_package) else {})

@@ -144,6 +144,7 @@ ODD_VALUES = [
 @pytest.mark.parametrize(
     "easyblock", ["ConfigureMake", "CMakeNinja", "MesonNinja", "CmdCp", "Tarball", "Binary", "Bundle"]
 )
+@pytest.mark.thorough
 def test_no_value_of_any_parameter_crashes_a_builder(easyblock):
     names = parameters_of(easyblock).keys() - (() if easyblock == "ConfigureMake" else COMMON.keys())
     refused = 0

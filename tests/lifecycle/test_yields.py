@@ -246,6 +246,7 @@ def test_a_helper_that_imports_nothing(check, call):
 
 
 @pytest.mark.parametrize("package", [builders, lifecycle])
+@pytest.mark.thorough
 def test_stoker_forgets_none(package):
     names = [found.name for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")]
     assert [str(fault) for name in names for fault in forgotten_yields(importlib.import_module(name))] == []

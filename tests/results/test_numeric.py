@@ -61,6 +61,7 @@ def verdict_on(check, *arguments, **options):
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("check", [with_numpy, with_approx])
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.thorough
 def test_real_comparisons(case, check):
     *arguments, expected = CASES[case]
     found = verdict_on(check, *arguments)

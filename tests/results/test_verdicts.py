@@ -119,6 +119,7 @@ def test_garbage_withdraws_the_bound(verdicts_of):
 
 
 @pytest.mark.parametrize(("reruns", "revisions"), [(2, 20), (0, 20), (2, 100)])
+@pytest.mark.thorough
 def test_the_simulation_meets_its_targets(reruns, revisions):
     table = simulate(100, 7, reruns, revisions)
     assert table["regression"]["flaky"] + table["regression of a flaky test"]["flaky"] <= 2

@@ -192,6 +192,7 @@ def test_removing_many_reads_each_module_file_once(run, store, monkeypatch):
     assert len(scanned) == len(set(scanned)) == 5
 
 
+@pytest.mark.thorough
 def test_the_sbom_meets_the_cyclonedx_schema(run, store):
     source = Source("a b.tgz", "x", ("https://me:secret@example.org/é",), checksums=((Checksum("sha256", "ab" * 32),),))
     extension = Part(name="Typing_Ext", version="4+1", easyblock="PythonPackage", parameters={}, templates={})
