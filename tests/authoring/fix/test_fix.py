@@ -10,6 +10,7 @@ from stoker.authoring.fix.extensions import modules_among
 from stoker.authoring.fix.honesty import cheats
 from stoker.authoring.fix.sanity import elsewhere
 from stoker.recipe.reading.reader import parse_recipe, read_recipe
+from tests.builders.python.python_projects import BACKEND, add_python, needs_pip, project
 
 MAIN = "int main(void) { return 0; }\n"
 RULES = "app: main.c\n\t$(CC) $(CFLAGS) -o app *.c $(LIBS)\n"
@@ -257,3 +258,11 @@ def test_what_counts_as_cheating(line):
     old = parse_recipe(HEAD, "a.eb")
     assert cheats(old, parse_recipe(HEAD + line, "a.eb"))
     assert not cheats(old, parse_recipe(HEAD + "configopts = '--enable-shared'", "a.eb"))
+
+
+@needs_pip
+def test_a_python_package_that_lacks_python(site):
+    add_python(site)
+    files = project("app", **{"backend.py": f"import os\nassert 'EBROOTPYTHON' in os.environ\n{BACKEND}"})
+    (step,) = kept(fix(site, site.recipe("app", easyblock="PythonPackage", files=files)))
+    assert step.startswith("add the dependency Python/")

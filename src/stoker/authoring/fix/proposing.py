@@ -1,6 +1,7 @@
 """From a failure to the edits worth trying, the likeliest first."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -12,8 +13,10 @@ from stoker.authoring.installed import OF_THE_COMPILER
 from stoker.authoring.python_needs import Lister
 from stoker.diagnose import edits
 from stoker.diagnose.model import Finding
+from stoker.recipe.easyblocks import is_a
 
 FINDINGS_USED = 3
+LANGUAGES = {"PythonPackage": "Python", "PerlModule": "Perl", "RPackage": "R"}
 
 
 class Proposer:
@@ -26,6 +29,7 @@ class Proposer:
             return list(self._dependencies.aligning())
         found = [*layout.patch_places(setback), *sanity.moved_paths(setback)]
         found += [*flags.with_search_path(setback), *flags.with_own_compilers(setback), *extensions.perl_names(setback)]
+        found += self._with_language(setback)
         found += extensions.import_names(setback.findings[0], setback)
         for remedy, tools in layout.rearranging(setback):
             found += self._with_tools(remedy, tools, setback)
@@ -43,6 +47,13 @@ class Proposer:
         ):
             found.append(Remedy("build with one job", setting("maxparallel", 1)))
         return found
+
+    def _with_language(self, setback: Setback) -> Iterator[Remedy]:
+        """Without it, the package is built with the host's interpreter, and fails in any number of ways."""
+        for easyblock, language in LANGUAGES.items():
+            is_loaded = f"EBROOT{language.upper()}" in setback.env or setback.recipe.name == language
+            if not is_loaded and any(is_a(part.easyblock, easyblock) for part in setback.recipe.parts):
+                yield from islice(self._dependencies.adding(language, setback, False), 1)
 
     def _of_edit(self, edit: edits.RecipeEdit, finding: Finding, setback: Setback) -> Iterator[Remedy]:
         part, dependencies = setback.part, self._dependencies
