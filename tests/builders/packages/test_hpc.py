@@ -101,6 +101,12 @@ def test_openmpi_runs_two_ranks_even_without_its_sources():
     assert all(run.env["OMPI_MCA_pml"] == "ob1" for run in runs)  # not through a network card
 
 
+@pytest.mark.parametrize(("needs", "option"), [([], "--without-hwloc"), (["hwloc"], "--with-hwloc=/hwloc")])
+def test_mpich_has_hwloc_only_from_a_dependency(needs, option):
+    (command,) = configured(build("EB_MPICH", version="4.2.1", needs=needs))
+    assert [word for word in command if "hwloc" in word] == [option]
+
+
 def test_fftw_builds_each_precision_from_fresh_sources_with_the_instructions_that_serve_it():
     cpu = answering(Probe, "cpuinfo", "flags : fpu sse sse2 avx avx512f")
     done = build("EB_FFTW", with_openmp=False, with_threads=False, with_shared=False, configopts="--x", given=cpu)

@@ -29,7 +29,7 @@ class MPICH(ConfigureMake):
             "--enable-error-checking": "all" if self.debug else "no",
             "--enable-timing": "runtime" if self.debug else "none",
             "--with-ucx": ucx,
-            "--with-hwloc": self.dependency("hwloc"),
+            "--with-hwloc": self.dependency("hwloc") or False,  # or it takes the host's
             "--enable-mpi-abi": self.mpi_abi or None,
             "--with-cuda": self.dependency("CUDA"),
             "--enable-shared": True,
