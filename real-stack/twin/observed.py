@@ -18,7 +18,6 @@ UNSTABLE_FILES = re.compile(r"^easybuild/|\.pyc$|\.(dist|egg)-info\b|\.packlist$
 OWN_VARIABLES = re.compile(
     r"_|LMOD|MODULE|LOADEDMODULES|EBDEVEL|EBVAR|EB_PYTHON|EASYBUILD|STOKER|(OLD)?PWD$|SHLVL$|HOME$"
 )
-LONGEST_TEXT = 2_000_000
 
 
 class Call(Struct):
@@ -91,7 +90,7 @@ def install_facts(root: Path) -> Iterator[str]:
 
 def content_facts(files: list[tuple[str, Path]]) -> Iterator[str]:
     for name, path in files:
-        if not path.is_symlink() and path.stat().st_size < LONGEST_TEXT and b"\0" not in (data := path.read_bytes()):
+        if not path.is_symlink() and b"\0" not in (data := path.read_bytes()):
             yield f"text {name}"
             lines = data.decode(errors="replace").splitlines()
             yield from (f"line {name}: {line}" for line in lines if line.strip())

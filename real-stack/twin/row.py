@@ -112,6 +112,7 @@ class Row:
     def _stoker_build(self, *more: str) -> str:
         options = [*self.options, "--jobs=2", "--no-dependencies", "--ignore-osdeps", "--keep-build-dir"]
         options += ["--tmpdir", str(self.work / "tmp"), "--allow-write", str(self.recorder.records)]
+        options += [f"--allow-write={self.shared / 'ccache'}"] if self.row.get("ccache") else []
         options += [f"--keep-env={name}" for name in self.row.get("keep_env", ())]
         return self._stoker("build", "--prefix", self.work, *options, *more)
 

@@ -39,6 +39,15 @@ def test_calls_are_compared_both_ways(eb, stoker, expected):
     assert differences(observed(*eb), observed(*stoker)) == expected
 
 
+def test_a_large_text_file_is_compared_to_its_end(tmp_path):
+    from twin.observed import content_facts
+
+    (tmp_path / "build.ninja").write_text("x" * 3_000_000 + "\nlast\n")
+    (tmp_path / "a.o").write_bytes(b"\0")
+    facts = list(content_facts([(path.name, path) for path in tmp_path.iterdir()]))
+    assert (facts[0], facts[2:]) == ("text build.ninja", ["line build.ninja: last"])
+
+
 def test_a_recording_program_keeps_its_words_folder_and_variables(tmp_path):
     from twin.imitation import Recorder
     from twin.observed import recorded_calls
