@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stoker.install.extension_queue import ExtensionQueue
-from stoker.lifecycle.extension_needs import Precedence
+from stoker.lifecycle.extension_needs import Precedence, orders_for
+from stoker.recipe.reading.reader import read_recipe
+from stoker.testing.dry_build import DryBuild
 from tests.builders.python.python_projects import BACKEND, NEEDS_PYTHON, SITE, add_python, extension, needs_pip, project
 
 
@@ -29,14 +31,14 @@ def count(name):
         file.write("+")
 """
 
-    def write(*extensions, files=None):
+    def write(*extensions, files=None, easyblock="PythonBundle", **more):
         listed = [
             extension(
                 site, name, project(name, **{"backend.py": f"{head}{code}\n{BACKEND}", **(files or {}).get(name, {})})
             )
             for name, code in (*extensions, ("last", ""))
         ]
-        return site.recipe("all", easyblock="PythonBundle", dependencies=NEEDS_PYTHON, exts_list=listed)
+        return site.recipe("all", easyblock=easyblock, dependencies=NEEDS_PYTHON, exts_list=listed, **more)
 
     write.marks = marks
     return write
@@ -50,6 +52,46 @@ def test_two_run_at_once_and_the_later_owns_a_shared_file(site, bundle):
     assert (site.installed("all") / SITE / "shared.py").read_text() == "owner = 'b'"
     log = (site.prefix / "logs/all/1.0.log").read_text()
     assert all(f"== phase extensions {name} 1.0" in log for name in ("a", "b", "last"))
+
+
+@needs_pip
+@pytest.mark.parametrize(
+    "kind",
+    [
+        {"easyblock": "CargoPythonBundle"},
+        {"pip_ignore_installed": False},
+        {
+            "easyblock": "Bundle",
+            "exts_defaultclass": "PythonPackage",
+            "sanity_check_paths": {"files": [], "dirs": [SITE]},
+        },
+    ],
+)
+def test_other_kinds_of_python_bundle_run_two_at_once(site, bundle, kind):
+    site.build(bundle(("first", ""), ("a", "meet('a', 'b')"), ("b", "meet('b', 'a')"), **kind), "--jobs=2")
+    assert not (bundle.marks / "lonely").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "waits"),
+    [
+        ("plain", {}, False),
+        ("XML", {}, False),
+        ("plain", {"preinstallopts": "unset LIBS && ", "installopts": "--configure-args=--with-R-lib"}, False),
+        ("plain", {"preinstallopts": "Rscript tools/make.R && "}, True),
+        ("plain", {"preinstallopts": "cp %(installdir)s/other/include/* src && "}, True),
+    ],
+)
+def test_an_r_extension_waits_for_all_only_if_its_options_reach_others(site, name, options, waits):
+    names = ("needed", "other", name, "last")
+    listed = [(each, "1.0", options if each == name else {}) for each in names]
+    unused = {"configopts": "--enable-R-shlib", "preconfigopts": "export A=1 && "}  # as in R-bundle-CRAN
+    recipe = site.recipe("all", easyblock="Bundle", exts_defaultclass="RPackage", exts_list=listed, **unused)
+    build = DryBuild(read_recipe(site.recipes / recipe)).build
+    for each in build.package.extensions:
+        site.tarball(each.name, {"DESCRIPTION": "Imports: needed (>= 1.0), stats\n"})
+        build.context.files[each.part.sources[0]] = site.sources / f"{each.name}-1.0.tar.gz"
+    assert orders_for(build.package.extensions)[2] == Precedence(None if waits else frozenset({0}))
 
 
 @needs_pip

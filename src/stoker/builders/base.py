@@ -402,6 +402,10 @@ class Builder:
         """Files of the install that need a module which users load themselves. The link audit only warns of these."""
         return []
 
+    def must_lead(self) -> bool:
+        """Of the first extension: whether the others can be ordered only once it is installed."""
+        return False
+
     def load_names(self) -> list[str]:
         """The names by which this extension is imported. None at all: the recipe turned the check off."""
         options = {**(self.part.parameters.get("options") or {}), **self.part.parameters}

@@ -155,17 +155,17 @@ class Build:
             self.package.work_dir = component.work_dir
 
     def _extensions(self, prepared: dict[str, str]) -> Iterator[PhaseWork]:
-        package = self.package
-        if len(package.extensions) > 2 and self._may_reorder() and not self._skips(Phase.EXTENSIONS, package):
+        package, extensions = self.package, self.package.extensions
+        in_turn = len(extensions)
+        if len(extensions) > 2 and self._may_reorder() and not self._skips(Phase.EXTENSIONS, package):
+            in_turn = int(extensions[0].must_lead())
+        for extension in extensions[:in_turn]:
+            yield from self._step("single_extension", self._extension(extension, prepared), extension)
+        if others := extensions[in_turn:]:
             shared = {name: value for name, value in package.part.parameters.items() if not _IS_FOR_LATER.match(name)}
             phases = partial(self._extension, prepared=prepared)
-            works = (
-                ExtensionWork(each, phases, _digest(each, shared, package.iteration)) for each in package.extensions
-            )
+            works = (ExtensionWork(each, phases, _digest(each, shared, package.iteration)) for each in others)
             yield PhaseWork(Phase.EXTENSIONS, self._in_turn([], None, package), extensions=tuple(works))
-            return
-        for extension in package.extensions:
-            yield from self._step("single_extension", self._extension(extension, prepared), extension)
 
     def _may_reorder(self) -> bool:
         package = self.package

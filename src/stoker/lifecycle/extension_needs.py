@@ -12,7 +12,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from stoker.builders.base import Builder
+from stoker.builders.generic.r_package import RPackage
 from stoker.builders.python.interpreter import known_interpreter
+from stoker.builders.rust.uses_cargo import UsesCargo
 from stoker.sources.peek import UNREADABLE, members
 from stoker.system.text import decode
 
@@ -34,6 +36,7 @@ _PYTHON_TOOLS = re.compile(
     r"(setuptools|flit|hatch|poetry|pdm|meson|scikitbuild|cython|pybind|versioneer|toml).*"
     r"|pip|wheel|numpy|cffi|pbr|packaging|maturin|calver|troveclassifiers|ninja|cmake|importlibmetadata|typingextensions"
 )
+_REACHES_R_LIBRARY = re.compile(r"EBROOTR(MIN|\b)|R_LIBS|R_HOME|(?<![\w-])R(script)?\s|\.\./")
 _OF_SETUP = {*sys.stdlib_module_names, "setuptools", "distutils", "pkg_resources"}
 
 
@@ -54,11 +57,11 @@ def orders_for(extensions: Sequence[Builder]) -> list[Precedence]:
     orders = []
     for at, (extension, own) in enumerate(zip(extensions, declared, strict=True)):
         name = _plain(extension.name)
-        is_tool = name in tools or (extension.part.easyblock == "PythonPackage" and _PYTHON_TOOLS.fullmatch(name))
+        is_tool = name in tools or (_kind_of(extension) == "PythonPackage" and _PYTHON_TOOLS.fullmatch(name))
         # A second copy replaces what others may be using, and the last one writes the library's index.
         if own is None or is_tool or name in positions or extension is extensions[-1]:
             orders.append(Precedence(is_alone=True))
-        elif own.needs is None or extension.part.patches or any(map(extension.option, _MAY_NEED_OTHERS)):
+        elif own.needs is None or _may_need_more(extension):
             orders.append(Precedence())
         else:
             orders.append(Precedence(frozenset(positions[need] for need in own.needs if need in positions)))
@@ -70,15 +73,37 @@ def _plain(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
+def _may_need_more(extension: Builder) -> bool:
+    """R refuses a package that lacks a need, even one that a patch added. So only options that reach others count."""
+    if isinstance(extension, RPackage):
+        options = f"{extension.option('preinstallopts')} {extension.option('installopts')}"  # it has no other step
+        folders = (extension.install_dir, extension.context.build_dir)
+        return bool(_REACHES_R_LIBRARY.search(options)) or any(str(folder) in options for folder in folders)
+    return bool(extension.part.patches) or any(map(extension.option, _MAY_NEED_OTHERS))
+
+
+def _kind_of(extension: Builder) -> str | None:
+    """The easyblock that it can be ordered as, if its builder touches nothing that others share."""
+    part, home = extension.part, type(extension).__module__
+    if isinstance(extension, RPackage):  # stoker's builders for single R packages only add flags
+        return "RPackage" if home.startswith("stoker.builders.") else None
+    if not home.startswith("stoker.builders.generic."):
+        return None
+    if part.easyblock == "CargoPythonPackage":  # with crates from git, each rewrites Cargo's one configuration
+        bundle = extension.parent
+        uses_the_bundles = isinstance(bundle, UsesCargo) and not (part.crates or bundle.git_crates)
+        return "PythonPackage" if uses_the_bundles else None
+    return part.easyblock if part.easyblock in _READERS else None
+
+
 def _declared_by(extension: Builder) -> _OwnNeeds | None:
     """None for one that must be alone."""
-    part = extension.part
-    is_usual = type(extension).__module__.startswith("stoker.builders.generic.") and part.easyblock in _READERS
-    if not is_usual or extension.prebuilt or len(part.sources) != 1 or part.parameters.keys() - _PLAIN - _WAITING:
+    part, kind = extension.part, _kind_of(extension)
+    if not kind or extension.prebuilt or len(part.sources) != 1 or part.parameters.keys() - _PLAIN - _WAITING:
         return None
-    if part.easyblock == "PythonPackage" and not _only_adds_files(extension):
+    if kind == "PythonPackage" and not _only_adds_files(extension):
         return None
-    wanted, read = _READERS[part.easyblock]
+    wanted, read = _READERS[kind]
     try:
         return read(extension.context.files[part.sources[0]], wanted)
     except (*UNREADABLE, ValueError, TypeError, AttributeError, SyntaxError, RecursionError):
@@ -87,7 +112,7 @@ def _declared_by(extension: Builder) -> _OwnNeeds | None:
 
 def _only_adds_files(extension: Builder) -> bool:
     python, option = known_interpreter(extension), extension.option
-    is_plain_pip = option("use_pip") and option("pip_ignore_installed") and not option("use_pip_for_deps")
+    is_plain_pip = option("use_pip") and not option("use_pip_for_deps")
     return bool(python and not python.local_scheme and is_plain_pip and not isinstance(option("runtest"), str))
 
 

@@ -58,6 +58,10 @@ class PythonPackage(UsesPython, LanguagePackage):
         assert python is not None
         return python
 
+    def must_lead(self) -> bool:
+        """In Python itself and in a plain Bundle, it is the first to ask the interpreter about itself."""
+        return known_interpreter(self) is None
+
     def unpack(self) -> Actions:
         if not self._installs_from_file():
             yield from super().unpack()
