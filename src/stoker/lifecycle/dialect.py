@@ -8,7 +8,6 @@ from pathlib import Path
 
 from stoker.errors import StokerError
 from stoker.lifecycle.entry_points import site_builders
-from stoker.plan.external import read_metadata
 from stoker.recipe.collection.index import RecipeIndex
 from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.model import Dialect
@@ -27,13 +26,20 @@ def recipe_folders(settings: Settings) -> tuple[Path, ...]:
 
 def dialect_of(settings: Settings) -> Dialect:
     code = "\n".join(_texts_of(settings.include_easyblocks))  # it is searched, and never run
-    metadata = read_metadata(settings.external_modules_metadata)
     return Dialect(
-        external={module: (known.names, known.versions) for module, known in metadata.items()},
+        external=_external_modules(settings.external_modules_metadata),
         easyblocks=tuple(sorted(set(re.findall(r"(?m)^class (\w+)\(", code)))),
         words=tuple(sorted(set(re.findall(r"""['"](\w+)['"]\]?\s*[:=,]\s*[\[(]""", code)))),
         builders={name: _declared_by(name) for name in site_builders() if parameters_of(name) is not None},
     )
+
+
+def _external_modules(files: tuple[Path, ...]) -> dict[str, tuple[tuple[str, ...], tuple[str, ...]]]:
+    if not files:
+        return {}
+    from stoker.plan.external import read_metadata  # a search needs nothing else of planning
+
+    return {module: (known.names, known.versions) for module, known in read_metadata(files).items()}
 
 
 def _texts_of(patterns: tuple[str, ...]) -> list[str]:
