@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stoker.api.planning import draft_plan
 from stoker.api.suppliers import SupplierFinder
-from stoker.api.trials import Trials
+from stoker.api.trials import Trials, built_first, takes_hours
 from stoker.authoring import installed
 from stoker.authoring.fix.dependencies import DependencyEdits
 from stoker.authoring.fix.proposing import Proposer
@@ -26,7 +26,6 @@ from stoker.settings import Settings
 
 MOST_TRIES, MOST_SECONDS = 10, 1800
 MOST_DEPENDENCIES = 20  # that a trial builds first
-TAKE_HOURS = {"EB_GCC", "EB_LLVM", "EB_Clang", "EB_Rust", "EB_R", "EB_Python", "EB_Perl", "EB_OpenMPI", "EB_OpenBLAS"}
 
 
 class DraftTrials:
@@ -72,17 +71,13 @@ class DraftTrials:
 
     def _too_much_to_build(self, draft: Draft) -> str:
         finder = RecipeFinder([self._drafter.read(draft.text)], self._index, self._settings.recipes)
-        steps = [
-            spec
-            for spec in draft_plan(finder, self._settings).steps
-            if spec.to_build and not (spec.requested or spec.host)
-        ]
-        long = [spec.module for spec in steps if spec.recipe.package.easyblock in TAKE_HOURS]
+        steps = built_first(draft_plan(finder, self._settings))
+        long = [spec.module for spec in steps if takes_hours(spec)]
         return long[0] if long else f"{len(steps)} dependencies" * (len(steps) > MOST_DEPENDENCIES)
 
     def _settled(self, draft: Draft) -> bool:
         recipe = self._drafter.read(draft.text)
-        trials = Trials(recipe, self._folder, self._settings)
+        trials = Trials(recipe, self._folder, self._settings, self._tell)
         self._tell(f"Trying {recipe.module} with {recipe.package.easyblock}")
         try:
             if not self._mended(draft, trials) or (draft.needs_files and not self._with_files(draft, trials)):

@@ -13,10 +13,11 @@ from stoker.api.trials import Trials, trial_folder
 from stoker.authoring.fix.dependencies import DependencyEdits
 from stoker.authoring.fix.proposing import Proposer
 from stoker.authoring.fix.search import Mender, Mending
-from stoker.authoring.output import unified_diff, write_recipes
+from stoker.authoring.output import changed_files, unified_diff, write_recipes
 from stoker.errors import InputError
 from stoker.lifecycle.dialect import index_for
 from stoker.plan.catalog import RecipeFinder
+from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import recipe_text, with_text
 from stoker.settings import Settings
 
@@ -48,13 +49,13 @@ def fix(
     index = index_for(settings)
     recipe = index.load(name)
     text, file = recipe_text(recipe.path), output / os.path.basename(recipe.path)
-    if file.exists() and (file.samefile(recipe.path) or output.is_file()):
-        raise InputError("this would change the input", file=file, hint="name another folder with --output")
+    _check_output(recipe, file, overwrite)
     finder = RecipeFinder([recipe], index, settings.recipes)
     with trial_folder(trial_prefix, settings) as folder, lister_for((), index, settings) as lister:
-        trials = Trials(recipe, folder, settings)
+        trials = Trials(recipe, folder, settings, tell, is_kept=bool(trial_prefix))
         dependencies = DependencyEdits(recipe, finder, SupplierFinder(index, finder, settings, tell))
         proposer = Proposer(dependencies, lister, is_parallel=settings.jobs > 1)
+        tell(f"Building {recipe.module} as it is")
         mending = Mender(recipe, trials.build, proposer, tell).mend(text, budget.tries, budget.seconds)
         log = None
         if mending.setback:
@@ -63,10 +64,16 @@ def fix(
             log = trials.log and Path(shutil.copy(trials.log, file.with_suffix(".log")))
     index.save()
     if not mending.setback or mending.text != text:
-        write_recipes(
-            [(with_text(recipe, mending.text), mending.text)],
-            output,
-            overwrite=overwrite or bool(mending.setback),
-            name=file.name,
-        )
+        if mending.setback:
+            file.unlink(missing_ok=True)  # that of an earlier run
+        write_recipes([(with_text(recipe, mending.text), mending.text)], output, overwrite=overwrite, name=file.name)
     return Fixed(mending, file, unified_diff(text, mending.text, recipe.path, str(file)), log)
+
+
+def _check_output(recipe: Recipe, file: Path, overwrite: bool) -> None:
+    """Before the trials, which may take long."""
+    if file.exists() and file.samefile(recipe.path):
+        raise InputError("this would change the input", file=file, hint="name another folder with --output")
+    if file.exists() and not overwrite:
+        raise InputError("this recipe exists already", file=file, hint="--force replaces it")
+    changed_files([(recipe, "")], file.parent, overwrite=overwrite, name=file.name)

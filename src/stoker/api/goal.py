@@ -21,6 +21,7 @@ class Goal:
     ends_despite_failures = False  # then a site's `end_hook` is called in place of its `fail_hook`
     replaced_later: tuple[str, ...] = ()  # installs that a following run rebuilds, so that this one may break them
     streamed: str | None = None  # the task whose output is shown as it comes
+    time_limit: float | None = None  # seconds, after which a local run cancels all that is left
 
     def __init__(self, stop_before: Phase | None = None) -> None:
         self.stop_before = stop_before  # for the named recipes, which are then not installed

@@ -35,7 +35,8 @@ def run_graph(goal: Goal, title: str, workload: Workload, settings: Settings, st
     if backend_of(settings).is_remote:
         return _on_slurm(goal, record, workload, settings, stream)
     with progress(len(tasks), settings.jobs, stream, record.words, goal.logs(), goal.streamed) as listener:
-        scheduler = Scheduler(tasks, workload, Pool(settings.jobs, settings.memory, gpus), listener)
+        pool = Pool(settings.jobs, settings.memory, gpus)
+        scheduler = Scheduler(tasks, workload, pool, listener, time_limit=goal.time_limit)
         record = replace(record, outcomes=scheduler.run())
     record, interrupted_by = goal.review(record, scheduler.interrupted_by)
     return record, conclude(record, settings, stream, interrupted_by)

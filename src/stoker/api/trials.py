@@ -3,7 +3,7 @@
 import io
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
@@ -11,16 +11,19 @@ import msgspec
 from msgspec.structs import replace
 
 from stoker.api.building import build
+from stoker.api.goal import Goal
 from stoker.api.selecting import select
-from stoker.authoring.fix.model import Setback
+from stoker.authoring.fix.model import CostlyError, OutOfTimeError, Setback
 from stoker.diagnose.model import Explanation
 from stoker.errors import InputError, StokerError
 from stoker.execute.files import remove
 from stoker.install.workspace import Workspace
 from stoker.plan.missing import MissingDependencyError
+from stoker.plan.model import Plan, Spec
 from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import with_text
+from stoker.report.style import listed
 from stoker.schedule.events import Outcome
 from stoker.settings import Settings
 from stoker.sources.unpack import start_folder
@@ -30,12 +33,43 @@ from stoker.system.text import decode
 
 LOG_END = 200_000  # bytes
 MARK = ".stoker-trials"  # the trials replace what their folder holds, so they take no folder that is not theirs
+TAKE_HOURS = {"EB_GCC", "EB_LLVM", "EB_Clang", "EB_Rust", "EB_R", "EB_Python", "EB_Perl", "EB_OpenMPI", "EB_OpenBLAS"}
 _KILLED = 128
 
 
+def built_first(plan: Plan) -> list[Spec]:
+    return [spec for spec in plan.steps if spec.to_build and not (spec.requested or spec.host)]
+
+
+def takes_hours(spec: Spec) -> bool:
+    return spec.recipe.package.easyblock in TAKE_HOURS
+
+
+class _Trial(Goal):
+    def __init__(self, time_limit: float | None, may_take_hours: bool, tell: Callable[[str], None]) -> None:
+        super().__init__()
+        self.time_limit, self._may_take_hours, self._tell = time_limit, may_take_hours, tell
+
+    def needs(self, plan: Plan) -> Plan:
+        first = built_first(plan)
+        if (long := list(filter(takes_hours, first))) and not self._may_take_hours:
+            files = " ".join(file_name_of(spec.module) for spec in long)
+            raise CostlyError(
+                f"a trial would first have to build {', '.join(spec.module for spec in long)}, which takes long",
+                hint=f"run `stoker build {files}`, or add --use-host {','.join(spec.recipe.name for spec in long)}",
+            )
+        if first:
+            self._tell(f"That first takes {listed([spec.module for spec in first], 3)}")
+        return plan
+
+
 class Trials:
-    def __init__(self, recipe: Recipe, folder: Path, settings: Settings) -> None:
+    def __init__(
+        self, recipe: Recipe, folder: Path, settings: Settings, tell: Callable[[str], None], *, is_kept: bool = False
+    ) -> None:
+        """`is_kept`: the folder outlasts this run, so what the recipe itself needs is worth building there."""
         self._recipe, self._beside = recipe, folder / "recipes"
+        self._tell, self._is_kept = tell, is_kept
         self._logs = folder / "tries"
         self.settings = _in_trial_prefix(settings, folder)
         self.log: Path | None = None
@@ -58,17 +92,22 @@ class Trials:
         """Whether the last install passes this text's sanity check."""
         return self.build(text, False, only_checks=True) is None
 
-    def build(self, text: str, resume: bool, *, only_checks: bool = False) -> Setback | None:
-        """Raises if something other than the recipe is in the way."""
+    def build(
+        self, text: str, resume: bool, seconds: float | None = None, *, only_checks: bool = False
+    ) -> Setback | None:
+        """Raises if something other than the recipe is in the way, the time that it takes included."""
         recipe, is_first = with_text(self._recipe, text), not self._builds
         self._builds += 1
         file = self._beside / file_name_of(recipe.module)
         file.unlink(missing_ok=True)
         replace_file(file, text.encode())
         settings = replace(self.settings, resume=resume, sanity_check_only=only_checks)
+        goal = _Trial(seconds, bool(settings.caches) or (is_first and self._is_kept), self._tell)
         try:
             with redirect_stderr(io.StringIO()):
-                built = build(select([str(file)], settings), settings, io.StringIO())
+                built = build(select([str(file)], settings), settings, io.StringIO(), goal)
+        except CostlyError:
+            raise
         except StokerError as error:
             if is_first and not (isinstance(error, MissingDependencyError) or "two versions of" in error.cause):
                 error.file = self._recipe.path if error.file == str(file) else error.file
@@ -77,6 +116,9 @@ class Trials:
         if built.status > _KILLED:
             raise KeyboardInterrupt
         outcomes = built.record.outcomes if built.record else {}
+        states = {outcome.state for outcome in outcomes.values()}
+        if "cancelled" in states and "failed" not in states:
+            raise OutOfTimeError("the time ran out while it was built; --max-time gives more")
         own = next(spec.module for spec in built.plan.steps if spec.requested)
         for module, outcome in outcomes.items():
             if outcome.state == "failed" and module != own:

@@ -16,6 +16,15 @@ from stoker.system.atomic import replace_file
 
 def write_recipes(recipes: Iterable[tuple[Recipe, str]], folder: Path, *, overwrite: bool, name: str = "") -> None:
     """Each recipe is as read where it came from, with its new text. All are written, or none."""
+    for file, data in changed_files(recipes, folder, overwrite=overwrite, name=name).items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, data)
+
+
+def changed_files(
+    recipes: Iterable[tuple[Recipe, str]], folder: Path, *, overwrite: bool, name: str = ""
+) -> dict[Path, bytes]:
+    """What `write_recipes` would write. Raises if it must not."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--output: {folder} is not a folder")
     contents: dict[Path, bytes] = {}
@@ -42,9 +51,7 @@ def write_recipes(recipes: Iterable[tuple[Recipe, str]], folder: Path, *, overwr
             raise InputError("this file exists, with other contents", file=file, hint="--force replaces it")
     if not checksums.items() <= (present := read_checksums_file(str(folder))).items():
         changed[folder / CHECKSUMS_FILE] = json.dumps(checksums | present, indent=4).encode() + b"\n"
-    for file, data in changed.items():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(file, data)
+    return changed
 
 
 def _companions(recipe: Recipe) -> Iterable[tuple[str, Path]]:

@@ -57,6 +57,7 @@ class Scheduler:
         pool: Pool,
         listener: Listener,
         free_memory: Callable[[], int] = machine.free_memory,
+        time_limit: float | None = None,
     ) -> None:
         self.agenda = Agenda(tasks)
         self.workload = workload
@@ -71,6 +72,7 @@ class Scheduler:
         self._alarm, self._bell = socket.socketpair()
         self._bell.setblocking(False)
         self._free_memory = free_memory
+        self._time_limit = time_limit
         self._memory_short = False
         self._looked_around = -IDLE_SECONDS
         self._epoch = time.monotonic()
@@ -138,6 +140,8 @@ class Scheduler:
     def _look_around(self) -> None:
         if self.interrupted_by:
             self._cancel(lambda _: True, "interrupted")
+        elif self._time_limit is not None and self.now > self._time_limit:
+            self._cancel(lambda _: True, "out of time")
         while not self._prepared.empty():
             self._take_prepared(*self._prepared.get())
         if self.now - self._looked_around < IDLE_SECONDS:

@@ -185,6 +185,38 @@ def test_a_dependency_in_a_version_that_has_no_recipe(site):
     assert read_recipe(site.root / "out/app-1.0.eb").dependencies[0].version == "2.0"
 
 
+def needing_a_header(site):
+    return app(site, {"main.c": f"#include <answer.h>\n{MAIN}", "Makefile": RULES})
+
+
+def test_a_try_is_stopped_when_the_time_is_spent(site):
+    site.script("answer", "sleep 500", "mkdir include && touch include/answer.h")
+    answer = fix(site, needing_a_header(site), "--max-time=2s", status=1)
+    assert [(each["what"], each["result"]) for each in answer["tries"]] == [
+        ("add the dependency answer/1.0", "stopped")
+    ]
+    assert "budget" in answer["reason"]
+
+
+def test_no_try_builds_an_interpreter(site):
+    site.recipe("Perl", easyblock="EB_Perl", files={"Configure": ""})
+    site.script("answer", "mkdir include && touch include/answer.h", needs=["Perl"])
+    answer = fix(site, needing_a_header(site), "--jobs=1", status=1)
+    assert [each["result"] for each in answer["tries"]] == ["too costly"]
+    assert "`stoker build Perl-1.0.eb`, or add --use-host Perl" in answer["reason"]
+    assert "would first have to build Perl/1.0" in fix(site, app(site, needs=["Perl"]), status=1)
+
+
+def test_the_users_files_in_the_output_folder_stay(site):
+    (site.recipes / "a.patch").write_text("--- a/main.c\n+++ b/main.c\n@@ -1 +1 @@\n-broken\n+still broken\n")
+    recipe = app(site, {"main.c": "broken\n", "Makefile": RULES}, patches=[("a.patch", 3)])
+    (site.root / "out").mkdir()
+    (mine := site.root / "out/a.patch").write_text("edited since")
+    refusal = fix(site, recipe, status=2)
+    assert "--force replaces it" in refusal and "Building" not in refusal
+    assert mine.read_text() == "edited since"
+
+
 def test_a_race(site):
     makefile = "all: made.h app\nmade.h:\n\tsleep 2; touch made.h\n" + RULES
     answer = fix(site, app(site, {"main.c": f'#include "made.h"\n{MAIN}', "Makefile": makefile}), "--jobs=2")

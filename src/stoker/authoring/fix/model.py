@@ -10,6 +10,7 @@ from msgspec import Struct
 from stoker.authoring.fix.whereabouts import Whereabouts, whereabouts
 from stoker.diagnose.model import Finding
 from stoker.diagnose.wording import shape
+from stoker.errors import StokerError
 from stoker.phases import Phase
 from stoker.recipe.model import Part, Recipe
 from stoker.recipe.templates import expand_text
@@ -18,6 +19,14 @@ from stoker.system.text import decode
 
 Change = Callable[[str, Recipe], str]
 """From a recipe's text and its meaning to the new text. It raises InputError if it can't be written."""
+
+
+class CostlyError(StokerError):
+    """A trial was not started, as one of its dependencies takes too long to build."""
+
+
+class OutOfTimeError(StokerError):
+    """A trial was stopped."""
 
 
 class Remedy(Struct, frozen=True):

@@ -8,13 +8,13 @@ from typing import Literal
 from msgspec import Struct
 
 from stoker.authoring.fix.honesty import cheats
-from stoker.authoring.fix.model import Remedy, Setback
+from stoker.authoring.fix.model import CostlyError, OutOfTimeError, Remedy, Setback
 from stoker.errors import StokerError
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import with_text
 
-Build = Callable[[str, bool], Setback | None]
-"""Of a text, going on from the last build or afresh. None: it was built, and passed its checks."""
+Build = Callable[[str, bool, float | None], Setback | None]
+"""Of a text, going on from the last build or afresh, within so many seconds. None: it built and passed its checks."""
 
 OF_THE_MACHINE = {"out-of-memory", "disk-full", "site-limit", "illegal-instruction", "stale-state", "download-failed"}
 _OF_THE_SYSTEM = re.compile(r"/+(usr|opt|etc|s?bin|lib(64)?|include|share|man)(/|$)")
@@ -24,7 +24,7 @@ NOT_TO_HIDE = {"checksum-mismatch", "test-failure", "numerical-mismatch", "sanit
 class Try(Struct):
     what: str
     why: str
-    result: Literal["built", "further", "no further", "refused"]
+    result: Literal["built", "further", "no further", "refused", "too costly", "stopped"]
     detail: str = ""
     kept: bool = False
 
@@ -50,14 +50,16 @@ class Mender:
         self._recipe, self._build, self._propose, self._tell = recipe, build, propose, tell
         self._tries: list[Try] = []
         self._last_built = ""
+        self._costly = ""  # why the first edit that costs too much was left out
 
     def mend(self, text: str, most_tries: int, seconds: float) -> Mending:
         """The first build and the last are outside the budget."""
         self._original = self._last_built = text
-        if (setback := self._build(text, False)) is None:
+        if (setback := self._build(text, False, None)) is None:
             return Mending(text, [], None)
         trail, seen = [best := self._position(text, setback, [])], {text}
         deadline, builds = time.monotonic() + seconds, 0
+        spent = f"the budget of {most_tries} tries and {seconds / 60:.3g} minutes is spent"
         while trail:
             position = trail[-1]
             if _is_of_the_machine(position.setback):
@@ -66,13 +68,21 @@ class Mender:
                 trail.pop()
                 continue
             if builds >= most_tries or time.monotonic() > deadline:
-                return self._ended(best, f"the budget of {most_tries} tries and {seconds / 60:g} minutes is spent")
+                return self._ended(best, spent)
             remedy = position.remedies.pop(0)
             if (new := self._applied(remedy, position)) is None or new in seen:
                 continue
             seen.add(new)
+            try:
+                attempt, setback = self._tried(remedy, new, position, deadline - time.monotonic())
+            except CostlyError as error:
+                self._tries.append(Try(remedy.what, position.setback.summary, "too costly", error.cause))
+                self._costly = self._costly or f"{error.cause}; {error.hint}"
+                continue
+            except OutOfTimeError as error:
+                self._tries.append(Try(remedy.what, position.setback.summary, "stopped", error.cause))
+                return self._ended(best, spent)
             builds += 1
-            attempt, setback = self._tried(remedy, new, position)
             steps = [*position.steps, (remedy, attempt, position.setback)]
             if setback is None:
                 return self._finished(new, steps)
@@ -80,10 +90,9 @@ class Mender:
                 trail.append(self._position(new, setback, steps))
                 best = max(best, trail[-1], key=_merit)
         first = next(iter(best.setback.findings), None)
-        is_real = first is not None and first.kind in NOT_TO_HIDE
-        return self._ended(
-            best, "stoker does not make a check pass by weakening it" if is_real else "there is nothing more to try"
-        )
+        if first is not None and first.kind in NOT_TO_HIDE:
+            return self._ended(best, "stoker does not make a check pass by weakening it")
+        return self._ended(best, self._costly or "there is nothing more to try")
 
     def _position(self, text: str, setback: Setback, steps: list[tuple[Remedy, Try, Setback]]) -> _Position:
         self._tell(f"It fails{f' in {setback.stage}' * bool(setback.stage)}: {setback.summary}")
@@ -99,13 +108,13 @@ class Mender:
             self._tries.append(Try(remedy.what, position.setback.summary, "refused", refusal))
         return None if refusal else text
 
-    def _tried(self, remedy: Remedy, text: str, position: _Position) -> tuple[Try, Setback | None]:
+    def _tried(self, remedy: Remedy, text: str, position: _Position, seconds: float) -> tuple[Try, Setback | None]:
         self._tell(f"Trying to {remedy.what}")
         resumes = remedy.resumes and self._last_built == position.text
-        setback = self._build(text, resumes)
+        setback = self._build(text, resumes, seconds)
         if setback is None and resumes:
             self._tell("That built. Building it once more, from the start")
-            setback = self._build(text, False)
+            setback = self._build(text, False, None)
         self._last_built, old = text, position.setback
         attempt = Try(remedy.what, old.summary, "built")
         if setback:
@@ -121,7 +130,7 @@ class Mender:
         for at, (_, _, answered) in reversed(list(enumerate(steps[:-1]))):
             if any(later.signature == answered.signature for _, _, later in steps[at + 1 :]):
                 fewer = steps[:at] + steps[at + 1 :]
-                if (shorter := self._replayed(fewer)) and self._build(shorter, False) is None:
+                if (shorter := self._replayed(fewer)) and self._build(shorter, False, None) is None:
                     text, steps = shorter, fewer
         for _, attempt, _ in steps:
             attempt.kept = True

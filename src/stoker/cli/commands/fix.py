@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, default=Path("fixed"), help="default: ./fixed")
     parser.add_argument("-f", "--force", action="store_true", help="replace files in DIR that have other contents")
     parser.add_argument("--max-tries", metavar="N", default="25", help="edits to build (default: 25)")
-    parser.add_argument("--max-time", metavar="TIME", default="1h", help="after which no try starts (default: 1h)")
+    parser.add_argument("--max-time", metavar="TIME", default="1h", help="for all tries together (default: 1h)")
     parser.add_argument("--trial-prefix", metavar="DIR", type=Path, help="build there, and keep it for the next run")
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON, and progress to standard error")
     add_settings(parser, "recipes", "prefix", "sources", "plan", "build", "cache")
