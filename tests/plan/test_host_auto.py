@@ -53,3 +53,9 @@ def test_a_builder_tells_its_parameters(stoker):
     answer = json.loads(stoker("builders", "cmakemake", "--json").stdout)
     assert {"name": "srcdir", "type": "text", "default": "", "ignored": False} in answer["parameters"]
     assert "did you mean" in stoker("builders", "CMakeMak").stderr
+
+
+def test_a_version_leads_to_the_bundle_that_holds_it(site):
+    for year in range(2020, 2026):
+        site.recipe("SciPy-bundle", version=str(year), easyblock="PythonBundle", exts_list=[("numpy", f"{year}.1")])
+    assert plan(site, "numpy/2020.1").splitlines()[1].split()[0] == "SciPy-bundle-2020.eb"

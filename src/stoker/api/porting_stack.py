@@ -19,9 +19,9 @@ class PortedStack:
 
     def write(self, modules: Mapping[str, str]) -> Path:
         """`modules` holds the new one for each of `names`."""
-        names = "|".join(map(re.escape, sorted(modules, key=len, reverse=True)))
-        entry = rf"""(?<![^\s\[,{{'"])({names})(?![^\s\],:'"])"""
-        text = re.sub(entry, lambda found: file_name_of(modules[found[1]]), read_config_text(self._file))
+        stems = (re.escape(name.removesuffix(".eb")) for name in sorted(modules, key=len, reverse=True))
+        entry = rf"""(?<![^\s\[,{{'"])({"|".join(stems)})(?:\.eb)?(?![^\s\],:}}'"])"""
+        text = re.sub(entry, lambda found: file_name_of(modules[f"{found[1]}.eb"]), read_config_text(self._file))
         if self._target.exists() and self._target.read_bytes() != text.encode() and not self._overwrite:
             raise InputError("this file exists, with other contents", file=self._target, hint="--force replaces it")
         replace_file(self._target, text.encode())

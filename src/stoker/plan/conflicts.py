@@ -41,5 +41,5 @@ def _conflict(spec: Spec, *sides: tuple[Need, Need]) -> InputError:
         f"two versions of {sides[0][0].name} would be loaded: {' and '.join(told)}",
         file=spec.recipe.path,
         line=next(filter(None, culprits), spec.recipe.lines.get("toolchain")),
-        hint="choose dependencies that agree on one version",
+        hint="choose dependencies that agree on one version, as `stoker fix` and --try-update-deps do",
     )

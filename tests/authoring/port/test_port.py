@@ -122,6 +122,17 @@ def test_a_package_gives_way_to_its_successor(shelf):
     assert shelf.needs_after(shelf.add("x", "1", OLD, [("pkg-config", "0.29")])) == ["pkgconf/2"]
 
 
+def test_variables_follow_and_an_entry_may_be_a_list(shelf):
+    shelf.add("a", "2", NEW)
+    shelf.add("b", "3", NEW)
+    more = f"configopts = '--gcc=' + {OLD!r}\ndependencies = [\n    ['a', '1'],  # kept\n]\n"
+    old = shelf.add("x", "1", OLD, more=more + "dependencies += [('b', '1')]\n")
+    old.write_text(text := f"local_gcc = {OLD!r}\n" + old.read_text().replace(repr(OLD), "local_gcc"))
+    shelf.port(old, "--to", "2024a")
+    wanted = text.replace(OLD, NEW).replace("'a', '1'", "'a', '2'").replace("'b', '1'", "'b', '3'")
+    assert (shelf.output / "x-1-GCCcore-13.3.0.eb").read_text() == wanted
+
+
 def test_a_computed_list_is_written_out(shelf):
     shelf.add("a", "2", NEW)
     shelf.add("b", "3", NEW)
@@ -157,6 +168,13 @@ def test_an_easystack_keeps_its_options(shelf):
     )
     shelf.port("--easystack", stack, "--to", "2024a")
     assert (shelf.output / "site-2024a.yml").read_text() == text.replace(OLD, NEW)
+
+
+def test_an_easystack_may_leave_out_the_ending(shelf):
+    shelf.add("x", "1", OLD)
+    (stack := shelf.root / "site.yml").write_text("easyconfigs: [x-1-GCCcore-12.3.0]\n")
+    shelf.port("--easystack", stack, "--to", "2024a")
+    assert (shelf.output / "site-2024a.yml").read_text() == "easyconfigs: [x-1-GCCcore-13.3.0.eb]\n"
 
 
 def test_a_new_release_gets_checksums_and_a_word_on_each_patch(shelf):

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from stoker.errors import InputError
 from stoker.recipe.edit.editing import Editor
+from stoker.recipe.edit.lists import written_items
 from stoker.recipe.model import Dependency, Recipe, ToolchainName
 from stoker.recipe.reading.reader import with_text
 
+Entry = ast.Tuple | ast.List
 Changes = Mapping[int, Dependency]  # by position in `recipe.dependencies`
 
 
@@ -18,9 +20,11 @@ def rewritten(text: str, recipe: Recipe, toolchain: ToolchainName, changes: Chan
     """Versions go first, since suffixes and other versions often follow them through a variable or a template."""
     wanted = [changes.get(at, old) for at, old in enumerate(recipe.dependencies)]
     editor = Editor(text, recipe.path)
+    literals = _variables(editor, recipe, wanted)
     if toolchain != recipe.toolchain:
-        _set_toolchain(editor, toolchain)
-    _set_variables(editor, recipe, wanted)
+        literals |= _toolchain_literals(editor, toolchain)
+    for node, value in literals.items():
+        editor.replace(node, _quoted(editor, node, value))
     _set_own_suffix(editor, recipe, wanted)
     text = editor.result()
     for with_suffixes in (False, True):
@@ -48,37 +52,43 @@ def _quoted(editor: Editor, like: ast.expr, value: str) -> str:
     return f'"{value}"' if editor.text[editor.start(like)] == '"' and repr(value) == f"'{value}'" else repr(value)
 
 
-def _set_toolchain(editor: Editor, toolchain: ToolchainName) -> None:
-    nodes = editor.assignments("toolchain")
-    if len(nodes) == 1 and isinstance(value := nodes[0].value, ast.Dict):
-        for key, item in zip(value.keys, value.values, strict=True):
-            if (field := getattr(key, "value", None)) in ("name", "version"):
-                editor.replace(item, _quoted(editor, item, getattr(toolchain, str(field))))
-    else:
-        editor.assign("toolchain", repr({"name": toolchain.name, "version": toolchain.version}))
+def _toolchain_literals(editor: Editor, toolchain: ToolchainName) -> dict[ast.expr, str]:
+    """With their new values. A toolchain that is computed is written out at once."""
+    nodes, fields = editor.assignments("toolchain"), {"name": toolchain.name, "version": toolchain.version}
+    if len(nodes) != 1 or not isinstance(value := nodes[0].value, ast.Dict):
+        editor.assign("toolchain", repr(fields))
+        return {}
+    written = {getattr(key, "value", None): item for key, item in zip(value.keys, value.values, strict=True)}
+    return {_literal_behind(editor, written[key]) or written[key]: fields[key] for key in fields if key in written}
 
 
-def _entry_of(editor: Editor, dependency: Dependency) -> ast.Tuple | None:
-    entries = [
-        node
-        for node in ast.walk(editor.tree)
-        if isinstance(node, ast.Tuple) and len(node.elts) > 1 and node.lineno == dependency.line
-    ]
+def _entry_of(editor: Editor, dependency: Dependency) -> Entry | None:
+    entries = [node for node in ast.walk(editor.tree) if isinstance(node, Entry) and len(node.elts) > 1]
     named = [node for node in entries if getattr(node.elts[0], "value", None) == dependency.name]
-    return next(iter(named or entries[:1] * (len(entries) == 1)), None)
+    on_line = [node for node in entries if node.lineno == dependency.line and isinstance(node, ast.Tuple)]
+    lists = [node for node in named if isinstance(node, ast.List) and node in _listed(editor, dependency)]
+    found = [node for node in on_line if node in named] or lists or on_line[:1] * (len(on_line) == 1)
+    return next(iter(found), None)
 
 
-def _set_variables(editor: Editor, recipe: Recipe, wanted: list[Dependency]) -> None:
-    """A variable such as `local_pyver` takes the new version, unless the package's own is made from it."""
-    own = {getattr(node, "id", "") for each in editor.assignments("version") for node in ast.walk(each)}
-    values: dict[str, str] = {}
+def _listed(editor: Editor, dependency: Dependency) -> list[ast.expr]:
+    return written_items(editor, "builddependencies" if dependency.build_only else "dependencies")
+
+
+def _literal_behind(editor: Editor, node: ast.expr) -> ast.Constant | None:
+    """The value of a variable such as `local_pyver`, unless the package's own version is made from it."""
+    own = {getattr(name, "id", "") for each in editor.assignments("version") for name in ast.walk(each)}
+    nodes = editor.assignments(node.id) if isinstance(node, ast.Name) and node.id not in own else []
+    return nodes[0].value if len(nodes) == 1 and isinstance(nodes[0].value, ast.Constant) else None
+
+
+def _variables(editor: Editor, recipe: Recipe, wanted: list[Dependency]) -> dict[ast.expr, str]:
+    """The literals behind the variables that give a dependency's version, with their new values."""
+    values: dict[ast.expr, str] = {}
     for old, new in zip(recipe.dependencies, wanted, strict=True):
-        if (entry := _entry_of(editor, old)) and isinstance(version := entry.elts[1], ast.Name):
-            values.setdefault(version.id, new.version)
-    for name in values.keys() - own:
-        nodes = editor.assignments(name)
-        if len(nodes) == 1 and isinstance(nodes[0].value, ast.Constant):
-            editor.replace(nodes[0].value, _quoted(editor, nodes[0].value, values[name]))
+        if (entry := _entry_of(editor, old)) and (literal := _literal_behind(editor, entry.elts[1])):
+            values.setdefault(literal, new.version)
+    return values
 
 
 def _set_own_suffix(editor: Editor, recipe: Recipe, wanted: list[Dependency]) -> None:
@@ -92,7 +102,7 @@ def _set_own_suffix(editor: Editor, recipe: Recipe, wanted: list[Dependency]) ->
                 editor.replace(node, _quoted(editor, node, suffix))
 
 
-def _set_entry(editor: Editor, node: ast.Tuple, old: Dependency, new: Dependency, with_suffix: bool) -> None:
+def _set_entry(editor: Editor, node: Entry, old: Dependency, new: Dependency, with_suffix: bool) -> None:
     for item, before, after in zip(node.elts, (old.name, old.version), (new.name, new.version), strict=False):
         if before != after:
             editor.replace(item, _quoted(editor, node.elts[0], after))
@@ -111,9 +121,10 @@ def _ending(dependency: Dependency, suffix: str) -> str:
 
 def _with_whole_lists(text: str, recipe: Recipe, wanted: list[Dependency]) -> str:
     """For lists that are computed."""
-    editor = Editor(text, recipe.path)
+    editor, present = Editor(text, recipe.path), with_text(recipe, text).dependencies
     for parameter, build_only in (("builddependencies", True), ("dependencies", False)):
-        if listed := [each for each in wanted if each.build_only == build_only]:
+        listed, old = ([each for each in side if each.build_only == build_only] for side in (wanted, present))
+        if listed and _plain(listed) != _plain(old):
             editor.assign(parameter, "[\n" + "".join(f"    {dependency_text(each)},\n" for each in listed) + "]")
     if _plain(with_text(recipe, text := editor.result()).dependencies) != _plain(wanted):
         hint = "write them as plain lists, or port this recipe by hand"

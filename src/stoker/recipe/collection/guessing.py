@@ -8,7 +8,7 @@ from stoker.errors import InputError
 from stoker.recipe.model import Recipe
 from stoker.versions import version_key
 
-MOST_BUNDLES_READ = 4  # of each name, the newest
+MOST_BUNDLES_READ = 4  # of each name, the newest, unless a version is asked for
 
 
 class Shelved(Protocol):
@@ -38,9 +38,11 @@ def guesses(word: str, index: Shelved) -> list[Guess]:
             if _starts(ending := module.partition("/")[2], start)
         ]
         newest = max((version_key(each.version) for each in found), default=())
-        if start[:1].isdigit() or not start:
-            extensions = (each for each in _in_bundles(wanted, names, index) if _starts(each.version, start))
-            found += [each for each in extensions if not found or (not start and version_key(each.version) > newest)]
+        if not start:
+            held = _in_bundles(wanted, names, index, MOST_BUNDLES_READ)
+            found += [each for each in held if not found or version_key(each.version) > newest]
+        elif start[0].isdigit() and not found:
+            found = [each for each in _in_bundles(wanted, names, index, None) if _starts(each.version, start)]
         if found:
             return sorted(found, key=_merit, reverse=True)
     return []
@@ -57,12 +59,12 @@ def _merit(guess: Guess) -> tuple[object, ...]:
     return version_key(guess.version), is_usual, -ending.count("-"), version_key(ending)
 
 
-def _in_bundles(name: str, names: list[str], index: Shelved) -> list[Guess]:
+def _in_bundles(name: str, names: list[str], index: Shelved, most: int | None) -> list[Guess]:
     found = []
     for bundle in (
         each for each in names if re.fullmatch(r"SciPy-bundle|\w+-bundle-(PyPI|CRAN|CPAN|Bioconductor)", each)
     ):
-        for module in sorted(index.modules_named(bundle), key=version_key, reverse=True)[:MOST_BUNDLES_READ]:
+        for module in sorted(index.modules_named(bundle), key=version_key, reverse=True)[:most]:
             with suppress(InputError):
                 parts = recipe.extensions if (recipe := index.find(module)) else ()
                 found += [Guess(module, part.version, part.name) for part in parts if part.name.lower() == name.lower()]
