@@ -93,7 +93,7 @@ class Catalogue:
     def is_stand_in(self, name: str) -> bool:
         if name in self.imagined:
             return name in self.imagined_stand_ins
-        installed = self.store.installed(name)
+        installed = self._layers.installed(name)
         return installed is not None and installed.host is not None
 
     def environment(self, base: Mapping[str, str], names: Iterable[str], last: Module | None = None) -> dict[str, str]:

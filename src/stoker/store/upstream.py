@@ -7,8 +7,9 @@ from pathlib import Path
 from stoker.errors import StokerError
 from stoker.modules.model import Module
 from stoker.naming import Planned
-from stoker.plan.model import Installed
+from stoker.plan.model import HostProgram, Installed
 from stoker.settings import Settings
+from stoker.store.manifest import read_manifest
 from stoker.store.module_tree import ModuleTree
 from stoker.store.prefix import Store, built_at
 from stoker.store.schemes.glance import Glance
@@ -26,7 +27,7 @@ class Layers:
     def installed(self, module: str) -> Installed | None:
         own = self._store.installed(module)
         holder = self._holder(module) if own is None else None
-        return Installed(upstream=os.path.realpath(holder.root)) if holder else own
+        return Installed(upstream=os.path.realpath(holder.root), host=_stood_for(holder, module)) if holder else own
 
     def module(self, name: str) -> Module:
         """What loading a module does, wherever it lies."""
@@ -48,13 +49,26 @@ class Layers:
         file = self.upstream_file(name) if self._store.installed(name) is None else None
         if file is None:
             return 0
-        root = (Glance.at(file.removesuffix(".lua")) or Glance("")).root
+        root = _root_in(file)
         with suppress(StokerError, OSError):
             return (root and built_at(root)) or os.stat(file).st_mtime
         return 0
 
     def _holder(self, module: str) -> ModuleTree | None:
         return next((tree for tree in self.trees[1:] if tree.file(module) or _means(tree, module)), None)
+
+
+def _stood_for(tree: ModuleTree, module: str) -> HostProgram | None:
+    """A stand-in has none of its recipe's dependencies, wherever it lies."""
+    file = tree.file(module)
+    with suppress(StokerError, OSError):
+        if file and (root := _root_in(file)) and (manifest := read_manifest(root)):
+            return manifest.host
+    return None
+
+
+def _root_in(module_file: str) -> str:
+    return (Glance.at(module_file.removesuffix(".lua")) or Glance("")).root
 
 
 def _means(tree: ModuleTree, module: str) -> str | None:
