@@ -73,7 +73,7 @@ class DraftTrials:
         finder = RecipeFinder([self._drafter.read(draft.text)], self._index, self._settings.recipes)
         steps = built_first(draft_plan(finder, self._settings))
         long = [spec.module for spec in steps if takes_hours(spec)]
-        return long[0] if long else f"{len(steps)} dependencies" * (len(steps) > MOST_DEPENDENCIES)
+        return ", ".join(long) or f"{len(steps)} dependencies" * (len(steps) > MOST_DEPENDENCIES)
 
     def _settled(self, draft: Draft) -> bool:
         recipe = self._drafter.read(draft.text)

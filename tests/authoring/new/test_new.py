@@ -78,6 +78,13 @@ def test_crates_come_from_the_lock_file(site):
     assert (crate.filename, crate.checksums[0][0].value) == ("a-0.2.1.tar.gz", "a" * 64)
 
 
+def test_an_archive_that_easybuild_does_not_know_gets_its_command(site):
+    site.tarball("tool", {"Makefile": BUILD})
+    archive = (site.sources / "tool-1.0.tar.gz").rename(site.root / "tool-1.0.crate")
+    (source,) = read_recipe(new(site, archive, "--no-trial")["file"]).package.sources
+    assert (source.filename, source.extract_cmd) == ("tool-1.0.crate", "tar xf %s")
+
+
 def test_bad_input_is_named(site):
     site.tarball("tool", {"notes": ""})
     assert "no build files" in new(site, site.sources / "tool-1.0.tar.gz", status=2)

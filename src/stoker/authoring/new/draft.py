@@ -12,6 +12,7 @@ from stoker.recipe.model import ToolchainName
 
 WIDTH = 120
 EASYBUILD_LICENCES = {"GPL-2.0": "LicenseGPLv2", "GPL-3.0": "LicenseGPLv3"}  # it has a name for few others
+EASYBUILD_UNPACKS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tbz2", ".tar.xz", ".txz", ".zip")  # but no .crate
 
 
 class SourceArchive(Struct, frozen=True):
@@ -55,10 +56,13 @@ def source_block(
 
     name = templated(archive.filename)
     usual = {f"{project.name}-%(version)s.tar.{kind}": f"SOURCE_TAR_{kind.upper()}" for kind in ("gz", "bz2", "xz")}
+    source = usual.get(name) or repr(name)
+    if not archive.filename.lower().endswith(EASYBUILD_UNPACKS):
+        source = repr({"filename": name, "extract_cmd": "tar xf %s"})
     checksums = [{file: value} for file, value in {archive.filename: archive.sha256, **(more_checksums or {})}.items()]
     return {
         **({"source_urls": repr([templated(archive.folder_url)])} if archive.folder_url else {}),
-        "sources": f"[{usual.get(name) or repr(name)}]",
+        "sources": f"[{source}]",
         "checksums": listed(checksums) if more_checksums else repr([archive.sha256]),
     }
 

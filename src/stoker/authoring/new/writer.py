@@ -87,11 +87,11 @@ class Drafter:
     ) -> Draft:
         """A recipe on GCCcore needs binutils. With the system's toolchain, the host may have the tools."""
         draft = Draft(draft_text(project, self._toolchain, easyblock, blocks), [])
-        for name in (*["binutils"] * (self._toolchain.name == "GCCcore"), *tools):
-            self.depend(draft, [name], build_only=True)
         if language and not self.depend(draft, [language]):
             toolchain = f"{self._toolchain.name} {self._toolchain.version}"
             raise InputError(f"there is no recipe of {language} for {toolchain}", hint="choose another --toolchain")
+        for name in (*["binutils"] * (self.read(draft.text).toolchain.name == "GCCcore"), *tools):
+            self.depend(draft, [name], build_only=True)
         return draft
 
     def depend(self, draft: Draft, names: Sequence[str], *, build_only: bool = False) -> Recipe | None:
