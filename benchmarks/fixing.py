@@ -2,12 +2,13 @@
 
 usage: python benchmarks/fixing.py WORK --recipes DIR... --sources DIR... [--filter-deps A,B] [--set-aside]
 
-A third of the packages, chosen by a hash of their names, run only with --set-aside: don't tune on those.
+A third of the packages run only with --set-aside: don't tune on those.
 Everything is built offline, at -O0, on one base prefix that holds the dependencies and the unbroken packages.
-WORK keeps each result, and a second run skips what is finished. WORK/logs has the first failed log of each case, and
-truth.jsonl their causes. A claim is false if the mended install lacks a file that the unbroken one has, or if a
-sanity path was moved to another place than the unbroken recipe's. With --rebuild it is also false if `stoker build`
-can't build the mended recipe in an empty prefix on that base.
+WORK keeps each result, and a second run skips what is finished. WORK/logs/tuning and WORK/logs/set-aside have the
+first failed log of each case, with its causes in truth.jsonl; `stoker explain` is measured on them. A claim is false
+if the mended install lacks a file that the unbroken one has, or if a sanity path was moved to another place than the
+unbroken recipe's. With --rebuild it is also false if `stoker build` can't build the mended recipe in an empty prefix
+on that base.
 """
 
 import argparse
@@ -20,25 +21,26 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import msgspec
 from fixing_breakages import Breakage, breakages, together
+from fixing_labels import explaining_report, label
 
 from stoker.recipe.model import Recipe
 from stoker.recipe.reading.reader import read_recipe
 from stoker.recipe.templates import expand_text
 
-CORE = """Archive-Zip-1.68 BWA-0.7.17 BeautifulSoup-4.11.1 Markdown-3.6 Meson-0.64.0 PLY-3.11 UnZip-6.0 Zip-3.0
-bzip2-1.0.8 flatbuffers-python-23.1.4 giflib-5.2.1 hiredis-1.2.0 jbigkit-2.1 jxrlib-1.1 libogg-1.3.5 lit-18.1.2
-mm-common-1.0.6 nose3-1.3.8 prodigal-2.6.3 py-cpuinfo-9.0.0 pyperf-2.6.0 python-xxhash-3.2.0 snappy-1.1.9 utf8proc-2.8.0
-xxHash-0.8.1 Zopfli-1.0.3"""
-PACKAGES = [f"{name}-GCCcore-12.2.0.eb" for name in CORE.split()]
-PACKAGES += [f"{name}-GCC-12.2.0.eb" for name in ("QuickTree-2.5", "SVG-2.87", "lpsolve-5.5.2.11", "seqtk-1.4")]
-PACKAGES += ["libtree-3.1.1.eb", "uthash-2.3.0.eb"]
+TUNING = """PLY-3.11 py-cpuinfo-9.0.0 QuickTree-2.5-GCC uthash-2.3.0-system giflib-5.2.1 jbigkit-2.1 SVG-2.87-GCC
+lit-18.1.2 flatbuffers-python-23.1.4 Markdown-3.6 bzip2-1.0.8 seqtk-1.4-GCC prodigal-2.6.3 UnZip-6.0 Zip-3.0
+utf8proc-2.8.0 hiredis-1.2.0 Zopfli-1.0.3"""
+SET_ASIDE = """build-0.10.0 dill-0.3.7 intervaltree-python-3.1.0 prompt-toolkit-3.0.36 Autoconf-2.71 gflags-2.2.2
+double-conversion-3.2.1 libsigsegv-2.14 libtecla-1.6.3 Brotli-1.0.9"""
 SINGLE_FAULTS = 3  # for each package, and then two of them at once
 
 
-def is_set_aside(file: str) -> bool:
-    ranked = sorted(PACKAGES, key=lambda name: hashlib.sha256(name.encode()).digest())
-    return ranked.index(file) % 3 == 0
+def recipe_files(packages: str) -> list[str]:
+    """The toolchain is GCCcore 12.2.0, unless the name ends in another."""
+    named = (name if name.endswith(("-GCC", "-system")) else f"{name}-GCCcore" for name in packages.split())
+    return [f"{name}-12.2.0".removesuffix("-system-12.2.0") + ".eb" for name in named]
 
 
 def files_in(root: Path) -> set[str]:
@@ -56,8 +58,10 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options, self.work = options, options.work.absolute()
         self.base, self.trial = self.work / "base", self.work / "trial"
-        for name in ("results", "logs"):
-            (self.work / name).mkdir(parents=True, exist_ok=True)
+        self.paths = {path.name: path for root in reversed(options.recipes) for path in root.rglob("*.eb")}
+        self.logs = self.work / "logs" / ("set-aside" if options.set_aside else "tuning")
+        for folder in (self.work / "results", self.logs):
+            folder.mkdir(parents=True, exist_ok=True)
 
     def stoker(self, *words: object, prefix: Path) -> subprocess.CompletedProcess[str]:
         options = self.options
@@ -70,7 +74,7 @@ class Bench:
         return subprocess.run(command, capture_output=True, text=True, env=os.environ | index)
 
     def run_package(self, file: str) -> None:
-        path = next(path for root in self.options.recipes for path in root.glob(f"**/{file}"))
+        path = self.paths[file]
         recipe, harmful = read_recipe(path), []
         is_built = (self.base / "software" / recipe.module / "easybuild").exists()
         if not is_built and (done := self.stoker("build", path, prefix=self.base)).returncode:
@@ -102,13 +106,14 @@ class Bench:
         seconds, answer = sum(os.times()[2:4]) - started, json.loads(done.stdout or "{}")
         (folder / "progress.txt").write_text(done.stderr)
         if (first := self.trial / "tries" / "0.log").exists():
-            shutil.copy(first, self.work / "logs" / f"{case}.log")
+            shutil.copy(first, self.logs / f"{case}.log")
         doubt = ""
         if done.returncode == 0 and answer["diff"]:
             doubt = self.doubt(recipe, folder / file, folder / "mended" / file)
         result = "failed" if done.returncode else "harmless" if not answer["diff"] else "false" if doubt else "mended"
-        facts = {"case": case, "package": file, "set_aside": is_set_aside(file), "breakage": breakage.way}
-        facts |= {"kind": breakage.kind, "subject": breakage.subject, "result": result, "doubt": doubt}
+        facts = {"case": case, "package": file, "set_aside": self.options.set_aside, "breakage": breakage.way}
+        labels = [label(each, recipe, self.base / "software") for each in breakage.parts or (breakage,)]
+        facts |= {"causes": msgspec.to_builtins(labels), "result": result, "doubt": doubt}
         record.write_text(json.dumps(facts | {"cpu_seconds": round(seconds, 1), "answer": answer}, indent=1))
         print(f"{result:9}{case:48}{seconds:5.1f} s {len(answer.get('tries', ()))} tries {doubt}", flush=True)
         self.write_truth()
@@ -131,10 +136,9 @@ class Bench:
         return [each for each in found if each["result"] != "harmless"]
 
     def write_truth(self) -> None:
-        keys = ("kind", "subject", "breakage", "set_aside")
-        rows = [{"log": f"{each['case']}.log"} | {key: each[key] for key in keys} for each in self.results()]
-        lines = [json.dumps(row) + "\n" for row in rows if (self.work / "logs" / row["log"]).exists()]
-        (self.work / "logs" / "truth.jsonl").write_text("".join(lines))
+        rows = [{"log": f"{each['case']}.log", "causes": each["causes"]} for each in self.results()]
+        lines = [json.dumps(row) + "\n" for row in rows if (self.logs / row["log"]).exists()]
+        (self.logs / "truth.jsonl").write_text("".join(lines))
 
     def report(self) -> None:
         for title, aside in (("tuned on", False), ("set aside", True)):
@@ -148,6 +152,7 @@ class Bench:
                 for way in sorted({each["breakage"] for each in cases}):
                     results = [each["result"] for each in cases if each["breakage"] == way]
                     print(f"  {way:24}{results.count('mended')} of {len(results)}")
+                print(explaining_report(self.work / "logs" / ("set-aside" if aside else "tuning")))
 
 
 def main() -> None:
@@ -162,9 +167,9 @@ def main() -> None:
     parser.add_argument("--rebuild", action="store_true", help="build each mended recipe once more")
     parser.add_argument("--again", nargs="+", default=[], choices=("failed", "false", "mended"), help="run these again")
     bench = Bench(options := parser.parse_args())
-    for file in (file for start in options.only for file in PACKAGES if file.startswith(start)):
-        if is_set_aside(file) == options.set_aside:
-            bench.run_package(file)
+    files = recipe_files(SET_ASIDE if options.set_aside else TUNING)
+    for file in (file for start in options.only for file in files if file.startswith(start)):
+        bench.run_package(file)
     bench.report()
 
 

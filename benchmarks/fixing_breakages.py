@@ -1,4 +1,4 @@
-"""Ways to break a working recipe, mostly by undoing one thing that its author did. Each knows its true cause."""
+"""Ways to break a working recipe, mostly by undoing one thing that its author did."""
 
 import random
 import re
@@ -14,12 +14,6 @@ from stoker.recipe.edit.lists import add_items, remove_item, written_items
 from stoker.recipe.model import Recipe
 from stoker.recipe.templates import expand_text
 
-# The kind of failure that follows from the lack of each, in the words of `stoker explain`.
-KINDS = {
-    r"-fcommon|-std=|-fpermissive|-fallow": "toolchain-too-new",
-    r"(?i)\bf?pic\b": "missing-pic",
-    r"(?i)shared|static|prefix=|modulename": "install-layout",
-}
 UNDONE = ("start_dir", "skipsteps", "toolchainopts", "options", "sanity_check_paths", "maxparallel")
 UNDONE += tuple(f"{pre}{step}opts" for step in ("config", "build", "install") for pre in ("pre", ""))
 
@@ -27,8 +21,8 @@ UNDONE += tuple(f"{pre}{step}opts" for step in ("config", "build", "install") fo
 class Breakage(Struct, frozen=True):
     way: str
     subject: str
-    kind: str | None  # None: `explain` has no kind for it
     change: Change
+    parts: tuple["Breakage", ...] = ()
 
 
 def breakages(recipe: Recipe, ignored: list[str], seed: int) -> list[Breakage]:
@@ -43,7 +37,7 @@ def breakages(recipe: Recipe, ignored: list[str], seed: int) -> list[Breakage]:
 
 def together(first: Breakage, second: Breakage) -> Breakage:
     subject = f"{first.way} {first.subject} and {second.way} {second.subject}"
-    return Breakage("two-at-once", subject, None, in_turn(first.change, second.change))
+    return Breakage("two-at-once", subject, in_turn(first.change, second.change), (first, second))
 
 
 def _dependencies(recipe: Recipe, ignored: list[str]) -> Iterator[Breakage]:
@@ -55,17 +49,16 @@ def _dependencies(recipe: Recipe, ignored: list[str]) -> Iterator[Breakage]:
     for each in recipe.dependencies:
         if each.name not in ignored:
             change = partial(edit, name=each.name)
-            yield Breakage("no-dependency", each.name, "missing-dependency", edited(partial(change, version=None)))
+            yield Breakage("no-dependency", each.name, edited(partial(change, version=None)))
             other = edited(partial(change, version=f"{each.version}.1"))
-            yield Breakage("dependency-version", each.name, "missing-dependency", other)
+            yield Breakage("dependency-version", each.name, other)
 
 
 def _parameters(recipe: Recipe) -> Iterator[Breakage]:
     for name in UNDONE:
         is_harmless = name == "sanity_check_paths" and recipe.package.easyblock.startswith(("Python", "Perl"))
-        if (value := recipe.package.parameters.get(name)) and not is_harmless:
-            kind = next((kind for sign, kind in KINDS.items() if re.search(sign, str(value))), None)
-            yield Breakage(f"no-{name}", name, "install-layout" if "sanity" in name else kind, without(name))
+        if recipe.package.parameters.get(name) and not is_harmless:
+            yield Breakage(f"no-{name}", name, without(name))
 
 
 def _builder(recipe: Recipe) -> Iterator[Breakage]:
@@ -73,9 +66,9 @@ def _builder(recipe: Recipe) -> Iterator[Breakage]:
     easyblock = recipe.package.easyblock
     if not (recipe.extensions or easyblock.startswith("EB_")):
         other = "CMakeMake" if easyblock == "ConfigureMake" else "ConfigureMake"
-        yield Breakage("builder", easyblock, None, with_easyblock(other))
+        yield Breakage("builder", easyblock, with_easyblock(other))
     if not recipe.extensions:
-        yield Breakage("start-dir", "source", None, setting("start_dir", "source"))
+        yield Breakage("start-dir", "source", setting("start_dir", "source"))
 
 
 def _patches(recipe: Recipe) -> Iterator[Breakage]:
@@ -84,7 +77,7 @@ def _patches(recipe: Recipe) -> Iterator[Breakage]:
 
     for at, patch in enumerate(recipe.package.patches):
         name = patch.file.filename
-        yield Breakage("patch-level", name, "patch-failed", edited(partial(edit, at=at, name=name)))
+        yield Breakage("patch-level", name, edited(partial(edit, at=at, name=name)))
 
 
 def _paths(recipe: Recipe) -> Iterator[Breakage]:
@@ -95,9 +88,7 @@ def _paths(recipe: Recipe) -> Iterator[Breakage]:
         if folder in ("bin", "lib", "lib64", "include"):
             wrong = f"sbin/{rest}" if folder == "bin" else f"{folder}/{recipe.name.lower()}/{rest}"
             files = [*paths["files"][:at], wrong, *paths["files"][at + 1 :]]
-            yield Breakage(
-                "sanity-path", wrong, "install-layout", setting("sanity_check_paths", paths | {"files": files})
-            )
+            yield Breakage("sanity-path", wrong, setting("sanity_check_paths", paths | {"files": files}))
 
 
 def _extensions(recipe: Recipe) -> Iterator[Breakage]:
@@ -110,9 +101,9 @@ def _extensions(recipe: Recipe) -> Iterator[Breakage]:
         remove_item(editor, node)
 
     for at, part in enumerate(recipe.extensions[:-1]):
-        yield Breakage("no-extension", part.name, "missing-dependency", edited(partial(drop, at=at)))
-        yield Breakage("extension-order", part.name, "missing-dependency", edited(partial(postpone, at=at)))
+        yield Breakage("no-extension", part.name, edited(partial(drop, at=at)))
+        yield Breakage("extension-order", part.name, edited(partial(postpone, at=at)))
     for part in recipe.extensions:
         if name := part.parameters.get("modulename"):
             change = partial(lambda text, _, name: re.sub(rf" *'modulename': '{name}',\n", "", text), name=name)
-            yield Breakage("no-options", part.name, "install-layout", change)
+            yield Breakage("no-options", part.name, change)
