@@ -3,7 +3,7 @@
 import io
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from stoker.schedule.events import Outcome
 from stoker.settings import Settings
 from stoker.sources.unpack import start_folder
 from stoker.store.prefix import Store
+from stoker.store.schemes.choice import scheme_in
 from stoker.system.atomic import replace_file
 from stoker.system.text import decode
 
@@ -115,7 +116,7 @@ class Trials:
             return Setback(recipe, "", error.cause)
         if built.status > _KILLED:
             raise KeyboardInterrupt
-        outcomes = built.record.outcomes if built.record else {}
+        outcomes = self._in_users_terms(built.record.outcomes if built.record else {})
         states = {outcome.state for outcome in outcomes.values()}
         if "cancelled" in states and "failed" not in states:
             raise OutOfTimeError("the time ran out while it was built; --max-time gives more")
@@ -124,6 +125,15 @@ class Trials:
             if outcome.state == "failed" and module != own:
                 return self._of_dependency(recipe, module, outcome, is_first=is_first)
         return None if outcomes[own].ok and not outcomes[own].stopped else self._setback(recipe, own, outcomes[own])
+
+    def _in_users_terms(self, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+        """A file that is missing belongs in one of the user's folders, since those of the trials will be gone."""
+        sources, text = self.settings.sources[:2], msgspec.json.encode(outcomes)
+        places = {f"{sources[0]} or ": "", sources[0]: sources[-1], self._beside: Path(self._recipe.path).parent}
+        for pair in places.items():
+            own, users = (msgspec.json.encode(str(each))[1:-1] for each in pair)
+            text = text.replace(own, users)
+        return msgspec.json.decode(text, type=dict[str, Outcome])
 
     def _of_dependency(self, recipe: Recipe, module: str, outcome: Outcome, *, is_first: bool) -> Setback:
         cause = f"its dependency {module} failed in {outcome.phase}: {outcome.cause}"
@@ -171,18 +181,19 @@ def trial_folder(kept: Path | None, settings: Settings) -> Iterator[Path]:
 
 def _in_trial_prefix(settings: Settings, folder: Path) -> Settings:
     """Every check is on, whatever the site's settings leave out, and nothing is written that outlasts the trials."""
-    tree = Store(settings).tree.root
+    tree = Path(Store(settings).tree.root)
     return replace(
         settings,
         prefix=folder,
         **{f"{kind}_dir": folder / kind for kind in ("software", "modules", "build", "log")},
         sources=(folder / "sources", *settings.sources),
-        upstream=(*[Path(tree)] * Path(tree).is_dir(), *settings.upstream),
+        upstream=(*[tree] * tree.is_dir(), *settings.upstream),
         **dict.fromkeys(("skip_tests", "ignore_test_failure", "skip_sanity_check", "refresh"), False),
         **dict.fromkeys(("skip", "module_only", "sanity_check_only", "update_modules_tool_cache", "detach"), False),
         **dict.fromkeys(("recipe_archive", "history", "junit", "html"), None),
         use_ccache=settings.use_ccache or bool(shutil.which("ccache", path="/usr/local/bin:/usr/bin")),
         ccache_dir=settings.ccache_dir,  # the default one lies in the prefix
+        module_naming_scheme=settings.module_naming_scheme or scheme_in(tree),  # an upstream is read with it
         backend="local",
         rebuild=True,
     )

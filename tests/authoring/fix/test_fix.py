@@ -217,6 +217,29 @@ def test_the_users_files_in_the_output_folder_stay(site):
     assert mine.read_text() == "edited since"
 
 
+def test_a_stand_in_that_the_prefix_has_is_still_one_in_the_trials(site):
+    site.script("below", "false")
+    site.script("make", needs=["below"], sanity_check_paths={"files": ["bin/make", "bin/remake"], "dirs": []})
+    recipe = app(site, {"Makefile": "app:\n\tremake\n"}, needs=["make"])
+    site.build(recipe, "--use-host=make", status=1)
+    answer = fix(site, recipe, "--use-host=make", "--jobs=1", status=1)
+    assert answer["findings"][0]["summary"] == "the host's stand-in for make/1.0 lacks bin/remake"
+
+
+def test_a_missing_source_is_wanted_in_the_users_folder(site):
+    recipe = app(site)
+    (site.sources / "app-1.0.tar.gz").unlink()
+    said = fix(site, recipe, status=1)
+    assert f"put it in {site.sources}" in said and "stoker-trials" not in said
+
+
+def test_the_installs_of_a_hierarchical_prefix_are_used(site):
+    once = f"test ! -e {site.root}/built"
+    site.build(site.script("lib", once), "--module-naming-scheme=HierarchicalMNS")
+    (site.root / "built").touch()
+    assert fix(site, app(site, needs=["lib"]))["fixed"]
+
+
 def test_a_race(site):
     makefile = "all: made.h app\nmade.h:\n\tsleep 2; touch made.h\n" + RULES
     answer = fix(site, app(site, {"main.c": f'#include "made.h"\n{MAIN}', "Makefile": makefile}), "--jobs=2")

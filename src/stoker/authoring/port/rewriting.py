@@ -23,8 +23,8 @@ def rewritten(text: str, recipe: Recipe, toolchain: ToolchainName, changes: Chan
     literals = _variables(editor, recipe, wanted)
     if toolchain != recipe.toolchain:
         literals |= _toolchain_literals(editor, toolchain)
-    for node, value in literals.items():
-        editor.replace(node, _quoted(editor, node, value))
+    for literal, value in literals.items():
+        editor.replace(literal, _quoted(editor, literal, value))
     _set_own_suffix(editor, recipe, wanted)
     text = editor.result()
     for with_suffixes in (False, True):
@@ -67,7 +67,7 @@ def _entry_of(editor: Editor, dependency: Dependency) -> Entry | None:
     named = [node for node in entries if getattr(node.elts[0], "value", None) == dependency.name]
     on_line = [node for node in entries if node.lineno == dependency.line and isinstance(node, ast.Tuple)]
     lists = [node for node in named if isinstance(node, ast.List) and node in _listed(editor, dependency)]
-    found = [node for node in on_line if node in named] or lists or on_line[:1] * (len(on_line) == 1)
+    found: Sequence[Entry] = [node for node in on_line if node in named] or lists or on_line[:1] * (len(on_line) == 1)
     return next(iter(found), None)
 
 
