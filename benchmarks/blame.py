@@ -152,6 +152,12 @@ def fetch_opt_einsum(folder, whole):
     return root
 
 
+def cpu_seconds(pid):
+    """Of a process and the children that it has waited for."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
 class Story:
     def __init__(self, subject, root, rng):
         self.subject, self.root, self.rng = subject, root, rng
@@ -215,17 +221,19 @@ class Story:
         self.commit()
 
     def ci(self):
-        """The jobs, the seconds until blame began, and those from then to the end."""
+        """The jobs, the seconds of CPU until blame began, and those from then to the end."""
         command = [sys.executable, "-m", "stoker", "ci", "run", "--json", f"--cache={self.state}/cache"]
+        command.append("--blame-budget=30m")  # it goes by the clock, so a busy machine would decide the blame
         with tempfile.TemporaryFile() as output:
-            began, blaming = time.monotonic(), None
+            blaming = None
             run = subprocess.Popen(command, cwd=self.root, env=self.env, stdout=output, stderr=subprocess.PIPE)
             for line in run.stderr:
-                blaming = time.monotonic() if line.startswith(b"Trying the failed tests") else blaming
+                blaming = cpu_seconds(run.pid) if line.startswith(b"Trying the failed tests") else blaming
+            os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOWAIT)
+            total = cpu_seconds(run.pid)
             run.wait()
-            ended = time.monotonic()
             output.seek(0)
-            return json.load(output)["jobs"], (blaming or ended) - began, ended - (blaming or ended)
+            return json.load(output)["jobs"], blaming or total, total - (blaming or total)
 
     def truth(self, test):
         """The kind of failure, and its blame."""
@@ -262,6 +270,7 @@ def play(story, commits, seconds):
                 kind for kind in ("new order dependence", "flaky", "new regression", *kinds) if kind in kinds
             )
             times[costliest].append((before, blaming, is_right))
+            print(f"commit {story.number}, {costliest}: {before:.1f} s and {blaming:.1f} s of blame", file=sys.stderr)
     times["all"] = [each for runs in times.values() for each in runs]
     kinds = ("this-change", "already-failing", "flaky", "unknown")
     print(
@@ -270,10 +279,12 @@ def play(story, commits, seconds):
     print(f"| truth | {' | '.join(kinds)} |\n|{' --- |' * 5}")
     for kind, row in sorted(blames.items()):
         print(f"| {kind} | {' | '.join(str(row[each] or '') for each in kinds)} |")
-    print(f"\n| red runs with | count | right | seconds before | median added | added in sum |\n|{' --- |' * 6}")
+    print(
+        f"\n| red runs with | count | right | CPU before | most added | median added | added in sum |\n|{' --- |' * 7}"
+    )
     for kind, runs in times.items():
         before, blaming, right = zip(*runs, strict=True)
-        added = f"{median(b / a for a, b, _ in runs):.0%} | {sum(blaming) / sum(before):.0%}"
+        added = f"{max(blaming):.1f} | {median(b / a for a, b, _ in runs):.0%} | {sum(blaming) / sum(before):.0%}"
         print(f"| {kind} | {len(runs)} | {sum(right)} | {median(before):.1f} | {added} |", flush=True)
 
 

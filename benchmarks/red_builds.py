@@ -82,6 +82,7 @@ def play(runs, reruns, blames, tally):
             dossier = Dossier(test, past, change, revision, {})
             Inquiry(Job(name="test", group="test"), [dossier], change, Replay(runs), Replay(runs)).hold()
             tally[f"blame {dossier.concluded().blame}"] += 1
+            cells[-1].is_blamed = dossier.concluded().blame == "this-change"
             if dossier.passes:
                 cells[-1] = Cell(number, (), 2, 1, 2, 1, len(attempts) - 1)
                 past.append(PastResult(past[-1].facts, "passed", None, None))

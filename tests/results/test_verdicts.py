@@ -11,6 +11,7 @@ RESULTS = {
     "P": Result("t", "passed"),
     "F": Result("t", "failed", None, 1, 1),
     "R": Result("t", "failed", None, 4, 4),  # failed, and so did three reruns
+    "B": Result("t", "failed", None, 3, 3),  # failed, and was blamed on the change
     "K": Result("t", "flaky", None, 2, 1),
 }
 MACHINES = {
@@ -26,7 +27,10 @@ MACHINES = {
 def verdicts_of(tmp_path):
     def decide(runs):
         with open_history(tmp_path / "h.db", create=True) as history:
-            history.add(stored_run(report, "", revision, machine, None) for revision, machine, report in runs)
+            for revision, machine, report in runs:
+                history.add([stored_run(report, "", revision, machine, None)])
+                if report.tests == (RESULTS["B"],):
+                    history.blame("", "", revision, {"t"})
             return history_verdicts(history)
 
     return decide
@@ -47,6 +51,12 @@ def runs_of(story):
     ("story", "verdict", "words"),
     [
         ("P|PP", "stable", "3 runs on 2 revisions"),
+        ("P|B", "regression", "The change of revision r2 broke it"),
+        ("B", "broken", "Has never passed"),
+        ("PK|P|B|F", "regression", "r3"),
+        ("bP|aBbP", "regression", "The change of revision r2 broke it"),
+        ("P|BP", "flaky", "Passed and failed on revision r2"),
+        ("P|B|P|B|P|B|P|B|P|B|P|B|P|B|P|B|F|P", "stable", "A change had broken it on revisions r16 to r17"),
         ("P|P|FF|PPPPP", "undecided", "passed in 5 runs since, and counts as stable after 20"),
         ("PbP|PbP|PbF|PbF|PbF", "machine-specific", "It passed there until revision r2"),
         ("PPP|FFFFF|PPP", "stable", "Before that it failed in 5 runs on revision r2"),

@@ -23,6 +23,7 @@ from stoker.ci.inputs.own_prefix import is_own_prefix, sparing
 from stoker.ci.inputs.project import PipelineProject
 from stoker.ci.inputs.stack import Stack, recipes_of
 from stoker.ci.model import Job, Pipeline
+from stoker.ci.shield import Shield
 from stoker.ci.state.folder import only_run
 from stoker.errors import InputError, StokerError
 from stoker.plan.model import Plan
@@ -171,13 +172,16 @@ class PipelineRun(Goal):
 class _NeedsOfAJob(PipelineRun):
     """All that comes before one job."""
 
-    def __init__(self, pipeline: Pipeline, job: str, settings: Settings, may_build: bool) -> None:
+    def __init__(
+        self, pipeline: Pipeline, job: str, settings: Settings, may_build: bool, shield: Shield | None
+    ) -> None:
         super().__init__(pipeline, JobChoice([job], base=NO_BASE), settings)
-        self._job, self._may_build = job, may_build
+        self._job, self._may_build, self._shield = job, may_build, shield
         self.assignment: Assignment | None = None
 
     def needs(self, plan: Plan) -> Plan:
         plan = super().needs(plan)
+        self.assignments = {name: replace(each, shield=self._shield) for name, each in self.assignments.items()}
         self.assignment = self.assignments.pop(self._job)
         if self._may_build:
             return plan
@@ -197,7 +201,9 @@ class _NeedsOfAJob(PipelineRun):
         return record, interrupted_by
 
 
-def supply_needs(pipeline: Pipeline, job: str, settings: Settings, *, may_build: bool) -> Assignment | None:
+def supply_needs(
+    pipeline: Pipeline, job: str, settings: Settings, *, may_build: bool, shield: Shield | None
+) -> Assignment | None:
     """For an experiment on a job, in a work tree of its own. None if it may not build what the cache lacks."""
     jobs: dict[str, Job] = {}
     for name, each in pipeline.jobs.items():  # other tests only guard it, and may fail for the very same reason
@@ -205,7 +211,7 @@ def supply_needs(pipeline: Pipeline, job: str, settings: Settings, *, may_build:
         jobs[name] = replace(each, needs=tuple(dict.fromkeys(chain.from_iterable(needs))))
     jobs[job] = replace(jobs[job], cache=False, inputs=())
     with only_run(pipeline.root, warn):
-        run = _NeedsOfAJob(replace(pipeline, jobs=jobs), job, settings, may_build)
+        run = _NeedsOfAJob(replace(pipeline, jobs=jobs), job, settings, may_build, shield)
         record = build(run.selection, run.settings, sys.stdout, run).record
     for name, outcome in record.outcomes.items() if record else ():
         if outcome.state == "failed":

@@ -12,6 +12,7 @@ from stoker.ci.inputs import keys
 from stoker.ci.inputs.project import InputListings, PipelineProject
 from stoker.ci.inputs.stack import Stack
 from stoker.ci.model import Job, ShardPlan
+from stoker.ci.shield import Shield
 from stoker.ci.state.folder import file_name, state_dir
 from stoker.results.model import CommitOrigin
 from stoker.settings import Settings
@@ -45,6 +46,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
     policies: tuple[Path, ...] = ()  # the site's and the pipeline's
     shard_plan: ShardPlan | None = None
+    shield: Shield | None = None  # for a job in a work tree
     revision: str = ""
     origin: CommitOrigin | None = None
     gpus: tuple[str, ...] | None = None  # None: the batch system has set them

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, groupby
 
 from stoker.results.evidence import Cell, Facts
 from stoker.results.proof import RUNS_IN_SEVERAL_PLACES
@@ -22,6 +23,16 @@ def spells(cells: Sequence[Cell]) -> list[list[Cell]]:
         elif cell.machine in under_way:
             under_way[cell.machine].append(cell)
     return found
+
+
+def blamed_spells(cells: Sequence[Cell]) -> list[list[Cell]]:
+    """Revisions in a row that only failed on a kind of machine, where a change is known to be the cause."""
+    by_machine: defaultdict[Facts, list[Cell]] = defaultdict(list)
+    for cell in cells if any(cell.is_blamed for cell in cells) else ():
+        by_machine[cell.machine].append(cell)
+    runs = (groupby(own, key=lambda cell: cell.passes) for own in by_machine.values())
+    failing = (list(spell) for passes, spell in chain.from_iterable(runs) if not passes)
+    return [spell for spell in failing if any(cell.is_blamed for cell in spell)]
 
 
 def keeps_flipping(cells: Sequence[Cell], revisions: Sequence[str]) -> bool:

@@ -24,6 +24,7 @@ class Cell(msgspec.Struct, gc=False):
     trials: int
     failures: int  # of the trials
     retries: int = 0  # attempts that followed a failure, which are no independent trials
+    is_blamed: bool = False  # an experiment has shown that the revision's change broke it
 
     @property
     def passes(self) -> bool:
@@ -147,6 +148,7 @@ def _with_details(clean: dict[int, Cell], details: list[tuple[int, Detail]], rev
         cell = cells[place]
         if cell is clean[place]:
             cell = cells[place] = msgspec.structs.replace(cell)
+        cell.is_blamed |= detail.is_blamed
         cell.failed_runs += detail.failures == detail.attempts
         if detail.attempts - detail.failures > 1:  # repeated on purpose: a rerun stops at its first pass
             cell.trials += detail.attempts - 1

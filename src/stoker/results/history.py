@@ -13,7 +13,7 @@ import time
 import uuid
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -56,6 +56,7 @@ class Detail(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     way: Way | None = None
     numeric: NumericVerdict | None = None
     bound: Bound | None = None
+    is_blamed: bool = False  # on its revision's change, by an experiment
 
     def __post_init__(self) -> None:
         if self.failures > self.attempts or not self.attempts:
@@ -242,6 +243,19 @@ class History:
             return int(known[0])
         row = [digest, zlib.compress(packed, 1)]
         return self._database.execute("INSERT INTO rosters VALUES (NULL, ?, ?)", row).lastrowid or 0
+
+    def blame(self, project: str, job: str, revision: str, tests: Collection[str]) -> None:
+        """Note that the revision's change broke these tests in the job's latest run."""
+        runs = [
+            run
+            for run, _, facts in self.runs(project)
+            if (facts.job, facts.revision) == (job, revision) and not facts.is_experiment
+        ]
+        names = self.names(project)
+        for test, detail in list(self.details(runs[-1])) if runs else ():
+            if names[test] in tests:
+                row = [msgspec.json.encode(replace(detail, is_blamed=True)), runs[-1], test]
+                self._database.execute("UPDATE details SET detail = ? WHERE run = ? AND test = ?", row)
 
     def projects(self) -> list[str]:
         return [project for (project,) in self._database.execute("SELECT DISTINCT project FROM runs ORDER BY 1")]

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from stoker.results.bounds import Proposal, propose_bound
-from stoker.results.bursts import chance_of_burst, is_like_a_burst, keeps_flipping, spells
+from stoker.results.bursts import blamed_spells, chance_of_burst, is_like_a_burst, keeps_flipping, spells
 from stoker.results.evidence import Cell, Evidence, Passes, describe, gather
 from stoker.results.families import families
 from stoker.results.history import History
@@ -48,6 +48,20 @@ def history_verdicts(
 
 
 def decide(evidence: Evidence) -> Verdict:
+    """A fault that blame has proven, and that was mended since, says nothing about the test."""
+    blamed = blamed_spells(evidence.cells)
+    latest = {cell.machine: cell for cell in evidence.cells} if blamed else {}
+    mended = [spell for spell in blamed if latest[spell[-1].machine] is not spell[-1]]
+    if not mended:
+        return _decide(evidence)
+    cells = [cell for cell in evidence.cells if not any(cell in spell for spell in mended)]
+    failing = {cell.revision for cell in cells if cell.failures or cell.retries}
+    verdict = _decide(evidence._replace(cells=cells, details=[each for each in evidence.details if each[0] in failing]))
+    text = f"{verdict.evidence} A change had broken it on {_span(evidence, mended[-1])}."
+    return msgspec.structs.replace(verdict, evidence=text) if verdict.verdict == "stable" else verdict
+
+
+def _decide(evidence: Evidence) -> Verdict:
     cells = evidence.cells
     if not any(detail.failures for _, detail in evidence.details):
         return _always_passed(Passes(_runs(cells), len({cell.revision for cell in cells})))
@@ -60,6 +74,7 @@ def decide(evidence: Evidence) -> Verdict:
         verdict = (
             _regression(evidence, before, streak)
             or _machine_specific(evidence)
+            or _blamed_regression(evidence, last_pass)
             or _failing_now(evidence, before, streak)
             or _flaky(evidence)
             or _flipping(evidence)
@@ -93,7 +108,7 @@ def _failed(evidence: Evidence, cells: Sequence[Cell]) -> str:
 
 def _never_passed(evidence: Evidence) -> Verdict:
     failed = f"Has never passed: failed in {_failed(evidence, evidence.cells)}."
-    if missing := runs_missing(evidence.cells):
+    if not blamed_spells(evidence.cells) and (missing := runs_missing(evidence.cells)):
         last = evidence.cells[-1]
         advice = f"Run it {counted(missing, 'more time')}, in separate runs, on {_place(evidence, last.revision, last)}"
         return Verdict("", "undecided", f"{failed} {advice}: one pass makes it flaky, none makes it broken.")
@@ -122,6 +137,16 @@ def _regression(evidence: Evidence, before: Sequence[Cell], streak: Sequence[Cel
     revision = evidence.revisions[streak[0].revision]
     passed = f"Passed until revision {evidence.revisions[before[-1].revision]}"
     text = f"{passed}, and fails since revision {revision}: {_failed(evidence, streak)}."
+    return Verdict("", "regression", text, revision=revision)
+
+
+def _blamed_regression(evidence: Evidence, last_pass: int) -> Verdict | None:
+    """The experiment has ruled out bad luck and the machine."""
+    spell = next((each for each in blamed_spells(evidence.cells) if each[-1].revision >= last_pass), None)
+    if spell is None:
+        return None
+    revision = evidence.revisions[next(cell.revision for cell in spell if cell.is_blamed)]
+    text = f"The change of revision {revision} broke it: failed in {_failed(evidence, spell)}."
     return Verdict("", "regression", text, revision=revision)
 
 

@@ -6,8 +6,10 @@ import time
 
 import pytest
 
+from stoker.ci.blame.lending import LARGEST_COPY
 from stoker.system.namespaces import available
 from tests.ci.blame.conftest import PIPELINE, suite
+from tests.ci.conftest import program
 
 READS_V = "assert open('v').read()[0] == '1'"
 slow = pytest.mark.slow
@@ -27,6 +29,17 @@ def test_each_kind_in_one_run_and_the_checkout_stays_as_it_is(project):
     assert (found["victim"]["after"], found["x"]["base"]) == ("test_a.T.test_a", base)
     assert "does not run on the base" in found["new"]["evidence"]
     assert (project.snapshot(), os.listdir(project.checkout.folder / "tmp")) == (before, [])
+
+
+def test_the_report_follows_the_blame_and_then_the_fix(project):
+    project.commit()
+    broken = project.commit(v="2")
+    assert project.blames() == {"x": "this-change"}
+    (test,) = project.tests("report")["failing"]
+    assert (test["verdict"], f"revision {broken[:12]} broke it" in test["evidence"]) == ("regression", True)
+    project.commit(v="1 again")
+    project.failures(status=0)
+    assert project.tests("report")["failing"] == []
 
 
 def test_a_burst_that_outlasts_the_reruns_is_flaky(project):
@@ -144,7 +157,7 @@ def test_a_shallow_clone_gets_the_base_s_result_from_the_cache(project):
     project.checkout.root = project.checkout.folder / "shallow"
     (found,) = project.failures().values()
     assert (found["blame"], "as recorded" in found["evidence"]) == ("this-change", True)
-    assert "Passed until" in project.tests("verdicts")["verdicts"][0]["evidence"]
+    assert project.tests("verdicts")["verdicts"][0]["verdict"] == "regression"
 
 
 @slow
@@ -268,3 +281,45 @@ def test_a_damaged_history_in_the_cache_is_reported_and_replaced(project):
         project.failures("--afresh", status=0)
         assert ("damaged" in project.checkout.last.stderr) == is_damaged
     assert "Passed in 2 runs" in project.tests("verdicts")["verdicts"][0]["evidence"]
+
+
+def not_by_the_change(project):
+    """The files of the checkout, less those that the job's own run may write."""
+    return {path: each for path, each in project.snapshot().items() if "from-2" not in path.name}
+
+
+def test_without_namespaces_the_base_writes_to_copies_of_what_git_ignores(project):
+    checkout, venv = project.checkout, project.checkout.root / ".venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    program(venv / "bin/install-it", f'touch "{venv}/from-$(cat v)"')
+    checkout.env["PATH"] = f"{venv}/bin:{checkout.env['PATH']}"
+    checkout.write(files={"small/one": "1", "data/one": "1"})
+    os.truncate(checkout.root / "data/one", 2 * LARGEST_COPY)
+    (checkout.root / "small/link").symlink_to(checkout.root / "data")
+    writes = "install-it && test -e data/one && touch data/from-$(cat v) small/link/also-from-$(cat v)"
+    test = suite(x=f"assert os.system('{writes}') == 0; {READS_V}")
+    project.commit(PIPELINE + "watch = false\n", {"test_a.py": test, ".gitignore": ".venv/\ndata/\nsmall/\n"})
+    project.commit(v="2")
+    before = not_by_the_change(project)
+    assert project.blames(STOKER_NAMESPACES="false") == {"x": "this-change"}
+    assert not_by_the_change(project) == before
+
+
+@pytest.mark.parametrize("step", ["ran;", pytest.param("python -S -m unittest", marks=slow)])
+def test_without_namespaces_a_write_by_the_checkout_s_own_path_is_stopped(project, step):
+    pipeline = BUILT.replace(step, f"touch {project.checkout.root}/data/from-$(cat v); {step}")
+    project.commit(pipeline, {".gitignore": "out\ndata\n", "data/one": "1"}, src="1")
+    project.commit(v="2", src="2")
+    (found,) = project.failures(STOKER_NAMESPACES="false").values()
+    assert (found["blame"], "would write" in found["evidence"]) == ("unknown", True), found
+    assert sorted(os.listdir(project.checkout.root / "data")) == ["from-2", "one"]
+
+
+def test_without_namespaces_an_editable_install_imports_the_base(project):
+    venv = project.checkout.folder / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    (next(venv.glob("lib/*/site-packages")) / "mine.pth").write_text(f"{project.checkout.root}/src\n")
+    files = {"test_a.py": suite(x="import mine; assert mine.V == 1"), "src/mine/__init__.py": "V = 1"}
+    project.commit(PIPELINE.replace("python -S", f"{venv}/bin/python") + "watch = false\n", files)
+    project.commit(files={"src/mine/__init__.py": "V = 2"})
+    assert project.blames(STOKER_NAMESPACES="false") == {"x": "this-change"}

@@ -9,6 +9,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Protocol
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from stoker.ci import patterns
@@ -22,6 +23,7 @@ from stoker.ci.file.reader import read_pipeline
 from stoker.ci.job.launch import Launch
 from stoker.ci.job.products import stamps_of
 from stoker.ci.model import Job, Pipeline
+from stoker.ci.shield import CheckoutReachedError, Shield
 from stoker.errors import StokerError, in_words
 from stoker.results.joining import with_report_files
 from stoker.results.leftovers import Leftovers
@@ -45,8 +47,17 @@ class NotCachedError(NoAnswerError):
 
 
 class NeedsMaker(Protocol):
-    def __call__(self, pipeline: Pipeline, job: str, settings: Settings, *, may_build: bool) -> Assignment | None:
+    def __call__(
+        self, pipeline: Pipeline, job: str, settings: Settings, *, may_build: bool, shield: Shield | None
+    ) -> Assignment | None:
         """Make all that the job needs. None if it may not build, and the cache lacks some of that."""
+
+
+class _Stray(Struct):
+    """A file of the checkout, at which a run was stopped."""
+
+    cause: str
+    file: Path
 
 
 class Bench:
@@ -59,6 +70,8 @@ class Bench:
         self.siblings: list[Job] = []  # the other jobs of its matrix
         self._assignment: Assignment | None = None
         self._tree: WorkTree | None = None
+        self._lent: dict[Path, Path] = {}
+        self._copies: list[Path] = []  # too large to be made again for each commit
 
     @property
     def _root(self) -> Path:
@@ -79,10 +92,13 @@ class Bench:
         shop.log.line(f"== {job} on {commit[:12]}{', with the edits' * with_edits}")
         self._assignment = None
         self._tree = self._tree or WorkTree(shop.top, shop.folder / self._name / (shop.top.name or "top"))
-        self._tree.fill(commit, shop.loans.edits if with_edits else None)
+        self._tree.fill(commit, shop.loans.edits if with_edits else None, self._copies)
         if not self._root.is_dir():
             return
-        self._lent = shop.loans.give(self._tree, by_mounts=shop.can_mount)
+        if shop.can_mount:
+            self._lent = shop.loans.mount_into(self._tree)
+        else:
+            self._copies = shop.loans.copy_into(self._tree, shop.check_budget)
         pipeline = self._pipeline(job)
         self.siblings = [each for each in pipeline.jobs.values() if each.group == pipeline.jobs[job].group]
         self._assignment = self._supplied(pipeline, job, may_build)
@@ -93,7 +109,8 @@ class Bench:
         if preparation and (status := self._launch(preparation)[0]):
             raise NoAnswerError(f"the steps before its tests exit with {status}")
         self._tree.remember()
-        self._leftovers = Leftovers(self._tree.folder, shop.folder, unseen=(".git",))
+        environments = (str(path.relative_to(shop.top)) for path in shop.loans.environments)
+        self._leftovers = Leftovers(self._tree.folder, shop.folder, unseen=(".git", *environments))
 
     def _pipeline(self, job: str) -> Pipeline:
         """The commit's own, since a change of the pipeline is a change too. If that lacks the job, the present one."""
@@ -114,7 +131,7 @@ class Bench:
             for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):  # the run's own reports are not for this one
                 os.environ.pop(name, None)
             try:
-                return pack(self._supply(pipeline, job, settings, may_build=may_build))
+                return pack(self._supply(pipeline, job, settings, may_build=may_build, shield=self.shop.shield))
             except (StokerError, OSError) as error:
                 return pack(in_words(error).partition("\n")[0])
 
@@ -135,33 +152,30 @@ class Bench:
         assert assignment
 
         def launch() -> bytes:
-            status, output = Launch(assignment, self.shop.log, scratch)(command)
-            return pack((status, output, ""))
+            return pack(Launch(assignment, self.shop.log, scratch)(command))
 
-        def watched() -> bytes:
+        def shielded() -> bytes:
+            assert assignment.shield
             try:
-                answer, trace = watch(launch, _Deaf(), listen=assignment.job.watch)
+                return watch(launch, _Deaf(), listen=True, vet=assignment.shield.check)[0]
             except UnwatchableError:
                 return launch()
-            read = (Path(os.fsdecode(each.location)) for each in trace.read.values() if each.stamp)
-            return pack((*unpack(answer, tuple[int, Path, str])[:2], next(filter(self._is_the_users, read), "")))
+            except CheckoutReachedError as error:
+                return pack(_Stray(error.cause, error.reached))
 
         limit, began = min(filter(None, (assignment.job.timeout, patience)), default=None), time.monotonic()
-        answer = self._in_tree(launch if self.shop.can_mount else watched, limit)
+        packed = self._in_tree(shielded if assignment.shield else launch, limit)
         self.seconds = time.monotonic() - began
-        if answer is None:
+        if packed is None:
             self.shop.log.line("== timed out")
             return 124, next(scratch.glob("*.log"), Path(os.devnull))
-        status, output, stray = unpack(answer, tuple[int, Path, str])
-        if stray:
-            raise NoAnswerError(f"the job reads {stray} from the checkout, which only a mount namespace could hide")
-        return status, output
-
-    def _is_the_users(self, path: Path) -> bool:
-        """Whether it is one of the checkout's sources, as an editable install reads them."""
-        loans, top = self.shop.loans, self.shop.top
-        others = (top / ".git", *loans.writable, *loans.read_only, *loans.copied)
-        return path.is_relative_to(top) and not any(map(path.is_relative_to, others))
+        answer: tuple[int, Path] | _Stray = unpack(packed, tuple[int, Path] | _Stray)
+        if not isinstance(answer, _Stray):
+            return answer
+        self.shop.log.line(f"== {answer.cause}")
+        if not self.shop.import_from_the_tree(answer.file):
+            raise NoAnswerError(answer.cause)
+        return self._launch(command, patience)
 
     def _run(self, command: str, patience: float | None = None) -> tuple[Report, Path]:
         """Each run starts as the first did, or a test that needs what a run leaves would look flaky."""

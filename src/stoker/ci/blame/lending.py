@@ -4,10 +4,13 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from stoker.ci import patterns
+from stoker.ci.blame.copying import Rehoming
 from stoker.ci.blame.work_tree import WorkTree, edited_files, ignored_files
 from stoker.ci.model import Pipeline
 from stoker.ci.state.byproducts import left_by_jobs
@@ -17,6 +20,7 @@ from stoker.settings import Settings
 from stoker.system.files import walk
 
 LARGEST_COPY, MOST_COPIED_FILES = 32 * 2**20, 2000  # of one ignored file or folder; a larger one is lent
+LARGEST_DATA_COPY = 2**30  # where nothing can be lent
 _OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta", "envs", ".package-lock.json", ".bin")
 _BUILT = re.compile(
     r"(?:^|/)(?:CMakeCache\.txt|build\.ninja|config\.status|CACHEDIR\.TAG|_?build|dist|target|bazel-[^/]*)(?:/|$)"
@@ -34,18 +38,20 @@ class Loans:
         self._left = patterns.FileSet(sorted(left_by_jobs(self._root)))
         own = (*settings.caches, settings.index_dir, settings.prefix, settings.build_dir, settings.signing_key)
         self.writable = _outermost([Path(place) for place in own if place and "://" not in str(place)], top)
-        self.read_only = _outermost([Path(sys.prefix)], top)
+        self.environments = _outermost([Path(sys.prefix)], top)
+        self._large: list[Path] = []
         self.copied: list[Path] = []
         for path in ignored_files(top):
-            if path.name in patterns.BYPRODUCTS or any(map(path.is_relative_to, (*self.writable, *self.read_only))):
+            if path.name in patterns.BYPRODUCTS or any(map(path.is_relative_to, (*self.writable, *self.environments))):
                 continue
             is_environment = any(os.path.lexists(path / sign) for sign in _OF_AN_ENVIRONMENT)
             if self._is_made(path, outputs_only=is_environment):
                 continue
             if is_environment:
-                self.read_only.append(path)
+                self.environments.append(path)
             elif (size := _size_unless_built(path)) is not None:
-                (self.copied if size <= LARGEST_COPY else self.read_only).append(path)
+                (self.copied if size <= LARGEST_COPY else self._large).append(path)
+        self.read_only = [*self.environments, *self._large]
 
     def _is_made(self, path: Path, *, outputs_only: bool) -> bool:
         if not path.is_relative_to(self._root):
@@ -64,22 +70,34 @@ class Loans:
         names = {file: os.path.relpath(file, self._root) for file in files}
         return [file for file, name in names.items() if not (self._claims.contents(name) or self._left.at(name))]
 
-    def give(self, tree: WorkTree, *, by_mounts: bool) -> dict[Path, Path]:
+    def mount_into(self, tree: WorkTree) -> dict[Path, Path]:
         """Gives the mounts to make, each onto its empty place."""
         for path, target in _free_places(tree, self.copied):
             if path.is_dir() and not path.is_symlink():
                 shutil.copytree(path, target, symlinks=True)
             else:
                 shutil.copy2(path, target, follow_symlinks=False)
-        mounts = dict(tree.objects) if by_mounts else {}
-        for path, target in _free_places(tree, [*self.read_only, *(self.writable if by_mounts else ())]):
-            if by_mounts:
-                mounts[path] = target
-            else:
-                target.symlink_to(path)
+        mounts = tree.objects | dict(_free_places(tree, [*self.read_only, *self.writable]))
         for path, target in mounts.items():
             target.mkdir(parents=True, exist_ok=True) if path.is_dir() else target.touch()
         return mounts
+
+    def copy_into(self, tree: WorkTree, check: Callable[[], None]) -> list[Path]:
+        """In place of mounts, since a link could be written through. Gives the places of the large copies."""
+        rehoming = Rehoming(tree.top, tree.folder, self.writable)
+        for path, target in _free_places(tree, [*self.copied, *self._large_copies]):
+            rehoming.copy(path, target, check)
+        return list(filter(None, map(tree.place_for, self._large_copies)))
+
+    @cached_property
+    def _large_copies(self) -> list[Path]:
+        return [*self.environments, *(path for path in self._large if _is_smaller(path, LARGEST_DATA_COPY))]
+
+
+def _is_smaller(path: Path, limit: int) -> bool:
+    files = (entry.path for _, entry in walk(path, skip_shut=True)) if path.is_dir() else [str(path)]
+    sizes = (max(os.lstat(file).st_size, 4096) for file in files)
+    return all(total <= limit for total in accumulate(sizes))
 
 
 def _outermost(places: list[Path], top: Path) -> list[Path]:

@@ -1,6 +1,6 @@
 """Put what an experiment found into the history."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -35,3 +35,9 @@ class Notebook(NamedTuple):
         facts = replace(run.facts, job=job, origin=origin_of(self.pipeline.root, commit), is_experiment=True)
         with suppress(StokerError, OSError), site_umask(self.settings), open_history(file, create=True) as history:
             history.add([replace(run, facts=facts)])
+
+    def blame(self, tests: Collection[str], revision: str) -> None:
+        if tests and (file := self.settings.history):
+            project, job = Secrets().hide_in((project_of_tests(self.pipeline.name, self.job), self.job.name))
+            with suppress(StokerError, OSError), site_umask(self.settings), open_history(file, create=True) as history:
+                history.blame(project, job, revision, tests)

@@ -3,11 +3,12 @@
 `git worktree` would write into the user's repository, and a kill would leave its entry there.
 """
 
+import glob
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from stoker.ci.blame.change import NoAnswerError
@@ -35,11 +36,12 @@ class WorkTree:
         self.top, self.folder = top, folder
         self.objects: dict[Path, Path] = {}  # the folders that it reads, each with a place for it in here
         self._repositories: list[Path] = []
+        self._spared: Sequence[Path] = ()
         self._remembered: dict[Path, bytes | None] = {}
 
-    def fill(self, commit: str, edits: Callable[[Path], list[Path]] | None = None) -> None:
-        """Nothing stays of what it held. With `edits`, each repository is as the user has it, with those files."""
-        self.objects, self._repositories = {}, []
+    def fill(self, commit: str, edits: Callable[[Path], list[Path]] | None = None, spared: Sequence[Path] = ()) -> None:
+        """Only `spared` stays. With `edits`, each repository is as the user has it, with those files."""
+        self.objects, self._repositories, self._spared = {}, [], spared
         self._fill(self.top, self.top, self.folder, commit, edits)
 
     def _fill(
@@ -62,7 +64,8 @@ class WorkTree:
             self.objects[store / "objects"] = inside
         _git(ours, "checkout", "--quiet", "--force", "--detach", commit)
         if not is_new:
-            _git(ours, "clean", "--quiet", "-ffdx")
+            names = (str(path.relative_to(ours)) for path in self._spared if path.is_relative_to(ours))
+            _git(ours, "clean", "--quiet", "-ffdx", *(f"--exclude=/{glob.escape(name)}" for name in names))
         self._repositories.append(ours)
         if edits:
             self._copy(edits(theirs))

@@ -16,12 +16,14 @@ from pathlib import Path
 
 import stoker
 from stoker.ci.blame.change import NoAnswerError
+from stoker.ci.blame.copying import Rehoming
 from stoker.ci.blame.lending import Loans
 from stoker.ci.blame.work_tree import GIT_PLACES
 from stoker.ci.footprint.taking import is_delegating
 from stoker.ci.ingredients import digest
 from stoker.ci.inputs import git
 from stoker.ci.model import Pipeline
+from stoker.ci.shield import Shield
 from stoker.ci.state.folder import state_dir
 from stoker.execute.log import Log
 from stoker.settings import Settings
@@ -49,6 +51,7 @@ class Workshop:
         self.pipeline, self.settings, self.budget = pipeline, settings, budget
         self.log_path = state_dir(pipeline.root) / log
         self._began = time.monotonic()
+        self._import_folders: list[Path] = []
         words = (word for job in pipeline.jobs.values() for word in re.findall(r"[\w-]+", job.run))
         self._delegates = delegates or any(map(is_delegating, words))
 
@@ -131,18 +134,29 @@ class Workshop:
                     make_read_only(target, mounts()[target])
             linux.mount(tree, self.top, linux.MS_BIND | linux.MS_REC)
         else:
-            os.environ.update({name: self._moved(value, tree) for name, value in os.environ.items()})
+            rehoming = Rehoming(self.top, tree, self.loans.writable)
+            os.environ.update({name: rehoming.text(value) for name, value in os.environ.items()})
+            if folders := [str(tree / each) for each in self._import_folders]:
+                os.environ["PYTHONPATH"] = ":".join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
         os.chdir(self.top if self.can_mount else tree)
 
-    def _moved(self, value: str, tree: Path) -> str:
-        """Paths into the checkout, as in PYTHONPATH, lead into the tree."""
-        kept = (*self.loans.writable, *self.loans.read_only)
-        return ":".join(
-            str(tree / path.relative_to(self.top))
-            if (path := Path(each)).is_relative_to(self.top) and not any(map(path.is_relative_to, kept))
-            else each
-            for each in value.split(":")
+    @cached_property
+    def shield(self) -> Shield | None:
+        if self.can_mount:
+            return None
+        readable = (self.top / ".git", *self.loans.read_only, *self.loans.copied)
+        return Shield(self.top, tuple(self.loans.writable), readable)
+
+    def import_from_the_tree(self, file: Path) -> bool:
+        """Overrule the editable install that has led Python to this file of the checkout. False if that is no help."""
+        folder = next(
+            each for each in file.parents if each.name != "__pycache__" and not (each / "__init__.py").exists()
         )
+        if file.suffix not in (".py", ".pyc") or not folder.is_relative_to(self.top):
+            return False
+        if is_new := (name := folder.relative_to(self.top)) not in self._import_folders:
+            self._import_folders.append(name)
+        return is_new
 
 
 @contextmanager

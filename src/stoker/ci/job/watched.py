@@ -12,6 +12,7 @@ from stoker.ci.job.launch import log_processes
 from stoker.ci.job.products import Products
 from stoker.ci.job.rescue import WriteLog
 from stoker.ci.job.trial import JobRun
+from stoker.ci.shield import CheckoutReachedError
 from stoker.ci.state.folder import state_dir
 from stoker.execute.log import Log
 from stoker.schedule.channel import pack, unpack
@@ -26,7 +27,7 @@ def is_to_be_watched(assignment: Assignment) -> bool:
     """One that is never cached is watched only to tell its files from a person's, and not if it measures speed."""
     job = assignment.job
     is_useful = job.cache or (bool(job.products or job.tests) and not job.alone)
-    return is_useful and job.watch and not unwatchable.is_foreseen(assignment)
+    return bool(assignment.shield or (is_useful and job.watch)) and not unwatchable.is_foreseen(assignment)
 
 
 def run_watched(
@@ -39,8 +40,11 @@ def run_watched(
         trial = JobRun(assignment, log, Path(scratch), products, writes, facts)
 
         def watched() -> bytes:
+            vet = assignment.shield.check if assignment.shield else None
             try:
-                return pack(watch(lambda: pack(trial.run()), writes, listen=listen))
+                return pack(watch(lambda: pack(trial.run()), writes, listen=listen, vet=vet))
+            except CheckoutReachedError as error:
+                return pack((pack(Outcome("failed", error.cause)), writes.as_trace()))
             except UnwatchableError as error:
                 log.line(f"== {error} does not work while it is watched, so the job starts again unwatched")
                 unwatchable.remember(assignment)

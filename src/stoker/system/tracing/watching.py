@@ -18,6 +18,7 @@ from stoker.system.tracing.trace import Trace, Tracer
 
 # They trace through seccomp themselves, and the kernel gives each call to one filter only.
 _TRACERS = (b"proot", b"rr")
+Vet = Callable[[seccomp.FileCall], None]
 
 
 class UnwatchableError(Exception):
@@ -37,8 +38,12 @@ class WriteObserver(Protocol):
     def add(self, location: bytes) -> None: ...
 
 
-def watch(work: Callable[[], bytes], observer: WriteObserver, *, listen: bool) -> tuple[bytes, Trace]:
+def watch(
+    work: Callable[[], bytes], observer: WriteObserver, *, listen: bool, vet: Vet | None = None
+) -> tuple[bytes, Trace]:
     """The result of `work`, with its trace. Without `listen`, that tells only what is unfinished.
+
+    `vet` sees each call first. If it raises, the call never happens.
 
     Call it where nothing else has children, and end those that are left: unanswered, they can open no file.
     """
@@ -53,7 +58,7 @@ def watch(work: Callable[[], bytes], observer: WriteObserver, *, listen: bool) -
     with ours, ours.makefile("rb") as answer:
         if descriptors := socket.recv_fds(ours, 1, 1)[1]:
             observer.begin()
-            _serve(seccomp.Listener(descriptors[0]), tracer, child, ours)
+            _serve(seccomp.Listener(descriptors[0]), tracer, child, ours, vet)
         else:
             tracer.trace.is_complete = False
         result = answer.read()
@@ -81,7 +86,7 @@ def _work_and_exit(work: Callable[[], bytes], parent: socket.socket, listen: boo
         os._exit(0)
 
 
-def _serve(listener: seccomp.Listener, tracer: Tracer, child: int, answer: socket.socket) -> None:
+def _serve(listener: seccomp.Listener, tracer: Tracer, child: int, answer: socket.socket, vet: Vet | None) -> None:
     """Until the child has its answer."""
     poll = select.poll()
     poll.register(listener.descriptor, select.POLLIN)
@@ -89,6 +94,8 @@ def _serve(listener: seccomp.Listener, tracer: Tracer, child: int, answer: socke
     while poll.poll() == [(listener.descriptor, select.POLLIN)]:
         try:
             if call := listener.receive(ignored=child):
+                if vet:
+                    vet(call)
                 if call.effect == "run" and is_unwatchable(call.path):
                     os.kill(child, signal.SIGKILL)  # or it would take the failure to come for the job's
                     raise UnwatchableError(call.path, tracer.trace)
