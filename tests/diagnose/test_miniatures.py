@@ -114,3 +114,9 @@ def test_what_differs_from_the_build_that_worked(site):
     output = site.build(package(site, "flow", {}, "echo 'cmake version 4.0'", "false"), "--rebuild", status=1).output
     assert "cmake: was 3.25, is 4.0" in output
     assert "PATH: " not in output
+
+
+def test_a_recipe_of_the_system_toolchain_is_not_told_to_set_toolchain_options(site):
+    files = {"a.c": "int count;\nint main(void) { return count; }\n", "b.c": "int count;\n"}
+    output = site.build(package(site, "flow", files, "gcc -fno-common a.c b.c"), status=1).output
+    assert "Compile with -fcommon" in output and "toolchainopts" not in output
