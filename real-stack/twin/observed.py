@@ -1,6 +1,7 @@
 """What one tool did and left, as text that the other's can be set beside."""
 
 import ast
+import json
 import os
 import re
 import shutil
@@ -93,6 +94,8 @@ def content_facts(files: list[tuple[str, Path]]) -> Iterator[str]:
         if not path.is_symlink() and b"\0" not in (data := path.read_bytes()):
             yield f"text {name}"
             lines = data.decode(errors="replace").splitlines()
+            if path.match("meson-info/*.json"):  # a list on one line
+                lines = [json.dumps(item) for item in json.loads(data)]
             yield from (f"line {name}: {line}" for line in lines if line.strip())
 
 
