@@ -12,5 +12,5 @@ nav:
   - Builders: [builders.md, python.md, languages.md, licensed-software.md, tensorflow.md]
   - Tests and CI: [explaining.md, tests.md, pipelines.md, blame.md, shards.md, github.md, reports.md]
   - Reference: [commands.md, configuration.md, formats.md, glossary.md]
-  - Evidence: [benchmarks.md, proof.md, twins.md, real-stack.md, compared.md]
+  - Evidence: [benchmarks.md, proof.md, twins.md, real-stack.md]
   - architecture.md

@@ -1,4 +1,4 @@
-"""Set `stoker build --dry-run` beside `eb -x` for recipes and all that they need. docs/compared.md has the results.
+"""Set `stoker build --dry-run` beside `eb -x` for recipes and all that they need. docs/benchmarks.md has the results.
 
 usage: python tools/compare_with_eb.py FOLDER RECIPE [--recipes DIR] [--eb COMMAND] [--all]
 

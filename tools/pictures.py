@@ -1,13 +1,13 @@
 """Make the README's pictures from what stoker prints on a terminal: `python tools/pictures.py [build] [failure]`.
 
-The only change to the text is that the scratch folder is shown as `~`. The packages are made up, and tiny.
+The only change to the text is that the scratch folder is shown as `~`. The recipes are public ones, built with the
+host's GCC 12. With STOKER_SOURCES and STOKER_OFFLINE set, nothing is downloaded.
 """
 
 import os
 import pty
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -26,47 +26,17 @@ COLUMNS, LETTER, LINE, MARGIN = 112, 7.8, 19, 16
 PALETTE = {1: "#ff8a85", 2: "#62cf7c", 3: "#e6b450", 6: "#66c2e8"}
 INK, FAINT, PAPER = "#e3e8ee", "#8d98a5", "#161b22"
 UP, ERASE = "\x1b[1A", "\x1b[2K"
-RECIPE = """\
-easyblock = 'MakeCp'
-name = {name!r}
-version = {version!r}
-homepage = 'https://example.org'
-description = 'An example.'
-toolchain = SYSTEM
-sources = [SOURCE_TAR_GZ]
-dependencies = {needs!r}
-files_to_copy = [([name], 'bin')]
-sanity_check_paths = {{'files': ['bin/' + name], 'dirs': []}}
-"""
-MAKEFILE = "{name}: $(patsubst %.c,%.o,$(wildcard *.c))\n\tgcc $^ -o $@\n"
-STACK = {  # version, number of source files, needs
-    "units": ("1.4", 2, []),
-    "logbook": ("0.9", 3, []),
-    "mesh": ("3.2", 40, ["units"]),
-    "sparse": ("2.7", 60, ["units"]),
-    "fieldio": ("1.12", 30, ["units", "logbook"]),
-    "solver": ("5.0", 2, ["mesh", "sparse"]),
-    "ocean": ("2.1", 2, ["solver", "fieldio"]),
-}
+UNZIP = "UnZip-6.0-GCCcore-12.2.0.eb"
+STACK = ["Lua-5.4.4-GCCcore-12.2.0.eb", UNZIP, "lz4-1.9.4-GCCcore-12.2.0.eb"]
+FROM_THE_HOST = "GCCcore,binutils,ncurses"
 
 
-def package(home: Path, name: str, version: str, needs: list[str], files: dict[str, str]) -> str:
-    folder = home / f"{name}-{version}"
-    folder.mkdir()
-    for file, text in {"Makefile": MAKEFILE.format(name=name), **files}.items():
-        (folder / file).write_text(text)
-    shutil.make_archive(str(folder), "gztar", home, folder.name)
-    recipe = RECIPE.format(name=name, version=version, needs=[(need, STACK[need][0]) for need in needs])
-    (home / f"{folder.name}.eb").write_text(recipe)
-    return f"{folder.name}.eb"
-
-
-def screens(words: list[str], home: Path, **settings: str) -> Iterator[list[str]]:
+def screens(words: list[str], home: Path) -> Iterator[list[str]]:
     """The terminal's lines each time that stoker has printed something."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (50, COLUMNS))
     env = {name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS")}
-    env |= {"TERM": "xterm", "STOKER_PREFIX": str(home / "stack"), "STOKER_SOURCES": str(home), **settings}
+    env |= {"TERM": "xterm", "STOKER_PREFIX": str(home / "stack"), "STOKER_USE_HOST": FROM_THE_HOST}
     command = [sys.executable, "-m", "stoker", *words]
     process = subprocess.Popen(command, cwd=home, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
     os.close(theirs)
@@ -120,22 +90,18 @@ def spans(row: Text, console: Console) -> str:
 
 
 def build(home: Path) -> list[str]:
-    for name, (version, size, needs) in STACK.items():
-        parts = {f"part{n}.c": f"#include <math.h>\nint part{n}(void) {{ return {n}; }}\n" for n in range(size)}
-        recipe = package(home, name, version, needs, {"main.c": "int main(void) { return 0; }\n", **parts})
-    with closing(screens(["build", recipe, "-j", "6"], home, STOKER_RECIPES=str(home))) as seen:
+    with closing(screens(["build", *STACK, "-j", "4"], home)) as seen:
         for lines in seen:
-            status = re.search(r"2 of 7 done, 3 running on [56] of", lines[-1])
-            if status and all("build" in line for line in lines[-4:-1]):
+            status = re.search(r"4 of 8 done, 3 running", lines[-1])
+            if status and sum("build" in line for line in lines[-4:-1]) >= 2:
                 return lines
     raise SystemExit("\n".join([*lines, "three builds never ran at once"]))
 
 
 def failure(home: Path) -> list[str]:
-    source = "#include <gsl/gsl_sf_bessel.h>\nint main(void) { return gsl_sf_bessel_J0(0) != 1; }\n"
-    *_, lines = screens(["build", package(home, "bessel", "1.0", [], {"bessel.c": source})], home)
+    *_, lines = screens(["build", UNZIP, "--filter-deps", "bzip2"], home)
     if "missing-dependency" not in "".join(lines):
-        raise SystemExit("\n".join([*lines, "this picture needs a machine without GSL's headers"]))
+        raise SystemExit("\n".join([*lines, "this picture needs a machine without the headers of bzip2"]))
     return lines
 
 
