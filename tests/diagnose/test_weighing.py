@@ -217,3 +217,13 @@ def test_one_job_cannot_race(explain):
 )
 def test_a_subject_is_a_whole_name(name, line, whole):
     assert whole_name(name, line) == whole
+
+
+def test_the_build_backend_that_pip_23_cannot_import_is_named(explain):
+    lines = [
+        "pip._vendor.pyproject_hooks._impl.BackendUnavailable: Traceback (most recent call last):",
+        '  File "<frozen importlib._bootstrap>", line 1140, in _find_and_load_unlocked',
+        "ModuleNotFoundError: No module named 'flit_scm'",
+    ]
+    found = first(explain, lines)
+    assert (found.kind, found.subject) == ("missing-dependency", "flit_scm")
