@@ -12,7 +12,7 @@ from stoker.modules.model import AddPath, Module, SetVariable, variable_suffix
 from stoker.plan.model import Need, Spec, Support
 from stoker.recipe.model import SYSTEM, Part, Recipe
 from stoker.settings import settings_under
-from stoker.store.commit.easybuild_locks import flattened, lock_folders
+from stoker.store.commit.easybuild_locks import lock_folders
 from stoker.store.commit.locks import locked
 from stoker.store.commit.transaction import Transaction
 from stoker.store.prefix import Store
@@ -133,4 +133,4 @@ def call(capsys, *words):
 
 
 def easybuild_lock(store, module):
-    return lock_folders(store.settings, flattened(module))[0]
+    return lock_folders(store.settings, module)[0]

@@ -153,7 +153,7 @@ def test_the_lock_has_the_name_of_the_path_as_it_was_given(eb, site):
     (site.root / "real").mkdir()
     (site.root / "link").symlink_to("real")
     eb(site.script("one", "ls ../../.locks > locks"), "--installpath=link", "--subdir-software=soft")
-    name = f"{site.root}/link/soft/one/1.0.lock".replace("/", "_").replace("-", "_")
+    name = f"{site.root}/link/soft/one/1.0.lock".replace("/", "_")
     assert name in (site.root / "real/soft/one/1.0/locks").read_text().split()
 
 

@@ -67,8 +67,8 @@ def test_modules_with_one_lock_folder_have_one_lock(store, holder, module):
 
 @pytest.mark.parametrize("mode", [0o755, 0o3775])
 def test_easybuilds_lock_folder_is_waited_for(store, mode):
-    mangled = str(store.settings.software_dir).replace("/", "_").replace("-", "_")
-    folder = store.settings.software_dir / ".locks" / f"{mangled}_my_pkg_1.2_GCC_12.lock"
+    mangled = str(store.settings.software_dir).replace("/", "_")
+    folder = store.settings.software_dir / ".locks" / f"{mangled}_my-pkg_1.2-GCC-12.lock"
     folder.mkdir(parents=True)
     folder.chmod(mode)
     with (

@@ -20,37 +20,52 @@ from stoker.system.lock import pauses
 _OUR_FOLDER_MODE = stat.S_ISVTX | 0o555  # sticky, and not writable even for its owner
 
 
-def flattened(path: str) -> str:
-    return path.replace("/", "_").replace("-", "_")
+def lock_key(path: str) -> str:
+    """The name of stoker's own lock. Installs that share a lock folder of EasyBuild's share that too."""
+    return _flattened(path).replace("-", "_")
 
 
-def lock_folders(settings: Settings, key: str) -> list[Path]:
+def _flattened(path: str) -> str:
+    return path.replace("/", "_")
+
+
+def lock_folders(settings: Settings, install: str) -> list[Path]:
     """EasyBuild names its lock after the install's path as it was given, so a path with a link in it has two.
 
-    `key` is that path below the software folder, flattened.
+    `install` is that path below the software folder.
     """
     software = settings.software_dir
-    spellings = dict.fromkeys(flattened(spell(software)) for spell in (os.path.abspath, os.path.realpath))
-    return [software / ".locks" / f"{spelling}_{key}.lock" for spelling in spellings]
+    spellings = dict.fromkeys(spell(software) for spell in (os.path.abspath, os.path.realpath))
+    return [software / ".locks" / _flattened(f"{spelling}/{install}.lock") for spelling in spellings]
+
+
+def remove_abandoned(settings: Settings, key: str) -> None:
+    """For the holder of stoker's lock of that name: the folders with which a dead stoker still keeps `eb` out."""
+    folders = lock_folders(settings, key)
+    locks, wanted = folders[0].parent, {lock_key(folder.name) for folder in folders}
+    for folder in (locks / name for name in names_in(locks) if lock_key(name) in wanted):
+        with suppress(FileNotFoundError):
+            if _is_stokers(folder):
+                remove_if_empty(folder)
 
 
 @contextmanager
-def easybuild_kept_out(settings: Settings, key: str, on_wait: Callable[[str], None]) -> Iterator[None]:
-    folders = lock_folders(settings, key)
+def easybuild_kept_out(settings: Settings, install: str, on_wait: Callable[[str], None]) -> Iterator[None]:
+    folders = lock_folders(settings, install)
     Permissions(settings).make_lock_folder(folders[0].parent)
     with ExitStack() as held:
         for folder in folders:
             _wait_until(_claim, folder, on_wait)
             held.callback(remove_if_empty, folder)
-        for folder in _under_other_spellings(folders, key):
+        for folder in _under_other_spellings(folders, _flattened(install)):
             _wait_until(_is_free, folder, on_wait)
         yield
 
 
-def _under_other_spellings(folders: list[Path], key: str) -> list[Path]:
+def _under_other_spellings(folders: list[Path], install: str) -> list[Path]:
     """The locks of an `eb` that came through a link which we don't know."""
-    known = tuple(folder.name.removesuffix(f"{key}.lock") for folder in folders)
-    names = (name for name in names_in(folders[0].parent) if name.endswith(f"_{key}.lock"))
+    known = tuple(folder.name.removesuffix(f"{install}.lock") for folder in folders)
+    names = (name for name in names_in(folders[0].parent) if name.endswith(f"_{install}.lock"))
     return [folders[0].with_name(name) for name in names if not name.startswith(known)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from stoker.store.commit.easybuild_locks import easybuild_kept_out, flattened
+from stoker.store.commit.easybuild_locks import easybuild_kept_out, lock_key, remove_abandoned
 from stoker.store.commit.package_lock import PACKAGE_SUFFIX
 from stoker.store.commit.recovery import recover
 from stoker.store.commit.usage import PLANS, TAKES_AWAY, USES, using
@@ -22,7 +22,10 @@ _INSTALL_SUFFIX = ".lock"
 @contextmanager
 def locked(store: Store, module: str, on_wait: Callable[[str], None]) -> Iterator[None]:
     """Hold an install's lock, with what a dead owner left put right. `on_wait` is told once for whom we wait."""
-    with _held(store, _key(store, module), on_wait):
+    install, folder = store.scheme.install_folder(store.place(module).package), state_dir(store.settings)
+    Permissions(store.settings).make_lock_folder(folder)
+    own = folder / (lock_key(install) + _INSTALL_SUFFIX)
+    with hold(own, on_wait), easybuild_kept_out(store.settings, install, on_wait):
         recover(store, module)
         yield
 
@@ -51,21 +54,8 @@ def recover_abandoned(store: Store) -> list[str]:
                     Path(f"{store.place(module).journal}{DRAFT_SUFFIX}").unlink(missing_ok=True)
                     recovered += [module] if file.endswith(JOURNAL_SUFFIX) else []
             elif file.endswith(_INSTALL_SUFFIX):
-                with _held(store, file.removesuffix(_INSTALL_SUFFIX), refuse_to_wait):
-                    pass
+                with hold(folder / file, refuse_to_wait):
+                    remove_abandoned(store.settings, file.removesuffix(_INSTALL_SUFFIX))
             elif file.endswith((PACKAGE_SUFFIX, PLANS, USES, TAKES_AWAY)):
                 is_held(folder / file)
     return recovered
-
-
-def _key(store: Store, module: str) -> str:
-    """Installs that share a lock folder of EasyBuild's share stoker's lock too."""
-    return flattened(store.scheme.install_folder(store.place(module).package))
-
-
-@contextmanager
-def _held(store: Store, key: str, on_wait: Callable[[str], None]) -> Iterator[None]:
-    folder = state_dir(store.settings)
-    Permissions(store.settings).make_lock_folder(folder)
-    with hold(folder / (key + _INSTALL_SUFFIX), on_wait), easybuild_kept_out(store.settings, key, on_wait):
-        yield
