@@ -281,13 +281,15 @@ def test_a_package_that_goes_to_eb_takes_its_place(site):
     (site.root / "bin/eb").chmod(0o755)
     env = os.environ | {"PATH": f"{site.root}/bin:{os.environ['PATH']}"}
     mpi = recipe(site, "OpenMPI", "4.1.5", GCC, "mpi", "('zlib', '1')", more="easyblock = 'BuildEnv'")
-    site.build(mpi, HMNS, "--no-rpath", env=env)
+    (site.root / "hooks.py").touch()
+    words = [mpi, "--no-rpath", "--hooks", site.root / "hooks.py", "--hooks-for", "OpenMPI"]
+    site.build(*words, HMNS, env=env)
     assert tree_of(site)["Compiler/GCC/12.3.0/OpenMPI/4.1.5"] == ([], [MPI])
     manifest = site.prefix / "software/OpenMPI/4.1.5-GCC-12.3.0/easybuild/stoker-manifest.json"
     assert json.loads(manifest.read_text())["builder"] == "eb"
     succeeds(site, "cache", "push", "--cache", site.root / "cache")
     shutil.rmtree(site.prefix)
-    assert "another naming scheme" in site.build(mpi, "--no-rpath", "--cache", site.root / "cache", env=env).output
+    assert "another naming scheme" in site.build(*words, "--cache", site.root / "cache", env=env).output
     assert tree_of(site)["OpenMPI/4.1.5-GCC-12.3.0"] == (["GCC/12.3.0", ZLIB], [])
 
 
