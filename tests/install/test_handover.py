@@ -9,6 +9,7 @@ import pytest
 
 from stoker.recipe.collection.index import default_collection
 from tests.helpers import LMOD
+from tests.install.test_provenance import compile_command
 
 needs_eb = pytest.mark.skipif(not (shutil.which("eb") and LMOD.exists()), reason="needs EasyBuild and Lmod")
 
@@ -189,6 +190,13 @@ def test_a_program_from_eb_may_not_need_the_build_folder(site, namespaces, with_
     program = "echo 'extern int f; int main(void) { return f; }' | gcc -x c - -x none %(builddir)s/libown.so -o own"
     site.build(site.script("a", library, program), *with_hooks(), status=1)
     assert "link audit: error: a library is needed from the build folder" in site.log("a")
+
+
+@pytest.mark.slow
+@needs_eb
+def test_what_eb_links_is_audited_in_full(site, with_hooks):
+    site.build(site.script("a", compile_command("own")), *with_hooks(), status=1)
+    assert "link audit: error: libown.so is needed but not found" in site.log("a")
 
 
 @pytest.mark.slow

@@ -67,3 +67,11 @@ def test_what_a_prebuilt_package_compiles_itself_is_audited(site, vendor):
     )
     assert "link audit: error: libown.so" in site.log("b")
     assert "link audit: warning: libvendor.so" in site.log("b")
+
+
+def test_what_a_script_links_is_audited_though_its_step_installs_prebuilt_files(site, vendor):
+    files = {"vendor": vendor, "install.sh": f"cp vendor $TARGET && cd $TARGET && {compile_command('own')}"}
+    install = "TARGET=%(installdir)s sh install.sh"
+    site.build(site.script("a", easyblock="Binary", files=files, extract_sources=True, install_cmd=install), status=1)
+    assert "link audit: error: libown.so" in site.log("a")
+    assert "link audit: warning: libvendor.so" in site.log("a")

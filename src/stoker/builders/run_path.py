@@ -8,9 +8,13 @@ from stoker.builders.context import BuildContext
 from stoker.toolchains.wrappers import RunPath, is_worth_an_entry
 
 
+def own_entries(install: Path) -> list[str]:
+    """EasyBuild's wrappers add the same."""
+    return [f"{install}/lib", f"{install}/lib64", "$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64"]
+
+
 def run_path(context: BuildContext, library_dirs: Iterable[str]) -> RunPath:
     install, settings = context.install_dir, context.settings
-    own = [f"{install}/lib", f"{install}/lib64", "$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64"]
     passing = [str(context.build_dir), str(context.scratch_dir)]
     others = [
         folder
@@ -21,7 +25,7 @@ def run_path(context: BuildContext, library_dirs: Iterable[str]) -> RunPath:
     ]
     roots = [str(package.root) for package in context.loaded.values() if is_worth_an_entry(f"{package.root}/lib")]
     return RunPath(
-        entries=list(dict.fromkeys([*map(str, settings.rpath_override_dirs), *own, *others])),
+        entries=list(dict.fromkeys([*map(str, settings.rpath_override_dirs), *own_entries(install), *others])),
         filters=settings.rpath_filter,
         lasting=[
             str(install),

@@ -10,11 +10,12 @@ import msgspec
 from msgspec import Struct
 
 from stoker.actions import Action, Run
+from stoker.builders.run_path import own_entries
 from stoker.install.link_check import ExcusedFiles
 from stoker.install.workspace import Workspace
 from stoker.lifecycle.build import PhaseWork
 from stoker.phases import Phase
-from stoker.store.links.elf import fingerprint
+from stoker.store.links.elf import fingerprint, read_elf
 from stoker.system.atomic import replace_file
 from stoker.system.files import read_if_there
 
@@ -35,7 +36,7 @@ class Provenance:
 
     def __init__(self, workspace: Workspace, *, starts_prebuilt: bool) -> None:
         """`starts_prebuilt` tells of the files that are there already."""
-        self._workspace = workspace
+        self._workspace, self._starts_prebuilt = workspace, starts_prebuilt
         self._file = workspace.scratch_dir / "origins.json"  # for a resumed build
         self._fingerprints: dict[tuple[str, int, int], str | None] = {}
         # A step may install from the build folder what one of the other kind left there. Extensions never do, and
@@ -57,6 +58,8 @@ class Provenance:
     def excused(self, also: Iterable[str]) -> ExcusedFiles:
         root, origins = self._workspace.install_dir, self._origins
         programs = self._note(root) if origins.installing_prebuilt or any(origins.is_prebuilt.values()) else {}
+        if not self._starts_prebuilt:  # or such a link may be an earlier build's
+            programs = {path: is_prebuilt and not _was_linked_for(root, path) for path, is_prebuilt in programs.items()}
         if programs and all(programs.values()):
             return ExcusedFiles(everything=True)
         prebuilt = (os.path.relpath(path, root) for path, is_prebuilt in programs.items() if is_prebuilt)
@@ -81,3 +84,9 @@ class Provenance:
                     self._fingerprints[version] = fingerprint(path) if stat.S_ISREG(status.st_mode) else None
                 if mark := self._fingerprints[version]:
                     yield path, mark
+
+
+def _was_linked_for(install: Path, program: str) -> bool:
+    """Whether it has the wrappers' RPATH. That tells where no command does: in a script, in `eb`, in Julia's Pkg."""
+    entries = (elf.rpath or elf.runpath) if (elf := read_elf(program)) else None
+    return entries is not None and set(own_entries(install)) <= set(entries.value.split(":"))

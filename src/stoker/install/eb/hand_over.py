@@ -44,7 +44,7 @@ class HandOver:
             yield PhaseWork(Phase.FETCH, self._eb("--fetch", network=True))
         words = [f"--parallel={CORES}", "--logtostdout", *([] if mode == "build" else [f"--{mode}"])]
         phase = Phase.SANITY if mode == "sanity-check-only" else Phase.BUILD
-        # `eb` checks links by its own rules, so the audit only warns.
+        # Its steps are hidden, so only a file's RPATH can tell that it was compiled here.
         yield PhaseWork(phase, self._eb(*words), "with eb", prebuilt=True)
         yield PhaseWork(Phase.MODULE, self._read_module())
 
