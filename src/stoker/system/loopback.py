@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import struct
+import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -18,6 +19,7 @@ SIOCSIFNETMASK = 0x891C
 IFF_UP_LOOPBACK_RUNNING = 0x1 | 0x8 | 0x40
 INTERFACE_REQUEST = struct.Struct("16sH2x4s16x")
 MOST_ADDRESSES = 64
+MOST_SECONDS_TO_CONFIRM = 2
 SECOND_LOOPBACK = "127.0.0.2"  # getaddrinfo finds no localhost unless there is an address besides 127.0.0.1
 HOSTS = Path("/etc/hosts")
 
@@ -33,8 +35,8 @@ def leave_network() -> None:
             with suppress(OSError):
                 _add_ipv4(control, b"lo:%d" % number, address)
     for address in ipv6:
-        with suppress(OSError), socket.socket(socket.AF_INET6) as control:
-            fcntl.ioctl(control, SIOCSIFADDR, struct.pack("16sIi", address, 128, socket.if_nametoindex("lo")))
+        with suppress(OSError):
+            _add_ipv6(address)
     with suppress(OSError):
         _make_own_name_known()
 
@@ -59,6 +61,17 @@ def _add_ipv4(control: socket.socket, label: bytes, address: bytes) -> None:
     fcntl.ioctl(control, SIOCSIFADDR, INTERFACE_REQUEST.pack(label, socket.AF_INET, address))
     # Or else the whole subnet would count as this machine.
     fcntl.ioctl(control, SIOCSIFNETMASK, INTERFACE_REQUEST.pack(label, socket.AF_INET, b"\xff" * 4))
+
+
+def _add_ipv6(address: bytes) -> None:
+    with socket.socket(socket.AF_INET6) as control:
+        fcntl.ioctl(control, SIOCSIFADDR, struct.pack("16sIi", address, 128, socket.if_nametoindex("lo")))
+        # The kernel confirms a new address in the background, and until then nothing can listen on it.
+        deadline = time.monotonic() + MOST_SECONDS_TO_CONFIRM
+        while time.monotonic() < deadline:
+            with suppress(OSError):
+                return control.bind((socket.inet_ntop(socket.AF_INET6, address), 0))
+            time.sleep(0.001)
 
 
 def _make_own_name_known() -> None:
