@@ -3,7 +3,7 @@
 import io
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from stoker.api.building import build
 from stoker.api.goal import Goal
 from stoker.api.selecting import select
+from stoker.api.trial_paths import UsersTerms
 from stoker.authoring.fix.model import CostlyError, OutOfTimeError, Setback
 from stoker.diagnose.model import Explanation
 from stoker.errors import InputError, StokerError
@@ -116,7 +117,7 @@ class Trials:
             return Setback(recipe, "", error.cause)
         if built.status > _KILLED:
             raise KeyboardInterrupt
-        outcomes = self._in_users_terms(built.record.outcomes if built.record else {})
+        outcomes = built.record.outcomes if built.record else {}
         states = {outcome.state for outcome in outcomes.values()}
         if "cancelled" in states and "failed" not in states:
             raise OutOfTimeError("the time ran out while it was built; --max-time gives more")
@@ -126,33 +127,31 @@ class Trials:
                 return self._of_dependency(recipe, module, outcome, is_first=is_first)
         return None if outcomes[own].ok and not outcomes[own].stopped else self._setback(recipe, own, outcomes[own])
 
-    def _in_users_terms(self, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
-        """A file that is missing belongs in one of the user's folders, since those of the trials will be gone."""
-        sources, text = self.settings.sources[:2], msgspec.json.encode(outcomes)
-        places = {f"{sources[0]} or ": "", sources[0]: sources[-1], self._beside: Path(self._recipe.path).parent}
-        for pair in places.items():
-            own, users = (msgspec.json.encode(str(each))[1:-1] for each in pair)
-            text = text.replace(own, users)
-        return msgspec.json.decode(text, type=dict[str, Outcome])
+    def _users_terms(self, module: str) -> UsersTerms:
+        own, *users = self.settings.sources
+        places = {self._beside: Path(self._recipe.path).parent, own: next(iter(users), own)}
+        return UsersTerms(places | {Workspace(self.settings, module).build_dir: Path("%(builddir)s")})
 
     def _of_dependency(self, recipe: Recipe, module: str, outcome: Outcome, *, is_first: bool) -> Setback:
-        cause = f"its dependency {module} failed in {outcome.phase}: {outcome.cause}"
+        cause = f"its dependency {module} failed in {outcome.phase}: {self._users_terms(module).text(outcome.cause)}"
         if is_first:
             raise StokerError(cause, hint=f"mend that first: `stoker fix {file_name_of(module)}`")
         return Setback(recipe, "", cause)
 
     def _setback(self, recipe: Recipe, module: str, outcome: Outcome) -> Setback:
         workspace = Workspace(self.settings, module)
-        scene = workspace.scene()
+        scene, terms = workspace.scene(), self._users_terms(module)
+        cause = terms.text(outcome.cause)
         findings = msgspec.convert(outcome.explanation, Explanation).findings if outcome.explanation else ()
         if not findings:
-            raise (InputError if outcome.phase != "fetch" and outcome.fault else StokerError)(outcome.cause)
+            raise (InputError if outcome.phase != "fetch" and outcome.fault else StokerError)(cause)
         self.log = Path(shutil.copy(workspace.log, self._logs / f"{self._builds - 1}.log"))
         with workspace.log.open("rb") as log:
             log.seek(max(0, workspace.log.stat().st_size - LOG_END))
             output = decode(log.read()).rpartition("\n== phase ")[2]
         folders = (workspace.build_dir, workspace.partial_install)
-        return Setback(recipe, outcome.phase, outcome.cause, findings, *folders, scene.env if scene else {}, output)
+        findings = tuple(map(terms.finding, findings))
+        return Setback(recipe, outcome.phase, cause, findings, *folders, scene.env if scene else {}, output)
 
     def source_dir(self, recipe: Recipe) -> Path:
         return start_folder(Workspace(self.settings, recipe.module).build_dir)
