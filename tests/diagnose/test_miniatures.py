@@ -120,3 +120,4 @@ def test_a_recipe_of_the_system_toolchain_is_not_told_to_set_toolchain_options(s
     files = {"a.c": "int count;\nint main(void) { return count; }\n", "b.c": "int count;\n"}
     output = site.build(package(site, "flow", files, "gcc -fno-common a.c b.c"), status=1).output
     assert "Compile with -fcommon" in output and "toolchainopts" not in output
+    assert "so pass -fcommon in" in " ".join(output.split())

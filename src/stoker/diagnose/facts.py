@@ -26,6 +26,7 @@ class BuildFacts(Struct, frozen=True, kw_only=True):
     """Every field but the name may be left out. The folders must still exist when the log is explained."""
 
     recipe: str
+    has_system_toolchain: bool = False
     phase: str | None = None
     command: str | None = None
     exit_code: int | None = None

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from stoker.builders.context import BuildContext, Loaded
 from stoker.diagnose.explain import explain_log
 from stoker.diagnose.facts import BuildFacts, Install
-from stoker.diagnose.model import Explanation, Finding, SubjectType
+from stoker.diagnose.model import Explanation, SubjectType
 from stoker.errors import StokerError
 from stoker.execute.commands import CommandError
 from stoker.install.stand_in_gaps import RULE, with_stand_ins
@@ -55,8 +55,6 @@ def _explained(context: BuildContext, log: Path, facts: BuildFacts, good: Path |
 
     def given(facts: BuildFacts) -> Explanation:
         found = explain_log(log, facts, rule_paths=context.settings.rules, good=good)
-        if context.spec.recipe.toolchain.is_system:
-            found = replace(found, findings=tuple(map(_without_toolchain_options, found.findings)))
         return with_stand_ins(found, context.loaded.values(), facts.environment)
 
     if any(package.is_host for package in context.loaded.values()):
@@ -66,11 +64,6 @@ def _explained(context: BuildContext, log: Path, facts: BuildFacts, good: Path |
     return given(facts)
 
 
-def _without_toolchain_options(finding: Finding) -> Finding:
-    """The system toolchain sets no flags, and a recipe that asks it to is refused."""
-    return replace(finding, recipe_line=None) if (finding.recipe_line or "").startswith("toolchainopts") else finding
-
-
 def _facts(
     context: BuildContext, scene: Scene, error: Exception, memory_kills: int, announce: Callable[[str], None]
 ) -> BuildFacts:
@@ -78,6 +71,7 @@ def _facts(
     failed = error if isinstance(error, CommandError) else None
     return BuildFacts(
         recipe=spec.recipe.name,
+        has_system_toolchain=spec.recipe.toolchain.is_system,
         phase=scene.phase,
         command=failed.command if failed else None,
         exit_code=failed.exit_code if failed else None,

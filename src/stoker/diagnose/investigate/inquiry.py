@@ -11,6 +11,7 @@ from stoker.diagnose.investigate.headers import host_header
 from stoker.diagnose.investigate.libraries import undefined_symbol
 from stoker.diagnose.investigate.providers import who_provides
 from stoker.diagnose.investigate.python import undeclared_package
+from stoker.diagnose.investigate.toolchain import for_the_toolchain
 from stoker.diagnose.model import Finding, Line
 from stoker.diagnose.rulebook import Rulebook
 
@@ -29,7 +30,7 @@ def investigate(
             with suppress(OSError):  # an unreadable folder must not cost the user the explanation
                 finding = investigation(finding, case)
         results[index] = finding
-    return _with_memory(results, case)
+    return [for_the_toolchain(finding, case) for finding in _with_memory(results, case)]
 
 
 def _with_memory(findings: list[Finding], case: Case) -> list[Finding]:
