@@ -231,6 +231,7 @@ def test_a_missing_source_is_wanted_in_the_users_folder(site):
     (site.sources / "app-1.0.tar.gz").unlink()
     said = fix(site, recipe, status=1)
     assert f"put it in {site.sources}" in said and "stoker-trials" not in said
+    assert f"it is not in {site.recipes} or {site.sources}\n" in said
 
 
 def test_the_installs_of_a_hierarchical_prefix_are_used(site):
@@ -238,6 +239,36 @@ def test_the_installs_of_a_hierarchical_prefix_are_used(site):
     site.build(site.script("lib", once), "--module-naming-scheme=HierarchicalMNS")
     (site.root / "built").touch()
     assert fix(site, app(site, needs=["lib"]))["fixed"]
+
+
+def test_a_makefile_that_calls_the_compiler_by_name(site):
+    files = {"main.c": "inline int f(void) { return 0; }\nint main(void) { return f(); }\n"}
+    answer = fix(site, app(site, files | {"Makefile": "app:\n\t@gcc -o app main.c\n"}))
+    assert kept(answer) == ["write -fgnu89-inline into the rules of Makefile"]
+
+
+def test_code_for_another_version_of_a_dependency(site):
+    for version in ("1.0", "2.0"):
+        site.script("answer", f"mkdir include && echo 'enum {{ V{version[0]} }};' > include/answer.h", version=version)
+    files = {"main.c": "#include <answer.h>\nint main(void) { return V2; }\n", "Makefile": RULES}
+    assert kept(fix(site, app(site, files, needs=["answer"]))) == ["take answer/2.0 in place of 1.0"]
+
+
+def test_a_configure_script_that_does_not_say_what_it_lacks(site):
+    site.script("answer")
+    asks = 'test -n "$EBROOTANSWER" || echo "checking for ask in -lanswer... no"'
+    files = {"configure": f"#!/bin/sh\n{asks}\necho configure: error: sorry; exit 1\n"}
+    answer = fix(site, site.recipe("app", easyblock="ConfigureMake", files=files), status=1)
+    assert [(each["what"], each["result"]) for each in answer["tries"]] == [
+        ("add the dependency answer/1.0", "further")
+    ]
+
+
+def test_the_furthest_recipe_is_kept_though_its_failure_has_no_kind(site):
+    files = {"src/configure": "#!/bin/sh\nexit 1\n", "README": ""}
+    answer = fix(site, site.recipe("app", easyblock="ConfigureMake", files=files), status=1)
+    assert kept(answer) == ["start in src"]
+    assert "start_dir = 'src'" in Path(answer["file"]).read_text()
 
 
 def test_a_race(site):
@@ -298,6 +329,7 @@ HEAD += "sanity_check_paths = {'files': ['a', 'b'], 'dirs': []}\n"
         "testopts = '-i'",
         "buildopts = '|| true'",
         "buildopts = '-i'",
+        "installopts = '-ki PREFIX=a'",
         "configopts = '-DBUILD_TESTS:BOOL=NO'",
         "buildopts = 'LDFLAGS=-Wl,--unresolved-symbols=ignore-all'",
         "configopts = '-DBUILD_TESTING=OFF'",

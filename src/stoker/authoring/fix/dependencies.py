@@ -74,6 +74,13 @@ class DependencyEdits:
                 for new in others[:MOST_VERSIONS]:
                     yield Remedy(f"take {new.module} in place of {old.version}", partial(self._with_version, new=new))
 
+    def suspected(self, words: set[str], setback: Setback) -> Iterator[Remedy]:
+        """Code that uses another version of a library fails to compile, and nothing says which library it is."""
+        plain = set(map(_plain, words))
+        for each in setback.recipe.dependencies:
+            if _plain(each.name) in plain and not TOOLS.fullmatch(each.name):
+                yield from self.other_versions(each.name, setback)
+
     def aligning(self) -> Iterator[Remedy]:
         """For a recipe that can't be planned."""
 

@@ -7,13 +7,12 @@ from difflib import SequenceMatcher
 from packaging.requirements import InvalidRequirement, Requirement
 
 from stoker.authoring.fix.model import Remedy, Setback
-from stoker.authoring.fix.writing import edited, entry_of, setting
+from stoker.authoring.fix.writing import edited, entry_of, move_item, setting
 from stoker.authoring.port.generation import Generation
 from stoker.authoring.python_needs import Lister, with_python_needs
 from stoker.diagnose.model import Finding
 from stoker.recipe.easyblocks import is_a
 from stoker.recipe.edit.editing import Editor
-from stoker.recipe.edit.lists import add_items, remove_item
 from stoker.recipe.model import Part, Recipe
 from stoker.system.text import decode
 
@@ -42,11 +41,8 @@ def reordering(finding: Finding, setback: Setback) -> Iterator[Remedy]:
         ):
 
             def move(editor: Editor, recipe: Recipe, later: Part = later) -> None:
-                if node := entry_of(editor, recipe, later):
-                    written = editor.text[editor.start(node) : editor.end(node)]
-                    lines = re.sub(rf"\r?\n{editor.indent(node)}", "\n", written)
-                    add_items(editor, "exts_list", [lines], entry_of(editor, recipe, failed))
-                    remove_item(editor, node)
+                if (node := entry_of(editor, recipe, later)) and (before := entry_of(editor, recipe, failed)):
+                    move_item(editor, "exts_list", node, before)
 
             yield Remedy(f"install {later.name} before {failed.name}", edited(move), resumes=True)
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from stoker.authoring.fix.code import files_of, is_inline
 from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.writing import appending, in_turn, toolchain_options
 from stoker.diagnose.edits import AddFlags
+from stoker.diagnose.model import Finding
 from stoker.recipe.easyblocks import is_a
 
 # The compilers' variables, those of their flags, and the files of each language.
@@ -18,11 +20,20 @@ LANGUAGES = {
         r"\.[fF](or|\d\d)?\b",
     ),
 }
+CALLED = {"c": ("gcc", "cc"), "c++": ("g++", "c++"), "fortran": ("gfortran",)}
 OTHER_COMPILERS = {
     "c": ("icc", "icx", "pgcc", "nvc", "xlc", "clang"),
     "c++": ("icpc", "icpx", "pgc++", "pgCC", "nvc++", "xlC", "clang++"),
     "fortran": ("f77", "g77", "f90", "f95", "g95", "ifort", "ifx", "pgf77", "pgf90", "nvfortran", "xlf", "xlf90"),
 }
+
+
+def named_by(finding: Finding, setback: Setback) -> Iterator[AddFlags]:
+    """The flags that follow from this very error, and not from its kind."""
+    if finding.evidence and (option := re.search(r"error: .*\[-W(narrowing)\]$", finding.evidence[0].text)):
+        yield AddFlags(f"-Wno-{option[1]}", ("c++",))
+    if finding.kind == "undefined-symbol" and finding.subject.isidentifier() and is_inline(finding.subject, setback):
+        yield AddFlags("-fgnu89-inline", ("c",))
 
 
 def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Remedy]:
@@ -32,21 +43,23 @@ def with_flags(edit: AddFlags, setback: Setback, evidence: str) -> Iterator[Reme
     seen = [name for name, (_, _, files) in LANGUAGES.items() if re.search(files, evidence)]
     if seen and not set(seen) & set(edit.languages):
         return
-    languages = [name for name in edit.languages if name in seen or not seen or len(edit.languages) == 3]
+    languages: list[str] = [name for name in edit.languages if name in seen or not seen or len(edit.languages) == 3]
+    languages = _in_use(languages, seen, setback) or languages
     variables = [variable for name in languages for variable in LANGUAGES[name][1]]
     part, flags = setback.part, edit.flags
     if not setback.recipe.toolchain.is_system and part is setback.recipe.package and "$" not in flags:
         options = [f"extra_{variable.lower()}" for variable in variables]
-        change = toolchain_options(lambda old: {name: f"{old.get(name) or ''} {flags}".lstrip() for name in options})
+        change = toolchain_options(lambda old: {name: _joined(old.get(name) or "", flags) for name in options})
         yield Remedy(f"compile with {flags}", change)
     else:
         exports = " ".join(f'{variable}="${{{variable}:--O2}} {flags}"' for variable in variables)
         yield Remedy(f"compile with {flags}", appending(_first_step(setback), f"export {exports} && ", part))
     if _runs_make(setback):
-        compilers = _compiler_variables(languages, setback)
-        words = " ".join(f'{name}="{_compiler(name, usual, setback)} {flags}"' for name, usual in compilers.items())
+        yield from _in_the_rules(languages, flags, setback)
+        compilers = _compiler_variables(languages, setback).items()
+        words = " ".join(f'{name}="{_joined(_compiler(name, usual, setback), flags)}"' for name, usual in compilers)
         yield Remedy(f"give make a compiler with {flags}", appending("buildopts", words, part))
-        words = " ".join(f'{variable}="${variable} {flags}"' for variable in variables)
+        words = " ".join(f'{name}="{_joined(_overruling(name, setback), flags)}"' for name in variables)
         yield Remedy(f"overrule the makefile's flags with {flags}", appending("buildopts", words, part))
     if is_a(part.easyblock, "CMakeMake") and (standard := re.fullmatch(r"-std=gnu\+\+(\d+)", flags)):
         word = f"-DCMAKE_CXX_STANDARD={standard[1]}"
@@ -74,6 +87,7 @@ def with_library(name: str, setback: Setback) -> Iterator[Remedy]:
         appending(_first_step(setback), f'export LDFLAGS="$LDFLAGS {anywhere}" && ', part),
     )
     if _runs_make(setback):
+        yield from _in_the_rules(list(LANGUAGES), anywhere, setback)
         compilers = _compiler_variables(list(LANGUAGES), setback).items()
         words = " ".join(f'{name}="{_compiler(name, usual, setback)} {anywhere}"' for name, usual in compilers)
         yield Remedy(f"give make compilers that link {flag}", appending("buildopts", words, part))
@@ -110,6 +124,27 @@ def with_own_compilers(setback: Setback) -> Iterator[Remedy]:
         kept = {name: _made_of(name, setback).split() for name in holders}
         words = " ".join(f'{name}="{" ".join(w for w in old if w != first.subject)}"' for name, old in kept.items())
         yield Remedy(f"leave out the makefile's {first.subject}", appending("buildopts", words))
+
+
+def _joined(old: str, flags: str) -> str:
+    """A language has one standard."""
+    kept = re.sub(r"(?<!\S)-std=\S+ ?", "", old) if "-std=" in flags else old
+    return f"{kept.rstrip()} {flags}".lstrip()
+
+
+def _in_use(languages: Sequence[str], seen: Sequence[str], setback: Setback) -> list[str]:
+    endings = " ".join({file.suffix for file in files_of(setback)})
+    return [name for name in languages if name in seen or re.search(LANGUAGES[name][2], endings)]
+
+
+def _in_the_rules(languages: Sequence[str], flags: str, setback: Setback) -> Iterator[Remedy]:
+    """No variable reaches a rule that calls the compiler by its name."""
+    called = re.findall(r"(?m)^\t@?(\S+) ", setback.makefile)
+    names = [each for name in languages for each in CALLED[name] if each in called]
+    if names and setback.makefile_name and re.fullmatch(r"[\w ,=+./-]+", flags):
+        scripts = " ".join(f"-e 's|^\\t@*{name} |&{flags} |'" for name in names)
+        change = appending("prebuildopts", f"sed -i {scripts} {setback.makefile_name} && ", setback.part)
+        yield Remedy(f"write {flags} into the rules of {setback.makefile_name}", change)
 
 
 def _runs_make(setback: Setback) -> bool:
@@ -149,6 +184,13 @@ def _compiler(variable: str, usual: str, setback: Setback) -> str:
     return _given(variable, setback) or (f"${variable}" if variable in setback.env else usual)
 
 
+def _overruling(variable: str, setback: Setback) -> str:
+    """The toolchain's flags, with the makefile's macros and folders: without those it would be another program."""
+    always = re.sub(r"(?ms)^if.*?^endif", "", setback.makefile)
+    own = re.findall(r"(?<!\S)-[DUI]\S+", _written(variable, always))
+    return _given(variable, setback) or " ".join([f"${variable}", *own])
+
+
 def _link_variables(setback: Setback) -> list[str]:
     text = setback.makefile
     return list(
@@ -160,7 +202,13 @@ def _link_variables(setback: Setback) -> list[str]:
 
 def _made_of(variable: str, setback: Setback) -> str:
     """What the variable holds now, since make's command line replaces it."""
-    written = " ".join(re.findall(rf"(?m)^{variable}[ \t]*[:+?]?=[ \t]*([^#\r\n]*)", setback.makefile)).strip()
     own = _given(variable, setback)
-    own = re.sub(r'([$"`\\])', r"\\\1", written) if own is None else own
+    own = _written(variable, setback.makefile) if own is None else own
     return f"{own} " if own else ""
+
+
+def _written(variable: str, makefile: str) -> str:
+    """Ready to stand in the shell's double quotes."""
+    lines = re.sub(r"[ \t]*\\\r?\n\s*", " ", makefile)
+    written = " ".join(re.findall(rf"(?m)^{variable}[ \t]*[:+?]?=[ \t]*([^#\r\n]*)", lines)).strip()
+    return re.sub(r'([$"`\\])', r"\\\1", written)

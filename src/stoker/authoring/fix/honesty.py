@@ -14,6 +14,7 @@ _HIDES_FAILURE = re.compile(
     r"\S* *(\|\||;) *(true|:|echo|exit 0)|--ignore-errors|(?<![^\s'\"])-[ik]+(?=['\"]?$)|--warn-unresolved-symbols"
     r"|--unresolved-symbols|(?i:\w*TEST\w*(:BOOL)?=(off|0|false|no|disabled)|(disable|without)-(test|check)\S*)"
 )
+_IGNORES_ERRORS = re.compile(r"(?<![^\s'\"=])-[ks]*i[ks]*(?![^\s'\"])")
 
 
 def cheats(old: Recipe, new: Recipe) -> str | None:
@@ -45,6 +46,9 @@ def _cheats_in(old: Part, new: Part | None) -> str | None:
         name for name in {*before, *after} - {"exts_list", "components"} if before.get(name) != after.get(name)
     ):
         hiding = [{found[0] for found in _HIDES_FAILURE.finditer(str(side.get(name)))} for side in (before, after)]
+        if name in ("buildopts", "installopts"):  # elsewhere, -i is an option of sed
+            for found, side in zip(hiding, (before, after), strict=True):
+                found.update(_IGNORES_ERRORS.findall(str(side.get(name))))
         if _CHECKS.fullmatch(name) or hiding[1] - hiding[0]:
             return f"it would weaken the checks, through {name}"
     if set(after.get("skipsteps", ())) - {"configure", *before.get("skipsteps", ())}:

@@ -36,7 +36,13 @@ BUILDERS: dict[str, tuple[str, tuple[str, ...]]] = {
 }
 DEEPEST = 3
 MOST_WAYS = 4
+OF_COMPILING = ("missing-pic", "undefined-symbol", "compile-error", "toolchain-too-new")
 _IS_ASIDE = re.compile(r"(?i)(^|/)(tests?|examples?|docs?|contrib|third.party)(/|$)")
+_IS_FOREIGN = re.compile(
+    r"(?i)(^|/)(win(dows|nt|ce|dll|\d\d)?|msvc|mingw\d*|(ms)?dos|os2|mac(os|osx)?|darwin|vms|amiga|atari|beos|acorn"
+    r"|android|ios)(/|$)"
+)
+_IS_NATIVE = re.compile(r"(?i)(^|/)(unix|linux|posix|src|source)$")
 _NO_SUCH_FILE = re.compile(
     r"(?m)(?:^|\s)(?:\./)?(\w[\w./-]*): No such file or directory$|cannot (?:open|stat) '?(?:\./)?(\w[\w./-]*)"
 )
@@ -72,6 +78,12 @@ def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
     if _LACKS_ITS_FILE.search(setback.output + setback.cause):
         if package.parameters.get("start_dir") and not setback.start_dir:
             yield from ((remedy, ()) for remedy in _other_start(source, package))
+        if (
+            setback.phase == "build"
+            and not _names_makefile(package)
+            and (named := _named_makefile(package, "installopts"))
+        ):
+            yield Remedy(f"build with {named}, as it installs", appending("buildopts", named)), ()
         if _is_like(package.easyblock, "configure") and setback.phase == "configure" and _names_makefile(package):
             yield Remedy("leave out configure, which it lacks", _skipping_configure), ()
         found = [(folder, name) for name in BUILDERS for folder in _folders_with(name, source)]
@@ -94,10 +106,16 @@ def _installing(setback: Setback) -> Iterator[Remedy]:
     installed = (path for path in root.iterdir() if path.name != "easybuild") if root and root.is_dir() else ()
     is_empty = setback.phase == "sanity" and not any(path.is_file() or any(path.glob("*")) for path in installed)
     if (setback.phase == "install" or is_empty) and setback.makefile and _is_like(package.easyblock, "Makefile"):
-        place = install_place(setback.makefile)
-        if "No rule to make target" not in setback.output and place not in str(package.parameters.get("installopts")):
-            yield Remedy(f"install with {place}", appending("installopts", place))
+        given = str(package.parameters.get("installopts"))
+        named = _named_makefile(package, "buildopts") * (not _named_makefile(package, "installopts"))
+        has_target = named or "No rule to make target" not in setback.output
+        words = " ".join(each for each in (named, install_place(setback.makefile)) if each and each not in given)
+        if words and has_target and setback.findings[0].kind not in OF_COMPILING:
+            yield Remedy(f"install with {words}", appending("installopts", words))
         yield from copying(setback)
+        targets = re.findall(r"(?m)^(linux|generic|posix)[ \t]*:(?!=)", setback.makefile)
+        if targets and not set(targets) & set(str(package.parameters.get("buildopts")).split()):
+            yield Remedy(f"build the makefile's target {targets[0]}", appending("buildopts", targets[0]))
 
 
 def _other_start(source: Path, package: Part) -> Iterator[Remedy]:
@@ -117,15 +135,20 @@ def _skipping_configure(text: str, recipe: Recipe) -> str:
     return setting("skipsteps", list(steps))(text, recipe)
 
 
+def _named_makefile(package: Part, options: str) -> str:
+    """The words that lead make to another makefile than that of the start folder."""
+    return " ".join(re.findall(r"""(?<![^\s'"])-[fC]\s+[^\s'"]+""", str(package.parameters.get(options))))
+
+
 def _names_makefile(package: Part) -> bool:
-    return bool(re.search(r"(^|\s)-[fC]\s", str(package.parameters.get("buildopts"))))
+    return bool(_named_makefile(package, "buildopts"))
 
 
 def _folders_with(name: str, source: Path) -> list[str]:
     patterns = ("*/" * depth + escape(name) for depth in range(DEEPEST))
     found = (file.relative_to(source) for pattern in patterns for file in sorted(source.glob(pattern)))
     folders = (str(file.parents[len(Path(name).parts) - 1]) for file in found)
-    return [folder for folder in folders if not _IS_ASIDE.search(folder)]
+    return [folder for folder in folders if not (_IS_ASIDE.search(folder) or _IS_FOREIGN.search(folder))]
 
 
 def _remoteness(folder: str, name: str, recipe: Recipe) -> tuple[object, ...]:
@@ -139,7 +162,7 @@ def _remoteness(folder: str, name: str, recipe: Recipe) -> tuple[object, ...]:
         or (easyblock == "CMakeMake" and "-D" in str(parameters.get("configopts")))
     )
     is_like = _is_like(recipe.package.easyblock, name) and not is_plain
-    return not is_meant, len(Path(folder).parts), not is_like
+    return not is_meant, len(Path(folder).parts), not _IS_NATIVE.search(folder), not is_like
 
 
 def _is_like(easyblock: str, file: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stoker.authoring.fix.probes import last_probe
 from stoker.authoring.fix.whereabouts import Whereabouts, whereabouts
 from stoker.diagnose.model import Finding
 from stoker.diagnose.wording import shape
@@ -70,17 +71,30 @@ class Setback(Struct, frozen=True, dict=True):
         return folder if self.source_dir and (folder := self.source_dir / written).is_dir() else None
 
     @cached_property
-    def makefile(self) -> str:
-        """The text of the one that make reads first."""
+    def makefile_name(self) -> str | None:
+        """Of the one that make reads first."""
         named = re.findall(r"(?:^|\s)-f\s*(\S+)", str(self.part.parameters.get("buildopts")))
-        names = (*named, "GNUmakefile", "makefile", "Makefile")
-        files = [self.start_dir / name for name in names] if self.start_dir else []
-        return next((decode(file.read_bytes()) for file in files if file.is_file()), "")
+        folders = re.findall(r"(?:^|\s)-C\s+(\S+)", str(self.part.parameters.get("buildopts")))
+        names = (str(Path(*folders, name)) for name in (*named, "GNUmakefile", "makefile", "Makefile"))
+        return next((name for name in names if self.start_dir and (self.start_dir / name).is_file()), None)
+
+    @cached_property
+    def makefile(self) -> str:
+        folder, name = self.start_dir, self.makefile_name
+        return decode((folder / name).read_bytes()) if folder and name else ""
+
+    @cached_property
+    def probed(self) -> Finding | None:
+        """What configure lacked, if the finding does not tell."""
+        first = next(iter(self.findings), None)
+        if first is None or self.phase != Phase.CONFIGURE or (first.subject and first.kind != "unknown"):
+            return None
+        return last_probe(first, self.output)
 
     @cached_property
     def unseen(self) -> Whereabouts | None:
         """Where a dependency has what the build did not find."""
-        return whereabouts(self.findings[0], self.env) if self.findings else None
+        return whereabouts(self.probed or self.findings[0], self.env) if self.findings else None
 
     @property
     def progress(self) -> int:
@@ -100,7 +114,7 @@ class Setback(Struct, frozen=True, dict=True):
         return (
             self.stage,
             first.kind,
-            first.subject if first.rule else "",
+            self.probed.subject if self.probed else first.subject if first.rule else "",
             shape(re.sub(r"\S*/", "", _first_line(first))),
             self.unseen.folder if self.unseen else "",  # the dependency that has it is a step forward
         )

@@ -6,6 +6,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from stoker.authoring.fix import extensions, flags, layout, sanity
+from stoker.authoring.fix.code import words_around
 from stoker.authoring.fix.dependencies import DependencyEdits
 from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.writing import appending, in_turn, setting, toolchain_options
@@ -16,6 +17,7 @@ from stoker.diagnose.model import Finding
 from stoker.recipe.easyblocks import is_a
 
 FINDINGS_USED = 3
+OF_ANOTHER_VERSION = ("compile-error", "undefined-symbol", "dependency-version")
 LANGUAGES = {"PythonPackage": "Python", "PerlModule": "Perl", "RPackage": "R"}
 
 
@@ -35,8 +37,13 @@ class Proposer:
             found += self._with_tools(remedy, tools, setback)
         if layout.is_stale(setback):
             found += self._of_edit(edits.Regenerate(), setback.findings[0], setback)
+        if setback.probed:
+            found += self._dependencies.providing(setback.probed, setback, False)
         for finding in setback.findings[:FINDINGS_USED]:
-            ways = [list(self._of_edit(edit, finding, setback)) for edit in finding.edits]
+            proposed = (*flags.named_by(finding, setback), *finding.edits)
+            ways = [list(self._of_edit(edit, finding, setback)) for edit in proposed]
+            if finding.kind in OF_ANOTHER_VERSION:
+                ways.append(list(self._dependencies.suspected(words_around(finding, setback), setback)))
             found += [
                 each for rank in range(max(map(len, ways), default=0)) for way in ways for each in way[rank : rank + 1]
             ]
@@ -62,7 +69,7 @@ class Proposer:
                 yield from flags.with_flags(edit, setback, "\n".join(line.text for line in finding.evidence))
             case edits.LinkLibrary():
                 yield from self._linking(edit, finding, setback)
-            case edits.SetToolchainOption(name, value) if not setback.recipe.toolchain.is_system:
+            case edits.SetToolchainOption(name, value):
                 yield Remedy(f"set the toolchain option {name} to {value}", toolchain_options(lambda _: {name: value}))
             case edits.SetParameter(name, value):
                 yield Remedy(f"set {name} to {value!r}", setting(name, value))
@@ -82,6 +89,8 @@ class Proposer:
         library = replace(finding, subject=edit.library, subject_type="library")
         is_there = edit.is_loaded or edit.library in OF_THE_COMPILER
         added = None if is_there else next(self._dependencies.providing(library, setback, False), None)
+        if added and finding.kind == "dependency-version":  # it is on the link line, in another version
+            yield added
         for link in flags.with_library(edit.library, setback):
             yield Remedy(f"{added.what} and {link.what}", in_turn(added.change, link.change)) if added else link
 

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -18,6 +19,8 @@ Build = Callable[[str, bool, float | None], Setback | None]
 
 OF_THE_MACHINE = {"out-of-memory", "disk-full", "site-limit", "illegal-instruction", "stale-state", "download-failed"}
 _OF_THE_SYSTEM = re.compile(r"/+(usr|opt|etc|s?bin|lib(64)?|include|share|man)(/|$)")
+UNCLEAR = {"unknown", "compile-error"}
+IN_THE_CODE = {*UNCLEAR, "toolchain-too-new"}
 NOT_TO_HIDE = {"checksum-mismatch", "test-failure", "numerical-mismatch", "sanitizer", "timeout"}
 
 
@@ -175,7 +178,9 @@ def _is_new(setback: Setback, position: _Position) -> bool:
     )
 
 
-def _merit(position: _Position) -> tuple[int, bool, int]:
+def _merit(position: _Position) -> tuple[int, int, int]:
     """An edit that only traded one compiler error for another is no gain."""
-    is_known = any(finding.kind not in ("unknown", "compile-error") for finding in position.setback.findings[:1])
-    return position.setback.progress, is_known, len(position.steps) * (1 if is_known else -1)
+    failures = [*(answered for _, _, answered in position.steps), position.setback]
+    kinds = [each.findings[0].kind if each.findings else "" for each in failures]
+    gains = sum(not (old in IN_THE_CODE and new in UNCLEAR) for old, new in pairwise(kinds))
+    return position.setback.progress, gains, -len(position.steps)

@@ -9,7 +9,7 @@ from stoker.authoring.fix.model import Change
 from stoker.errors import InputError
 from stoker.recipe.easyblocks import parameters_of
 from stoker.recipe.edit.editing import Editor
-from stoker.recipe.edit.lists import set_parameter, written_items
+from stoker.recipe.edit.lists import add_items, remove_item, set_parameter, written_items
 from stoker.recipe.model import Part, Recipe
 from stoker.recipe.parameters import COMMON
 from stoker.recipe.reading.reader import with_text
@@ -119,9 +119,33 @@ def without(name: str) -> Change:
 
 
 def _remove(editor: Editor, name: str) -> None:
+    """A paragraph of its own goes with the empty line below it."""
     for node in editor.assignments(name):
-        end = editor.line_end(node)
-        editor.replace_span(editor.start(node), end + (2 if editor.text.startswith("\r\n", end) else 1), "")
+        start = editor.start(node)
+        is_first = editor.text[:start].endswith(("\n\n", "\n\r\n"))
+        below = re.compile(r"(\r?\n){0,2}" if is_first else r"(\r?\n)?").match(editor.text, editor.line_end(node))
+        editor.replace_span(start, below.end() if below else editor.line_end(node), "")
+
+
+def move_item(editor: Editor, name: str, node: ast.expr, before: ast.expr) -> None:
+    """The comments above it and beside it move with it."""
+    own, other = _lines_of(editor, node), _lines_of(editor, before)
+    if not (own and other):
+        add_items(editor, name, [editor.text[editor.start(node) : editor.end(node)]], before)
+        remove_item(editor, node)
+        return
+    head, tail = editor.text[own[0] : editor.end(node)], editor.text[editor.end(node) : own[1]]
+    lines = head + "," * (not tail.lstrip().startswith(",")) + tail
+    editor.insert(other[0], lines.replace("\r\n", "\n"))
+    editor.replace_span(*own, "")
+
+
+def _lines_of(editor: Editor, node: ast.expr) -> tuple[int, int] | None:
+    """None if it shares a line with other code."""
+    start = editor.start(node)
+    above = re.search(r"(?<=\n)([ \t]*#.*\n)*[ \t]*\Z", editor.text[max(0, start - 4000) : start])
+    beside = re.compile(r"[ \t]*,?[ \t]*(#.*)?\r?\n").match(editor.text, editor.end(node))
+    return (start - len(above[0]), beside.end()) if above and beside else None
 
 
 def now(recipe: Recipe, part: Part | None) -> Part:

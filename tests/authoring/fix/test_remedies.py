@@ -1,0 +1,104 @@
+"""The edits that follow from a failure, without a build."""
+
+import pytest
+
+from stoker.authoring.fix import extensions, flags, layout
+from stoker.authoring.fix.model import Setback
+from stoker.authoring.fix.probes import last_probe
+from stoker.authoring.fix.writing import in_turn, setting, without
+from stoker.diagnose.edits import AddFlags
+from stoker.diagnose.model import Finding, Line
+from stoker.recipe.reading.reader import parse_recipe
+
+HEAD = "name = 'a'\nversion = '1'\nhomepage = 'h'\ndescription = 'd'\ntoolchain = {'name': 'GCC', 'version': '12'}\n"
+
+
+def finding(kind="unknown", subject="", line=""):
+    return Finding(kind=kind, subject=subject, summary="", advice="", evidence=(Line(1, line),))
+
+
+def failed(folder, body, files, stage="build", **more):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    return Setback(parse_recipe(HEAD + body, "a.eb"), stage, "", (finding(),), folder, **more)
+
+
+def results(remedies, setback, body):
+    texts = {each.what: each.change(HEAD + body, setback.recipe) for each in remedies}
+    return {what: parse_recipe(text, "a.eb").package.parameters for what, text in texts.items()}
+
+
+@pytest.mark.parametrize(
+    ("output", "lacked"),
+    [
+        ("checking for gawk... no\nchecking for f in -lfrob... no\nconfigure: error: sorry", "library frob"),
+        ("checking for frob/f.h... no\nconfigure: error: sorry", "header frob/f.h"),
+        ("checking for gawk... no\nchecking for a... yes\nchecking for b... yes\nconfigure: error: sorry", None),
+        ("--   Package 'frob', required by 'virtual:world', not found\nCMake Error at x", "package frob"),
+        ("--   No package 'frob' found\nCMake Error at x", "package frob"),
+        ('  Could not find a configuration file for package "Frob" that is compatible', "package Frob"),
+        ('FROB_LIBRARY (ADVANCED)\n    linked by target "app"\n    CMAKE_INSTALL_LIBDIR', "package FROB"),
+    ],
+)
+def test_what_configure_last_looked_for(output, lacked):
+    found = last_probe(finding(), output)
+    assert (found and f"{found.subject_type} {found.subject}") == lacked
+
+
+def test_a_standard_replaces_the_one_before(tmp_path):
+    body = "easyblock = 'CMakeMake'\ntoolchainopts = {'extra_cxxflags': '-std=gnu++98 -w'}\n"
+    setback = failed(tmp_path, body, {"a.cpp": ""})
+    found = results(flags.with_flags(AddFlags("-std=gnu++14", ("c++",)), setback, ""), setback, body)
+    assert found["compile with -std=gnu++14"]["toolchainopts"] == {"extra_cxxflags": "-w -std=gnu++14"}
+
+
+def test_overruled_flags_keep_their_macros_and_name_only_the_languages_in_use(tmp_path):
+    body = "easyblock = 'ConfigureMake'\n"
+    makefile = "CFLAGS = -O9 -DBIG \\\n  -I$(TOP)\nifdef DEBUG\nCFLAGS += -DSLOW\nendif\n"
+    setback = failed(tmp_path, body, {"a.c": "", "Makefile": makefile})
+    found = results(flags.with_flags(AddFlags("-fPIC"), setback, ""), setback, body)
+    assert found["overrule the makefile's flags with -fPIC"]["buildopts"] == r'CFLAGS="$CFLAGS -DBIG -I\$(TOP) -fPIC"'
+
+
+def test_narrowing_needs_no_other_standard(tmp_path):
+    error = finding("toolchain-too-new", line="a.cpp:1:11: error: narrowing conversion of '200' [-Wnarrowing]")
+    setback = failed(tmp_path, "easyblock = 'CMakeMake'", {})
+    assert list(flags.named_by(error, setback)) == [AddFlags("-Wno-narrowing", ("c++",))]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_extension_moves_with_its_comments(tmp_path, newline):
+    first, second = "    # of one\n    ('one', '1'),  # beside one\n", "    # of two\n    ('two', '1'),  # beside two\n"
+    body = "easyblock = 'PythonBundle'\nexts_list = [\n%s]\n"
+    setback = failed(tmp_path, body % (first + second), {}, "extensions one 1")
+    (remedy,) = extensions.reordering(finding(subject="two"), setback)
+    before, after = ((HEAD + body % each).replace("\n", newline) for each in (first + second, second + first))
+    assert remedy.change(before, setback.recipe) == after
+
+
+@pytest.mark.parametrize("named", ["-f unix/Makefile", "-C unix"])
+@pytest.mark.parametrize(
+    ("stage", "given", "other", "more"),
+    [("install", "buildopts", "installopts", " prefix=%(installdir)s"), ("build", "installopts", "buildopts", "")],
+)
+def test_build_and_install_use_the_same_makefile(tmp_path, named, stage, given, other, more):
+    body = f"easyblock = 'ConfigureMake'\nskipsteps = ['configure']\n{given} = '{named} all'\n"
+    output = "No rule to make target 'install'" if stage == "install" else "no makefile found"
+    setback = failed(tmp_path, body, {"unix/Makefile": "prefix = /usr\n", "README": ""}, stage, output=output)
+    (first,) = results([next(layout.rearranging(setback))[0]], setback, body).values()
+    assert first[other] == named + more
+
+
+def test_the_makefile_for_this_system_comes_first(tmp_path):
+    files = {f"{folder}/Makefile": "" for folder in ("atari", "qdos", "unix", "win32")}
+    setback = failed(tmp_path, "easyblock = 'MakeCp'\n", files, output="no makefile found")
+    ways = [remedy.what for remedy, _ in layout.rearranging(setback)]
+    assert [way for way in ways if "start" in way] == ["start in unix"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_edit_that_is_undone_leaves_the_same_text(newline):
+    """That is how the search knows that it has been there."""
+    text = f"{HEAD}\neasyblock = 'MakeCp'\n".replace("\n", newline)
+    assert in_turn(setting("start_dir", "src"), without("start_dir"))(text, parse_recipe(text, "a.eb")) == text
