@@ -271,6 +271,11 @@ def test_the_furthest_recipe_is_kept_though_its_failure_has_no_kind(site):
     assert "start_dir = 'src'" in Path(answer["file"]).read_text()
 
 
+def test_a_script_that_lost_its_mode_is_not_the_machines_fault(site):
+    answer = fix(site, app(site, {"Makefile": "app:\n\t./make.sh\n", "make.sh": "touch app\n"}))
+    assert kept(answer) == ["make ./make.sh executable"]
+
+
 def test_a_race(site):
     makefile = "all: made.h app\nmade.h:\n\tsleep 2; touch made.h\n" + RULES
     answer = fix(site, app(site, {"main.c": f'#include "made.h"\n{MAIN}', "Makefile": makefile}), "--jobs=2")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from stoker.authoring.fix import extensions, flags, layout
+from stoker.authoring.fix import extensions, flags, layout, tidying
+from stoker.authoring.fix.machine import is_the_machines
 from stoker.authoring.fix.model import Setback
 from stoker.authoring.fix.probes import last_probe
 from stoker.authoring.fix.writing import in_turn, setting, without
@@ -102,3 +103,23 @@ def test_an_edit_that_is_undone_leaves_the_same_text(newline):
     """That is how the search knows that it has been there."""
     text = f"{HEAD}\neasyblock = 'MakeCp'\n".replace("\n", newline)
     assert in_turn(setting("start_dir", "src"), without("start_dir"))(text, parse_recipe(text, "a.eb")) == text
+
+
+@pytest.mark.parametrize(
+    ("rule", "subject", "expected"),
+    [
+        ("no-permission", "/home/me/.cache", True),
+        ("no-permission", "/usr/local/bin", False),
+        ("no-permission", "/apps/Perl/5/lib", False),
+        ("managed-python", "pip", False),
+    ],
+)
+def test_whose_fault_a_refusal_is(rule, subject, expected):
+    refusal = Finding(kind="site-limit", subject=subject, summary="", advice="", evidence=(), rule=rule)
+    recipe = parse_recipe(f"{HEAD}easyblock = 'MakeCp'", "a.eb")
+    assert is_the_machines(Setback(recipe, "install", "", (refusal,), env={"EBROOTPERL": "/apps/Perl/5"})) == expected
+
+
+def test_a_makefile_that_wants_an_old_automake_is_stale(tmp_path):
+    output = "make: aclocal-1.11: No such file or directory"
+    assert tidying.is_stale(failed(tmp_path, "easyblock = 'ConfigureMake'", {}, output=output))

@@ -1,4 +1,4 @@
-"""A recipe that does not fit its sources: its builder, start folder or patch levels, or stale Autotools files."""
+"""A recipe that does not fit its sources: its builder, start folder or patch levels."""
 
 import ast
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 from stoker.authoring.fix.copying import copying, install_place
 from stoker.authoring.fix.extensions import likeness
 from stoker.authoring.fix.model import Change, Remedy, Setback
+from stoker.authoring.fix.tidying import regenerating
 from stoker.authoring.fix.writing import appending, edited, in_turn, setting, with_easyblock, without
 from stoker.authoring.port.release import patch_nodes
 from stoker.recipe.easyblocks import is_a
@@ -52,19 +53,6 @@ _LACKS_ITS_FILE = re.compile(
     r"|no makefile found|Neither 'setup.py' nor|Makefile.PL.*No such"
     r"|start_dir .* is not a folder|No rule to make target .install"
 )
-_IS_STALE = re.compile(
-    r"(aclocal|automake)-\d[\d.]*'?:? (is missing|(command )?not found)|libtool: Version mismatch"
-    r"|cannot (guess build type"
-    r"|find (required auxiliary files|install-sh|input file: .\S*Makefile\.in))|configure: line \d+: syntax error"
-)
-
-
-def is_stale(setback: Setback) -> bool:
-    return bool(_IS_STALE.search(setback.output))
-
-
-def regenerating() -> Change:
-    return appending("preconfigopts", "autoreconf -fi && ")
 
 
 def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from stoker.authoring.fix import extensions, flags, layout, sanity
+from stoker.authoring.fix import extensions, flags, layout, sanity, tidying
 from stoker.authoring.fix.code import words_around
 from stoker.authoring.fix.dependencies import DependencyEdits
 from stoker.authoring.fix.model import Remedy, Setback
@@ -29,13 +29,13 @@ class Proposer:
         """It looks into the build's folders now, since the next trial replaces them."""
         if not setback.stage:
             return list(self._dependencies.aligning())
-        found = [*layout.patch_places(setback), *sanity.moved_paths(setback)]
+        found = [*layout.patch_places(setback), *sanity.moved_paths(setback), *tidying.tidying(setback)]
         found += [*flags.with_search_path(setback), *flags.with_own_compilers(setback), *extensions.perl_names(setback)]
         found += self._with_language(setback)
         found += extensions.import_names(setback.findings[0], setback)
         for remedy, tools in layout.rearranging(setback):
             found += self._with_tools(remedy, tools, setback)
-        if layout.is_stale(setback):
+        if tidying.is_stale(setback):
             found += self._of_edit(edits.Regenerate(), setback.findings[0], setback)
         if setback.probed:
             found += self._dependencies.providing(setback.probed, setback, False)
@@ -80,7 +80,7 @@ class Proposer:
             case edits.ChangeVersion(name):
                 yield from dependencies.other_versions(name, setback)
             case edits.Regenerate():
-                yield from self._with_tools(Remedy("run autoreconf", layout.regenerating()), ("Autotools",), setback)
+                yield from self._with_tools(Remedy("run autoreconf", tidying.regenerating()), ("Autotools",), setback)
             case edits.ProvideSubject(build_only):
                 yield from self._providing(finding, setback, build_only)
 

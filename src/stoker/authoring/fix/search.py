@@ -1,6 +1,5 @@
 """Try edits for as long as the build gets further, and go back where it doesn't."""
 
-import re
 import time
 from collections.abc import Callable
 from itertools import pairwise
@@ -9,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stoker.authoring.fix.honesty import cheats
+from stoker.authoring.fix.machine import is_the_machines, may_be_the_machines
 from stoker.authoring.fix.model import CostlyError, OutOfTimeError, Remedy, Setback
 from stoker.errors import StokerError
 from stoker.recipe.model import Recipe
@@ -17,8 +17,6 @@ from stoker.recipe.reading.reader import with_text
 Build = Callable[[str, bool, float | None], Setback | None]
 """Of a text, going on from the last build or afresh, within so many seconds. None: it built and passed its checks."""
 
-OF_THE_MACHINE = {"out-of-memory", "disk-full", "site-limit", "illegal-instruction", "stale-state", "download-failed"}
-_OF_THE_SYSTEM = re.compile(r"/+(usr|opt|etc|s?bin|lib(64)?|include|share|man)(/|$)")
 UNCLEAR = {"unknown", "compile-error"}
 IN_THE_CODE = {*UNCLEAR, "toolchain-too-new"}
 NOT_TO_HIDE = {"checksum-mismatch", "test-failure", "numerical-mismatch", "sanitizer", "timeout"}
@@ -65,7 +63,7 @@ class Mender:
         spent = f"the budget of {most_tries} tries and {seconds / 60:.3g} minutes is spent"
         while trail:
             position = trail[-1]
-            if _is_of_the_machine(position.setback):
+            if is_the_machines(position.setback):
                 return self._ended(position, "the fault is the machine's, not the recipe's")
             if not position.remedies:
                 trail.pop()
@@ -92,14 +90,18 @@ class Mender:
             if attempt.result == "further":
                 trail.append(self._position(new, setback, steps))
                 best = max(best, trail[-1], key=_merit)
-        first = next(iter(best.setback.findings), None)
-        if first is not None and first.kind in NOT_TO_HIDE:
-            return self._ended(best, "stoker does not make a check pass by weakening it")
-        return self._ended(best, self._costly or "there is nothing more to try")
+        return self._ended(best, self._why_stuck(best.setback))
+
+    def _why_stuck(self, setback: Setback) -> str:
+        if any(first.kind in NOT_TO_HIDE for first in setback.findings[:1]):
+            return "stoker does not make a check pass by weakening it"
+        if may_be_the_machines(setback):
+            return "the fault is likely the machine's, not the recipe's"
+        return self._costly or "there is nothing more to try"
 
     def _position(self, text: str, setback: Setback, steps: list[tuple[Remedy, Try, Setback]]) -> _Position:
         self._tell(f"It fails{f' in {setback.stage}' * bool(setback.stage)}: {setback.summary}")
-        return _Position(text, setback, steps, [] if _is_of_the_machine(setback) else self._propose(setback))
+        return _Position(text, setback, steps, [] if is_the_machines(setback) else self._propose(setback))
 
     def _applied(self, remedy: Remedy, position: _Position) -> str | None:
         try:
@@ -152,16 +154,6 @@ class Mender:
         for _, attempt, _ in position.steps:
             attempt.kept = True
         return Mending(position.text, self._tries, position.setback, ending)
-
-
-def _is_of_the_machine(setback: Setback) -> bool:
-    """An install that tries to write to the system's folders is the recipe's fault, though the machine refuses it."""
-    first = next(iter(setback.findings), None)
-    if first is None or first.likely or first.kind not in OF_THE_MACHINE:
-        return False
-    own = tuple(str(folder) for folder in (setback.build_dir, setback.install_dir) if folder)
-    is_astray = bool(_OF_THE_SYSTEM.match(first.subject)) and not first.subject.startswith(own)
-    return not (first.kind == "site-limit" and setback.phase == "install" and is_astray)
 
 
 def _is_new(setback: Setback, position: _Position) -> bool:
