@@ -12,7 +12,7 @@ from stoker.api.suppliers import SupplierFinder
 from stoker.api.trials import Trials, trial_folder
 from stoker.authoring.fix.dependencies import DependencyEdits
 from stoker.authoring.fix.proposing import Proposer
-from stoker.authoring.fix.search import Mender, Mending
+from stoker.authoring.fix.search import Mender, Mending, SearchInterrupt
 from stoker.authoring.output import changed_files, unified_diff, write_recipes
 from stoker.errors import InputError
 from stoker.lifecycle.dialect import index_for
@@ -56,7 +56,10 @@ def fix(
         dependencies = DependencyEdits(recipe, finder, SupplierFinder(index, finder, settings, tell))
         proposer = Proposer(dependencies, lister, is_parallel=settings.jobs > 1)
         tell(f"Building {recipe.module} as it is")
-        mending = Mender(recipe, trials.build, proposer, tell).mend(text, budget.tries, budget.seconds)
+        try:
+            mending = Mender(recipe, trials.build, proposer, tell).mend(text, budget.tries, budget.seconds)
+        except SearchInterrupt as interrupt:
+            mending = interrupt.mending
         log = None
         if mending.setback:
             file = file.with_suffix(".unfinished")

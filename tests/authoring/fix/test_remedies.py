@@ -4,8 +4,9 @@ import pytest
 
 from stoker.authoring.fix import extensions, flags, layout, tidying
 from stoker.authoring.fix.machine import is_the_machines
-from stoker.authoring.fix.model import Setback
+from stoker.authoring.fix.model import Remedy, Setback
 from stoker.authoring.fix.probes import last_probe
+from stoker.authoring.fix.search import Mender, SearchInterrupt
 from stoker.authoring.fix.writing import in_turn, setting, without
 from stoker.diagnose.edits import AddFlags
 from stoker.diagnose.model import Finding, Line
@@ -123,3 +124,23 @@ def test_whose_fault_a_refusal_is(rule, subject, expected):
 def test_a_makefile_that_wants_an_old_automake_is_stale(tmp_path):
     output = "make: aclocal-1.11: No such file or directory"
     assert tidying.is_stale(failed(tmp_path, "easyblock = 'ConfigureMake'", {}, output=output))
+
+
+def test_an_interrupt_keeps_what_was_found():
+    text = f"{HEAD}easyblock = 'MakeCp'\n"
+    recipe = parse_recipe(text, "a.eb")
+    stages = ["build", "configure"]
+
+    def build(*_):
+        if not stages:
+            raise KeyboardInterrupt
+        return Setback(recipe, stages.pop(), "failed")
+
+    def propose(setback):
+        return [Remedy("edit", setting(f"{setback.phase.removesuffix('ure')}opts", "x"))]
+
+    with pytest.raises(SearchInterrupt) as raised:
+        Mender(recipe, build, propose, print).mend(text, 5, 60)
+    mending = raised.value.mending
+    assert mending.is_interrupted and mending.setback.phase == "build"
+    assert "configopts" in mending.text and "buildopts" not in mending.text

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stoker.authoring.fix.honesty import cheats
 from stoker.authoring.fix.machine import is_the_machines, may_be_the_machines
@@ -35,6 +36,13 @@ class Mending(Struct):
     tries: list[Try]
     setback: Setback | None  # None: that text was built afresh, and passed its checks
     ending: str = ""  # why it gave up
+    is_interrupted: bool = False
+
+
+class SearchInterrupt(KeyboardInterrupt):
+    def __init__(self, mending: Mending) -> None:
+        super().__init__()
+        self.mending = mending
 
 
 class _Position(Struct):
@@ -58,7 +66,15 @@ class Mender:
         self._original = self._last_built = text
         if (setback := self._build(text, False, None)) is None:
             return Mending(text, [], None)
-        trail, seen = [best := self._position(text, setback, [])], {text}
+        self._best = self._position(text, setback, [])
+        try:
+            return self._search(most_tries, seconds)
+        except KeyboardInterrupt:  # what an hour of tries has found is worth keeping
+            ended = self._ended(self._best, "it was interrupted")
+            raise SearchInterrupt(replace(ended, is_interrupted=True)) from None
+
+    def _search(self, most_tries: int, seconds: float) -> Mending:
+        trail, seen = [self._best], {self._original}
         deadline, builds = time.monotonic() + seconds, 0
         spent = f"the budget of {most_tries} tries and {seconds / 60:.3g} minutes is spent"
         while trail:
@@ -69,7 +85,7 @@ class Mender:
                 trail.pop()
                 continue
             if builds >= most_tries or time.monotonic() > deadline:
-                return self._ended(best, spent)
+                return self._ended(self._best, spent)
             remedy = position.remedies.pop(0)
             if (new := self._applied(remedy, position)) is None or new in seen:
                 continue
@@ -82,15 +98,15 @@ class Mender:
                 continue
             except OutOfTimeError as error:
                 self._tries.append(Try(remedy.what, position.setback.summary, "stopped", error.cause))
-                return self._ended(best, spent)
+                return self._ended(self._best, spent)
             builds += 1
             steps = [*position.steps, (remedy, attempt, position.setback)]
             if setback is None:
                 return self._finished(new, steps)
             if attempt.result == "further":
                 trail.append(self._position(new, setback, steps))
-                best = max(best, trail[-1], key=_merit)
-        return self._ended(best, self._why_stuck(best.setback))
+                self._best = max(self._best, trail[-1], key=_merit)
+        return self._ended(self._best, self._why_stuck(self._best.setback))
 
     def _why_stuck(self, setback: Setback) -> str:
         if any(first.kind in NOT_TO_HIDE for first in setback.findings[:1]):

@@ -9,6 +9,7 @@ examples:
 """
 
 import argparse
+import signal
 import sys
 from functools import partial
 from pathlib import Path
@@ -45,4 +46,4 @@ def run(arguments: argparse.Namespace) -> int:
         print_json(fix_json(done.mending, done.file, done.diff, done.log))
     else:
         tell("\n".join(fix_text(done.mending, done.file, done.diff, done.log)))
-    return int(done.mending.setback is not None)
+    return 128 + signal.SIGINT if done.mending.is_interrupted else int(done.mending.setback is not None)
