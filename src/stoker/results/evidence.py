@@ -1,5 +1,7 @@
 """Gather a project's history into one table per test: its results by revision and by kind of machine."""
 
+import sys
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -10,6 +12,7 @@ import msgspec
 
 from stoker.results.history import Detail, History
 from stoker.results.lineage import Ancestry, lineage
+from stoker.results.naming import starts_of_its_tests
 
 Facts = tuple[tuple[str, str], ...]
 
@@ -86,7 +89,7 @@ def gather(
     """Tests with their latest project and the evidence on them. The work for tests of the same runs is done once."""
     names, same = _names(history, family)
     runs = _Runs(history, family, ancestry, same)
-    for rosters, tests in _by_membership(history, list(runs.by_roster), names, same).items():
+    for rosters, tests in _by_membership(history, runs, names, same).items():
         if not rosters:  # they ran only on other branches
             continue
         places, (_, project) = runs.places_of(rosters), max(map(runs.latest.__getitem__, rosters))
@@ -129,13 +132,20 @@ def _less_detours(evidence: Evidence, aside: frozenset[int]) -> Evidence:
 
 
 def _by_membership(
-    history: History, rosters: list[int], names: dict[int, str], same: dict[int, int]
+    history: History, runs: _Runs, names: dict[int, str], same: dict[int, int]
 ) -> dict[tuple[int, ...], list[int]]:
     member_of: dict[int, list[int]] = {test: [] for test in names}
     member_of |= {test: member_of[first] for test, first in same.items()}
-    for roster in rosters:
+    for roster in runs.by_roster:
         for test in history.roster(roster):
             member_of[test].append(roster)
+    # A file that could not be imported is named only then. It has passed wherever one of its tests ran.
+    files = [test for test, details in runs.details.items() if any(each.way == "collection" for _, each in details)]
+    by_name = sorted((name, test) for test, name in names.items()) if files else []
+    for file in files:
+        for start in starts_of_its_tests(names[file]):
+            inside = by_name[bisect_left(by_name, (start,)) : bisect_left(by_name, (start + chr(sys.maxunicode),))]
+            member_of[file] = sorted(set(member_of[file]).union(*(member_of[test] for _, test in inside)))
     groups: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
     for test in names:
         groups[tuple(member_of.pop(test))].append(test)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from stoker.results.model import UNTRIED, Outcome, Report, Result, add_attempt
+from stoker.results.naming import console_ids
 
 
 def of_one_log(runs: list[Report]) -> Report:
@@ -44,7 +45,8 @@ def with_report_files(console: Report, files: Sequence[Report]) -> Report:
     if console.counts["failed"] > whole.counts["failed"]:
         problems.append("the output shows failed tests that the reports lack")
     complete = whole.complete and console.complete
-    return replace(whole, complete=complete, problems=tuple(dict.fromkeys(problems)), directory=console.directory)
+    whole = replace(whole, directory=console.directory, console_ids=console_ids(console, whole))
+    return replace(whole, complete=complete, problems=tuple(dict.fromkeys(problems)))
 
 
 def _without_quotations(runs: list[Report]) -> list[Report]:

@@ -19,6 +19,7 @@ from stoker.results.joining import merge_rerun, merge_whole_rerun, without_passe
 from stoker.results.judgement import Accepted, Judgement
 from stoker.results.leftovers import NoFreshStartError
 from stoker.results.model import Report, Result
+from stoker.results.naming import with_reported_ids
 from stoker.results.objections import SuiteRun, faults, gaps, only_seems_cut_short
 from stoker.results.policy import Acceptance, Policy
 from stoker.results.reading import read_log
@@ -154,7 +155,7 @@ class _Hearing:
         if command is None:
             return set()
         status, output = self.alone(command)
-        report = read_log(output)
+        report = with_reported_ids(read_log(output), self.latest.report.console_ids)
         if self.terms.rerun and status and not report.failed:  # it names no result, so its status must do
             report = replace(report, tests=tuple(replace(test, attempts=1, failed_attempts=1) for test in tests[:1]))
             self.report = merge_rerun(self.report, report) if len(tests) == 1 else self.report

@@ -60,6 +60,7 @@ class Report(msgspec.Struct, frozen=True):
     directory: str | None = None  # the build folder, where CTest or Meson names it
     passed_alone: tuple[str, ...] = ()  # flaky tests that have passed only in a rerun without the others
     has_other_shards: bool = False  # the suite has more tests, which are for them
+    console_ids: dict[str, str] = {}  # of the failed tests that the runner's command line knows by another name
 
     @property
     def counts(self) -> dict[Outcome, int]:

@@ -41,15 +41,16 @@ def is_worth_repeating(command: str, report: Report, failed: Sequence[Result], t
 
 def rerun_command(command: str, report: Report, failed: Sequence[Result], template: str = "") -> str | None:
     """None where that cannot be done safely. A `template` is a script that takes the tests as its arguments."""
+    ids = [report.console_ids.get(test.id, test.id) for test in failed]
     if template and failed:
-        names = dict.fromkeys(re.sub(r" #\d+$", "", test.id).replace("\0", "") for test in failed)
+        names = dict.fromkeys(re.sub(r" #\d+$", "", test).replace("\0", "") for test in ids)
         return f"set -- {' '.join(map(quote, names))}\n{template}"
     parsed = parse_command(command)
     if parsed is None or parsed.is_ambiguous or not failed:
         return None
     if any(test.way in ("build", "collection") or re.search(r" #\d+$", test.id) for test in failed):
         return None
-    words = _rerun_words(parsed, report, [test.id for test in failed])
+    words = _rerun_words(parsed, report, ids)
     return None if words is None else parsed.with_words(*words)
 
 

@@ -323,3 +323,61 @@ def test_without_namespaces_an_editable_install_imports_the_base(project):
     project.commit(PIPELINE.replace("python -S", f"{venv}/bin/python") + "watch = false\n", files)
     project.commit(files={"src/mine/__init__.py": "V = 2"})
     assert project.blames(STOKER_NAMESPACES="false") == {"x": "this-change"}
+
+
+@pytest.mark.parametrize("script", ["pytest lib/tests", pytest.param("cd lib/tests && pytest", marks=slow)])
+def test_pytest_away_from_its_root_folder(project, script):
+    options = "-q -p no:cacheprovider --junitxml=$PIPELINE_DIR/r.xml"
+    pipeline = f'[jobs.test]\nrun = "{script} {options}"\nreports = "r.xml"\n'
+    tests = "import os\ndef test_x(): assert open(os.environ['PIPELINE_DIR'] + '/v').read() == '1'\n"
+    project.checkout.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    project.commit(pipeline, {"lib/pytest.ini": "", "lib/tests/test_b.py": tests, ".gitignore": "r.xml"})
+    broken = project.commit(v="2")
+    (found,) = project.failures().values()
+    assert (found["id"], found["attempts"], found["blame"]) == ("tests/test_b.py::test_x", 3, "this-change")
+    assert "It passes on the base" in found["evidence"]
+    if "cd" in script:
+        assert project.tests("bisect", found["id"], "--good=HEAD~")["first_bad"] == broken
+
+
+def test_a_failure_stays_old_when_its_file_is_renamed(project):
+    project.commit(PIPELINE.replace(" test_a", ""), {"test_a.py": suite(x=READS_V, old="assert 0")})
+    project.git("mv", "test_a.py", "test_b.py")
+    project.commit(v="2")
+    found = project.failures()
+    assert (found["x"]["blame"], found["old"]["blame"]) == ("this-change", "already-failing")
+    assert "Its name there is test_a.T.test_old." in found["old"]["evidence"]
+
+
+def test_a_stray_file_does_not_make_the_last_commit_the_base(project):
+    base = project.commit()
+    project.commit(v="2")
+    project.checkout.write(files={"notes.txt": "mine"})
+    (found,) = project.failures().values()
+    assert (found["blame"], found["base"]) == ("this-change", base)
+
+
+def test_a_file_that_cannot_be_imported_is_a_regression_until_it_can(project):
+    imports = {"test_a.py": "from lib import V\n" + suite(x="pass"), "lib.py": "V = 1"}
+    project.commit(PIPELINE.replace(" test_a", ""), imports)
+    project.commit(files={"lib.py": ""})
+    (found,) = project.failures().values()
+    assert (found["blame"], "It passes on the base" in found["evidence"]) == ("this-change", True)
+    assert [test["verdict"] for test in project.tests("report")["failing"]] == ["regression"]
+    project.commit(files={"lib.py": "V = 2"})
+    project.failures(status=0)
+    assert project.tests("report")["failing"] == []
+
+
+def test_a_shallow_pull_request_is_held_against_the_first_parent(project):
+    project.git("checkout", "-qb", "trunk")
+    base = project.commit()
+    project.git("checkout", "-qb", "topic")
+    project.commit(v="2")
+    project.git("checkout", "-q", "trunk")
+    project.checkout.git("merge", "--no-ff", "--message=merge", "topic")
+    head = project.git("rev-parse", "HEAD")
+    project.checkout.git("clone", "--depth=2", f"file://{project.checkout.root}", "../shallow")
+    project.checkout.root = project.checkout.folder / "shallow"
+    (found,) = project.failures(GITHUB_BASE_REF="main", GITHUB_REF="refs/pull/7/merge", GITHUB_SHA=head).values()
+    assert (found["blame"], found["base"]) == ("this-change", base)

@@ -22,12 +22,17 @@ class _PytestAgent:
     def __init__(self, orders: AgentOrders, config: Any) -> None:
         self._orders, self._config = orders, config
         self._worker = getattr(config, "workerinput", {}).get("workerid")  # of xdist
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self._start = str(config.invocation_params.dir)
         self._withdrawn: dict[str, str] = {}
         self._ended: dict[str, dict[str, Any]] = {}
 
     def _shown(self, node: str) -> str:
         """As the console names it. XML names it from the root folder, as `node` does."""
-        return str(self._config.cwd_relative_nodeid(node))
+        if self._root == self._start:
+            return node
+        file, colons, rest = node.partition("::")  # pytest's own method for this differs between its versions
+        return os.path.relpath(os.path.join(self._root, file), self._start) + colons + rest
 
     def _note(self, kind: str, **facts: Any) -> None:
         if not self._worker:

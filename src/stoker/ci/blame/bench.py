@@ -28,6 +28,7 @@ from stoker.errors import StokerError, in_words
 from stoker.results.joining import with_report_files
 from stoker.results.leftovers import Leftovers
 from stoker.results.model import Report, Result
+from stoker.results.naming import with_reported_ids
 from stoker.results.reading import read_log, read_report
 from stoker.results.redaction import without_secrets
 from stoker.results.rerun import rerun_command, whole_rerun_command
@@ -63,7 +64,7 @@ class _Stray(Struct):
 class Bench:
     def __init__(self, shop: Workshop, supply: NeedsMaker, name: str) -> None:
         self.shop, self._supply, self._name = shop, supply, name
-        self.runner = Report("unknown", True)  # only its `runner` and `directory` count
+        self.runner = Report("unknown", True)  # only its `runner`, `directory` and `console_ids` count
         self.seconds = 0.0  # of its last run
         self.patience: float | None = None  # with single tests, which have hung after that long
         self.borrows_pipeline = False
@@ -204,7 +205,8 @@ class Bench:
             command = after_its_earlier_steps(command, self._whole)
         report, output = self._run(command)
         if report.runner != "unknown":
-            self.runner = Report(report.runner, True, directory=report.directory)
+            ids = self.runner.console_ids | report.console_ids
+            self.runner = Report(report.runner, True, directory=report.directory, console_ids=ids)
         unseen = [test for test in tests if Sighting(report).of(test) == "unknown"]
         return Sighting(report, said_to_be_absent(unseen, _start_of(output)) if unseen else ())
 
@@ -229,11 +231,12 @@ class Bench:
                 return None
             patience = self.patience or (self.job.test_timeout and START_SECONDS + self.job.test_timeout * len(wanted))
             report, output = self._run(after_its_earlier_steps(command, self._whole), patience)
-            sighting = Sighting(report, absent)
-            unseen = [test for test in wanted if sighting.of(test) == "unknown"]
+            ids = self.runner.console_ids
+            sighting = Sighting(with_reported_ids(report, ids), absent)
+            unseen = {ids.get(test, test): test for test in wanted if sighting.of(test) == "unknown"}
             if not (missing := said_to_be_absent(unseen, _start_of(output)) if unseen else set()):
                 return sighting
-            absent |= missing  # pytest runs none if one is missing
+            absent.update(unseen[test] for test in missing)  # pytest runs none if one is missing
         return Sighting(self.runner, tests)
 
 

@@ -1,6 +1,7 @@
 """Run one test on the commits between a good and a bad one, until the first bad one is known."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
@@ -94,12 +95,14 @@ class Bisector:
         return seen == "failed"
 
     def _find_job(self, jobs: Sequence[str]) -> Seen:
+        """A report may name the test otherwise than the runner's command line does, which a whole run shows."""
         obstacle = None
-        for job in jobs:
-            self.job, self._present = job, None
+        for is_whole, job in product((False, True), jobs):
+            self.job, self._present, self.is_in_company = job, None, is_whole
             self.bench.forget_runner()
             try:
                 if (seen := self._see(self.search.bad)) != "absent":
+                    self.is_in_company = is_whole and self.test not in self.bench.runner.console_ids
                     return seen
             except NoAnswerError as error:
                 obstacle = obstacle or NoAnswerError(f"{self.job} cannot be run on the bad commit: {error.cause}")

@@ -1,5 +1,8 @@
 """The change that a failed test is held against."""
 
+import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +20,7 @@ class ChangeUnderTest(NamedTuple):
     head: str
     is_edited: bool
     files: list[str]  # that differ from the base, as far as git can tell
+    renamed: Mapping[str, str] = {}  # the path that each had on the base
 
     @property
     def is_empty(self) -> bool:
@@ -31,16 +35,26 @@ def change_under_test(root: Path, named: str | None, *, is_edited: bool) -> Chan
     try:
         base = base_commit(root, named)
     except InputError as error:
-        if not (named and named.startswith(tuple(each[: len(named)] for each in git.parents(root, head)))):
+        if not (base := named and _parent_that_is(root, head, named)):
             raise NoAnswerError(f"{error.cause}; {error.hint}") from None
-        base = next(each for each in git.parents(root, head) if each.startswith(named))
     if not base:
         forks = (git.fork_point(root, f"refs/heads/{branch}") for branch in USUAL_DEFAULTS)
         base = next(filter(None, forks), None) or head
         named = None
-    if base == head and not (named or is_edited):
-        if not (parents := git.parents(root, head)):
+    # A file that git does not track may be anything, such as this command's redirected output.
+    if base == head and not named and not (is_edited and git.has_tracked_edits(root)):
+        if parents := git.parents(root, head):
+            before = commit_before_the_push()
+            base = before if before != head and before and git.is_shallow(root) else parents[0]
+        elif not is_edited:
             raise NoAnswerError("there is no earlier commit to compare with")
-        before = commit_before_the_push()
-        base = before if before != head and before and git.is_shallow(root) else parents[0]
-    return ChangeUnderTest(base, head, is_edited, git.differing(root, base) or [])
+    return ChangeUnderTest(base, head, is_edited, git.differing(root, base) or [], git.renamed(root, base))
+
+
+def _parent_that_is(root: Path, head: str, named: str) -> str | None:
+    """For a clone that lacks the base's branch. GitHub checks out a pull request as a merge into that branch."""
+    parents = git.parents(root, head)
+    is_a_trial_merge = re.fullmatch(r"refs/pull/\d+/merge", os.environ.get("GITHUB_REF", "")) and len(parents) == 2
+    if is_a_trial_merge and (named, head) == (os.environ.get("GITHUB_BASE_REF"), os.environ.get("GITHUB_SHA")):
+        return parents[0]
+    return next((each for each in parents if each.startswith(named)), None)

@@ -73,11 +73,13 @@ class Dossier:
         self.on_base, self.is_base_from_record = [self.recorded_standing], True
         return True
 
-    def see_on_base(self, sighting: Sighting) -> None:
-        if (seen := sighting.of(self.id)) == "unknown":
+    def see_on_base(self, sighting: Sighting, former_id: str | None = None) -> None:
+        if (seen := sighting.of(former_id or self.id, self.test.way)) == "unknown":
             return
-        if seen == "failed":
-            self.base_failure = failure = sighting.results[self.id]
+        if former_id and seen != "absent":
+            self.remarks.append(f"Its name there is {former_id}.")
+        if seen == "failed" and (failure := sighting.result_of(former_id or self.id)):
+            self.base_failure = failure
             old = {case.id for case in failure.cases if case.outcome == "failed"}
             if failure.cases and not failure.partial and (new := [case for case in self.test.cases if case not in old]):
                 self.remarks.append(f"Other cases in it fail on the base too, but not {', '.join(new[:3])}.")
@@ -102,7 +104,7 @@ class Dossier:
         return bool(is_odd) and self._is_reproduced is None
 
     def see_control(self, sighting: Sighting) -> None:
-        seen, failure = sighting.of(self.id), sighting.results.get(self.id)
+        seen, failure = sighting.of(self.id, self.test.way), sighting.result_of(self.id)
         if self.needs_a_control and self.base == "absent":
             self._is_reproduced = seen in ("passed", "failed")
         elif self.needs_a_control and self.base_failure:

@@ -14,6 +14,7 @@ from stoker.ci.blame.sighting import Sighting
 from stoker.ci.model import Job
 from stoker.errors import StokerError, in_words
 from stoker.results.model import UNTRIED
+from stoker.results.naming import id_before_renaming
 from stoker.results.rerun import MAX_RERUN
 
 REPEATS_ON_BASE = 3
@@ -80,6 +81,7 @@ class Inquiry:
                     sighting = self.base.whole(_ids(again))
                     for each in again:
                         each.see_on_base(sighting)
+        self._try_under_former_names([each for each in dossiers if each.base == "absent"])
         self._try_in_other_shards([each for each in dossiers if each.base == "absent"])
 
     def _try_alone_on_base(self, dossiers: list[Dossier]) -> None:
@@ -107,6 +109,15 @@ class Inquiry:
         names = (PurePath(file).stem.lower() for file in self.change.files)
         words = {*re.findall(r"\w+", dossier.id.lower()), "conftest", "cmakelists"}
         return not dossier.fails_alike or any(name in words or "test" in name for name in names)
+
+    def _try_under_former_names(self, dossiers: list[Dossier]) -> None:
+        if former := {each: name for each in dossiers if (name := id_before_renaming(each.id, self.change.renamed))}:
+            names = list(former.values())
+            sighting = self.base.alone(names)
+            if sighting is None or any(sighting.of(name) != "passed" for name in names):  # it may need company
+                sighting = self._whole_base or self.base.whole(names)
+            for each, name in former.items():
+                each.see_on_base(sighting, name)
 
     def _try_in_other_shards(self, dossiers: list[Dossier]) -> None:
         for sibling in [each for each in self.base.siblings if _are_shards(each, self.job)]:
@@ -141,12 +152,12 @@ class Inquiry:
             sighting = alone if alone and is_alone else self.head.whole(_ids(wanted))
             for each in wanted:
                 each.see_control(sighting)
-                if (seen := sighting.of(each.id)) == "failed":
+                if (seen := sighting.of(each.id, each.test.way)) == "failed":
                     each.failures += 1
                     failed_alone.update([each.id] * is_alone)
                     continue
                 dossiers.remove(each)
-                if seen != "passed" and not (each.test.way == "collection" and seen == "absent"):
+                if seen != "passed":
                     each.obstacle = each.obstacle or "it gives no result in a fresh work tree"
                 elif is_alone and each.id not in failed_alone:
                     each.passes_alone = True

@@ -71,7 +71,8 @@ class Review:
         summary, failed = outcome.tests or {}, [test for test in outcome.failures if not test.excused]
         machine, past = summary.get("machine", {}), self._past(assignment, failed)
         dossiers = [Dossier(test, past.get(test.id, []), change, assignment.revision, machine) for test in failed]
-        base.runner = head.runner = Report(summary.get("runner", "unknown"), True, directory=summary.get("directory"))
+        runner = Report(summary.get("runner", "unknown"), True, directory=summary.get("directory"))
+        base.runner = head.runner = replace(runner, console_ids=summary.get("console_ids", {}))
         obstacle = self._obstacle(base.shop)
         if not obstacle:
             try:

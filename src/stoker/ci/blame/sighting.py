@@ -5,9 +5,11 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Literal
 
-from stoker.results.model import UNTRIED, Report, Result
+from stoker.results.model import UNTRIED, Report, Result, Way
+from stoker.results.naming import starts_of_its_tests
 
 Seen = Literal["passed", "failed", "absent", "unknown"]
+_LINE = re.compile(r" \(line \d+\)$")
 _NOT_FOUND = re.compile(r"^ERROR: (?:file or directory )?not found: (.*)$", re.MULTILINE)
 _NO_MODULE = re.compile(r"^ModuleNotFoundError: No module named '([\w.]+)'$", re.MULTILINE)
 _NONE_CHOSEN = re.compile(r"^No tests were found|^Ran 0 tests|Running 0 tests from", re.MULTILINE)
@@ -22,14 +24,24 @@ class Sighting:
     def results(self) -> dict[str, Result]:
         return {test.id: test for test in self.report.tests}
 
-    def of(self, test: str) -> Seen:
+    def result_of(self, test: str) -> Result | None:
+        """An example in Rust's documentation is named by its line, which any edit above it changes."""
+        if test in self.results or not _LINE.search(test):
+            return self.results.get(test)
+        moved = [each for each in self.report.tests if _LINE.sub("", each.id) == _LINE.sub("", test)]
+        return moved[0] if len(moved) == 1 else None
+
+    def of(self, test: str, way: Way | None = None) -> Seen:
+        """A test that does not build has given no answer, unless that is the `way` in which it is known to fail."""
         report = self.report
         if test in self.absent:
             return "absent"
-        if result := self.results.get(test):
-            if result.outcome == "not_run" or result.way in ("build", "missing"):
+        if result := self.result_of(test):
+            if result.outcome == "not_run" or (result.way in ("build", "missing") and result.way != way):
                 return "unknown"
             return "absent" if result.outcome in UNTRIED else "failed" if result.outcome == "failed" else "passed"
+        if way in ("collection", "build") and any(name.startswith(starts_of_its_tests(test)) for name in self.results):
+            return "passed"
         may_be_hidden = any(each.way in ("collection", "build") or ".setUp" in each.id for each in report.failed)
         if not report.is_whole or may_be_hidden:
             return "unknown"

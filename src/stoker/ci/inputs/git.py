@@ -113,12 +113,25 @@ def is_shallow(root: Path) -> bool:
     return ask(root, "rev-parse", "--is-shallow-repository") == "true\n"
 
 
-def differing(root: Path, commit: str) -> list[str] | None:
-    """The files and submodules that are not as in a commit. None if git can't tell, as in a partial clone offline."""
-    options = ("-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=none")
+def _diff(root: Path, commit: str, *options: str) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:  # `git diff` would refresh the index, and a kill leave it locked
         with suppress(OSError):
             shutil.copy2(root / (ask(root, "rev-parse", "--git-path", "index") or "").strip("\n"), f"{scratch}/index")
-        if (edited := ask(root, "diff", *options, commit, "--", GIT_INDEX_FILE=f"{scratch}/index")) is None:
-            return None
+        return ask(root, "diff", "-z", "--relative", *options, commit, "--", GIT_INDEX_FILE=f"{scratch}/index")
+
+
+def has_tracked_edits(root: Path) -> bool:
+    return _diff(root, "HEAD", "--name-only", "--ignore-submodules=untracked") != ""
+
+
+def renamed(root: Path, commit: str) -> dict[str, str]:
+    """For each file that was renamed since a commit, its path there."""
+    fields = _paths(_diff(root, commit, "--name-status", "--find-renames", "--diff-filter=R"))
+    return dict(zip(fields[2::3], fields[1::3], strict=True))
+
+
+def differing(root: Path, commit: str) -> list[str] | None:
+    """The files and submodules that are not as in a commit. None if git can't tell, as in a partial clone offline."""
+    if (edited := _diff(root, commit, "--name-only", "--no-renames", "--ignore-submodules=none")) is None:
+        return None
     return _paths(edited) + _paths(ask(root, "ls-files", "-z", "--others", "--exclude-standard"))

@@ -83,6 +83,7 @@ class JobRun:
         if tests and judgement:
             tests |= {"runner": judgement.report.runner, "machine": self.examiner.machine}
             tests |= {} if judgement.passed else {"directory": judgement.report.directory}
+            tests |= {"console_ids": ids} if (ids := judgement.report.console_ids) else {}
         failures = judgement.failed_tests if judgement else ()
         warnings = tuple(self.warnings)
         return Outcome(state, cause, warnings=warnings, explanation=explanation, tests=tests, failures=failures)
