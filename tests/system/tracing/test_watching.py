@@ -1,4 +1,5 @@
 import os
+import resource
 import shutil
 import subprocess
 from types import SimpleNamespace
@@ -54,3 +55,11 @@ def test_a_program_that_needs_privileges_is_not_started_without_them():
         return b""
 
     assert confine(as_a_user, Isolation()).endswith(b"/su")
+
+
+def test_what_the_work_used_counts_for_the_caller(tmp_path):
+    def has_a_child_on_its_account():
+        watched("true", tmp_path)
+        return b"%d" % bool(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+
+    assert confine(has_a_child_on_its_account, Isolation()) == b"1"

@@ -62,6 +62,7 @@ def watch(
         else:
             tracer.trace.is_complete = False
         result = answer.read()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # or the child's CPU time would be lost, as to `time`
     if not result:
         raise StokerError("the process that ran it was killed or crashed")
     if _has_orphans(child):
@@ -80,6 +81,9 @@ def _work_and_exit(work: Callable[[], bytes], parent: socket.socket, listen: boo
             socket.send_fds(parent, [b"+"], [listener])
             os.close(listener)
         parent.sendall(work())
+        parent.shutdown(socket.SHUT_WR)
+        with suppress(OSError):
+            parent.recv(1)  # until the parent is ready to wait for this process
     except Exception:
         traceback.print_exc()
     finally:
@@ -124,7 +128,8 @@ def _has_orphans(child: int) -> bool:
     with suppress(ChildProcessError):
         os.waitpid(child, 0)
     with suppress(ChildProcessError):
-        os.waitpid(-1, os.WNOHANG)
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
         return True
     return False
 
