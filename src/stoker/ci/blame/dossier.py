@@ -16,6 +16,7 @@ from stoker.results.timeline import PastResult
 STEADY_RUNS = 10
 # Failures in a row that rule out bad luck: for a test with a steady past, with too short a past, and for any.
 ENOUGH_IF_STEADY, ENOUGH_IF_NEW, ENOUGH_ANYWAY = 3, 5, 20
+WHOLE_RUNS = 3  # on the change, for a test that passes alone
 MORE_IF_FLAKY, BAD_LUCK = 5, 0.005
 _LACKS_A_FILE = re.compile(r"No such file|FileNotFound|ModuleNotFound|ImportError|Read-only file system")
 
@@ -44,6 +45,8 @@ class Dossier:
         self.passes = 0  # likewise, where a pass is proof
         self._is_reproduced: bool | None = None  # whether a work tree of the change shows what the checkout did
         self.passes_alone = test.passes_alone
+        self.whole_runs = 0  # on the change, since it passed alone
+        self.may_use_spare_time = False  # once the base has had its turn
         self.after: str | None = None
         self.obstacle = ""
         self.doubt = ""  # why the experiments prove nothing
@@ -128,8 +131,16 @@ class Dossier:
     def is_worth_repeating(self) -> bool:
         """Its rate says too little of a test that has failed in bursts, so that runs on while there is time."""
         had_a_burst = any(each.detail and each.detail.failures > 1 for each in self._earlier)
-        wanted = ENOUGH_ANYWAY if self.is_known_flaky and had_a_burst else self.failures_wanted
+        wanted = (
+            ENOUGH_ANYWAY if self.is_known_flaky and had_a_burst and self.may_use_spare_time else self.failures_wanted
+        )
         return self.failures < wanted or self.needs_a_control
+
+    @property
+    def is_worth_a_whole_run(self) -> bool:
+        if self.passes or self.after or self.doubt or self.whole_runs >= ENOUGH_ANYWAY:
+            return False
+        return self.whole_runs < WHOLE_RUNS or (self.is_known_flaky and self.is_worth_repeating)
 
     def concluded(self) -> FailedTest:
         blame, evidence = self._blame()

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from stoker.ci.blame.bench import START_SECONDS, Bench, NotCachedError
 from stoker.ci.blame.change import ChangeUnderTest
-from stoker.ci.blame.dossier import ENOUGH_ANYWAY, Dossier
+from stoker.ci.blame.dossier import WHOLE_RUNS, Dossier
 from stoker.ci.blame.polluter import find_polluter
 from stoker.ci.blame.sighting import Sighting
 from stoker.ci.model import Job
@@ -19,7 +19,6 @@ from stoker.results.rerun import MAX_RERUN
 
 REPEATS_ON_BASE = 3
 SLOWER_THAN_THE_BASE = 10  # times, at which a test that has hung is taken to hang again
-WHOLE_RUNS = 3  # on the change, for a test that passes alone
 _SHARD_AXIS = re.compile(r"MATRIX_\w*(?:SHARD|SPLIT|CHUNK|PART|SLICE|GROUP|INDEX)")
 
 
@@ -39,8 +38,14 @@ class Inquiry:
             if each.has_failed_on_base_for_sure:
                 each.take_from_record()
         unsettled = [each for each in self.dossiers if not each.on_base]
+        if unsettled and all(each.is_known_flaky and each.test.way != "timeout" for each in unsettled):
+            with _noting_obstacles(unsettled):
+                self._try_on_change(unsettled)  # a pass here is likely, and spares the base
+            unsettled = [each for each in unsettled if not each.passes]
         if not self.change.is_empty:
             self._on_base(unsettled)
+        for each in unsettled:
+            each.may_use_spare_time = True
         tried_alone = [each for each in unsettled if not each.passes_alone]
         with _noting_obstacles(unsettled):
             self._try_on_change(unsettled)
@@ -129,7 +134,9 @@ class Inquiry:
                     each.see_on_base(sighting)
 
     def _try_on_change(self, dossiers: list[Dossier]) -> None:
-        doubtful = [each for each in dossiers if each.passes_alone or each.is_worth_repeating]
+        doubtful = [
+            each for each in dossiers if (each.is_worth_a_whole_run if each.passes_alone else each.is_worth_repeating)
+        ]
         if not doubtful:
             return
         self._is_base_ready = False  # the jobs of the change may install over those of the base
@@ -138,8 +145,7 @@ class Inquiry:
             self.head.patience = START_SECONDS + SLOWER_THAN_THE_BASE * self.base.seconds
         self.head.set_up(self.change.head, self.job.name, with_edits=self.change.is_edited)
         self._repeat([each for each in doubtful if not each.passes_alone])
-        if dependent := [each for each in doubtful if each.passes_alone and not each.passes]:
-            self._try_in_company(dependent)
+        self._try_in_company([each for each in doubtful if each.passes_alone])
 
     def _repeat(self, dossiers: list[Dossier]) -> None:
         failed_alone: set[str] = set()
@@ -166,20 +172,19 @@ class Inquiry:
 
     def _try_in_company(self, dossiers: list[Dossier]) -> None:
         is_a_share = self.job.shard and not self.job.splits_itself
-        for attempt in range(ENOUGH_ANYWAY):
-            dossiers = [each for each in dossiers if not (each.passes or each.after or each.doubt)]
-            if not any(attempt < WHOLE_RUNS or (each.is_known_flaky and each.is_worth_repeating) for each in dossiers):
-                return
+        while dossiers := [each for each in dossiers if each.is_worth_a_whole_run]:
             sighting = self.head.whole(_ids(dossiers))
             order = [test.id for test in sighting.report.tests if test.outcome not in UNTRIED]
             for each in dossiers:
+                each.whole_runs += 1
                 if sighting.of(each.id) == "passed" and each.test.passes_alone and is_a_share:
                     each.doubt = "It passes alone and in the whole suite, so the order in its shard may be the cause."
                     continue
                 each.passes += sighting.of(each.id) == "passed"
                 each.failures += sighting.of(each.id) == "failed"
-            for each in dossiers if not attempt else ():
-                if not (each.passes or each.doubt) and each.id in order:
+            for each in dossiers:
+                is_time = each.whole_runs == (WHOLE_RUNS if each.is_known_flaky else 1)  # the search takes many runs
+                if is_time and not (each.passes or each.doubt) and each.id in order:
                     self._name_polluter(each, order[: order.index(each.id)])
 
     def _name_polluter(self, dossier: Dossier, earlier: list[str]) -> None:
