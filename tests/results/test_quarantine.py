@@ -1,9 +1,10 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stoker.cli.quarantine import last_day
 from stoker.errors import InputError
 from stoker.results.history import RunFacts
 from stoker.results.policy import Acceptance, read_policy
@@ -80,3 +81,9 @@ def test_a_rare_failure_needs_more_passes(runs, state):
     facts = RunFacts("", "", "", {}, 0)
     past = [[PastResult(facts, "passed" if mark == "." else "flaky", None, None) for mark in each] for each in runs]
     assert standing_in_quarantine(Acceptance("a", "r", DAY), past, DAY).state == state
+
+
+@pytest.mark.parametrize("text", ["14", "14d"])
+def test_a_number_of_days(text):
+    before, day, after = date.today(), last_day(text), date.today()
+    assert day - timedelta(days=14) in (before, after)

@@ -37,8 +37,8 @@ def add_times_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def last_day(text: str) -> date:
-    days = re.fullmatch(r"([0-9]{1,4})d", text)
-    return date.today() + timedelta(days=int(days[1])) if days else date.fromisoformat(text)
+    days = re.fullmatch(r"[0-9]{1,4}d|[0-9]{1,3}", text)
+    return date.today() + timedelta(days=int(text.removesuffix("d"))) if days else date.fromisoformat(text)
 
 
 def _ward(arguments: argparse.Namespace) -> "Ward":

@@ -72,10 +72,11 @@ def trends_of(history: History, projects: Sequence[str], ancestry: Ancestry | No
         for row in reversed(commits_by_jobs(history, projects, ancestry, commits))
     ]
     verdicts = history_verdicts(history, projects, ancestry)
+    gone = set().union(*(_gone(history, family, ancestry) for family in families(history, projects)))
     troubled = [
         TroubledTest(each.id, each.project, each.verdict, each.evidence, each.rate)
         for each in verdicts
-        if each.verdict != "stable"
+        if each.verdict != "stable" and (each.project, each.id) not in gone
     ]
     failing = [each for each in troubled if each.verdict != "flaky"]
     flaky = sorted((each for each in troubled if each.verdict == "flaky"), key=_by_rate)
@@ -92,6 +93,20 @@ def trends_of(history: History, projects: Sequence[str], ancestry: Ancestry | No
         slower[:KEPT_TESTS],
         {"failing": len(failing), "flakiest": len(flaky), "slowest": len(slowest), "slower": len(slower)},
     )
+
+
+def _gone(history: History, family: Sequence[str], ancestry: Ancestry | None) -> set[tuple[str, str]]:
+    """The tests, with their projects, that no job of a pipeline runs any more: deleted, renamed or turned off."""
+    latest: defaultdict[tuple[str, str], set[int]] = defaultdict(set)  # the rosters since a run that named all tests
+    for _, roster, facts in runs_in_line(history, family, ancestry):
+        if not facts.is_experiment:
+            rosters = latest[facts.job, str(facts.machine)]
+            if facts.job and facts.shape.endswith(":named"):
+                rosters.clear()
+            rosters.add(roster)
+    names = {number: name for member in family for number, name in history.names(member).items()}
+    present = {names[test] for roster in set().union(*latest.values()) for test in history.roster(roster)}
+    return {(project, name) for name in set(names.values()) - present for project in family}
 
 
 def _by_rate(test: TroubledTest) -> float:

@@ -381,3 +381,19 @@ def test_a_shallow_pull_request_is_held_against_the_first_parent(project):
     project.checkout.root = project.checkout.folder / "shallow"
     (found,) = project.failures(GITHUB_BASE_REF="main", GITHUB_REF="refs/pull/7/merge", GITHUB_SHA=head).values()
     assert (found["blame"], found["base"]) == ("this-change", base)
+
+
+def test_a_test_that_is_gone_fails_no_more(project):
+    project.commit(PIPELINE + "reruns = 0\n", {"test_a.py": suite(x="assert 0", y="assert 0")})
+    project.failures()
+    project.commit(files={"test_a.py": suite(y="assert 0")})
+    project.failures("--blame-budget=0")
+    assert [test["id"] for test in project.tests("report")["failing"]] == ["test_a.T.test_y"]
+
+
+def test_a_known_flaky_test_that_passes_spares_the_base(project):
+    project.commit(files={"test_a.py": suite(x="assert runs() not in (1, 4, 5, 6, 7)")})
+    project.failures(status=0)
+    project.commit(v="other")
+    assert project.blames() == {"x": "flaky"}
+    assert (project.checkout.root / ".stoker/blame.log").read_text().count("== test on") == 1

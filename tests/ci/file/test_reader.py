@@ -91,6 +91,7 @@ JOB = '[jobs.a]\nrun = """\n[jobs.b]\nneeds = 1\n"""\n'
         (JOB + "[job.b]", r":6: unknown key 'job'\n  hint: did you mean 'jobs'"),
         (JOB + "run = 'again'\n", r":6: this is not TOML"),
         ("\n[jobs.a]\ncores = 2", r":2: the job 'a' has nothing to run"),
+        ('version = "1"', r"(?s)version '1'.*write `version = 1`"),
         ("version = 2", r":1: the pipeline has version 2"),
         ("", "there are no jobs"),
         ("x = " + "[" * 5000, "nested too deeply"),

@@ -57,7 +57,8 @@ def _check_top(document: PipelineDocument) -> None:
     table = document.table
     if table.get("version", FORMAT) != FORMAT:
         cause = f"the pipeline has version {table['version']!r}; this stoker reads {FORMAT}"
-        raise document.error(("version",), cause, "upgrade stoker")
+        is_newer = type(table["version"]) is int and table["version"] > FORMAT
+        raise document.error(("version",), cause, "upgrade stoker" if is_newer else f"write `version = {FORMAT}`")
     for key in table:
         if key not in TOP_KEYS:
             raise document.error((key,), f"unknown key {key!r}", did_you_mean(key, TOP_KEYS) or "a job is [jobs.NAME]")
