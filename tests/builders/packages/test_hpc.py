@@ -237,7 +237,8 @@ def test_flexiblas_links_its_back_ends_and_only_names_imkl():
     assert wanted <= set(configured(done)[0])
     assert "[IMKL]" in done.actions(Write, "install")[0].text
     assert "flexiblas list | grep AOCL_MT" in done.commands("sanity")
-    assert done.commands("test") == ["make test"]
+    (tests,) = done.commands("test")
+    assert tests.startswith('export LD_LIBRARY_PATH="/build/easybuild_obj/lib:') and tests.endswith("&& make test")
 
 
 def test_flexiblas_takes_the_dependencies_for_back_ends():

@@ -9,6 +9,9 @@ _NUMPYS_NAMES = {"GCC": "gnu95", "Intel": "intelem", "LLVM": "flang", "ROCm": "f
 
 class FortranPythonPackage(PythonPackage):
     def build(self) -> Actions:
+        yield from super().build() if self.use_pip else self.build_with_distutils()
+
+    def build_with_distutils(self) -> Actions:
         yield SetEnv({"LDFLAGS": None})  # numpy.distutils would take it in place of -shared, not besides
         family = self.toolchain.compiler.family
         compiler = {"--compiler": "intel" if family == "Intel" else None, "--fcompiler": _NUMPYS_NAMES.get(family)}

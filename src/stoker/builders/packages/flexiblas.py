@@ -2,7 +2,19 @@
 
 import shlex
 
-from stoker.builders import HEADERS, Actions, CMakeMake, Options, Parameter, Part, Recipe, SanityPaths, Write
+from stoker.builders import (
+    HEADERS,
+    Actions,
+    CMakeMake,
+    Options,
+    Parameter,
+    Part,
+    Recipe,
+    SanityPaths,
+    Step,
+    Write,
+    words,
+)
 
 # By package, where they aren't just its name: FlexiBLAS's name for the back end, and the libraries to link.
 _BACKENDS = {
@@ -45,6 +57,11 @@ class FlexiBLAS(CMakeMake):
             "EXTRA": list(backends) or None,
             **{f"{name}_LIBRARY": libraries for name, libraries in backends.items()},
         }
+
+    def before_step(self, step: Step) -> str:
+        """The tests load the libraries that were just built."""
+        found = f'export LD_LIBRARY_PATH="{self.work_dir}/lib:{self.work_dir}/lib64:$LD_LIBRARY_PATH" &&'
+        return words(step == "test" and found, super().before_step(step))
 
     def install(self) -> Actions:
         yield from super().install()

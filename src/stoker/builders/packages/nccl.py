@@ -1,6 +1,17 @@
 """NVIDIA's library for communication between GPUs."""
 
-from stoker.builders import OF_CONFIGURE, Actions, ConfigureMake, Options, SanityPaths, cuda_capabilities, gencode_flags
+from pathlib import Path
+
+from stoker.builders import (
+    OF_CONFIGURE,
+    Actions,
+    ConfigureMake,
+    Copy,
+    Options,
+    SanityPaths,
+    cuda_capabilities,
+    gencode_flags,
+)
 
 
 class NCCL(ConfigureMake):
@@ -16,6 +27,13 @@ class NCCL(ConfigureMake):
 
     def install_options(self) -> Options:
         return self.build_options()
+
+    def install(self) -> Actions:
+        yield from super().install()
+        yield Copy(self.start_dir / "LICENSE.txt", self.install_dir / "LICENSE.txt")
+
+    def module_variables(self) -> dict[str, Path]:
+        return {"NCCL_HOME": self.install_dir}
 
     def sanity_paths(self) -> SanityPaths:
         return ["include/nccl.h", "lib/libnccl.so", "lib/libnccl_static.a", "lib/pkgconfig/nccl.pc"], []

@@ -46,7 +46,7 @@ class Numpy(NumericPackage):
         yield SetEnv({"ATLAS": "1", "MATHLIB": "m"})
 
     def build(self) -> Actions:
-        yield from PythonPackage.build(self) if self.uses_meson else super().build()
+        yield from PythonPackage.build(self) if self.uses_meson else self.build_with_distutils()
 
     def install_options(self) -> list[str]:
         if not self.uses_meson:

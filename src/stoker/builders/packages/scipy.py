@@ -22,7 +22,7 @@ class Scipy(NumericPackage, MesonNinja):
             yield from MesonNinja.configure(self)
 
     def build(self) -> Actions:
-        yield from MesonNinja.build(self) if self.uses_meson else super().build()
+        yield from MesonNinja.build(self) if self.uses_meson else self.build_with_distutils()
 
     def put_in_place(self) -> Actions:
         if not self.uses_meson:
