@@ -17,6 +17,8 @@ def derive_recipe(row: dict[str, Any], folder: Path, ending: str = "") -> Path:
     text = public.read_text()
     if "version" in row:
         text = re.sub(r"(?m)^version = .*", f"version = {row['version']!r}", text, count=1)
+    if "easyblock" in row:  # eb takes the first that it finds in the text
+        text = re.sub(r"(?m)^easyblock = .*", f"easyblock = {row['easyblock']!r}", text, count=1)
     text += "\n# Changes for the real stack\n"
     if sources := [source for source in row.get("sources", ()) if source.get("listed", True)]:
         patches = row.get("patches", [])

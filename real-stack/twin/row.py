@@ -67,7 +67,7 @@ class Row:
             f"bin/{name}": f"#record\n{answering_version(name, script)}" for name, script in row["programs"].items()
         }
         self.hosts["recording"] = {"files": programs}
-        ending = f"\ndependencies = {'dependencies + ' if has_dependencies else ''}[('recording', '1', '', SYSTEM)]\n"
+        ending = f"\ndependencies = {'list(dependencies) + ' if has_dependencies else ''}[('recording', '1', '', SYSTEM)]\n"
         return derive_recipe(row, recipes, ending)
 
     def _write_stand_ins(self) -> None:
