@@ -67,8 +67,8 @@ class Row:
             f"bin/{name}": f"#record\n{answering_version(name, script)}" for name, script in row["programs"].items()
         }
         self.hosts["recording"] = {"files": programs}
-        ending = f"\ndependencies = {'list(dependencies) + ' if has_dependencies else ''}[('recording', '1', '', SYSTEM)]\n"
-        return derive_recipe(row, recipes, ending)
+        others = "*dependencies, " * has_dependencies
+        return derive_recipe(row, recipes, f"\ndependencies = [{others}('recording', '1', '', SYSTEM)]\n")
 
     def _write_stand_ins(self) -> None:
         """A real build goes without a dependency that the host doesn't give. An imitation gets an empty folder."""

@@ -70,7 +70,8 @@ def _add_ipv6(address: bytes) -> None:
         deadline = time.monotonic() + MOST_SECONDS_TO_CONFIRM
         while time.monotonic() < deadline:
             with suppress(OSError):
-                return control.bind((socket.inet_ntop(socket.AF_INET6, address), 0))
+                control.bind((socket.inet_ntop(socket.AF_INET6, address), 0))
+                return
             time.sleep(0.001)
 
 
