@@ -1,5 +1,6 @@
 import pytest
 
+from stoker.results.joining import with_report_files
 from stoker.results.model import Report, Result
 from stoker.results.naming import console_ids, id_before_renaming
 
@@ -38,3 +39,9 @@ def test_no_name_is_guessed_between_two():
 )
 def test_the_id_before_a_file_was_renamed(test, former):
     assert id_before_renaming(test, {"lib/unit/test_new.py": "lib/test_old.py"}) == former
+
+
+def test_a_failed_set_up_that_only_the_console_has_is_named():
+    set_up, skipped = Result("S.SetUpTestSuite", "failed"), Result("S.One", "skipped")
+    whole = with_report_files(Report("gtest", True, (skipped, set_up)), [Report("gtest", True, (skipped,))])
+    assert (whole.failed, whole.is_whole) == ((set_up,), False)

@@ -44,6 +44,9 @@ def with_report_files(console: Report, files: Sequence[Report]) -> Report:
     problems = [*whole.problems, *console.problems]
     if console.counts["failed"] > whole.counts["failed"]:
         problems.append("the output shows failed tests that the reports lack")
+        if console.runner == whole.runner == "gtest":  # such as a suite's set-up, which older versions leave out
+            named = {test.id for test in whole.tests}
+            whole = replace(whole, tests=(*whole.tests, *(test for test in console.failed if test.id not in named)))
     complete = whole.complete and console.complete
     whole = replace(whole, directory=console.directory, console_ids=console_ids(console, whole))
     return replace(whole, complete=complete, problems=tuple(dict.fromkeys(problems)))

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.ci.blame.conftest import PIPELINE, suite
+from tests.ci.conftest import program
 
 X = "test_a.T.test_x"
 BUILDING = PIPELINE.replace('run = "', 'run = "grep -qv bad v && ')
@@ -57,3 +58,12 @@ def test_a_commit_of_a_merged_branch_is_found_and_the_verdict_names_it(project):
     assert project.tests("bisect", X, "--good", good)["first_bad"] == commits[1]
     (verdict,) = project.tests("verdicts")["verdicts"]
     assert (verdict["verdict"], verdict["revision"]) == ("regression", commits[1][:12])
+
+
+def test_the_commit_that_lost_a_test_s_program(project):
+    lists = "add_test(t ./program)\n"
+    program(project.checkout.root / "program", "true")
+    good = project.commit('[jobs.test]\nrun = "ctest"\ntests = true\n', {"CTestTestfile.cmake": lists})
+    (project.checkout.root / "program").unlink()
+    broken = project.commit()
+    assert project.tests("bisect", "t", f"--good={good}")["first_bad"] == broken

@@ -397,3 +397,12 @@ def test_a_known_flaky_test_that_passes_spares_the_base(project):
     project.commit(v="other")
     assert project.blames() == {"x": "flaky"}
     assert (project.checkout.root / ".stoker/blame.log").read_text().count("== test on") == 1
+
+
+def test_an_edit_outside_the_pipeline_s_folder_is_part_of_the_change(project):
+    test = suite(x="assert open('../v').read() == '1'")
+    project.commit(files={"ci/stoker.toml": PIPELINE, "ci/test_a.py": test})
+    head = project.commit(other="")
+    project.checkout.write(files={"v": "2"})
+    (found,) = project.failures("ci").values()
+    assert (found["blame"], found["base"]) == ("this-change", head)

@@ -13,6 +13,7 @@ from stoker.ci.inputs import git
 from stoker.errors import InputError
 from stoker.results.bisection import Bisection
 from stoker.results.lineage import DIGITS
+from stoker.results.model import Way
 from stoker.results.rates import counted, percent
 
 MOST_COMMITS = 20_000
@@ -66,6 +67,7 @@ class Bisector:
         self.is_in_company = False  # it fails only among the other tests
         self.absent: set[str] = set()
         self._present: str | None = None
+        self._way: Way | None = None  # how it fails on the bad commit
         self._obstacles: dict[str, str] = {}
 
     def run(self, jobs: Sequence[str]) -> Bisected:
@@ -124,9 +126,11 @@ class Bisector:
             self.bench.set_up(commit, self.job)
             self._present = commit
         sighting = None if self.is_in_company else self.bench.alone([self.test])
-        if sighting is None or sighting.of(self.test) == "unknown":
+        if sighting is None or sighting.of(self.test, self._way) == "unknown":
             sighting = self.bench.whole([self.test])
-        if (seen := sighting.of(self.test)) == "unknown":
+        if commit == self.search.bad and (result := sighting.result_of(self.test)):
+            self._way = self._way or result.way
+        if (seen := sighting.of(self.test, self._way)) == "unknown":
             raise NoAnswerError("the job gives no result of the test")
         return seen
 

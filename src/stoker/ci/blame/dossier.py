@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from stoker.ci.blame.change import ChangeUnderTest
+from stoker.ci.blame.likeness import are_alike
 from stoker.ci.blame.sighting import Seen, Sighting
 from stoker.results.blame import Blame, FailedTest
 from stoker.results.lineage import DIGITS
@@ -98,7 +99,7 @@ class Dossier:
         """On the base and on the change."""
         if self.base_failure and self.test.way == "timeout":  # one that is killed reads as a crash, and says nothing
             return self.base_failure.way in ("crash", "timeout")
-        return self.base_failure is not None and _gist(self.base_failure.message) == _gist(self.test.message)
+        return self.base_failure is not None and are_alike(self.base_failure.message, self.test.message)
 
     @property
     def needs_a_control(self) -> bool:
@@ -111,7 +112,7 @@ class Dossier:
         if self.needs_a_control and self.base == "absent":
             self._is_reproduced = seen in ("passed", "failed")
         elif self.needs_a_control and self.base_failure:
-            self._is_reproduced = not (failure and _gist(failure.message) == _gist(self.base_failure.message))
+            self._is_reproduced = not (failure and are_alike(failure.message, self.base_failure.message))
 
     @property
     def failures_wanted(self) -> int:
@@ -186,8 +187,3 @@ class Dossier:
             return "unknown", f"{there}, but has {here} only, and could not be tried again, since {obstacle}."
         flaky = " It was flaky before, but seldom fails that often." * self.is_known_flaky
         return "this-change", f"{there}, and with this change it {here}.{flaky}"
-
-
-def _gist(message: str) -> str:
-    """Without numbers of lines, addresses, times and folders."""
-    return re.sub(r"\S*/|0x\w+|(?:line |:)\d+|[\d.]+ ?m?s\b|\s", "", message)

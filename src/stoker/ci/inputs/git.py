@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -113,25 +113,33 @@ def is_shallow(root: Path) -> bool:
     return ask(root, "rev-parse", "--is-shallow-repository") == "true\n"
 
 
-def _diff(root: Path, commit: str, *options: str) -> str | None:
+def _diff(root: Path, commit: str, *options: str, paths: Sequence[str] = ()) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:  # `git diff` would refresh the index, and a kill leave it locked
         with suppress(OSError):
             shutil.copy2(root / (ask(root, "rev-parse", "--git-path", "index") or "").strip("\n"), f"{scratch}/index")
-        return ask(root, "diff", "-z", "--relative", *options, commit, "--", GIT_INDEX_FILE=f"{scratch}/index")
+        return ask(root, "diff", "-z", *options, commit, "--", *paths, GIT_INDEX_FILE=f"{scratch}/index")
 
 
 def has_tracked_edits(root: Path) -> bool:
-    return _diff(root, "HEAD", "--name-only", "--ignore-submodules=untracked") != ""
+    return _diff(root, "HEAD", "--name-only", "--no-relative", "--ignore-submodules=untracked") != ""
+
+
+def edits_outside(root: Path) -> str:
+    """As a patch: those of the tracked files that lie elsewhere in the checkout."""
+    if (root / ".git").exists():
+        return ""
+    options = ("--no-relative", "--no-ext-diff", "--no-textconv", "--full-index", "--submodule=diff")
+    return _diff(root, "HEAD", *options, "--ignore-submodules=untracked", paths=(":/", ":(exclude).")) or ""
 
 
 def renamed(root: Path, commit: str) -> dict[str, str]:
     """For each file that was renamed since a commit, its path there."""
-    fields = _paths(_diff(root, commit, "--name-status", "--find-renames", "--diff-filter=R"))
+    fields = _paths(_diff(root, commit, "--relative", "--name-status", "--find-renames", "--diff-filter=R"))
     return dict(zip(fields[2::3], fields[1::3], strict=True))
 
 
 def differing(root: Path, commit: str) -> list[str] | None:
     """The files and submodules that are not as in a commit. None if git can't tell, as in a partial clone offline."""
-    if (edited := _diff(root, commit, "--name-only", "--no-renames", "--ignore-submodules=none")) is None:
+    if (edited := _diff(root, commit, "--relative", "--name-only", "--no-renames", "--ignore-submodules=none")) is None:
         return None
     return _paths(edited) + _paths(ask(root, "ls-files", "-z", "--others", "--exclude-standard"))

@@ -166,7 +166,9 @@ class PipelineProject:
         commit = git.head(self.root)[:12]
         paths = git.differing(self.root, commit) if commit else None
         edited = self._sources.paths if paths is None else self._sources_at(paths) | self.tracked.intersection(paths)
-        if not edited:
+        outside = git.edits_outside(self.root) if commit else ""  # a pipeline in a subfolder may test all the rest
+        if not (edited or outside):
             return commit or "empty"
-        edits = digest(self.state.digests.of_inputs(sorted(edited)))[:8]
+        inside = self.state.digests.of_inputs(sorted(edited))
+        edits = digest([inside, outside] if outside else inside)[:8]
         return f"{commit}+{edits}" if commit else edits
