@@ -139,6 +139,26 @@ def test_python_sources_that_were_not_packed_for_pypi(tmp_path):
     assert (project.name, project.version, python_requirements(project)) == ("Real", "2.0", ["a[x]>=1", "b"])
 
 
+@pytest.mark.parametrize(
+    ("readme", "expected"),
+    [
+        ("Use https://brew.sh or https://toolbox.org", ""),
+        ("https://travis-ci.org/me/tool https://pkgsrc.se/misc/tool", ""),
+        ("https://github.com/you/tool-java https://github.com/me/tool/releases.", "https://github.com/me/tool"),
+        ("https://a.org/tool\nHome page: https://example.org/software/", "https://example.org/software/"),
+        ("https://a.io and https://tool.example.org/docs/", "https://tool.example.org/docs/"),
+    ],
+)
+def test_the_homepage_is_the_projects_own(tmp_path, readme, expected):
+    (folder := tmp_path / "tool-1.0").mkdir()
+    assert project_with(folder, {"Makefile": "", "README": readme}).homepage == expected
+
+
+def test_a_readme_that_introduces_itself_is_no_description(tmp_path):
+    readme = "This is the README file for the tool distribution.\nTool prints a greeting.  It is small.\n"
+    assert project_with(tmp_path, {"Makefile": "", "README": readme}).description == "Tool prints a greeting."
+
+
 def test_any_description_stays_text(tmp_path):
     chance = random.Random(1)
     for _ in range(200):

@@ -11,7 +11,7 @@ from stoker.errors import InputError
 from stoker.recipe.model import ToolchainName
 
 WIDTH = 120
-EASYBUILD_LICENCES = {"GPL-2.0": "LicenseGPLv2", "GPL-3.0": "LicenseGPLv3"}  # it has a name for few others
+GPL = r"(?i)GPL[-_ v]*([23])(\.0)?(-only)?"  # EasyBuild has a name for few other licences
 EASYBUILD_UNPACKS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tbz2", ".tar.xz", ".txz", ".zip")  # but no .crate
 
 
@@ -27,8 +27,8 @@ def draft_text(project: Project, toolchain: ToolchainName, easyblock: str, block
         if not re.fullmatch(r"\w[\w.+-]*", value):
             raise InputError(f"the sources don't tell the package's {what}", hint=f"give it with --{what}")
     about = {"homepage": repr(project.homepage or "(none)"), "description": _described(project)}
-    if known := EASYBUILD_LICENCES.get(project.licence):
-        about["software_license"] = repr(known)
+    if known := re.fullmatch(GPL, project.licence):
+        about["software_license"] = repr(f"LicenseGPLv{known[1]}")
     chosen = "SYSTEM" if toolchain.is_system else repr({"name": toolchain.name, "version": toolchain.version})
     head = [{"easyblock": repr(easyblock)}, {"name": repr(project.name), "version": repr(project.version)}, about]
     paragraphs = [

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.parser import HeaderParser
 from pathlib import Path
@@ -51,6 +51,7 @@ LICENCES = {
     "ISC": r"Permission to use, copy, modify, and(/or)? distribute this software for any purpose with or without",
     "Zlib": r"origin of this software must not be misrepresented",
 }
+_NO_HOMEPAGE = r"badge|travis|codecov|coveralls|appveyor|pkg|packages?[./]|ports|formula|\.(svg|png|gif|git)$"
 
 
 class Project(Struct):
@@ -94,12 +95,17 @@ def read_project(folder: Path, filename: str) -> Project:
         hint = "stoker knows Autotools, CMake, Meson, make, Python, Perl, R and Cargo"
         raise InputError(f"{filename} has no build files that stoker knows", hint=hint)
     own = declared(project) if (declared := _DECLARED.get(project.systems[0][0])) else {}
-    for facts in (own, _in_name(folder.name), _in_name(filename), _in_build_files(project), _in_prose(project)):
-        for name, value in facts.items():
-            if isinstance(value, str) and not getattr(project, name) and value != "UNKNOWN":
-                setattr(project, name, " ".join(value.split()))
-    project.name = project.name or re.sub(r"[-_](main|master)$", "", folder.name)
+    by_folder = {"name": re.sub(r"[-_](main|master)$", "", folder.name)}
+    for facts in (own, _in_name(folder.name), _in_name(filename), _in_build_files(project), by_folder):
+        _fill(project, facts)
+    _fill(project, _in_prose(project))  # which looks for the name
     return project
+
+
+def _fill(project: Project, facts: Mapping[str, Any]) -> None:
+    for name, value in facts.items():
+        if isinstance(value, str) and not getattr(project, name) and value != "UNKNOWN":
+            setattr(project, name, " ".join(value.split()))
 
 
 def _systems(folder: Path) -> list[tuple[System, str]]:
@@ -210,15 +216,26 @@ def _in_prose(project: Project) -> dict[str, str]:
     prose = [
         re.sub(r"\[([^]]*)\]\([^)]*\)|[*`]", r"\1", each) for each in paragraphs if re.match(r"[*`]*\w[^|<>]{30}", each)
     ]
-    sentences = next((each for each in prose if " is " in each and "opyright" not in each), next(iter(prose), ""))
-    urls = re.findall(r"https?://[\w./~-]+[\w/]", readme)
-    own = [
-        url
-        for url in urls
-        if project.name.lower() in url.lower() and not re.search(r"badge|travis|svg|actions|\.git", url)
-    ]
+    paragraph = next((each for each in prose if " is " in each and "opyright" not in each), next(iter(prose), ""))
+    sentences = (each for each in re.split(r"(?<=\.) ", paragraph) if "README" not in each)
     return {
         "licence": min(places, key=places.__getitem__, default=""),
-        "description": re.sub(r"(?<=\.) .*", "", sentences)[:LONGEST_DESCRIPTION],
-        "homepage": min(own, key=len, default=""),
+        "description": next(sentences, "")[:LONGEST_DESCRIPTION],
+        "homepage": _homepage(project, readme),
     }
+
+
+def _homepage(project: Project, readme: str) -> str:
+    """None is better than that of another project, which a README links to as well."""
+    url, name = r"https?://[\w./~-]+[\w/]", re.escape(project.name)
+    stated = re.findall(rf"(?m)^PACKAGE_URL='({url})'", project.text("configure"))
+    stated += re.findall(rf"(?im)^\W*(?:home ?page|web ?site)\W+({url})", readme)
+    repositories = re.findall(
+        rf"(?i)https?://(?:github\.com|gitlab\.com|codeberg\.org)/[\w.-]+/{name}(?![\w-])", readme
+    )
+    named = [
+        each
+        for each in re.findall(url, readme)
+        if re.search(rf"(?i)[/.]{name}([/.]|$)", each) and not re.search(_NO_HOMEPAGE, each)
+    ]
+    return next(iter([*stated, *repositories, *sorted(named, key=len)]), "")
