@@ -47,6 +47,8 @@ def test_other_names_get_the_choices_best_first(site):
     site.recipe("SciPy-bundle", easyblock="PythonBundle", exts_list=[("numpy", "2.0")])
     choices = [line.split()[0] for line in plan(site, "numpy").splitlines()[1:4]]
     assert choices == ["SciPy-bundle-1.0.eb", "numpy-1.16.eb", "numpy-1.9.eb"]
+    said = site.stoker("plan", "numpy/3.1", "--recipes", site.recipes).stderr
+    assert "there is no recipe of numpy 3.1" in said and "numpy-1.16.eb" in said
 
 
 def test_a_builder_tells_its_parameters(stoker):

@@ -63,6 +63,13 @@ class RecipeIndex:
             raise InputError(cause, hint=f"name one of them; `stoker search {name.partition('/')[0]}` lists all")
         if path := found and self._path_of(found[0].module):
             return path
+        package, _, version = name.partition("/")
+        if version.replace(".", "").isdigit() and (others := guesses(package[:200], self)):
+            cause = f"there is no recipe of {package} {version:.80}; there are:{choices_text(others)}"
+            own = [each for each in others if not each.holds]
+            below = next((each for each in own if version_key(each.version) < version_key(version)), None)
+            hint = below and f"`stoker port {file_name_of(below.module)} --version {version:.80}` writes one"
+            raise InputError(cause, hint=hint or "name one of them")
         raise self._not_found(name)
 
     def find(self, module: str) -> Recipe | None:
