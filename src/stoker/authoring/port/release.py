@@ -1,6 +1,7 @@
 """Move a recipe to another release of its package: the version, the patches and the checksums."""
 
 import ast
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -27,10 +28,13 @@ Fetch = Callable[[Source], Path]
 def with_release(text: str, recipe: Recipe, version: str) -> str:
     """The checksums are still the old ones. Patches keep their names, also where the version was part of them."""
     editor = Editor(text, recipe.path)
-    editor.assign("version", repr(version))
+    if len(nodes := editor.assignments("version")) == 1:
+        editor.replace_value(nodes[0].value, version)
+    else:
+        editor.assign("version", repr(version))
     for part, node in _entries(editor, recipe):
         if is_itself(part, recipe) and isinstance(node.elts[1], ast.Constant):
-            editor.replace(node.elts[1], repr(version))
+            editor.replace_value(node.elts[1], version)
     new = with_text(recipe, text := editor.result())
     editor = Editor(text, recipe.path)
     for old_part, part in zip(recipe.parts, new.parts, strict=True):
@@ -62,10 +66,23 @@ def try_patches(old: Recipe, new: Recipe, fetch: Fetch) -> list[PatchTrial]:
 def without_patches(text: str, recipe: Recipe, names: set[str]) -> str:
     editor = Editor(text, recipe.path)
     for part in recipe.parts:
-        for patch, node in zip(part.patches, patch_nodes(editor, recipe, part), strict=False):
-            if patch.file.filename in names:
-                remove_item(editor, node)
+        patches, files = patch_nodes(editor, recipe, part), files_of(recipe, part)
+        checksums = _listed(editor, recipe, part, "checksums")
+        gone = [node for patch, node in zip(part.patches, patches, strict=True) if patch.file.filename in names]
+        if gone and len(checksums) == len(files):
+            gone += [node for file, node in zip(files, checksums, strict=True) if file.filename in names]
+        for node in gone:
+            _remove_with_comment(editor, node)
     return editor.result()
+
+
+def _remove_with_comment(editor: Editor, node: ast.expr) -> None:
+    """The comment above it goes too, unless the next item has none, and so may share it."""
+    start = editor.start(node)
+    above = re.search(r"(?<=\n)((?:[ \t]*#.*\n)+)[ \t]*\Z", editor.text[:start])
+    if above and re.match(r"\s*[]#]", editor.text[editor.line_end(node) :]):
+        editor.replace_span(*above.span(1), "")
+    remove_item(editor, node)
 
 
 def with_new_checksums(text: str, old: Recipe, new: Recipe, fetch: Fetch) -> str:
@@ -119,14 +136,18 @@ def _entries(editor: Editor, recipe: Recipe) -> list[tuple[Part, ast.Tuple]]:
     return [(part, node) for part, node in found if isinstance(node, ast.Tuple) and len(node.elts) > 1]
 
 
-def patch_nodes(editor: Editor, recipe: Recipe, part: Part) -> list[ast.expr]:
-    nodes = written_items(editor, "patches") if part is recipe.package else []
+def _listed(editor: Editor, recipe: Recipe, part: Part, name: str) -> list[ast.expr]:
+    """The items of one of a part's lists."""
+    nodes = written_items(editor, name) if part is recipe.package else []
     for options in (node.elts[-1] for each, node in _entries(editor, recipe) if each is part):
         if isinstance(options, ast.Dict):
-            lists = [
-                v for k, v in zip(options.keys, options.values, strict=True) if getattr(k, "value", "") == "patches"
-            ]
+            lists = [v for k, v in zip(options.keys, options.values, strict=True) if getattr(k, "value", "") == name]
             nodes = [item for value in lists if isinstance(value, ast.List) for item in value.elts]
+    return nodes
+
+
+def patch_nodes(editor: Editor, recipe: Recipe, part: Part) -> list[ast.expr]:
+    nodes = _listed(editor, recipe, part, "patches")
     if len(nodes) != len(part.patches):
         raise InputError(
             "cannot move this recipe: its patches are not a plain list", file=recipe.path, line=part.line or None

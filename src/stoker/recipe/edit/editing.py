@@ -55,6 +55,11 @@ class Editor:
     def replace(self, node: ast.expr | ast.stmt, text: str) -> None:
         self.replace_span(self.start(node), self.end(node), text)
 
+    def replace_value(self, node: ast.expr, value: object) -> None:
+        """A string keeps the author's quotes."""
+        is_doubled = self.text[self.start(node)] == '"' and repr(value) == f"'{value}'"
+        self.replace(node, f'"{value}"' if is_doubled else repr(value))
+
     def replace_span(self, start: int, end: int, text: str) -> None:
         self._edits.append(Edit(start, end, text))
 

@@ -13,6 +13,8 @@ from stoker.recipe.reading.reader import with_text
 
 _FILE_LISTS = ("sources", "data_sources", "patches", "postinstallpatches")
 
+Entry = tuple[str, object]  # a file's name, and its checksum as a recipe writes it
+
 
 def files_of(recipe: Recipe, part: Part) -> list[Source]:
     """In the order of the part's checksums."""
@@ -23,13 +25,11 @@ def files_of(recipe: Recipe, part: Part) -> list[Source]:
 def with_checksums(text: str, recipe: Recipe, checksums: Mapping[Source, Checksum]) -> str:
     editor = Editor(text, recipe.path)
 
-    def entries(part: Part) -> list[str]:
-        """The name of a single file goes without saying."""
-        values = [(source.filename, _written(checksums[source])) for source in files_of(recipe, part)]
-        return [repr({name: value} if len(values) > 1 else value) for name, value in values]
+    def entries(part: Part) -> list[Entry]:
+        return [(source.filename, _written(checksums[source])) for source in files_of(recipe, part)]
 
     if own := entries(recipe.package):
-        _set_at_top(editor, _list(own, ""))
+        _set_at_top(editor, own)
     for name, parts in (("exts_list", recipe.extensions), ("components", recipe.components)):
         if any(map(entries, parts)):
             for node, part in zip(_written_entries(editor, name, recipe, len(parts)), parts, strict=True):
@@ -39,10 +39,24 @@ def with_checksums(text: str, recipe: Recipe, checksums: Mapping[Source, Checksu
     return result
 
 
-def _list(entries: list[str], indent: str) -> str:
+def _list(entries: list[Entry], indent: str) -> str:
+    """The name of a single file goes without saying."""
     if len(entries) == 1:
-        return f"[{entries[0]}]"
-    return "[\n" + "".join(f"{indent}    {entry},\n" for entry in entries) + f"{indent}]"
+        return f"[{entries[0][1]!r}]"
+    return "[\n" + "".join(f"{indent}    {dict([entry])!r},\n" for entry in entries) + f"{indent}]"
+
+
+def _renewed(editor: Editor, node: ast.expr, entries: list[Entry]) -> bool:
+    """Item by item, which keeps the author's comments and form. False if there is not one item for each file."""
+    if not isinstance(node, ast.List) or len(node.elts) != len(entries):
+        return False
+    for item, (name, value) in zip(node.elts, entries, strict=True):
+        if isinstance(item, ast.Dict) and len(item.keys) == 1 and (key := item.keys[0]):
+            editor.replace_value(key, name)
+            editor.replace_value(item.values[0], value)
+        else:
+            editor.replace_value(item, value)
+    return True
 
 
 def _written(checksum: Checksum) -> object:
@@ -50,9 +64,12 @@ def _written(checksum: Checksum) -> object:
     return value if checksum.algorithm in BY_LENGTH.values() else (checksum.algorithm, value)
 
 
-def _set_at_top(editor: Editor, value: str) -> None:
+def _set_at_top(editor: Editor, entries: list[Entry]) -> None:
+    value, written = _list(entries, ""), editor.assignments("checksums")
+    if len(written) == 1 and _renewed(editor, written[0].value, entries):
+        return
     anchors = [node for name in _FILE_LISTS for node in editor.assignments(name)]
-    if editor.assignments("checksums") or not anchors:
+    if written or not anchors:
         editor.assign("checksums", value)
     else:
         editor.insert(max(map(editor.line_end, anchors)), f"\nchecksums = {value}")
@@ -66,7 +83,7 @@ def _written_entries(editor: Editor, name: str, recipe: Recipe, count: int) -> l
     return nodes
 
 
-def _set_in_entry(editor: Editor, node: ast.expr, entries: list[str], path: str) -> None:
+def _set_in_entry(editor: Editor, node: ast.expr, entries: list[Entry], path: str) -> None:
     if not isinstance(node, ast.Tuple | ast.List) or not all(isinstance(each, ast.Dict) for each in node.elts[2:]):
         raise _beyond_reach("the options of this entry are not written out", path, node.lineno)
     indent = editor.indent(node)
@@ -78,7 +95,8 @@ def _set_in_entry(editor: Editor, node: ast.expr, entries: list[str], path: str)
         return
     written = zip(options.keys, options.values, strict=True)
     if old := [item for key, item in written if isinstance(key, ast.Constant) and key.value == "checksums"]:
-        editor.replace(old[-1], value)
+        if not _renewed(editor, old[-1], entries):
+            editor.replace(old[-1], value)
     elif not options.values:
         editor.insert(editor.start(options) + 1, f"{line}\n{indent}")
     elif options.end_lineno == options.values[-1].end_lineno:
