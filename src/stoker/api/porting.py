@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from stoker.api.planning import draft_plan
 from stoker.authoring.output import unified_diff, write_recipes
-from stoker.authoring.port.generation import Generation
+from stoker.authoring.port.generation import Generation, variant_of
 from stoker.authoring.port.porter import Port, Porter
 from stoker.authoring.port.written import PatchTrial, WrittenRecipe
 from stoker.errors import InputError
@@ -18,9 +18,10 @@ from stoker.plan.catalog import RecipeFinder
 from stoker.plan.conflicts import version_conflicts
 from stoker.plan.resolver import Resolver
 from stoker.recipe.collection.index import RecipeIndex, file_name_of
-from stoker.recipe.model import Recipe
+from stoker.recipe.model import Recipe, ToolchainName
 from stoker.recipe.reading.reader import recipe_text
 from stoker.settings import Settings
+from stoker.toolchains.table import SUBTOOLCHAINS
 
 
 class Porting(Struct):
@@ -46,7 +47,8 @@ def port(
     try:
         named = [index.load(name) for name in names]
         finder = RecipeFinder(named, index, settings.recipes)
-        ports, mine = _moved(named, to, finder)
+        target = Generation.called(to, finder, Resolver(finder)) if to else None
+        ports, mine = _moved(named, target, finder)
         trials: list[PatchTrial] = []
         if version:
             from stoker.api.porting_release import move_release
@@ -57,29 +59,50 @@ def port(
                 own, version, [each.new for each in ports if each is not own], generation, index, settings
             )
         ports = [each for each in ports if each.new.module != each.old.module]
+        for each in (each for each in ports if each.old.module in mine):
+            generation = target or Generation.of(each.new.toolchain, finder, Resolver(finder))
+            each.notes += _rivals(each.new, generation, finder)
         faults = _clashes([each.new for each in ports], index, settings)
     finally:
         index.save()
+    modules = {name: _counterpart(mine[old.module].new, target) for name, old in zip(names, named, strict=True)}
     if not ports:
         hint = "name another generation with --to, or another release with --version"
+        if toolchains := [file_name_of(module) for module in modules.values() if module not in mine]:
+            hint = f"{to} has toolchains of its own: {', '.join(toolchains)}"
         raise InputError(f"there is nothing to change in {', '.join(names)}", hint=hint)
     write_recipes([(each.new, each.text) for each in ports], output, overwrite=overwrite)
     written = [_written(each, output, each.old.module in mine, trials) for each in ports]
-    return Porting(written, {name: mine[old.module].new.module for name, old in zip(names, named, strict=True)}, faults)
+    return Porting(written, modules, faults)
 
 
-def _moved(named: list[Recipe], to: str | None, finder: RecipeFinder) -> tuple[list[Port], dict[str, Port]]:
+def _moved(named: list[Recipe], target: Generation | None, finder: RecipeFinder) -> tuple[list[Port], dict[str, Port]]:
     """All ports, and those of the named recipes. One that has no toolchain, or is there already, stays as it is."""
     mine = {recipe.module: Port(recipe, recipe, recipe_text(recipe.path), []) for recipe in named}
-    if to is None:
+    if target is None:
         return list(mine.values()), mine
-    porter = Porter(Generation.called(to, finder, Resolver(finder)), finder)
-    staying = [each for each in mine.values() if each.old.toolchain.is_system or porter.target.has(each.old.toolchain)]
+    porter = Porter(target, finder)
+    staying = [each for each in mine.values() if each.old.toolchain.is_system or target.has(each.old.toolchain)]
     mine |= {recipe.module: porter.port(recipe) for recipe in named if mine[recipe.module] not in staying}
-    for each in mine.values():
-        if each not in staying and finder.has(each.new.module):
-            each.notes.append(f"there is a recipe of {each.new.module} already")
     return [*porter.ports.values(), *staying], mine
+
+
+def _rivals(recipe: Recipe, generation: Generation, finder: RecipeFinder) -> list[str]:
+    """Notes on the recipes of the same package that the generation has."""
+    if finder.has(recipe.module):
+        return [f"there is a recipe of {recipe.module} already"]
+    usual = generation.usual(recipe.name, recipe.toolchain)
+    if usual and usual.version != recipe.version and generation.users[variant_of(usual)]:
+        return [f"other recipes depend on {usual.module}, which can't be loaded with it"]
+    return []
+
+
+def _counterpart(recipe: Recipe, target: Generation | None) -> str:
+    """The module that takes its place. A toolchain is not ported: the generation has its own."""
+    if target and recipe.toolchain.is_system and recipe.name in SUBTOOLCHAINS:
+        new = target.toolchain_for(ToolchainName(recipe.name, recipe.version + recipe.versionsuffix))
+        return f"{new.name}/{new.version}"
+    return recipe.module
 
 
 def _clashes(recipes: list[Recipe], index: RecipeIndex, settings: Settings) -> list[str]:

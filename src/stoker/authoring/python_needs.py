@@ -1,10 +1,11 @@
 """Give a recipe what its Python packages require: from the generation where it has them, or else as extensions."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Protocol
 
-from packaging.requirements import Requirement
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from stoker.authoring.port.generation import Generation, variant_of
@@ -58,6 +59,35 @@ def with_python_needs(
         *notes,
         *listing.warnings,
     ]
+
+
+def with_build_tools(
+    text: str, recipe: Recipe, tools: Sequence[Requirement], lister: Lister, generation: Generation | None
+) -> tuple[str, list[Requirement]]:
+    """The new text, with build dependencies for the tools that the generation has, and those that are still lacking."""
+
+    def lacking(recipe: Recipe) -> list[Requirement]:
+        absent = _missing(lister(recipe, tools, for_building=True), recipe) if tools else ()
+        names = {canonicalize_name(entry.name) for entry in absent}
+        return [tool for tool in tools if canonicalize_name(tool.name) in names]
+
+    left = lacking(recipe)
+    for tool in list(left):
+        if generation and tool in left and (provider := provider_of(tool.name, recipe, generation)):
+            new_text = with_dependency(text, recipe, provider, generation, build_only=True)
+            with suppress(InputError):
+                if tool not in (fewer := lacking(new := with_text(recipe, new_text))):
+                    text, recipe, left = new_text, new, fewer
+    return text, left
+
+
+def parsed(texts: Iterable[str]) -> list[Requirement]:
+    """Less those that are no requirements."""
+    found = []
+    for text in texts:
+        with suppress(InvalidRequirement):
+            found.append(Requirement(text))
+    return found
 
 
 def with_dependency(

@@ -122,6 +122,60 @@ def test_a_package_gives_way_to_its_successor(shelf):
     assert shelf.needs_after(shelf.add("x", "1", OLD, [("pkg-config", "0.29")])) == ["pkgconf/2"]
 
 
+def test_a_tool_for_bootstrapping_does_not_replace_the_generations_own(shelf):
+    for version, gcc in (("2.40", OLD), ("2.42", NEW)):
+        shelf.add("binutils", version)
+        shelf.add("zlib", "1", gcc, [("binutils", version, "", True)])
+    shelf.add("binutils", "2.40", OLD)
+    written = shelf.port(shelf.add("x", "1", OLD, [("binutils", "2.40")]), "--to", "2024a")
+    assert [each["module"] for each in written] == ["binutils/2.40-GCCcore-13.3.0", "x/1-GCCcore-13.3.0"]
+
+
+def test_what_bootstraps_a_tool_is_not_built_with_it(shelf):
+    for version, gcc in (("2.40", OLD), ("2.42", NEW)):
+        shelf.add("binutils", version)
+        shelf.add("binutils", version, gcc)
+        shelf.add("M4", "1", gcc, more=f"builddependencies = [('binutils', {version!r}, '', SYSTEM)]\n")
+    shelf.add("flex", "1", OLD, more="builddependencies = [('binutils', '2.40', '', SYSTEM)]\n")
+    flex, _ = shelf.port(shelf.add("x", "1", OLD, [("binutils", "2.40"), ("flex", "1")]), "--to", "2024a")
+    assert "('binutils', '2.42', '', SYSTEM)" in flex["diff"]
+
+
+def test_a_recipe_without_toolchain_that_nobody_uses_is_not_taken(shelf):
+    shelf.add("bzip2", "1")
+    shelf.add("bzip2", "1", OLD)
+    shelf.add("other", "1", NEW, [("bzip2", "1")])
+    written = shelf.port(shelf.add("x", "1", OLD, [("bzip2", "1")]), "--to", "2024a")
+    assert [each["module"] for each in written] == ["bzip2/1-GCCcore-13.3.0", "x/1-GCCcore-13.3.0"]
+
+
+def test_extensions_are_followed_to_the_bundle_that_took_them(shelf):
+    held = f"exts_defaultclass = 'PerlModule'\nexts_list = {[(f'Mod{number}', '1') for number in range(20)]}\n"
+    perl = [("Perl", "5")]
+    shelf.add(*perl[0], OLD, more=held, easyblock="Bundle")
+    shelf.add(*perl[0], NEW)
+    shelf.add("CPAN", "5", NEW, perl, held, "Bundle")
+    shelf.add("unrelated", "1", NEW)
+    shelf.add("x", "2", NEW, [*perl, ("CPAN", "5"), ("unrelated", "1")])
+    assert shelf.needs_after(shelf.add("x", "1", OLD, perl)) == ["Perl/5", "CPAN/5"]
+    (written,) = shelf.port(alone := shelf.add("y", "1", OLD, perl), "--to", "2024a")
+    assert "most extensions of Perl are now in CPAN/5-GCCcore-13.3.0" in written["notes"][0]
+    assert shelf.needs_after(alone) == ["Perl/5"]
+
+
+def test_a_second_version_for_the_generation_is_pointed_out(shelf):
+    shelf.add("zlib", "1.3", NEW)
+    shelf.add("user", "1", NEW, [("zlib", "1.3")])
+    (written,) = shelf.port(shelf.add("zlib", "1.2", OLD), "--to", "2024a")
+    assert "depend on zlib/1.3-GCCcore-13.3.0" in written["notes"][0]
+
+
+def test_two_recipes_that_become_one_are_both_named(shelf):
+    shelf.add("GCCcore", "11.3.0")
+    (written,) = shelf.port(shelf.add("x", "1", OLD), shelf.add("x", "1", "11.3.0"), "--to", "2024a")
+    assert written["notes"] == ["it also stands for x/1-GCCcore-11.3.0, which would get the same name"]
+
+
 def test_variables_follow_and_an_entry_may_be_a_list(shelf):
     shelf.add("a", "2", NEW)
     shelf.add("b", "3", NEW)
@@ -170,6 +224,16 @@ def test_an_easystack_keeps_its_options(shelf):
     assert (shelf.output / "site-2024a.yml").read_text() == text.replace(OLD, NEW)
 
 
+def test_an_easystack_gets_the_generations_toolchains(shelf):
+    shelf.add("x", "1", OLD)
+    text = "easyconfigs: [foss-2023a.eb, GCCcore-12.3.0.eb, x-1-GCCcore-12.3.0.eb]\n"
+    (stack := shelf.root / "site.yml").write_text(text)
+    assert len(shelf.port(stack, "--to", "2024a")) == 1
+    assert (shelf.output / "site-2024a.yml").read_text() == text.replace(OLD, NEW).replace("2023a", "2024a")
+    shelf.port("foss-2023a.eb", "--to", "2024a", status=2)
+    assert "foss-2024a.eb" in shelf.errors
+
+
 def test_an_easystack_may_leave_out_the_ending(shelf):
     shelf.add("x", "1", OLD)
     (stack := shelf.root / "site.yml").write_text("easyconfigs: [x-1-GCCcore-12.3.0]\n")
@@ -190,22 +254,54 @@ def test_a_new_release_gets_checksums_and_a_word_on_each_patch(shelf):
     assert new.sources[0].checksums[0][0].value == hashlib.sha256(data).hexdigest()
 
 
+def test_a_new_release_keeps_the_comments_on_what_stays(shelf):
+    (shelf.root / "x-2.tar.gz").write_bytes(data := tarball({"a": "old\n", "b": "new\n"}))
+    sums = {}
+    for name in "ab":
+        (shelf.folder / f"{name}.patch").write_text(text := f"--- x/{name}\n+++ x/{name}\n@@ -1 +1 @@\n-old\n+new\n")
+        sums[name] = hashlib.sha256(text.encode()).hexdigest()
+    patch, checksum = "    # sent upstream\n    'b.patch',\n", f"    '{sums['b']}',  # of b\n"
+    more = f"""sources = [SOURCE_TAR_GZ]
+patches = [
+{patch}    # ours
+    'a.patch',
+]
+checksums = [
+    # as published
+    {{"x-1.tar.gz": "{"0" * 64}"}},
+{checksum}    '{sums["a"]}',  # of a
+]
+"""
+    recipe = shelf.add("x", "1", OLD, more=more)
+    recipe.write_text(text := recipe.read_text().replace("'1'", '"1"'))
+    shelf.port(recipe, "--version", "2", "--offline")
+    changes = {patch: "", checksum: "", "0" * 64: hashlib.sha256(data).hexdigest(), '"1"': '"2"', "x-1": "x-2"}
+    for old, new in changes.items():
+        text = text.replace(old, new)
+    assert (shelf.output / "x-2-GCCcore-12.3.0.eb").read_text() == text
+
+
 @pytest.mark.parametrize("easyblock", ["PythonBundle", "PythonPackage"])
 def test_a_new_release_gets_what_it_requires(shelf, monkeypatch, easyblock):
     index = LocalIndex(shelf.root / "index")
     monkeypatch.setenv("PIP_INDEX_URL", index.root.as_uri())
     monkeypatch.setenv("PIP_CONFIG_FILE", "/dev/null")
-    index.add("x", "2", "small", "big>=2", "unwanted; extra == 'more'")
+    tools = {"pyproject.toml": '[build-system]\nrequires = ["backend", "rare"]\n'}
+    index.add("x", "2", "small", "big>=2", "unwanted; extra == 'more'", files=tools)
+    index.add("backend", "1")
+    index.add("rare", "1")
     index.add("small", "1.5")
     index.add("big", "3")
     (shelf.root / "x-2.tar.gz").symlink_to(index.root / "x/x-2.tar.gz")
     python = [("Python", "3.12.3")]
     shelf.add(*python[0], NEW)
     shelf.add("big", "2.1", NEW, python, easyblock="PythonPackage")
+    shelf.add("backend", "1", NEW, python, easyblock="PythonPackage")
     more = "exts_list = [\n    (name, version),\n]\n" if easyblock == "PythonBundle" else "sources = [SOURCE_TAR_GZ]\n"
     (written,) = shelf.port(shelf.add("x", "1", NEW, python, more, easyblock), "--version", "2")
     new = read_recipe(written["file"])
-    assert [each.name for each in new.dependencies] == ["Python", "big"]
+    assert {each.name: each.build_only for each in new.dependencies} == {"backend": True, "Python": False, "big": False}
+    assert "its build asks for rare, which the generation lacks" in written["notes"]
     assert (new.extensions[0].name, new.extensions[0].version) == ("small", "1.5")
     assert all(part.easyblock == "PythonPackage" and part.sources[0].checksums for part in new.extensions)
 

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from itertools import product
 
 from msgspec import Struct
 from msgspec.structs import replace
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from stoker.authoring.new import building, needs
@@ -16,7 +15,7 @@ from stoker.authoring.new.project import Project, System
 from stoker.authoring.port.generation import Generation, variant_of
 from stoker.authoring.pydeps.archives import Contents, import_name
 from stoker.authoring.pydeps.listing import ExtensionEntry, entry_text
-from stoker.authoring.python_needs import Lister, provider_of, with_dependency, with_python_needs
+from stoker.authoring.python_needs import Lister, parsed, with_build_tools, with_dependency, with_python_needs
 from stoker.errors import InputError, StokerError
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.recipe.reading.reader import parse_recipe
@@ -168,11 +167,12 @@ class Drafter:
         is_on_pypi = archive.folder_url == "pypi"
         more = {"source_urls": repr([archive.folder_url])} if archive.folder_url and not is_on_pypi else {}
         requires = contents.metadata.requires or needs.python_requirements(project)
-        wanted = _parsed([f"{project.name}=={project.version}"] if is_on_pypi else requires)
+        wanted = parsed([f"{project.name}=={project.version}"] if is_on_pypi else requires)
         is_compiled = building.has_compiled_code(project)  # its pure wheel, if it has one, is a slower substitute
         for may_take_wheel, generation in product((False, True) if is_compiled else (True,), (self._generation, None)):
             draft = self._bundle(project, entry, more)
-            lacking = self._with_build_tools(draft, _parsed(contents.build_requires), generation)
+            tools = parsed(contents.build_requires)
+            draft.text, lacking = with_build_tools(draft.text, self.read(draft.text), tools, self._lister, generation)
             if lacking and is_on_pypi and may_take_wheel and (wheel := self._wheel_of(draft, wanted[0])):
                 draft = self._bundle(project, wheel, more)
                 draft.notes += ["it takes the pure Python wheel, without the package's compiled code"] * is_compiled
@@ -193,37 +193,10 @@ class Drafter:
         blocks = [{"exts_list": "[\n    " + written.replace("\n", "\n    ") + ",\n]"}]
         return self.base(project, "PythonBundle", blocks, language="Python")
 
-    def _with_build_tools(
-        self, draft: Draft, tools: list[Requirement], generation: Generation | None
-    ) -> list[Requirement]:
-        """Those that are still lacking."""
-
-        def lacking(text: str) -> list[Requirement]:
-            absent = self._lister(self.read(text), tools, for_building=True).extensions if tools else ()
-            names = {canonicalize_name(entry.name) for entry in absent}
-            return [tool for tool in tools if canonicalize_name(tool.name) in names]
-
-        left = lacking(draft.text)
-        for tool in list(left):
-            if generation and tool in left and (provider := provider_of(tool.name, self.read(draft.text), generation)):
-                text = with_dependency(draft.text, self.read(draft.text), provider, generation, build_only=True)
-                with suppress(InputError):
-                    if tool not in (fewer := lacking(text)):
-                        draft.text, left = text, fewer
-        return left
-
     def _wheel_of(self, draft: Draft, release: Requirement) -> ExtensionEntry | None:
         entries = self._lister(self.read(draft.text), [release]).extensions
         own = (each for each in entries if canonicalize_name(each.name) == canonicalize_name(release.name))
         return next((each for each in own if each.file.endswith("-any.whl")), None)
-
-
-def _parsed(texts: Sequence[str]) -> list[Requirement]:
-    found = []
-    for text in texts:
-        with suppress(InvalidRequirement):
-            found.append(Requirement(text))
-    return found
 
 
 def _is_in_core(name: str, language: str) -> bool:

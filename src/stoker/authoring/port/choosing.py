@@ -1,7 +1,7 @@
 """Choose the generation's recipe for each dependency, so that no two versions of a package meet."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from stoker.authoring.port.generation import Generation, variant_of
 from stoker.plan.resolver import Resolver
@@ -19,6 +19,8 @@ def ranked(
     """The likeliest first. Who chose an unusual version had a reason, and gets the nearest one."""
     was_system = bool(old.toolchain and old.toolchain.is_system)
     is_usual = source.is_usual(old)
+    # Where both kinds were to be had, as with binutils, the one without a toolchain is only for bootstrapping.
+    shuns_system = not was_system and any(name == old.name for name, _, _ in source.without_toolchain)
 
     def fits(recipe: Recipe) -> bool:
         if _for_gpus(recipe.versionsuffix) != _for_gpus(old.versionsuffix):
@@ -27,7 +29,8 @@ def ranked(
             return False
         if recipe.toolchain.is_system:
             is_the_same = was_system and variant_of(recipe) == variant_of(old)
-            return target.core.is_system or is_the_same or bool(target.users[variant_of(recipe)])
+            is_used = variant_of(recipe) in target.without_toolchain and not shuns_system
+            return target.core.is_system or is_the_same or is_used
         return target.lowest_above({visible[0], recipe.toolchain}) is not None
 
     def merit(recipe: Recipe) -> tuple[object, ...]:
@@ -42,7 +45,9 @@ def ranked(
             -visible.index(recipe.toolchain) if recipe.toolchain in visible else 0,
         )
 
-    return sorted(filter(fits, offered), key=merit, reverse=True)
+    found = sorted(filter(fits, offered), key=merit, reverse=True)
+    bootstraps = was_system and old.build_only  # the toolchain's own copy may need this very recipe
+    return [each for each in found if bootstraps and each.toolchain.is_system] or found
 
 
 def _for_gpus(suffix: str) -> bool:
@@ -70,6 +75,10 @@ class Closures:
             if recipe.package.easyblock != "ModuleRC":
                 pins[recipe.name] = recipe.module
         return self._known[recipe.module]
+
+    def recipes(self, tops: Iterable[Recipe]) -> list[Recipe]:
+        modules = {module: None for top in tops for module in self.of(top).values()}
+        return list(filter(None, map(self._recipes.find, modules)))
 
     def agreeing(self, choices: Sequence[Sequence[Recipe]], pins: Pins) -> list[Recipe] | None:
         """One of each list, the earlier the better."""

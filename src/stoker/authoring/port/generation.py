@@ -113,6 +113,23 @@ class Generation:
         uses = {(recipe.name, variant_of(need)) for recipe in self.recipes for need in recipe.dependencies}
         return Counter(variant for _, variant in uses)
 
+    @cached_property
+    def without_toolchain(self) -> set[Variant]:
+        """What its recipes take from the system's toolchain."""
+        needs = (need for recipe in self.recipes for need in recipe.dependencies)
+        return {variant_of(need) for need in needs if need.toolchain and need.toolchain.is_system}
+
+    def nearest_to(self, recipe: Recipe) -> Recipe | None:
+        """The package's recipe, in this generation or a later one, that tells most about what it needs here."""
+        mine = version_key(self.core.version)
+        found = []
+        for other in filter(None, map(self._readable, self._finder.modules_named(recipe.name))):
+            core = self._resolver.hierarchy(other.toolchain)[-1]
+            if core.name == self.core.name and version_key(core.version) >= mine and other.module != recipe.module:
+                differs = (other.version != recipe.version, other.versionsuffix != recipe.versionsuffix)
+                found.append(((differs[0], version_key(core.version), differs[1], version_key(other.version)), other))
+        return min(found, key=lambda each: each[0])[1] if found else None
+
     def is_usual(self, dependency: Dependency) -> bool:
         rivals = [count for (name, _, _), count in self.users.items() if name == dependency.name]
         return self.users[variant_of(dependency)] >= max(rivals, default=0)

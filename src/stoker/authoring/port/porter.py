@@ -1,13 +1,16 @@
 """Port recipes, and the dependencies that the generation lacks."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from stoker.authoring.port.choosing import Closures, Pins, agree, ranked
 from stoker.authoring.port.generation import Generation, variant_of
+from stoker.authoring.port.heirs import Estate
 from stoker.authoring.port.rewriting import rewritten
+from stoker.authoring.python_needs import with_dependency
 from stoker.errors import InputError
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.resolver import Resolver
@@ -34,6 +37,7 @@ class Porter:
         self._old_resolver = Resolver(finder)
         self.target = target
         self.ports: dict[str, Port] = {}
+        self._done: dict[str, Port] = {}  # by the old module
         self._sources: dict[ToolchainName, Generation] = {}
         self._trail: list[str] = []
         self._closures = Closures(self, Resolver(self))
@@ -45,8 +49,8 @@ class Porter:
         return module in self.ports or self._finder.has(module)
 
     def port(self, recipe: Recipe, pins: Pins | None = None, toolchain: ToolchainName | None = None) -> Port:
-        if done := next((port for port in self.ports.values() if port.old.module == recipe.module), None):
-            return done
+        if recipe.module in self._done:
+            return self._done[recipe.module]
         if recipe.module in self._trail or len(self._trail) > MAX_DEPTH:
             trail = " -> ".join([*self._trail[-5:], recipe.module])
             raise InputError(f"the dependencies go in a circle, or over {MAX_DEPTH} deep: {trail}", file=recipe.path)
@@ -57,9 +61,13 @@ class Porter:
         toolchain = self._raised(recipe, toolchain, list(chosen.values()), notes)
         changes = {at: self._as_dependency(recipe.dependencies[at], new, toolchain) for at, new in chosen.items()}
         text = rewritten(recipe_text(recipe.path), recipe, toolchain, changes)
+        text = self._with_heirs(text, recipe, toolchain, list(chosen.values()), notes)
         port = Port(recipe, with_text(recipe, text), text, notes)
         self._trail.pop()
-        return self.ports.setdefault(port.new.module, port)
+        if (first := self.ports.setdefault(port.new.module, port)) is not port:
+            first.notes.append(f"it also stands for {recipe.module}, which would get the same name")
+        self._done[recipe.module] = first
+        return first
 
     def realigned(self, text: str, recipe: Recipe) -> str:
         """For a recipe of this generation whose dependencies don't exist, or clash. Those that can stay do."""
@@ -104,21 +112,39 @@ class Porter:
                 )
         return chosen
 
+    def _with_heirs(
+        self, text: str, recipe: Recipe, toolchain: ToolchainName, chosen: list[Recipe], notes: list[str]
+    ) -> str:
+        """Only a build can tell which extensions it uses, unless the package has a later recipe that shows it."""
+        modules = (self._old_resolver.module_of(need, recipe.toolchain) for need in recipe.dependencies)
+        before = list(filter(None, map(self._finder.find, modules)))
+        estate, visible = Estate(before, chosen, self._closures), self._old_resolver.hierarchy(toolchain)
+        named = {recipe.name, *_names_needed(recipe), *(each.name for each in chosen)}
+        if estate.moved and (example := self.target.nearest_to(recipe)):
+            for need in (need for need in example.dependencies if need.name not in named):
+                offers = (each for each in self._offers(need, recipe, visible) if each.toolchain in visible)
+                if heir := estate.claim(offers):
+                    text = with_dependency(text, with_text(recipe, text), heir, self.target, need.build_only)
+                    notes.append(f"it gains {heir.module}, as {example.module} has; another dependency held that")
+        for old, heir in estate.unclaimed(self.target, toolchain):
+            notes.append(f"most extensions of {old.name} are now in {heir.module}; add that if it uses them")
+        return text
+
+    def _offers(self, need: Dependency, recipe: Recipe, visible: Sequence[ToolchainName]) -> list[Recipe]:
+        made = [port.new for port in self.ports.values() if port.new.name == need.name]
+        offered = [*self.target.named(need.name), *made]
+        return ranked(need, offered, visible, self._source_of(recipe), self.target)
+
     def _options(self, need: Dependency, recipe: Recipe, toolchain: ToolchainName, notes: list[str]) -> list[Recipe]:
         own = need.toolchain and not need.toolchain.is_system and self.target.toolchain_for(need.toolchain)
         visible, source = self._old_resolver.hierarchy(own or toolchain), self._source_of(recipe)
-
-        def offers(name: str) -> list[Recipe]:
-            made = [port.new for port in self.ports.values() if port.new.name == name]
-            return ranked(replace(need, name=name), [*self.target.named(name), *made], visible, source, self.target)
-
-        if found := offers(need.name):
+        if found := self._offers(need, recipe, visible):
             return found
         if (successor := self._successor(need.name, source)) and all(
             successor != each.name for each in recipe.dependencies
         ):
             notes.append(f"{successor} takes the place of {need.name}, as in the other recipes of {self.target.label}")
-            return offers(successor)
+            return self._offers(replace(need, name=successor), recipe, visible)
         return []
 
     def _source_of(self, recipe: Recipe) -> Generation:
