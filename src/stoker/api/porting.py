@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from stoker.api.planning import draft_plan
 from stoker.authoring.output import unified_diff, write_recipes
@@ -17,7 +16,7 @@ from stoker.lifecycle.dialect import index_for
 from stoker.plan.catalog import RecipeFinder
 from stoker.plan.conflicts import version_conflicts
 from stoker.plan.resolver import Resolver
-from stoker.recipe.collection.index import RecipeIndex, file_name_of
+from stoker.recipe.collection.index import file_name_of
 from stoker.recipe.model import Recipe, ToolchainName
 from stoker.recipe.reading.reader import recipe_text
 from stoker.settings import Settings
@@ -39,14 +38,13 @@ def port(
     *,
     overwrite: bool = False,
 ) -> Porting:
-    """The recipes that are in `output` already count as part of the generation."""
+    """The recipes that are in `output` already count as part of the generation; those in its subfolders don't."""
     if version and len(names) != 1:
         raise InputError("--version is for one recipe at a time")
-    settings = replace(settings, recipes=(*[output] * output.is_dir(), *settings.recipes))
     index = index_for(settings, lenient=True)
     try:
         named = [index.load(name) for name in names]
-        finder = RecipeFinder(named, index, settings.recipes)
+        finder = RecipeFinder(named, index, settings.recipes, bound_for=output)
         target = Generation.called(to, finder, Resolver(finder)) if to else None
         ports, mine = _moved(named, target, finder)
         trials: list[PatchTrial] = []
@@ -55,14 +53,18 @@ def port(
 
             own = mine[named[0].module]
             generation = Generation.of(own.new.toolchain, finder, Resolver(finder))
-            trials = move_release(
-                own, version, [each.new for each in ports if each is not own], generation, index, settings
-            )
+            steps = draft_plan(_finder_of(ports, finder, output, settings), settings).steps
+            earlier = (spec.recipe for spec in steps if Path(spec.recipe.path).parent.resolve() == output.resolve())
+            others = {each.module: each for each in (*earlier, *(each.new for each in ports))}
+            del others[own.new.module]
+            trials = move_release(own, version, list(others.values()), generation, index, settings)
         ports = [each for each in ports if each.new.module != each.old.module]
         for each in (each for each in ports if each.old.module in mine):
             generation = target or Generation.of(each.new.toolchain, finder, Resolver(finder))
             each.notes += _rivals(each.new, generation, finder)
-        faults = _clashes([each.new for each in ports], index, settings)
+            if target and target.asked_for and not target.lowest_above({target.asked_for, each.new.toolchain}):
+                each.notes.append(f"it stays with {each.new.toolchain.name}; --try-toolchain changes the compiler")
+        faults = _clashes(_finder_of(ports, finder, output, settings), settings)
     finally:
         index.save()
     modules = {name: _counterpart(mine[old.module].new, target) for name, old in zip(names, named, strict=True)}
@@ -105,8 +107,12 @@ def _counterpart(recipe: Recipe, target: Generation | None) -> str:
     return recipe.module
 
 
-def _clashes(recipes: list[Recipe], index: RecipeIndex, settings: Settings) -> list[str]:
-    steps = draft_plan(RecipeFinder(recipes, index, settings.recipes), settings).steps
+def _finder_of(ports: list[Port], old: RecipeFinder, output: Path, settings: Settings) -> RecipeFinder:
+    return RecipeFinder([each.new for each in ports], old.index, settings.recipes, bound_for=output)
+
+
+def _clashes(finder: RecipeFinder, settings: Settings) -> list[str]:
+    steps = draft_plan(finder, settings).steps
     requested = [spec for spec in steps if spec.requested]
     return [f"{spec.module}: {error.cause}" for spec in requested for error in version_conflicts(steps, [spec])]
 

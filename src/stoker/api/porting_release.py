@@ -29,7 +29,7 @@ from stoker.store.permissions import site_umask
 def move_release(
     port: Port, version: str, others: Sequence[Recipe], generation: Generation, index: RecipeIndex, settings: Settings
 ) -> list[PatchTrial]:
-    """Changes `port`. `others` are the recipes that are written with it."""
+    """Changes `port`. `others` are the recipes that are written with it, or were before it."""
     old = port.new
     new = with_text(old, text := release.with_release(port.text, old, version))
     refuse_old_source(old, new, Shelf(settings).locate)

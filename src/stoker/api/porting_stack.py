@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from stoker.config.easybuild.easystack import read_easystack
-from stoker.config.standing import read_config_text
+from stoker.config.standing import MAX_CONFIG_BYTES
 from stoker.errors import InputError
 from stoker.recipe.collection.index import file_name_of
 from stoker.system.atomic import replace_file
+from stoker.system.text import read_text
 
 
 class PortedStack:
@@ -21,7 +22,8 @@ class PortedStack:
         """`modules` holds the new one for each of `names`."""
         stems = (re.escape(name.removesuffix(".eb")) for name in sorted(modules, key=len, reverse=True))
         entry = rf"""(?<![^\s\[,{{'"])({"|".join(stems)})(?:\.eb)?(?![^\s\],:}}'"])"""
-        text = re.sub(entry, lambda found: file_name_of(modules[f"{found[1]}.eb"]), read_config_text(self._file))
+        old = read_text(self._file, "the easystack", MAX_CONFIG_BYTES)
+        text = re.sub(entry, lambda found: file_name_of(modules[f"{found[1]}.eb"]), old)
         if self._target.exists() and self._target.read_bytes() != text.encode() and not self._overwrite:
             raise InputError("this file exists, with other contents", file=self._target, hint="--force replaces it")
         replace_file(self._target, text.encode())

@@ -36,9 +36,18 @@ def _outside(roots: Sequence[Path], folders: Iterable[str]) -> list[Path]:
 
 class RecipeFinder:
     def __init__(
-        self, named: Sequence[Recipe], index: Index, indexed: Sequence[Path], hook: Hook | None = None
+        self,
+        named: Sequence[Recipe],
+        index: Index,
+        indexed: Sequence[Path],
+        hook: Hook | None = None,
+        *,
+        bound_for: Path | None = None,
     ) -> None:
-        """`hook` changes each recipe that is found. The named ones have been through it."""
+        """`hook` changes each recipe that is found. The named ones have been through it.
+
+        `bound_for` is a folder that they will be written to, whose recipes will then lie beside them.
+        """
         self.index = index
         self._hook = hook
         self.named: dict[str, Recipe] = {}
@@ -48,7 +57,8 @@ class RecipeFinder:
                 cause = f"this recipe and {other.path} would both install {recipe.module}"
                 raise InputError(cause, file=recipe.path, hint="name one of them, or give one a versionsuffix")
         # Inside the indexed folders their order decides, so that a site's recipes stay ahead of the public ones.
-        folders = _outside(indexed, dict.fromkeys(os.path.dirname(each.path) for each in named))
+        homes = [os.path.abspath(bound_for)] if bound_for else []
+        folders = _outside(indexed, dict.fromkeys([*homes, *(os.path.dirname(each.path) for each in named)]))
         self._beside = {file.name: file for folder in reversed(folders) for file in sorted(folder.glob("*.eb"))}
         self._found: dict[str, Recipe | None] = dict(self.named)
 

@@ -102,6 +102,23 @@ def test_what_the_generation_lacks_is_ported_with_its_patches(shelf):
     assert (shelf.output / "lib.patch").read_text() == "a patch"
 
 
+def test_an_earlier_port_counts_if_it_lies_beside_the_new_one(shelf):
+    shelf.add("lib", "5", OLD)
+    recipe = shelf.add("x", "1", OLD, [("lib", "5")])
+    (below := shelf.output / "old-attempt").mkdir(parents=True)
+    earlier = shelf.add("lib", "6", NEW, folder=below)
+    assert shelf.needs_after(recipe) == ["lib/5"]
+    earlier.rename(shelf.output / earlier.name)
+    (shelf.output / "lib-5-GCCcore-13.3.0.eb").unlink()
+    assert shelf.needs_after(shelf.add("y", "1", OLD, [("lib", "5")])) == ["lib/6"]
+
+
+def test_a_toolchain_of_another_family_is_not_taken_in_silence(shelf):
+    shelf.add("intel-compilers", "2024.2", needs=[("GCCcore", NEW)])
+    (written,) = shelf.port(shelf.add("x", "1", ("GCC", OLD)), "--to", "intel-compilers,2024.2")
+    assert written["module"] == "x/1-GCC-13.3.0" and "it stays with GCC" in written["notes"][0]
+
+
 def test_the_toolchain_rises_to_meet_a_dependency(shelf):
     shelf.add("lib", "2", ("gompi", "2024a"))
     (written,) = shelf.port(shelf.add("x", "1", OLD, [("lib", "1")]), "--to", "2024a")
@@ -226,10 +243,10 @@ def test_an_easystack_keeps_its_options(shelf):
 
 def test_an_easystack_gets_the_generations_toolchains(shelf):
     shelf.add("x", "1", OLD)
-    text = "easyconfigs: [foss-2023a.eb, GCCcore-12.3.0.eb, x-1-GCCcore-12.3.0.eb]\n"
+    text = "easyconfigs: [foss-2023a.eb, GCCcore-12.3.0.eb, x-1-GCCcore-12.3.0.eb]\r\n"
     (stack := shelf.root / "site.yml").write_text(text)
     assert len(shelf.port(stack, "--to", "2024a")) == 1
-    assert (shelf.output / "site-2024a.yml").read_text() == text.replace(OLD, NEW).replace("2023a", "2024a")
+    assert (shelf.output / "site-2024a.yml").read_bytes().decode() == text.replace(OLD, NEW).replace("2023a", "2024a")
     shelf.port("foss-2023a.eb", "--to", "2024a", status=2)
     assert "foss-2024a.eb" in shelf.errors
 

@@ -29,6 +29,7 @@ class Generation:
         kin = [top for top in tops if self.has(top)]
         self._tops = sorted(kin, key=lambda top: (-len(abilities(top.name)), top != tops[0]))
         self.levels = {level.name: level for top in reversed(kin) for level in resolver.hierarchy(top)}
+        self.asked_for: ToolchainName | None = None  # the toolchain by which the user named it
         self._named: dict[str, list[Recipe]] = {}
 
     @classmethod
@@ -43,7 +44,9 @@ class Generation:
             known = [module if name else module.partition("/")[2] for module in finder.modules_named(first[0])]
             hint = did_you_mean(f"{name}/{version}" if name else version, known) or "name one as in 2024a or GCC,13.3.0"
             raise InputError(f"there is no recipe of a toolchain {label!r:.80}", hint=hint)
-        return cls(label, [*tops, *_usual_tops(tops[0], finder, resolver)], finder, resolver)
+        generation = cls(label, [*tops, *_usual_tops(tops[0], finder, resolver)], finder, resolver)
+        generation.asked_for = tops[0] if name else None
+        return generation
 
     @classmethod
     def of(cls, toolchain: ToolchainName, finder: RecipeFinder, resolver: Resolver) -> "Generation":
