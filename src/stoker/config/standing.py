@@ -72,7 +72,7 @@ def file_choices(file: Path) -> Iterator[Choice]:
         line = text.count("\n", 0, place.start()) + 1 if place else 1
         option = OPTIONS.get(key.lower().replace("_", "-"))
         if option is None:
-            hint = did_you_mean(key, OPTIONS) or "`stoker build --help` lists them"
+            hint = did_you_mean(key, OPTIONS) or "`stoker config` lists them"
             raise InputError(f"there is no setting {key!r}", file=file, line=line, hint=hint)
         yield choose(option, raw, f"{file}:{line}")
 
