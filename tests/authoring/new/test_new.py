@@ -174,6 +174,11 @@ def test_any_description_stays_text(tmp_path):
     ("folder", "archive", "files", "expected"),
     [
         ("zlib-1.3.1", "v1.3.1.tar.gz", {"configure": ""}, ("zlib", "1.3.1", "autotools")),
+        ("json-c-json-c-0.16", "json-c-0.16.tar.gz", {"configure": ""}, ("json-c", "0.16", "autotools")),
+        ("tcl8.6.13", "tcl8.6.13-src.tar.gz", {"configure": ""}, ("tcl", "8.6.13", "autotools")),
+        ("abc-2d-1.0-2", "v1.0-2.tar.gz", {"configure": ""}, ("abc-2d", "1.0-2", "autotools")),
+        ("boost_1_82_0", "boost_1_82_0.tar.bz2", {"configure": ""}, ("boost", "1.82.0", "autotools")),
+        ("libedit-20221030-3.1", "a.tar.gz", {"configure": ""}, ("libedit", "20221030-3.1", "autotools")),
         ("src", "lp-solve_5.5.2.orig.tar.xz", {"Makefile": ""}, ("lp-solve", "5.5.2", "make")),
         ("x-main", "main.zip", {"meson.build": "project('x', 'c',\n version : '0.4')"}, ("x", "0.4", "meson")),
         (

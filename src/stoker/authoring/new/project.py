@@ -51,6 +51,13 @@ LICENCES = {
     "ISC": r"Permission to use, copy, modify, and(/or)? distribute this software for any purpose with or without",
     "Zlib": r"origin of this software must not be misrepresented",
 }
+_NAME_AND_VERSION = (
+    r"()v?(\d+\.\d[\w.+-]*)",  # v1.3.1
+    r"((?:(?!-\d+-).)+?)[-_]v?(\d+\.\d[\w.+-]*)",  # abc-2d-1.0, but not libedit-20221030-3.1
+    r"([A-Za-z]+)(\d+\.\d[\w.+-]*)",  # tcl8.6.13
+    r"(.+?)[-_.]v?(\d[\w.+-]*)",
+    r"()v?(\d[\w.+-]*)",
+)
 _NO_HOMEPAGE = r"badge|travis|codecov|coveralls|appveyor|pkg|packages?[./]|ports|formula|\.(svg|png|gif|git)$"
 
 
@@ -128,8 +135,12 @@ def _in_name(name: str) -> dict[str, str]:
     stem = re.sub(
         r"(\.orig|[-_.](src|source))?(\.tar(\.\w+)?|\.tgz|\.tbz2?|\.txz|\.zip|\.crate)?$", "", name, count=1, flags=re.I
     )
-    found = re.fullmatch(r"(?:(.+?)[-_.]v?|v|([A-Za-z]+)(?=\d+\.))?(\d[\w.+-]*)", stem.replace("~", ""))
-    return {"name": found[1] or found[2] or "", "version": found[3]} if found else {}
+    stem = re.sub(r"(?i)^(.+)-\1(?=[-_]v?\d)", r"\1", stem)  # GitHub puts the name ahead of a tag that has it too
+    for pattern in _NAME_AND_VERSION:
+        if found := re.fullmatch(pattern, stem.replace("~", "")):
+            is_dotless = re.fullmatch(r"\d+(_\d+)+", found[2])  # as in boost_1_82_0
+            return {"name": found[1], "version": found[2].replace("_", ".") if is_dotless else found[2]}
+    return {}
 
 
 def _of_python(project: Project) -> dict[str, Any]:
