@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_stack_options(parser)
     parser.add_argument("--json", action="store_true", help="print the steps as JSON, dependencies first")
     parser.add_argument("--full", action="store_true", help="show a package under everything that needs it")
+    parser.add_argument("--backend", metavar="local|slurm", help="with slurm, this machine's CPU makes nothing stale")
     add_settings(parser, "recipes", "prefix", "sources", "plan", "pulls", "build")
 
 
