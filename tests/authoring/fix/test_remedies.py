@@ -1,6 +1,7 @@
 """The edits that follow from a failure, without a build."""
 
 import pytest
+from msgspec.structs import replace
 
 from stoker.authoring.fix import extensions, flags, layout, tidying
 from stoker.authoring.fix.machine import is_the_machines
@@ -144,3 +145,18 @@ def test_an_interrupt_keeps_what_was_found():
     mending = raised.value.mending
     assert mending.is_interrupted and mending.setback.phase == "build"
     assert "configopts" in mending.text and "buildopts" not in mending.text
+
+
+def test_a_package_that_only_uses_a_module_comes_after_the_index():
+    lacking = replace(finding("missing-dependency", "yaml.loader"), subject_type="module")
+    packages = ["PyYAML", "Python-bundle-PyPI", "IPython", "Python"]
+    assert [name for name in packages if extensions.is_incidental(name, lacking)] == ["IPython", "Python"]
+
+
+def test_an_import_that_fails_with_another_python_is_the_same_failure():
+    recipe = parse_recipe(f"{HEAD}easyblock = 'PythonBundle'", "a.eb")
+    lacking = (finding("missing-dependency", "b", "No module named 'b'"),)
+    one, other = (
+        Setback(recipe, "sanity", f"`/apps/Python/{each}...` exited with 1", lacking) for each in ("3", "3-bare")
+    )
+    assert one.signature == other.signature

@@ -34,7 +34,9 @@ class DependencyEdits:
         self._finder, self._suppliers = finder, suppliers
         self.generation = Generation.of(recipe.toolchain, finder, Resolver(finder))
 
-    def providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Remedy]:
+    def providing(
+        self, finding: Finding, setback: Setback, build_only: bool, only: Callable[[str], bool] = bool
+    ) -> Iterator[Remedy]:
         is_early = setback.phase not in ("sanity", "audit")
         build_only = is_early and (build_only or finding.subject_type == "program")
         names = [name for each in self._suppliers(finding) for name in (BY_PROVIDER.get(each.lower(), each), each)]
@@ -43,7 +45,7 @@ class DependencyEdits:
             for name in dict.fromkeys(names)
             if name != setback.recipe.name and self.generation.offered(name, setback.recipe.toolchain)
         ]
-        for name in present[:MOST_PROVIDERS]:
+        for name in [*filter(only, present)][:MOST_PROVIDERS]:
             yield from self.adding(name, setback, build_only or (is_early and bool(TOOLS.fullmatch(name))))
 
     def adding(self, name: str, setback: Setback, build_only: bool) -> Iterator[Remedy]:

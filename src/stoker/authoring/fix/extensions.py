@@ -33,6 +33,13 @@ def _names_for(subject: str) -> set[str]:
     return {_plain("".join(words[:count])) for count in range(1, len(words) + 1)} | {_plain(PROJECTS.get(words[0], ""))}
 
 
+def is_incidental(package: str, finding: Finding) -> bool:
+    """It has that Python module only for its own use, as IPython has ptyprocess, and would bring much else."""
+    if finding.subject_type != "module" or finding.subject.endswith(".pm") or "::" in finding.subject:
+        return False
+    return "bundle" not in package and not any(name and name in _plain(package) for name in _names_for(finding.subject))
+
+
 def reordering(finding: Finding, setback: Setback) -> Iterator[Remedy]:
     failed, extensions = setback.part, setback.recipe.extensions
     for later in extensions[extensions.index(failed) + 1 :] if failed in extensions else ():

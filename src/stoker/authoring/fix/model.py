@@ -109,8 +109,9 @@ class Setback(Struct, frozen=True, dict=True):
     def signature(self) -> tuple[str, ...]:
         """Equal for two failures that are the same."""
         first = self.findings[0] if self.findings else None
-        if first is None or not first.evidence or self.phase == Phase.SANITY:
-            return self.stage, self.cause, first.subject if first else ""
+        is_lacking = first is not None and first.kind == "missing-dependency" and first.subject
+        if first is None or not first.evidence or (self.phase == Phase.SANITY and not is_lacking):
+            return self.stage, re.sub(r"(?<![\w.])/\S*/", "", self.cause), first.subject if first else ""
         return (
             self.stage,
             first.kind,

@@ -1,6 +1,7 @@
 """From a failure to the edits worth trying, the likeliest first."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
@@ -96,8 +97,10 @@ class Proposer:
 
     def _providing(self, finding: Finding, setback: Setback, build_only: bool) -> Iterator[Remedy]:
         yield from extensions.reordering(finding, setback)
-        yield from self._dependencies.providing(finding, setback, build_only)
+        providing = partial(self._dependencies.providing, finding, setback, build_only)
+        yield from providing(lambda name: not extensions.is_incidental(name, finding))
         yield from extensions.from_the_index(finding, setback, self._lister, self._dependencies.generation)
+        yield from providing(lambda name: extensions.is_incidental(name, finding))
 
     def _with_tools(self, remedy: Remedy, tools: tuple[str, ...], setback: Setback) -> Iterator[Remedy]:
         """With the generation's tools, or else with the host's."""
