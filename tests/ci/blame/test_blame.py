@@ -406,3 +406,14 @@ def test_an_edit_outside_the_pipeline_s_folder_is_part_of_the_change(project):
     project.checkout.write(files={"v": "2"})
     (found,) = project.failures("ci").values()
     assert (found["blame"], found["base"]) == ("this-change", head)
+
+
+def test_a_build_folder_outside_the_checkout_is_left_alone(project, tmp_path):
+    if not available(tmp_path).read_only:
+        pytest.skip("needs mount namespaces")
+    pipeline = PIPELINE.replace('"python', '"mkdir -p ../out && cp v ../out/v.o && python')
+    project.commit(pipeline, {"test_a.py": suite(x="assert open('../out/v.o').read() == '1'", old="assert 0")})
+    project.commit(v="2")
+    assert project.blames() == {"x": "this-change", "old": "already-failing"}
+    assert project.tests("bisect", "test_a.T.test_old", "--good=HEAD~", status=1)["first_bad"] is None
+    assert (project.checkout.root / "../out/v.o").read_text() == "2"

@@ -91,10 +91,10 @@ class Loans:
 
     @cached_property
     def _large_copies(self) -> list[Path]:
-        return [*self.environments, *(path for path in self._large if _is_smaller(path, LARGEST_DATA_COPY))]
+        return [*self.environments, *(path for path in self._large if is_smaller(path, LARGEST_DATA_COPY))]
 
 
-def _is_smaller(path: Path, limit: int) -> bool:
+def is_smaller(path: Path, limit: int) -> bool:
     files = (entry.path for _, entry in walk(path, skip_shut=True)) if path.is_dir() else [str(path)]
     sizes = (max(os.lstat(file).st_size, 4096) for file in files)
     return all(total <= limit for total in accumulate(sizes))

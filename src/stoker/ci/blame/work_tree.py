@@ -62,6 +62,9 @@ class WorkTree:
         if store.is_relative_to(self.top):
             inside = self.folder / store.relative_to(self.top) / (_LENT_OBJECTS if is_at_top else "objects")
             self.objects[store / "objects"] = inside
+        if not is_new and read_if_there(ours / ".git/HEAD") == f"{commit}\n".encode():
+            # Another tree may have built since, outside both. Without an index, git writes each file anew.
+            (ours / ".git/index").unlink(missing_ok=True)
         _git(ours, "checkout", "--quiet", "--force", "--detach", commit)
         if not is_new:
             names = (str(path.relative_to(ours)) for path in self._spared if path.is_relative_to(ours))

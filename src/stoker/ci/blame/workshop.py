@@ -6,6 +6,7 @@ path: the cache's builds fit, and nothing can read or write the user's files by 
 
 import os
 import re
+import shutil
 import signal
 import tempfile
 import time
@@ -17,7 +18,8 @@ from pathlib import Path
 import stoker
 from stoker.ci.blame.change import NoAnswerError
 from stoker.ci.blame.copying import Rehoming
-from stoker.ci.blame.lending import Loans
+from stoker.ci.blame.lending import LARGEST_DATA_COPY, Loans, is_smaller
+from stoker.ci.blame.outer_builds import outer_build_folders
 from stoker.ci.blame.work_tree import GIT_PLACES
 from stoker.ci.footprint.taking import is_delegating
 from stoker.ci.ingredients import digest
@@ -93,6 +95,17 @@ class Workshop:
             return False
         return namespaces.available(self.folder).read_only
 
+    @cached_property
+    def _stand_ins(self) -> dict[Path, Path]:
+        """Copies of the user's build folders. Without a mount the sources have another path, so none is mistaken."""
+        folders = outer_build_folders(self.pipeline, self.top, self.folder) if self.can_mount else []
+        stand_ins = {folder: Path(tempfile.mkdtemp(dir=self.folder)) for folder in folders}
+        for folder, stand_in in stand_ins.items():
+            if is_smaller(folder, LARGEST_DATA_COPY):
+                with suppress(shutil.Error):  # as for a socket
+                    shutil.copytree(folder, stand_in, symlinks=True, dirs_exist_ok=True)
+        return stand_ins
+
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._began
@@ -106,7 +119,7 @@ class Workshop:
         self.check_budget()
         left = None if self.budget is None else self.budget - self.seconds
         limit = min(filter(None, (left, timeout)), default=0)
-        _ = self.log, self.can_mount  # settled before the fork, so that the child shares them
+        _ = self.log, self.can_mount, self._stand_ins  # settled before the fork, so that the child shares them
 
         def inside() -> bytes:
             self._enter(tree, lent)
@@ -132,6 +145,8 @@ class Workshop:
                 linux.mount(path, target, linux.MS_BIND | linux.MS_REC)
                 if path not in self.loans.writable:
                     make_read_only(target, mounts()[target])
+            for folder, stand_in in self._stand_ins.items():
+                linux.mount(stand_in, folder, linux.MS_BIND)
             linux.mount(tree, self.top, linux.MS_BIND | linux.MS_REC)
         else:
             rehoming = Rehoming(self.top, tree, self.loans.writable)
