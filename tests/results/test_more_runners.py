@@ -138,3 +138,8 @@ def test_a_flaky_test_runs_alone_and_then_with_the_others(tmp_path, command):
     judgement = judge_tests(command, shell, Terms(strict=True))
     assert (judgement.passed, len(judgement.flaky), len(outputs)) == (True, 1, 3), judgement.summary
     assert read_lines(outputs[1].read_text().split("\n")).tried == 1
+
+
+def test_the_next_tap_program_is_no_rerun():
+    report = read_lines(["1..1", "not ok 1", "1..1", "ok 1"])
+    assert [test.outcome for test in report.tests] == ["failed", "passed"]

@@ -95,7 +95,9 @@ def _is_whole_rerun(first: Report, second: Report) -> bool:
 
 def _is_rerun(first: Report, second: Report) -> bool:
     """A run of nothing but what has just failed, as by `ctest || ctest --rerun-failed`."""
-    same_place = first.runner == second.runner != "automake" and first.directory == second.directory
+    same_place = (first.runner, first.directory) == (second.runner, second.directory)
+    if first.runner in ("automake", "tap"):  # the next program may well have a test of the same name or number
+        return False
     if not (same_place and second.complete and second.tests) or second.unnamed or second.problems:
         return False
     return {test.id for test in second.tests} <= {test.id for test in first.failed}
