@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 
 from stoker.report import github
 from stoker.report.failures import failures
+from stoker.report.places import folders_of
 from stoker.report.style import inert_json
 from stoker.schedule.events import Outcome
 from tests.report.records import HOSTILE, failed_with, hostile_record, record_of, workflow_commands
@@ -98,3 +99,10 @@ def test_the_step_summary_keeps_to_its_limit():
     assert b"the cause" in page
     assert page.decode().endswith(f"</details>\n\n{github.CUT_OFF}")
     assert github.step_summary(record, [], room=10) == b""
+
+
+def test_a_file_is_looked_for_where_the_script_went(tmp_path):
+    (tmp_path / "my lib/inner").mkdir(parents=True)
+    (log := tmp_path / ".stoker/logs/lint.log").parent.mkdir(parents=True)
+    log.write_text("$ cd 'my lib' && ruff check\ncd inner\nruff check\nm.py:1:8: F401 unused\n")
+    assert folders_of(str(log))[:3] == [tmp_path / "my lib/inner", tmp_path / "my lib", tmp_path]

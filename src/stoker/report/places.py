@@ -8,9 +8,12 @@ from pathlib import Path
 from stoker.ci.state.folder import state_dir
 from stoker.report.failures import Failure
 from stoker.report.logs import lines_from
+from stoker.results.shell import unquote
 
 LINES_BELOW = 40  # pytest names the place below the assertion
 PLACE = re.compile(r"""File "([^"]+)", line (\d{1,9})|(?<![^\s'"(\[])([^\s:'"(\[]+):(\d{1,9})\b""")
+LINES_OF_A_SCRIPT = 30
+CHANGE_OF_FOLDER = re.compile(r"""(?:^\$?|&&|[;(]) *(?:cd|pushd) +("[^"\n]*"|'[^'\n]*'|[^\s;&|)]+)""", re.MULTILINE)
 RECIPE = re.compile(r"== building \S+ from (.+)")
 Place = tuple[str, int | None]
 
@@ -28,9 +31,20 @@ def place_of(failure: Failure, checkout: Path) -> Place | None:
 
 
 def folders_of(log: str | None) -> list[Path]:
-    """A job runs in the folder of its pipeline file, which also holds its log."""
+    """A job runs in the folder of its pipeline file, which also holds its log. Its script may leave that."""
     above = Path(log).parents if log else ()
-    return [*(folder.parent for folder in above if folder == state_dir(folder.parent)), Path.cwd()]
+    roots = [folder.parent for folder in above if folder == state_dir(folder.parent)]
+    return [*(_entered(log, roots[0]) if log and roots else ()), *roots, Path.cwd()]
+
+
+def _entered(log: str, folder: Path) -> list[Path]:
+    """By the script, with which the log begins; the last first."""
+    start = "\n".join(line.text for line in lines_from(log, 1, LINES_OF_A_SCRIPT))
+    entered = []
+    for found in CHANGE_OF_FOLDER.finditer(start):
+        if os.path.isdir(inner := folder / unquote(found[1])):
+            entered.append(folder := inner)
+    return entered[::-1]
 
 
 def _mentions(failure: Failure) -> Iterator[Place]:
