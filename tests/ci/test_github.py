@@ -271,6 +271,8 @@ def test_a_workflow_that_lacks_a_new_step_is_refused(placed):
     ("text", "cause"),
     [
         ("github.runer = 'x'", "runner"),
+        ("github.setup = [{ uses = 'a/b@v1', with = { v = '${{ matrix.py }}' } }]", r"write \$MATRIX_PY"),
+        ("github.setup = [{ run = 'x', if = 'matrix.py > 3' }]", r"write \$MATRIX_PY"),
         ("github = 3", "must be a table"),
         ("github.setup = [{ name = 'x' }]", "either `run`"),
         ("github.container = { options = 'x' }", "no image"),

@@ -1,10 +1,11 @@
 """The table `github`, of the pipeline or of a job. A reader raises ValueError."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
 from stoker.ci.file.fields import READERS, Variables, filled
-from stoker.ci.file.matrix import scalar
+from stoker.ci.file.matrix import scalar, variable
 from stoker.ci.model import GitHubSettings
 from stoker.errors import did_you_mean
 
@@ -13,6 +14,7 @@ STEP_KEYS = ("name", "if", "uses", "with", "run", "env", "shell", "working-direc
 
 def settings(value: object, variables: Variables) -> GitHubSettings:
     table = _table(value, GitHubSettings.__struct_fields__, "it")
+    _refuse_github_s_matrix(table)
     labels = (filled(scalar(label), variables) for label in _listed(table.get("runner", [])))
     artifacts: Any = READERS["outputs"](table.get("artifacts", []), variables)
     return GitHubSettings(
@@ -21,6 +23,17 @@ def settings(value: object, variables: Variables) -> GitHubSettings:
         tuple(_step(step, variables) for step in _listed(table.get("setup", []))),
         artifacts,
     )
+
+
+def _refuse_github_s_matrix(value: object, key: str = "") -> None:
+    """The workflow's own matrix lacks the job's values. GitHub would put in nothing, and set up its default."""
+    if isinstance(value, dict | list):
+        for inner, each in value.items() if isinstance(value, dict) else ((key, each) for each in value):
+            _refuse_github_s_matrix(each, inner)
+    elif isinstance(value, str):
+        for expression in [value] if key == "if" else re.findall(r"\$\{\{(.*?)\}\}", value, re.DOTALL):
+            if found := re.search(r"(?<![\w.'/-])matrix\.([\w-]+)", expression):
+                raise ValueError(f"GitHub does not know `{found[0]}`; write ${variable(found[1])}, outside ${{{{ }}}}")
 
 
 def _listed(value: object) -> list[Any]:
