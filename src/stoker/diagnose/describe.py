@@ -7,8 +7,9 @@ from msgspec.structs import asdict, replace
 
 from stoker.diagnose.edits import RecipeEdit
 from stoker.diagnose.hits import Hit
+from stoker.diagnose.messages import cmake_message, in_one_line
 from stoker.diagnose.model import Finding, Line, SubjectType
-from stoker.diagnose.names import whole_name
+from stoker.diagnose.names import dependency_in, whole_name
 from stoker.diagnose.rulebook import PLACEHOLDER, SUBJECT_GROUPS, Rule, Rulebook
 from stoker.diagnose.standing import is_aside
 from stoker.diagnose.symbols import demangle
@@ -28,6 +29,7 @@ BUILD_TOOL = r"[\s']*(?:\S*/)?(?:g?make|cmake|ninja|meson|configure|bazel|cargo|
 ARTICLES = ("a ", "an ", "the ", "this ")
 """A rule's subject that starts so only stands in for a name in its sentences."""
 STAND_INS = {"missing-dependency": "a dependency", "dependency-version": "a dependency", "missing-pic": "an object"}
+ABOUT_A_DEPENDENCY = ("missing-dependency", "missing-library", "dependency-version")
 PLAIN_WORD = r"[\w.+/:=-]{1,100}"
 WITHOUT_VALUE = r"(?: in| at| for| to|:)? ?\0"
 
@@ -43,7 +45,11 @@ def distinct(lines: Iterable[Line]) -> tuple[Line, ...]:
 
 def brief(text: str) -> str:
     text = re.sub(RECORD_HEAD, "", text.strip())
-    return text if len(text) <= LONGEST_VALUE else Secrets().hide(text)[:LONGEST_VALUE] + "..."
+    if len(text) <= LONGEST_VALUE:
+        return text
+    start = Secrets().hide(text)[:LONGEST_VALUE]
+    end = start.rfind(". ", LONGEST_VALUE // 4)
+    return start[: end + 1] if end > 0 else start + "..."
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
@@ -75,11 +81,11 @@ def _continuation(hit: Hit, rule: Rule) -> list[Line]:
     return below[:count]
 
 
-def _subject(rule: Rule, groups: Mapping[str, str]) -> tuple[str, SubjectType]:
+def _subject(groups: Mapping[str, str], otherwise: str) -> tuple[str, SubjectType]:
     for name, value in groups.items():
         if name in SUBJECT_GROUPS:
             return demangle(value) if name == "symbol" else value, SUBJECT_GROUPS[name]
-    return fill(rule.subject, groups), "other"
+    return fill(otherwise, groups), "other"
 
 
 def dependency_line(subject_type: SubjectType, dependency: str) -> str:
@@ -100,22 +106,28 @@ def _known_provider(book: Rulebook, subject: str, subject_type: SubjectType) -> 
     return name and dependency_line(subject_type, f"('{name}', '<version>')")
 
 
+def _with_whole_name(groups: dict[str, str], text: str) -> dict[str, str]:
+    whole = {name: whole_name(value, text) if name == "package" else value for name, value in groups.items()}
+    return {name: value for name, value in whole.items() if value}
+
+
 def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
-    groups = dict(hit.groups)
-    if "package" in groups:
-        groups["package"] = whole_name(groups["package"], hit.line.text)
-        groups = {name: value for name, value in groups.items() if value}
+    message = cmake_message(hit)
+    groups = _with_whole_name((rule.search(in_one_line(message)) or {} if message else {}) | hit.groups, hit.line.text)
     related = []
-    for expression in (rule.show, rule.near):
-        if expression and (found := hit.nearest(expression)):
+    for expression, look in ((rule.after, hit.follows), (rule.show, hit.nearest), (rule.near, hit.nearest)):
+        if expression and (found := look(expression)):
             related.append(found[0])
             groups |= {name: value for name, value in found[1].items() if name not in groups}
     if rule.later and (later := hit.later(rule.later)):
         related.append(later)
-    subject, subject_type = _subject(rule, groups)
+    subject, subject_type = _subject(groups, rule.subject)
     continuation = _continuation(hit, rule)
-    below = continuation[0].text if continuation and hit.line.text.endswith(":") else ""  # as CMake and GHC put it
-    values = {"message": below} | groups | {"subject": subject, "line": hit.line.text}
+    below = continuation[0].text if continuation and hit.line.text.endswith(":") else ""  # as GHC puts it
+    rest = [line for line in message if line.number >= hit.line.number]
+    leading = related[: rule.show_first] or rest[:1]
+    values = {"message": in_one_line(message) or below} | groups
+    values |= {"subject": subject, "line": in_one_line(rest) or hit.line.text}
     if not subject and rule.kind in STAND_INS:
         values |= dict.fromkeys(("subject", "package"), STAND_INS[rule.kind])
     recipe_line = rule.recipe and fill(rule.recipe, values)
@@ -127,7 +139,7 @@ def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
         subject_type=subject_type,
         summary=fill(rule.summary, values),
         advice=fill(rule.advice or book.advice[rule.kind], values),
-        evidence=distinct([*related[: rule.show_first], hit.line, *related, *continuation]),
+        evidence=distinct([*leading, hit.line, *related, *continuation, *rest[:CONTINUING_LINES]]),
         likely=rule.likely,
         count=count,
         recipe_line=recipe_line,
@@ -152,6 +164,9 @@ def with_likely_kind(finding: Finding, book: Rulebook) -> Finding:
         for clue in clues:
             if clue.search(text) is not None:
                 edits = filled_edits(book.edits.get(clue.kind, []), {})
+                if clue.kind in ABOUT_A_DEPENDENCY:
+                    subject, subject_type = dependency_in(text)
+                    finding = replace(finding, subject=subject, subject_type=subject_type)
                 return replace(finding, kind=clue.kind, advice=book.advice[clue.kind], likely=True, edits=edits)
     return finding
 

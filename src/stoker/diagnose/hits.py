@@ -47,17 +47,25 @@ class Hit(Struct, frozen=True, gc=False):
         filled = self._filled(expression)
         return next((line for line in self.below() if compiled(filled).search(line.text)), None)
 
+    def follows(self, expression: str) -> tuple[Line, dict[str, str]] | None:
+        """The line right above, if it matches, and the named groups of the match."""
+        return self._first_match(expression, self.above()[:1])
+
     def meets(self, rule: Rule) -> bool:
-        return bool((not rule.later or self.later(rule.later)) and (not rule.near or self.nearest(rule.near)))
+        conditions = ((rule.after, self.follows), (rule.later, self.later), (rule.near, self.nearest))
+        return all(look(expression) for expression, look in conditions if expression)
 
     def nearest(self, expression: str) -> tuple[Line, dict[str, str]] | None:
         """The nearest line that matches, which may be the hit itself, and the named groups of the match."""
         words = None if "|" in expression else compiled(LEADING_WORDS).match(expression)
         if words and words[1] not in self.line.text and words[1].encode() not in self.before + self.after:
             return None
-        expression = self._filled(expression)
         around = [self.line, *self.above()[:NEAR_LINES], *self.below()[:NEAR_LINES]]
-        for line in sorted(around, key=self._distance):
+        return self._first_match(expression, sorted(around, key=self._distance))
+
+    def _first_match(self, expression: str, lines: list[Line]) -> tuple[Line, dict[str, str]] | None:
+        expression = self._filled(expression)
+        for line in lines:
             if found := compiled(expression).search(line.text.lstrip()):
                 return line, {name: value for name, value in found.groupdict().items() if value}
         return None

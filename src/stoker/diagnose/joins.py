@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -46,10 +46,12 @@ def _mentions(log: Stretch, words: str) -> Iterator[Line]:
 
 def _elsewhere(join: Join, finding: Finding, log: Stretch) -> tuple[Line, dict[str, str]] | None:
     expression = compiled(join.elsewhere.replace("{subject}", re.escape(finding.subject)))
-    for words in join.text:
-        for line in islice(_mentions(log, words.replace("{subject}", finding.subject)), MOST_MENTIONS):
-            if found := expression.search(line.text.lstrip()):
-                return line, {name: value for name, value in found.groupdict().items() if value}
+    mentions = (
+        islice(_mentions(log, words.replace("{subject}", finding.subject)), MOST_MENTIONS) for words in join.text
+    )
+    for line in chain(finding.evidence[1:], *mentions):
+        if found := expression.search(line.text.lstrip()):
+            return line, {name: value for name, value in found.groupdict().items() if value}
     return None
 
 
@@ -63,12 +65,13 @@ def _apply(join: Join, finding: Finding, log: Stretch, book: Rulebook) -> Findin
         if not (other := _elsewhere(join, finding, log)):
             return None
         evidence, groups = distinct([first, other[0], *evidence]), other[1] | groups
-    values = groups | {"subject": finding.subject, "line": first.text}
+    values = {"subject": finding.subject, "line": first.text} | groups
     kind = join.kind or finding.kind
     edits = book.edits.get(join.id, None if kind == finding.kind or join.likely else book.edits.get(kind, []))
     return replace(
         finding,
         kind=kind,
+        subject=values["subject"],
         summary=fill(join.summary, values) or finding.summary,
         advice=fill(join.advice, values),
         recipe_line=finding.recipe_line if join.recipe is None else fill(join.recipe, values) or None,

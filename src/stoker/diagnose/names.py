@@ -2,6 +2,8 @@
 
 import re
 
+from stoker.diagnose.model import SubjectType
+
 FILLER_WORDS = (
     "a an the any some all one no not none this that these those it its your you we i is are was were be been to of "
     "for in on with without and or but can cannot could couldn't unable failed find found locate please install "
@@ -9,7 +11,8 @@ FILLER_WORDS = (
     "need needs needed required requires require requested missing necessary working usable suitable valid acceptable "
     "supported recent proper correct compatible following either both at least version package packages library "
     "libraries lib libs header headers file files module modules program tool tools executable binary command "
-    "development dependency dependencies support system error fatal sorry have has neither nor path"
+    "development dependency dependencies support system error fatal sorry have has neither nor path "
+    "functional"
 )
 FILLER = frozenset(FILLER_WORDS.split())
 NAME = r"[A-Za-z_][\w+./-]*[\w+]|[A-Za-z]"
@@ -17,6 +20,21 @@ REST_OF_A_NAME = r"(?:::\w+)+|\([\w./:+-]+\)|(?<=\bC) compiler|(?<=C\+\+) compil
 NOT_A_NAME = (
     r"(?i)(?:found|available|detected|present|met|satisfied|exist\w*|build\w*|compile|continue|use\w*|work\w*)$"
 )
+PLACES_OF_A_NAME: tuple[tuple[SubjectType, str], ...] = (
+    ("header", r"(?<![\w/.-])([\w+-][\w+/.-]*\.(?:h|hh|hpp|hxx))\b(?![:(]\d)"),
+    ("library", r"\b(lib[\w+.-]+\.(?:so|a|dylib)(?:\.\d+)*)\b"),
+    ("package", r"""(?<!\w)['"`]([A-Za-z][\w+.:-]*)['"`]"""),
+    ("package", r"(?i)\b(?:find|locate|detect|import|install|requires?|needs?|no|missing):? +([a-z][\w+.-]*)"),
+    ("package", r"^(?:.*?(?i:error|fatal|exception)\W+)?([A-Za-z][\w+.-]*)"),
+)
+
+
+def dependency_in(message: str) -> tuple[str, SubjectType]:
+    """What a message of no known form misses: a file that it names, a word in quotes, or its object or subject."""
+    for subject_type, expression in PLACES_OF_A_NAME:
+        if (found := re.search(expression, message)) and (name := whole_name(found[1].rstrip("."), message)):
+            return name, subject_type
+    return "", "other"
 
 
 def whole_name(name: str, line: str) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stoker.diagnose.hits import Hit, Section, subject_of
+from stoker.diagnose.messages import cmake_message
 from stoker.diagnose.rulebook import Consequence, Recovery, Rule
 from stoker.diagnose.standing import DIAGNOSTIC, MACHINE_KINDS, is_probe, is_work
 from stoker.diagnose.targets import FailedTargets, Tie, is_of_a_compiler
@@ -53,6 +54,11 @@ def _is_verdict_of_a_test(hit: Hit) -> bool:
     )
 
 
+def _is_of_cmake(hit: Hit) -> bool:
+    """CMake goes on after an error, as a compiler does, and fails in the end."""
+    return (b"CMake Error" in hit.before or "CMake Error" in hit.line.text) and bool(cmake_message(hit))
+
+
 def _explains_its_target(candidate: Candidate) -> bool:
     is_error = is_of_a_compiler(candidate.hit) and candidate.rule.kind not in TEST_KINDS
     return is_error and candidate.tie is not None and candidate.tie.proven
@@ -94,7 +100,7 @@ class Ranking:
         penalty: float
         if tie and tie.proven and (is_of_a_compiler(hit) or abs(tie.target.line.number - number) <= 2 * CLOSE):
             penalty = 0
-        elif re.match(DIAGNOSTIC, text) or rule.kind in COMPILER_KINDS or re.match(LINKER, text):
+        elif re.match(DIAGNOSTIC, text) or rule.kind in COMPILER_KINDS or re.match(LINKER, text) or _is_of_cmake(hit):
             penalty = self._penalty_of_a_compiler_error(section.tallies[rule].last_line)
         elif rule.kind in MACHINE_KINDS and "test" not in hit.groups:
             penalty = self._penalty_of_the_machine(hit, rule)

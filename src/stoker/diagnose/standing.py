@@ -32,6 +32,9 @@ ASIDE = f"{WORK}|{ECHO}|{REMARK}"
 CARET = rb"\r?\n[^\n\w]*\^[~^ ]*\r?\n"
 PYTHON_FRAME = r' *File ".*", line \d+'
 DIAGNOSTIC = r"\S+?:\d+(?::\d+)?: (?:fatal )?error: "
+ASSERTION = r">   |(?:E +|FAILED \S+ - )?(?:\w*Assertion\w+: |assert\b|self\.assert|[Ee]xpected\b)|\w+ ?= ?['\"]"
+DIFFERENCE = r"E +[-+?] "
+"""Between the text that a test expected and the one it got."""
 QUOTED = r"""'[^']*'|"[^"]*"|`[^`']*[`']"""
 
 
@@ -54,7 +57,9 @@ def is_only_mentioned(hit: Hit, rule: Rule) -> bool:
         return True
     if rule.match and rule.kind not in MACHINE_KINDS and rule.subject != "crash":
         return False  # its expression says where the words must stand
-    if compiled(DIAGNOSTIC).match(text) and rule.kind in (*MACHINE_KINDS, "unknown"):
+    if compiled(DIFFERENCE).match(text):
+        return True
+    if compiled(f"{DIAGNOSTIC}|{ASSERTION}").match(text) and rule.kind in (*MACHINE_KINDS, "unknown"):
         text = compiled(QUOTED).sub("''", text)
         if "#error" in text or not any(words in text for words in rule.text):
             return True

@@ -17,6 +17,7 @@ STAMP = re.compile(
     r"""(?:[^\t]{1,100}+\t[^\t]{1,200}+\t\ufeff?)?\d{4}-\d\d-\d\dT[\d:.]+Z(?:\ \d\d[OE]\+?)?(?:\ |$)  # GitHub, GitLab
       | \[\d{4}-\d\d-\d\d[T\ ][\d:.,]+Z?\]\ ?  # Jenkins pipelines
       | \[\d\d:\d\d:\d\d(?:\.\d+)?\]\ | \d\d:\d\d:\d\d(?:\.\d{6}\ |\ \ ?|$)  # Jenkins jobs, ts -s
+      | (?:\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d|1\d{9})(?:\.\d{6})?(?:\ |$)  # ts with the usual formats
       | (?:(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\ [\ \d]\d\ \d\d:\d\d:\d\d(?:\.\d+)?  # ts
           | \d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:?\d\d)(?:\ [\w.-]+\ [\w./@-]+\[\d+\]:)?(?:\ |$)  # syslog
       | DEBUG\ util\.py:\d+:\ \ ?(?:BUILDSTDERR:\ )? | BUILDSTDERR:\   # mock

@@ -1,0 +1,74 @@
+"""Summaries hold the whole message and the whole subject, in whichever form a tool printed them."""
+
+import pytest
+
+from stoker.diagnose.names import dependency_in
+
+MAKE = "make: *** [Makefile:2: all] Error 1"
+
+
+def first(explain, *lines):
+    return explain("\n".join([*lines, ""]).encode(), failed=True).findings[0]
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2025-01-01 10:00:00 ", "2025-01-01T10:00:00 ", "1735725600 ", "1735725600.123456 ", "Jan  1 10:00:00 "]
+)
+def test_each_usual_format_of_ts_is_removed(explain, stamp):
+    found = first(explain, f"{stamp}a.c:1:24: error: expected ';' before 'x'", stamp + MAKE)
+    assert (found.kind, found.subject) == ("compile-error", "a.c")
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ('message(FATAL_ERROR "%s the end")' % ("word " * 25), "word the end"),
+        ("add_subdirectory(ext)\nmessage(SEND_ERROR second)", "does not contain a CMakeLists.txt file."),
+        ("file(COPY a-file-with-a-name-so-long-that-it-wraps.txt DESTINATION b)", "it-wraps.txt"),
+    ],
+)
+def test_cmakes_first_message_is_told_whole(explain, shell, body, words):
+    files = {"CMakeLists.txt": f"cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\n{body}\n", "ext/a": ""}
+    found = explain(shell("cmake -B b", files, needs=("cmake",))).findings[0]
+    assert words in found.summary
+    assert not found.evidence[0].text.startswith("CMake Error")
+
+
+@pytest.mark.parametrize("heading", ["ERROR Missing dependencies:", "ERROR Unmet dependencies (checked against /p):"])
+def test_python_build_lists_what_it_lacks_below(explain, heading):
+    found = first(explain, "* Getting build dependencies for wheel...", "", heading, "\tsetuptools_scm[toml]>=7", "\tb")
+    assert (found.kind, found.subject) == ("missing-dependency", "setuptools_scm")
+
+
+def test_only_the_probe_right_above_names_what_configure_lacks(explain):
+    probe, error = "checking for compress in -lz... no", "configure: error: giving up"
+    assert first(explain, probe, error).subject == "z"
+    assert first(explain, probe, "checking for sin in -lm... yes", error).kind == "unknown"
+
+
+def test_what_a_test_compares_does_not_blame_the_machine(explain):
+    lines = [
+        "____ test_b ____",
+        "    def test_b():",
+        '        wanted = "No space left on device"',
+        '>       assert said == "No space left on device"',
+        "E       AssertionError: assert 'fine' == 'No space left on device'",
+        "E         - No space left on device",
+        "E         + fine",
+    ]
+    assert first(explain, *lines).kind == "test-failure"
+    assert first(explain, *lines[:2], "E       OSError: [Errno 28] No space left on device").kind == "disk-full"
+
+
+@pytest.mark.parametrize(
+    ("message", "name"),
+    [
+        ("Could not find a functional BLAS.", "BLAS"),
+        ("setup: unable to detect mesh/io.h anywhere", "mesh/io.h"),
+        ("Fatal: the package 'petsc4py' is required", "petsc4py"),
+        ("ERROR: Scotch is not installed", "Scotch"),
+        ("Cannot load libmkl_avx2.so.1", "libmkl_avx2.so.1"),
+    ],
+)
+def test_a_message_of_no_known_form_names_its_dependency(message, name):
+    assert dependency_in(message)[0] == name
