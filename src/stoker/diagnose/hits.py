@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ KEPT_AT_EACH_END = 12
 CONTEXT_BYTES = 3000
 CONTEXT_LINES = 20
 NEAR_LINES = 12
+NEAREST_FIRST = sorted(range(-NEAR_LINES, NEAR_LINES + 1), key=lambda step: max(-step, 2 * step))
+"""What stands above is likelier to belong to a hit: below, another job's output may already follow."""
 LEADING_WORDS = r"\^?([\w ]{6,})[\w ]"
 """A line can only match if it holds these, and looking for them spares cleaning the lines around a hit."""
 
@@ -27,16 +29,19 @@ class Hit(Struct, frozen=True, gc=False):
 
     def above(self) -> list[Line]:
         """The nearest first."""
-        pieces = self.before.split(b"\n")[-2 : -2 - CONTEXT_LINES : -1]
-        return [Line(self.line.number - step, visible(piece)) for step, piece in enumerate(pieces, 1)]
+        return list(self._around(range(-1, -CONTEXT_LINES - 1, -1)))
 
     def below(self) -> list[Line]:
-        pieces = self.after.split(b"\n")[1:-1][:CONTEXT_LINES]
-        return [Line(self.line.number + step, visible(piece)) for step, piece in enumerate(pieces, 1)]
+        return list(self._around(range(1, CONTEXT_LINES + 1)))
 
-    def _distance(self, line: Line) -> int:
-        """What stands above is likelier to belong to the hit: below, another job's output may already follow."""
-        return max(self.line.number - line.number, 2 * (line.number - self.line.number))
+    def _around(self, steps: Iterable[int]) -> Iterator[Line]:
+        """The lines so far below the hit, or above. Each is cleaned only when it is asked for."""
+        above, below = self.before.split(b"\n")[:-1], self.after.split(b"\n")[:-1]
+        for step in steps:
+            if step == 0:
+                yield self.line
+            elif -len(above) <= step < len(below):
+                yield Line(self.line.number + step, visible(above[step] if step < 0 else below[step]))
 
     def _filled(self, expression: str) -> str:
         """`{name}` stands for the text of the hit's group."""
@@ -49,7 +54,7 @@ class Hit(Struct, frozen=True, gc=False):
 
     def follows(self, expression: str) -> tuple[Line, dict[str, str]] | None:
         """The line right above, if it matches, and the named groups of the match."""
-        return self._first_match(expression, self.above()[:1])
+        return self._first_match(expression, self._around([-1]))
 
     def meets(self, rule: Rule) -> bool:
         conditions = ((rule.after, self.follows), (rule.later, self.later), (rule.near, self.nearest))
@@ -60,10 +65,9 @@ class Hit(Struct, frozen=True, gc=False):
         words = None if "|" in expression else compiled(LEADING_WORDS).match(expression)
         if words and words[1] not in self.line.text and words[1].encode() not in self.before + self.after:
             return None
-        around = [self.line, *self.above()[:NEAR_LINES], *self.below()[:NEAR_LINES]]
-        return self._first_match(expression, sorted(around, key=self._distance))
+        return self._first_match(expression, self._around(NEAREST_FIRST))
 
-    def _first_match(self, expression: str, lines: list[Line]) -> tuple[Line, dict[str, str]] | None:
+    def _first_match(self, expression: str, lines: Iterable[Line]) -> tuple[Line, dict[str, str]] | None:
         expression = self._filled(expression)
         for line in lines:
             if found := compiled(expression).search(line.text.lstrip()):

@@ -20,6 +20,7 @@ from stoker.diagnose.text import (
     Stretch,
     clean,
     curly,
+    line_feeds,
     unwrapped,
     with_real_escapes,
     without_escapes,
@@ -130,9 +131,9 @@ class Scanner:
         number, counted = first_line, start
         for left, right, keys in _lines(data, base, of_rules):
             if left > counted:
-                number, counted = number + data.count(b"\n", counted, left), left
+                number, counted = number + line_feeds(data, counted, left), left
             self._line(data, left, right, number, self.choices.get(keys) or self._choose(keys))
-        return number + data.count(b"\n", counted, stop)
+        return number + line_feeds(data, counted, stop)
 
     def _thinned(self, matches: list[Match]) -> list[Match]:
         """Of a string that floods the block, only the first and the last few matches.

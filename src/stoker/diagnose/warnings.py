@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 
 from stoker.diagnose.model import WarningGroup
 from stoker.diagnose.text import clean
@@ -41,23 +42,25 @@ class Warnings:
 
     def add_block(self, data: bytes, first_line: int, starts: Sequence[int]) -> None:
         """Count the messages that begin at `starts`. Logs repeat them by the million, so each is read once."""
-        find = data.find
-        messages = {find(b"\n", start, start + LONGEST_MESSAGE): start for start in reversed(starts)}
-        if messages.pop(-1, None) is not None:
-            long = (start for start in starts if find(b"\n", start, start + LONGEST_MESSAGE) < 0)
-            messages |= {start + LONGEST_MESSAGE: start for start in long}
-        texts = [(data[start:end], start) for end, start in sorted(messages.items())]
+        ends = list(map(data.find, repeat(b"\n"), starts, [start + LONGEST_MESSAGE for start in starts]))
+        if -1 in ends:
+            ends = [end if end >= 0 else start + LONGEST_MESSAGE for start, end in zip(starts, ends, strict=True)]
+        first_of_line = dict(zip(reversed(ends), reversed(starts), strict=True))
+        texts = b"\n".join([data[start:end] for end, start in first_of_line.items()])
+        forms = texts.translate(ONE_DIGIT).split(b"\n")
+        counts = Counter(forms)
+        first_of_form = dict(zip(forms, first_of_line.items(), strict=True))
         if len(self.keys) > KEPT_MESSAGES:
             self.keys.clear()
         line, counted = first_line, 0
-        for text, start in texts:
-            flag = text.rfind(b" [-W")
-            alike = text.translate(ONE_DIGIT) if flag < 0 else text[flag:]
+        for (end, start), form in sorted(zip(first_of_form.values(), first_of_form, strict=True)):
+            flag = data.rfind(b" [-W", start, end)
+            alike = form if flag < 0 else data[flag:end]
             if key := self.keys.get(alike):
-                self.counts[key] += 1
-            elif message := clean(text.partition(b"\r")[0]).strip():
+                self.counts[key] += counts[form]
+            elif message := clean(data[start:end].partition(b"\r")[0]).strip():
                 line, counted = line + data.count(b"\n", counted, start), start
-                self.keys[alike] = self.add(message, line)
+                self.keys[alike] = self.add(message, line, counts[form])
 
     def groups(self) -> tuple[WarningGroup, ...]:
         return tuple(
