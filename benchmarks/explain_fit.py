@@ -24,7 +24,7 @@ PRIOR = {
     "record": -0.7, "progress": -1, "heading": -0.7, "alarm_in_summary": -1, "red": 1, "harmless": -2,
     "one_of_many": -0.8, "like_earlier_ones": -0.4, "at_the_end": 1, "before_consequence": 1, "below_heading": 1,
     "detail_of_an_alarm": 0.5, "above_its_detail": 0.3, "alarm_above": 0.5, "alarm_below": 1, "good_news_beside": -1,
-    "speaker": 0.7, "of_failed_target": 1,
+    "speaker": 0.7, "of_failed_target": 1, "warning_that_fails": 3,
 }  # fmt: skip
 PULL = 0.2
 FOLDS = 5

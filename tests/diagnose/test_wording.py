@@ -72,3 +72,40 @@ def test_what_a_test_compares_does_not_blame_the_machine(explain):
 )
 def test_a_message_of_no_known_form_names_its_dependency(message, name):
     assert dependency_in(message)[0] == name
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        (["a.py:2 in public function `f`:", "    D103: Needs a docstring"], "function `f`: D103: Needs a docstring"),
+        (["F821 Name `y`", " --> a.py:3:12", "  |"], "F821 Name `y` --> a.py:3:12"),
+    ],
+)
+def test_a_summary_without_a_rule_has_both_halves_of_a_message(explain, lines, words):
+    assert first(explain, *lines, MAKE).summary.endswith(words)
+
+
+def test_a_warning_is_the_cause_where_warnings_are_errors(explain):
+    lines = ["/d/index.rst:4: WARNING: undefined label: 'nope'", "writing output... done"]
+    verdict = "build finished with problems, 1 warning (with warnings treated as errors)."
+    assert first(explain, *lines, verdict, MAKE).lines[0] == 1
+
+
+def test_a_count_of_errors_at_the_end_shows_a_failure(explain):
+    assert explain("a.js: line 1, col 10, Missing semicolon.\n\n2 errors\n").outcome == "failed"
+    assert explain("a.js\n\n0 errors\n").findings == ()
+
+
+def test_mochas_report_tells_more_than_its_progress(explain):
+    lines = [
+        "    1) adds",
+        "",
+        "  1 passing",
+        "  1 failing",
+        "",
+        "  1) sums",
+        "       adds:",
+        "",
+        "  AssertionError: 1",
+    ]
+    assert first(explain, *lines).lines[0] == 9

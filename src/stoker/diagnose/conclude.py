@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from stoker.diagnose.describe import brief, describe, distinct, with_command, with_kind_by_command, with_likely_kind
 from stoker.diagnose.hits import Hit, subject_of
 from stoker.diagnose.joins import joined
+from stoker.diagnose.messages import with_its_other_half
 from stoker.diagnose.model import Finding, Line
 from stoker.diagnose.rank import CLOSE_AFTER_NOTES, FATAL, MARGIN, TEST_KINDS, Candidate, Ranking
 from stoker.diagnose.rulebook import Rulebook
@@ -34,6 +35,7 @@ NEAR_THE_END = 25
 TEST_LINES_READ = 20_000
 EXCEPTION = r"\s*[\w.:$]+(?:Error|Exception)\b"
 MAKE_LEAVES = r"\S*make(?:\[1\])?: Leaving directory"
+COUNT_OF_ERRORS = r"\W*(?:Found )?[1-9]\d* errors?\b"
 FALLBACKS = ("unknown", "compile-error", "test-failure")
 LEFT_UNDONE = ("install-layout", "missing-dependency", "missing-library", "site-limit", "unknown")
 """How commands fail when an earlier one has not done its work."""
@@ -51,7 +53,10 @@ def _make_ended_well(end: Sequence[Line]) -> bool:
 
 def _same_test(one: Candidate, other: Candidate) -> bool:
     """Two hits of one rule are two tests. Another rule may have found another mention of the same."""
-    return one.rule is not other.rule or one.hit.groups.get("test") == other.hit.groups.get("test")
+    name = one.hit.groups.get("test")
+    if one.rule is not other.rule or name == other.hit.groups.get("test"):
+        return True
+    return any(line.text.strip() == f"{name}:" for line in other.hit.below()[:3])  # Mocha names the suites first
 
 
 def _detail(hit: Hit, book: Rulebook) -> list[Line]:
@@ -89,7 +94,8 @@ class Conclusion:
             reach = CLOSE_AFTER_NOTES if candidate.rule.weight >= FATAL else NEAR_THE_END
             if number > good_news and ("test" in candidate.hit.groups or ranking.last_line - number < reach):
                 return True
-        return any(is_alarming(line.text) and not self.book.is_harmless(line.text) for line in end)
+        said = [line.text for line in end if line.text and not self.book.is_harmless(line.text)]
+        return any(map(is_alarming, said)) or any(re.match(COUNT_OF_ERRORS, text) for text in said[-1:])
 
     def findings(self) -> list[Finding]:
         suspect = self.ranking.suspect
@@ -268,10 +274,11 @@ class Conclusion:
         ending = [command.failure] if command.failure else self.ranking.consequences[-1:]
         ending = [line for line in ending if not line.text.startswith(("== exit ", "# status "))]
         lines = distinct([*(item.line for item in spread(ranked, size - len(ending))), *ending])
+        has_message = lines and not (command.text and lines[0] == command.failure)
         return Finding(
             kind="unknown",
             subject=command.text or "",
-            summary=brief(lines[0].text) if lines and not (command.text and lines[0] == command.failure) else "",
+            summary=brief(with_its_other_half(lines[0], command.output())) if has_message else "",
             advice=self.book.advice["unknown"],
             evidence=lines,
         )

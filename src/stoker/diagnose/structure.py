@@ -21,19 +21,21 @@ LINES_READ = 20_000
 FIRST_ALARMS = 150
 LAST_ALARMS = 400
 LINES_AT_THE_END = 60
+LINES_OF_A_VERDICT = 12
 CROWDING = 0.7
 ONE_DIGIT = str.maketrans("123456789", "000000000")
 WORDS = (
     r"rror|RROR|[Ff]ail|FAIL|atal|FATAL|xpect|not |n't |nable|nvalid|xception|ssert|\w:\d+:|^@@ |[\u2716-\u2718\u274c]"
 )
 LOUD_WORDS = r"FAIL|ERROR|FATAL|[Ee]rror[:\]]|[Ff]ailure:|[Ee]xpected|[\u2716-\u2718\u274c]"
+STRICT = r"(?i)\bwarnings? (?:\w+ ){0,2}as errors?|too many warnings|fatal.warnings"
 WEIGHTS = {
     "alarm": 1.0, "error_tag": 1.9, "error_word": 1.0, "shouted": 1.6, "complaint": 0.9, "comparison": 1.5,
     "location": 1.7, "diff": 1.6, "remark": -1.5, "frame": -1.5, "good_news": -2.0, "total": -1.0, "epilogue": -2.0,
     "advice": -2.0, "record": -0.7, "progress": -1.1, "heading": -0.7, "alarm_in_summary": -1.0, "red": 1.0,
     "harmless": -2.0, "one_of_many": -1.1, "like_earlier_ones": -0.5, "at_the_end": 1.2, "before_consequence": 1.0,
     "below_heading": 1.0, "detail_of_an_alarm": 0.7, "above_its_detail": 0.4, "alarm_above": 0.5, "alarm_below": 0.9,
-    "good_news_beside": -1.0, "speaker": 0.6, "of_failed_target": 1.0,
+    "good_news_beside": -1.0, "speaker": 0.6, "of_failed_target": 1.0, "warning_that_fails": 3.0,
 }  # fmt: skip
 
 Features = dict[str, float]
@@ -105,6 +107,7 @@ def features_of(
     starts = [line.text.lstrip()[:8].translate(ONE_DIGIT) for line in said]
     kin = Counter(starts)
     earlier: Counter[frozenset[str]] = Counter()
+    is_strict = any(re.search(STRICT, line.text[:WIDTH_READ]) for line in lines[-LINES_OF_A_VERDICT:])
     rows = []
     for place, own in signs.items():
         line, depth = said[place], indent(said[place].text)
@@ -115,6 +118,7 @@ def features_of(
         context = {
             "alarm": alarm[place],
             "of_failed_target": alarm[place] * (line.number in of_target),
+            "warning_that_fails": is_strict and "remark" in own and "epilogue" not in own,
             "red": line.number in red,
             "one_of_many": min(log(kin[starts[place]]), 5) / 3,
             "like_earlier_ones": min(log(earlier[alarms]), 2) if len(alarms) > 1 else 0,

@@ -5,22 +5,23 @@ from stoker.diagnose.rulebook import compiled
 WIDTH_READ = 200
 SIGNS = {
     "error_tag": r"(?i)^\W*+(?:[\w.]++\W++){0,2}?(?:error|fatal|failure|panic|critical)\b(?:\]|:|!| in | at | +\|)"
-    r"|\w(?:Error|Exception)(?::|\([^)])",
+    r"|\w(?:Error|Exception)(?::|\([^)])|\bfatal (?:\w+ )?error: ",
     "error_word": r"(?i)(?<![\w/.-])(?:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|abort(?:ed|ing)?|crash(?:ed)?"
     r"|violation|broken)(?![\w/-]|\.\w)",
-    "shouted": r"(?<![\w/-])(?:FAIL(?:ED|URE)?|ERROR|FATAL)\b|[\u2716-\u2718\u274c\u2a2f]|\(X\)|^not ok\b|^E: "
+    "shouted": r"(?<![\w/-])(?:FAIL(?:ED|URE)?|ERROR|FATAL)\b|[\u2716-\u2718\u274c\u2a2f]|^not ok\b|^E: "
     r"|\b[45]\d\d\W+https?://|https?://\S++\W+(?:\w+\W+)?[45]\d\d$",
     "complaint": r"(?i)\b(?:can ?not|can't|could ?n[o']t|unable to|not found|no such|does ?n[o']t|undefined|unknown"
     r"|unexpected|invalid|missing|denied|refused|not (?:\w+ )?(?:allowed|available|installed|defined|supported)"
     r"|must|no matching|not (?:met|formatted)|exceed(?:s|ed)|too (?:long|many)|unused|would reformat"
     r"|timed out|illegal|wrong|incorrect|unsupported|unrecogni[sz]ed|not (?:\w+ )?(?:accepted|set|match|exist)"
-    r"|unresolved|unmet|mismatch\w*|conflicts?)\b",
+    r"|unresolved|unmet|mismatch\w*|conflicts?|expecting|unbound|undeclared|duplicate|malformed)\b",
     "comparison": r"(?i)\b(?:expected|actual|got|received|assert(?!ions)\w*|want|left|right)\b"
     r"(?::|.*\b(?:but|to|got|==|!=)\b)",
     "location": r"^(?:\[\w+\] +|In |\S{0,2}\W+ )?[\w./@+-]+\.\w+(?:: ?| line |\()\d+|^\d+:\d+\s|^[Ll]ine \d+"
-    r"|^\d+:\d+-\d+:\d+\s|^\d+(?:: | \| | {3,})[A-Z][a-z]* |^(?:Diff )?[Ii]n \S+ (?:at )?line \d+|\^[-~^]* [A-Z]+\d+",
+    r"|^\d+:\d+-\d+:\d+\s|^\d+(?:: | \| | {3,})[A-Z][a-z]* |^(?:Diff )?[Ii]n \S+ (?:at )?line \d+|\^[-~^]* [A-Z]+\d+"
+    r"| at \S+ line \d+[.,]|\bline \d+,? col(?:umn)? \d",
     "speaker": r"^(?:/\S+/)?(?!note|warning|info|hint|help)[a-z][\w.+-]*: [^\d\s]\S* \S",
-    "diff": r"^diff |^@@ |^--- \S|^\+\+\+ \S|^[+-] +\d+ ",
+    "diff": r"^diff |^@@ |^\d+(?:,\d+)?[acd]\d+(?:,\d+)?$|^--- \S|^\+\+\+ \S|^[+-] +\d+ ",
     "remark": r"(?i)\bwarn(?:ing)?s?\b|deprecat|\bnote:|\bdebug\b|^hint",
     "frame": r"^(?:\[\w+\]\s+)?at \S|^from \S+:\d+|^File \"|^#\d+ |^# \S+:\d+:in "
     r"|^\S+:\d+:in [`'][^']*'$|^\.\.\. \d+ more",
@@ -30,7 +31,8 @@ SIGNS = {
     r"|\b(?:failures?|errors?|failed|tests|assertions): +\d|^# (?:fail|pass|tests) +\d|^\d+ files? would",
     "epilogue": r"(?i)exit(?:ed|ing)? (?:with )?(?:\w+ )?(?:code|status|\d)|\b(?:build|command|step|task)\b.*\bfailed\b"
     r"|^finished|total time|\b(?:finished|done) in\b|^(?:wrote|see|ran|elapsed|time:)\b"
-    r"|commands? failed|\btests? (?:run |suite )?failed\W*$|\bcheck failed$|treating as errors"
+    r"|commands? failed|\btests? (?:run |suite )?failed\W*$|\bcheck failed$"
+    r"|treat\w+ as errors|\bfinished with\b|\bhad (?:\w+ )?errors"
     r"|failed to execute goal.*test failures|^\[error\] \([\w /:-]+\) "
     r"|^\W*+(?:\w+ )?(?:fail(?:ed|ures?)?|errors?)\W*$",
     "advice": r"(?i)^(?:\[\w+\] *)?\W*+(?:for more|to (?:see|rerun)|re-?run|run with|try:|get more"
@@ -43,7 +45,7 @@ SIGNS = {
 STARTS_AS_REMARK = r"(?i)(?:\S+ +){0,4}?\W*(?:warn(?:ing)?|note|debug|hint)(?:[:\]]| )"
 ALARMS = {"error_tag", "error_word", "shouted", "complaint", "comparison", "location", "diff"}
 CHATTER = (
-    r"\W*$|npm (?:WARN|warn)|info Visit|> \S+@|\$ |\+ [a-z]+ |\++ ?\w+=|The command \""
+    r"\W*$|npm (?:WARN|warn)|info Visit|> (?:\S+@|[a-z][\w./-]* )|\$ |\+ [a-z]+ |\++ ?\w+=|The command \""
     r"|npm (?:ERR!|error)(?:$| +/| (?:code|errno|Exit status|Failed at|This is|A complete|Test failed|\S+@\S+ \S+:"
     r"|Linux|Darwin|argv|node|npm|Make sure|If you do|not with|Tell the|You can|Or if|There is|Please inc|System"
     r"|command|cwd|  ))"
