@@ -142,10 +142,18 @@ def test_a_package_gives_way_to_its_successor(shelf):
 def test_a_tool_for_bootstrapping_does_not_replace_the_generations_own(shelf):
     for version, gcc in (("2.40", OLD), ("2.42", NEW)):
         shelf.add("binutils", version)
-        shelf.add("zlib", "1", gcc, [("binutils", version, "", True)])
+        shelf.add("zlib", "1", gcc, more=f"builddependencies = [('binutils', {version!r}, '', SYSTEM)]\n")
     shelf.add("binutils", "2.40", OLD)
     written = shelf.port(shelf.add("x", "1", OLD, [("binutils", "2.40")]), "--to", "2024a")
     assert [each["module"] for each in written] == ["binutils/2.40-GCCcore-13.3.0", "x/1-GCCcore-13.3.0"]
+
+
+def test_a_library_that_the_generation_loads_without_a_toolchain_is_taken(shelf):
+    for version, gcc in (("2023", OLD), ("2024", NEW)):
+        shelf.add("mkl", version)
+        shelf.add("user", "1", gcc, [("mkl", version, "", True)])
+    shelf.add("mkl", "2023", OLD)
+    assert shelf.needs_after(shelf.add("x", "1", OLD, [("mkl", "2023")])) == ["mkl/2024"]
 
 
 def test_what_bootstraps_a_tool_is_not_built_with_it(shelf):

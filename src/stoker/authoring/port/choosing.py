@@ -19,8 +19,9 @@ def ranked(
     """The likeliest first. Who chose an unusual version had a reason, and gets the nearest one."""
     was_system = bool(old.toolchain and old.toolchain.is_system)
     is_usual = source.is_usual(old)
-    # Where both kinds were to be had, as with binutils, the one without a toolchain is only for bootstrapping.
-    shuns_system = not was_system and any(name == old.name for name, _, _ in source.without_toolchain)
+    # If both kinds were to be had, and the one without a toolchain only built others, it is for bootstrapping.
+    uses = {need.build_only for need in source.without_toolchain if need.name == old.name}
+    shuns_system = not was_system and uses == {True}
 
     def fits(recipe: Recipe) -> bool:
         if _for_gpus(recipe.versionsuffix) != _for_gpus(old.versionsuffix):
@@ -29,7 +30,7 @@ def ranked(
             return False
         if recipe.toolchain.is_system:
             is_the_same = was_system and variant_of(recipe) == variant_of(old)
-            is_used = variant_of(recipe) in target.without_toolchain and not shuns_system
+            is_used = not shuns_system and variant_of(recipe) in map(variant_of, target.without_toolchain)
             return target.core.is_system or is_the_same or is_used
         return target.lowest_above({visible[0], recipe.toolchain}) is not None
 

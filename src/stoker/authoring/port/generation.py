@@ -117,10 +117,10 @@ class Generation:
         return Counter(variant for _, variant in uses)
 
     @cached_property
-    def without_toolchain(self) -> set[Variant]:
+    def without_toolchain(self) -> list[Dependency]:
         """What its recipes take from the system's toolchain."""
         needs = (need for recipe in self.recipes for need in recipe.dependencies)
-        return {variant_of(need) for need in needs if need.toolchain and need.toolchain.is_system}
+        return [need for need in needs if need.toolchain and need.toolchain.is_system]
 
     def nearest_to(self, recipe: Recipe) -> Recipe | None:
         """The package's recipe, in this generation or a later one, that tells most about what it needs here."""
