@@ -45,6 +45,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     stack: dict[str, str]  # see `Stack.closure_of`
 
     policies: tuple[Path, ...] = ()  # the site's and the pipeline's
+    prepares: bool = False  # others need it, though it has no outputs or tests: it may install something for them
     shard_plan: ShardPlan | None = None
     shield: Shield | None = None  # for a job in a work tree
     revision: str = ""
@@ -78,6 +79,7 @@ def assign(
 ) -> dict[str, Assignment]:
     """The inputs of all jobs are hashed now, before any job can touch them. The jobs `afresh` pass the cache by."""
     graph, turns = project.graph, project.graph.turns()
+    needed = {need for job in project.pipeline.jobs.values() for need in job.needs}
     assignments = {}
     for job in jobs:
         project.refuse_ways_out(job)
@@ -100,6 +102,7 @@ def assign(
             farther=graph.names(farther & (graph.may_make(job.inputs or ()) | graph.may_make(job.products))),
             shared_feeders=tuple(name for name in feeders if name in turns),
             turn=turns.get(job.name) or _turn_at_bazel(job),
+            prepares=job.name in needed and not (job.outputs or job.tests),
             modules=stack.modules_of(job),
             stack=stack.closure_of(job),
             policies=tuple(filter(None, [stack.store.settings.test_policy, project.pipeline.test_policy])),

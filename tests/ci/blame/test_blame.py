@@ -417,3 +417,24 @@ def test_a_build_folder_outside_the_checkout_is_left_alone(project, tmp_path):
     assert project.blames() == {"x": "this-change", "old": "already-failing"}
     assert project.tests("bisect", "test_a.T.test_old", "--good=HEAD~", status=1)["first_bad"] is None
     assert (project.checkout.root / "../out/v.o").read_text() == "2"
+
+
+INSTALLED = """
+[jobs.install]
+run = "mkdir -p ../site && cp v ../site/v"
+inputs = ["v"]
+[jobs.test]
+needs = ["install"]
+run = "python -S -m unittest -v test_a"
+tests = true
+"""
+
+
+@pytest.mark.parametrize("has_run_on_base", [False, pytest.param(True, marks=slow)])
+def test_each_commit_is_tried_with_its_own_install(project, has_run_on_base):
+    project.commit(INSTALLED, {"test_a.py": suite(x="assert open(os.environ['SITE']).read() == '1'")})
+    project.checkout.env["SITE"] = str(project.checkout.folder / "site/v")
+    if has_run_on_base:
+        project.failures(status=0)
+    project.commit(v="2")
+    assert project.blames() == {"x": "this-change"}

@@ -234,3 +234,11 @@ def test_path_does_not_count_for_a_program_that_is_run_by_its_path(checkout):
     assert checkout.ran() == A
     (checkout.folder / "bin/cat").unlink()
     assert checkout.ran() == []
+
+
+def test_a_job_that_installs_for_others_runs_again_when_that_is_undone(checkout):
+    install = "ran; mkdir ../new && echo 1 > ../new/lib && rm -rf ../site && mv ../new ../site"
+    checkout.write(f'[jobs.a]\nrun = "{install}"\n[jobs.b]\nneeds = ["a"]\nrun = "true"')
+    assert (checkout.ran(), checkout.ran()) == (A, [])
+    (checkout.folder / "site/lib").write_text("of another commit")
+    assert (checkout.ran(), checkout.ran()) == (A, [])

@@ -33,6 +33,7 @@ _NO_INPUT = re.compile(
     r"|^/(?:run|var/(?:run|lock|log|cache|spool|lib/sss))/"
     r"|^/etc/(?:ld\.so\.cache|passwd|group|shadow|host\w*|resolv\.conf|nsswitch\.conf|machine-id|mtab|gitconfig|slurm/)"
 )
+_MADE_ON_DEMAND = re.compile(r"/(?:\.cache|__pycache__)/")
 _GIT_HISTORY = re.compile(rb"/\.git/(?:refs/|packed-refs$|reftable/)")
 _PYTHON_PACKAGES = re.compile(r".*?/(?:site|dist)-packages(?=/)")
 _COMPILED_PYTHON = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
@@ -79,6 +80,14 @@ class FootprintTaker:
             if not path.startswith(self._project) and os.path.lexists(path):  # or else it was a temporary one
                 return path
         return None
+
+    def files_left(self) -> Iterator[str]:
+        """What it wrote, less logs and caches. A hit does not bring these back, so it holds only while they stay."""
+        for place in map(os.fsdecode, self.trace.written - self.trace.appended):
+            below = (os.path.join(folder, name) for folder, _, names in os.walk(place) for name in names)
+            for path in (place.rstrip("/"), *(below if place.endswith("/") else ())):
+                if os.path.isfile(path) and not _MADE_ON_DEMAND.search(path.removeprefix(self._project[:-1])):
+                    yield path
 
     def include(self, earlier: Footprint) -> None:
         """For a job that built on its outputs of then."""

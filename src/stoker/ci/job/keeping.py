@@ -91,7 +91,8 @@ class Keeper:
         in_key = set(self._inputs or ()).union(passed.handed_on, passed.reports, *fed)
         if earlier:
             self._taker.include(earlier)
-        return self._taker.take(passed.key, self.assignment.stack, in_key, self.products.built_on)
+        left = self._taker.files_left() if self.assignment.prepares else ()
+        return self._taker.take(passed.key, self.assignment.stack, in_key, (*self.products.built_on, *left))
 
     def store(self, passed: Passed, secrets: Secrets) -> str | None:
         """Returns why it did not."""

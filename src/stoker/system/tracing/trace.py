@@ -27,6 +27,7 @@ class Trace(Struct, kw_only=True):
     written: set[bytes] = set()  # locations, also of what was deleted; one that ends in a slash stands for all below
     moved: set[bytes] = set()  # likewise: what was there before, and got another name
     created: set[bytes] = set()  # locations, also of folders, where there was nothing before
+    appended: set[bytes] = set()  # those of the written that were opened as a log is
     unfinished: set[bytes] = set()  # written by processes that outlived the work
 
     def touched(self, location: bytes) -> bool:
@@ -75,11 +76,17 @@ class Tracer:
             if asked := self._read(path):
                 self.trace.run.add(asked)
         elif effect == "open":
-            if not flags & (os.O_TRUNC | os.O_EXCL):  # what was there stays part of it
-                self._read(path)
-            self._write(os.path.realpath(path) if os.path.islink(path) else self._location(path), process)
+            self._open_to_write(path, flags, process)
         else:
             self._write(self._location(path) + b"/" * (effect == "move"), process)
+
+    def _open_to_write(self, path: bytes, flags: int, process: int) -> None:
+        if not flags & (os.O_TRUNC | os.O_EXCL):  # what was there stays part of it
+            self._read(path)
+        location = os.path.realpath(path) if os.path.islink(path) else self._location(path)
+        self._write(location, process)
+        if flags & os.O_APPEND:
+            self.trace.appended.add(location)
 
     def _location(self, path: bytes) -> bytes:
         folder, _, name = path.rstrip(b"/").rpartition(b"/")
