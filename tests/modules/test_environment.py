@@ -7,6 +7,7 @@ from stoker.modules import modulerc
 from stoker.modules.environment import apply, load_order
 from stoker.modules.model import AddPath, Module, SetVariable
 from stoker.modules.parse import read_module_file
+from stoker.modules.session import Session
 from tests.modules.tools import each_tool, install, loaded, needs_lmod, shell
 
 
@@ -43,6 +44,21 @@ def test_paths_come_out_as_with_lmod(tmp_path_factory, steps):
     real = loaded("Lmod", folder, "a/1", **env)
     apply(module, env)
     assert {name: real[name] for name in env} == env
+
+
+@needs_lmod
+@pytest.mark.parametrize("names", ["a b", "b a", "b c a", "c b base"])
+def test_a_dependency_that_is_named_later_comes_first_as_with_lmod(tmp_path, names):
+    needs = {"base": (), "a": ("base/1",), "b": ("base/1", "a/1"), "c": ("base/1",)}
+    modules = {
+        f"{name}/1": Module(name=f"{name}/1", root="/r", loads=loads, changes=(AddPath("P", f"/{name}"),))
+        for name, loads in needs.items()
+    }
+    for module in modules.values():
+        install(tmp_path, module)
+    session = Session({}, modules.__getitem__)
+    session.load(f"{name}/1" for name in names.split())
+    assert session.env["P"] == loaded("Lmod", tmp_path, "; module load ".join(names.split()))["P"]
 
 
 @each_tool

@@ -1,5 +1,6 @@
 """A shell into which modules are loaded, with the code in their footers, and without a module tool where possible."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from stoker.errors import InputError, StokerError
 from stoker.modules.calls import LOADS, PATH_TESTS, Call, CodeError, PathKind, change_of, is_among
 from stoker.modules.code import run_code
 from stoker.modules.environment import apply, load_order, make_change
-from stoker.modules.model import Module
+from stoker.modules.model import AddPath, Module
 
 if TYPE_CHECKING:
     from stoker.modules.bash import ShellEffect
@@ -33,9 +34,24 @@ class Session:
         self._runs_code = runs_code
 
     def load(self, names: Iterable[str]) -> None:
+        """As in Lmod, a module that is named when it is already loaded comes first on its search paths again."""
+        names = list(names)
+        named = deque(map(self._target, names))
         for module in load_order(names, self._lookup):
             if module.name not in self.loaded:
                 self.add(module)
+            while named and named[0] in self.loaded:
+                if (name := named.popleft()) != module.name:
+                    self._bring_forward(self.loaded[name])
+
+    def _target(self, name: str) -> str:
+        module = self._lookup(name)
+        return module.name if module.alias_of is None else load_order([name], self._lookup)[-1].name
+
+    def _bring_forward(self, module: Module) -> None:
+        for change in module.changes:
+            if isinstance(change, AddPath):
+                make_change(change, self.env)
 
     def add(self, module: Module) -> None:
         """Load a module whose dependencies are loaded."""
