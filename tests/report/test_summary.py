@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from stoker.report.logs import WarningReader
 from stoker.report.progress import Lines, LiveTable
 from stoker.report.summary import summary
 from stoker.schedule.events import Activity, CoresChanged, Finished, Outcome, Started
@@ -93,3 +94,8 @@ def test_names_in_the_progress_are_inert(live):
     assert "<script>" in stream.getvalue()
     assert not CONTROLS.search(stream.getvalue())
     assert workflow_commands(stream.getvalue()) == []
+
+
+def test_a_log_without_warnings_gives_none(tmp_path):
+    (tmp_path / "log").write_text("all is well\n")
+    assert WarningReader().read(str(tmp_path / "log")) == ()

@@ -49,7 +49,6 @@ class WarningReader:
         for stretch in _stretches(log):
             data = without_escapes(stretch.data)
             ends = (end for _, _, end in self._matcher.find_matches_as_indexes(data))
-            warnings.add_block(
-                data, stretch.first_line, [end for end in ends if not data.endswith(OWN_WARNINGS, 0, end)]
-            )
+            if starts := [end for end in ends if not data.endswith(OWN_WARNINGS, 0, end)]:
+                warnings.add_block(data, stretch.first_line, starts)
         return warnings.groups()
