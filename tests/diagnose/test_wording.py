@@ -109,3 +109,33 @@ def test_mochas_report_tells_more_than_its_progress(explain):
         "  AssertionError: 1",
     ]
     assert first(explain, *lines).lines[0] == 9
+
+
+def test_a_cmake_warning_is_no_cause_of_the_error_below_it(explain):
+    warning = ["CMake Warning at CMakeLists.txt:4 (message):", "  Sphinx not found, no docs", "", ""]
+    found = first(explain, *warning, "CMake Error at CMakeLists.txt:5 (message):", "  In-source builds are refused.")
+    assert (found.kind, found.lines[0]) == ("unknown", 6)
+
+
+@pytest.mark.parametrize(("number", "kind"), [(1, "test-failure"), (2, "disk-full")])
+def test_under_ctest_only_the_output_of_a_failed_test_counts(explain, number, kind):
+    verdicts = ["1/2 Test #1: a ......   Passed    0.01 sec", "2/2 Test #2: b ......***Failed    0.01 sec"]
+    assert first(explain, f"{number}: write: No space left on device", *verdicts).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("printed", "kind"),
+    [
+        ("sh: 1: nvidia-smi: not found", "test-failure"),
+        ("a: libz.so: cannot open shared object file", "missing-library"),
+    ],
+)
+def test_what_pytest_captured_counts_for_less(explain, printed, kind):
+    found = first(explain, "____ test_a ____", "E   assert 1 == 2", "---- Captured stdout call ----", printed)
+    assert (found.kind, found.likely) == (kind, kind != "test-failure")
+
+
+def test_make_that_ignores_its_last_error_has_not_failed(explain):
+    assert (
+        explain("make: doxygen: No such file or directory\nmake: [Makefile:2: a] Error 127 (ignored)\n").findings == ()
+    )

@@ -33,8 +33,8 @@ OWN_FRAMING = r"== (?:phase |exit |failed in .*(?: exited with |was killed))|# (
 RIVAL = 3
 NEAR_THE_END = 25
 TEST_LINES_READ = 20_000
-EXCEPTION = r"\s*[\w.:$]+(?:Error|Exception)\b"
-MAKE_LEAVES = r"\S*make(?:\[1\])?: Leaving directory"
+EXCEPTION = r"E  |\s*[\w.:$]+(?:Error|Exception)\b"
+MAKE_LEAVES = r"\S*make(?:\[1\])?: (?:Leaving directory|.*\(ignored\)$)"
 COUNT_OF_ERRORS = r"\W*(?:Found )?[1-9]\d* errors?\b"
 FALLBACKS = ("unknown", "compile-error", "test-failure")
 LEFT_UNDONE = ("install-layout", "missing-dependency", "missing-library", "site-limit", "unknown")

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from stoker.diagnose.edits import RecipeEdit
 from stoker.diagnose.hits import Hit
-from stoker.diagnose.messages import cmake_message, in_one_line
+from stoker.diagnose.messages import cmake_message, from_its_paragraph, in_one_line
 from stoker.diagnose.model import Finding, Line, SubjectType
 from stoker.diagnose.names import dependency_in, whole_name
 from stoker.diagnose.rulebook import PLACEHOLDER, SUBJECT_GROUPS, Rule, Rulebook
@@ -124,10 +124,10 @@ def describe(hit: Hit, rule: Rule, book: Rulebook, count: int) -> Finding:
     subject, subject_type = _subject(groups, rule.subject)
     continuation = _continuation(hit, rule)
     below = continuation[0].text if continuation and hit.line.text.endswith(":") else ""  # as GHC puts it
-    rest = [line for line in message if line.number >= hit.line.number]
+    rest = from_its_paragraph(hit.line, message)
     leading = related[: rule.show_first] or rest[:1]
     values = {"message": in_one_line(message) or below} | groups
-    values |= {"subject": subject, "line": in_one_line(rest) or hit.line.text}
+    values |= {"subject": subject, "line": in_one_line(rest) or f"{hit.line.text} {below.strip()}"}
     if not subject and rule.kind in STAND_INS:
         values |= dict.fromkeys(("subject", "package"), STAND_INS[rule.kind])
     recipe_line = rule.recipe and fill(rule.recipe, values)

@@ -8,19 +8,38 @@ from stoker.diagnose.hits import Hit
 from stoker.diagnose.model import Line
 from stoker.diagnose.text import Stretch, indent
 
-HEADING = r" *CMake Error(?: at .*| in .*)?:$"
+HEADING = r" *CMake (?:Error|(?:Deprecation )?Warning)(?: \(dev\))?(?: at .*| in .*)?:$"
 BARE_PLACE = r"\W*(?:at )?\S+:\d+"
 
 
-def cmake_message(hit: Hit) -> list[Line]:
-    """The lines of the error that the hit heads or stands in, if it does. CMake wraps them at 77 columns."""
+def _cmake_block(hit: Hit) -> list[Line]:
+    """The heading and the lines of the message that the hit heads or stands in, if it does."""
+    if b"CMake " not in hit.before and "CMake " not in hit.line.text:
+        return []
     lines = [*reversed(hit.above()), hit.line, *hit.below()]
     headings = (line for line in reversed(lines) if line.number <= hit.line.number and re.match(HEADING, line.text))
     if (heading := next(headings, None)) is None:
         return []
     below = (line for line in lines if line.number > heading.number and line.text)
-    message = list(takewhile(lambda line: indent(line.text) > indent(heading.text), below))
-    return message if hit.line == heading or hit.line in message else []
+    block = [heading, *takewhile(lambda line: indent(line.text) > indent(heading.text), below)]
+    return block if hit.line in block else []
+
+
+def cmake_message(hit: Hit) -> list[Line]:
+    """CMake wraps a message at 77 columns."""
+    return _cmake_block(hit)[1:]
+
+
+def is_in_a_warning(hit: Hit) -> bool:
+    headings = _cmake_block(hit)[:1] if b"Warning" in hit.before else []
+    return any("CMake Error" not in heading.text for heading in headings)
+
+
+def from_its_paragraph(line: Line, message: Sequence[Line]) -> list[Line]:
+    numbers, start = {other.number for other in message}, line.number
+    while start - 1 in numbers:
+        start -= 1
+    return [other for other in message if other.number >= start]
 
 
 def with_its_other_half(line: Line, output: Stretch) -> str:

@@ -12,7 +12,7 @@ FILLER_WORDS = (
     "supported recent proper correct compatible following either both at least version package packages library "
     "libraries lib libs header headers file files module modules program tool tools executable binary command "
     "development dependency dependencies support system error fatal sorry have has neither nor path "
-    "functional"
+    "functional gnu problem encountered include auxiliary"
 )
 FILLER = frozenset(FILLER_WORDS.split())
 NAME = r"[A-Za-z_][\w+./-]*[\w+]|[A-Za-z]"

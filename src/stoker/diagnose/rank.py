@@ -34,6 +34,8 @@ MARGIN = 12
 """Hits that score this close to the best are worth showing too."""
 LAST_WORD = r"configure: error: |CMake Error|meson\.build:[\d:]+ ERROR: "
 LINKER = r"(?:\S*[/-])?ld(?:\.\w+)?: |\S+\): undefined reference"
+CTEST_NUMBER = r"(?:Test +#|^\s*(?=\d+ - ))(\d+)"
+PYTEST_HEADING = r"-+ Captured |_{3,} |={3,} "
 COMPILER_KINDS = ("compile-error", "toolchain-too-new", "toolchain-too-old", "warning-as-error")
 TEST_KINDS = ("test-failure", "numerical-mismatch")
 
@@ -54,9 +56,10 @@ def _is_verdict_of_a_test(hit: Hit) -> bool:
     )
 
 
-def _is_of_cmake(hit: Hit) -> bool:
-    """CMake goes on after an error, as a compiler does, and fails in the end."""
-    return (b"CMake Error" in hit.before or "CMake Error" in hit.line.text) and bool(cmake_message(hit))
+def _is_captured(hit: Hit) -> bool:
+    """Whether pytest quotes the line from what a test printed. Tests provoke errors on purpose."""
+    headings = (line.text for line in hit.above() if re.match(PYTEST_HEADING, line.text))
+    return b"- Captured " in hit.before and next(headings, "").startswith("-")
 
 
 def _explains_its_target(candidate: Candidate) -> bool:
@@ -75,6 +78,7 @@ class Ranking:
         self.consequences = [hit.line for hit, _ in self.hits if isinstance(hit.pattern, Consequence)]
         self.recoveries = [hit.line.number for hit, _ in self.hits if isinstance(hit.pattern, Recovery)]
         tests = [hit.line for hit, _ in self.hits if _is_verdict_of_a_test(hit)]
+        self.failed_in_ctest = {found[1] for line in tests if (found := re.search(CTEST_NUMBER, line.text))}
         marks = [command.failure for command in timeline.failures if command.failure]
         ends = [command.last_line or last_line for command in (suspect, *timeline.failures)]
         self.signs = sorted([*(line.number for line in (*self.consequences, *tests, *marks)), *ends, last_line])
@@ -100,7 +104,7 @@ class Ranking:
         penalty: float
         if tie and tie.proven and (is_of_a_compiler(hit) or abs(tie.target.line.number - number) <= 2 * CLOSE):
             penalty = 0
-        elif re.match(DIAGNOSTIC, text) or rule.kind in COMPILER_KINDS or re.match(LINKER, text) or _is_of_cmake(hit):
+        elif re.match(DIAGNOSTIC, text) or rule.kind in COMPILER_KINDS or re.match(LINKER, text) or cmake_message(hit):
             penalty = self._penalty_of_a_compiler_error(section.tallies[rule].last_line)
         elif rule.kind in MACHINE_KINDS and "test" not in hit.groups:
             penalty = self._penalty_of_the_machine(hit, rule)
@@ -108,8 +112,17 @@ class Ranking:
             penalty = self._distance_penalty(number, CLOSE_AFTER_NOTES if rule.weight >= FATAL else CLOSE)
             if rule.weight < FATAL and rule.kind not in TEST_KINDS and self._work_went_on(hit):
                 penalty = max(penalty, WORK_WENT_ON)
+        if self._is_of_a_test_that_passed(text):
+            penalty += COMMAND_THAT_DID_NOT_FAIL
+        elif rule.kind not in (*TEST_KINDS, "sanitizer") and _is_captured(hit):
+            penalty += MARGIN + 1
         in_doubt = (penalty > MARGIN and not _is_verdict_of_a_test(hit)) or self._is_outspoken(hit)
         return Candidate(rule.weight - self._command_penalty(number) - penalty, hit, rule, section, tie, in_doubt)
+
+    def _is_of_a_test_that_passed(self, text: str) -> bool:
+        """`ctest -V` puts the number of a test before each line of its output."""
+        number = re.match(r"(\d+): ", text)
+        return bool(number and self.failed_in_ctest and number[1] not in self.failed_in_ctest)
 
     def _by_order(self, candidates: Sequence[Candidate], survived: Container[int]) -> Iterator[Candidate]:
         """The first error of a compiler, and the first target to fail, come before those that follow."""
@@ -212,7 +225,7 @@ class Ranking:
         return min(45, 12 * log2(distance / close)) if distance > close else 0
 
     def _penalty_of_a_compiler_error(self, number: int) -> float:
-        """Any number of further errors may stand between the first and make's word on it."""
+        """Any number of further errors may stand between the first and make's or CMake's word on it."""
         is_followed = bool(self.consequences) and self.consequences[-1].number > number
         return 0 if is_followed else self._distance_penalty(number, CLOSE_AFTER_NOTES)
 

@@ -3,6 +3,7 @@
 import re
 
 from stoker.diagnose.hits import Hit
+from stoker.diagnose.messages import is_in_a_warning
 from stoker.diagnose.rulebook import Rule, compiled
 from stoker.diagnose.text import indent, visible
 
@@ -53,7 +54,7 @@ def is_probe(text: str) -> bool:
 
 def is_only_mentioned(hit: Hit, rule: Rule) -> bool:
     text = hit.line.text.lstrip()
-    if is_aside(text) or _is_quoted_source(hit):
+    if is_aside(text) or _is_quoted_source(hit) or is_in_a_warning(hit):
         return True
     if rule.match and rule.kind not in MACHINE_KINDS and rule.subject != "crash":
         return False  # its expression says where the words must stand

@@ -10,8 +10,8 @@ SIGNS = {
     r"|violation|broken)(?![\w/-]|\.\w)",
     "shouted": r"(?<![\w/-])(?:FAIL(?:ED|URE)?|ERROR|FATAL)\b|[\u2716-\u2718\u274c\u2a2f]|^not ok\b|^E: "
     r"|\b[45]\d\d\W+https?://|https?://\S++\W+(?:\w+\W+)?[45]\d\d$",
-    "complaint": r"(?i)\b(?:can ?not|can't|could ?n[o']t|unable to|not found|no such|does ?n[o']t|undefined|unknown"
-    r"|unexpected|invalid|missing|denied|refused|not (?:\w+ )?(?:allowed|available|installed|defined|supported)"
+    "complaint": r"(?i)(?<!/)\b(?:can ?not|can't|could ?n[o']t|unable to|not found|no such|does ?n[o']t|undefined"
+    r"|unknown|unexpected|invalid|missing|denied|refused|not (?:\w+ )?(?:allowed|available|installed|defined|supported)"
     r"|must|no matching|not (?:met|formatted)|exceed(?:s|ed)|too (?:long|many)|unused|would reformat"
     r"|timed out|illegal|wrong|incorrect|unsupported|unrecogni[sz]ed|not (?:\w+ )?(?:accepted|set|match|exist)"
     r"|unresolved|unmet|mismatch\w*|conflicts?|expecting|unbound|undeclared|duplicate|malformed)\b",
@@ -35,7 +35,7 @@ SIGNS = {
     r"|treat\w+ as errors|\bfinished with\b|\bhad (?:\w+ )?errors"
     r"|failed to execute goal.*test failures|^\[error\] \([\w /:-]+\) "
     r"|^\W*+(?:\w+ )?(?:fail(?:ed|ures?)?|errors?)\W*$",
-    "advice": r"(?i)^(?:\[\w+\] *)?\W*+(?:for more|to (?:see|rerun)|re-?run|run with|try:|get more"
+    "advice": r"(?i)^(?:\[\w+\] *|error: )?\W*+(?:usage: |for more|to (?:see|rerun)|re-?run|run with|try:|get more"
     r"|please (?:refer|see|report|check|read)|help \d|after correcting|make sure|you can|mvn <|https?://\S+(?: --|$))",
     "record": r"^\W?(?:\d{4}[-/]\d\d[-/]\d\d[ T]|[A-Z][a-z]{2} \d+,? (?:\d{4} )?|[IWE]\d{4} )?\d\d?:\d\d:\d\d",
     "progress": r"^\W*+(?:\w++\W++)?(?!Missing|Nothing|Warning)[A-Z][a-z]+ing\b(?!.* failed)"
