@@ -123,10 +123,12 @@ def _paths(folders: Folders, packages: Iterable[str], *kinds: str) -> list[str]:
 def _search_variables(
     context: BuildContext, toolset: Toolset, folders: Folders, options: ToolchainOptions
 ) -> dict[str, str]:
-    """Later dependencies come first, as their modules do on every path; then the toolchain's own packages."""
-    packages = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain] + toolset.library_packages
-    headers = _paths(folders, packages, "include")
-    library_dirs = _paths(folders, [*packages, *toolset.compiler.packages], "lib64", "lib")
+    """The toolchain's packages come first, so no dependency's copy of MPI or libgomp wins; then later dependencies."""
+    dependencies = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain]
+    compilers = toolset.compiler.packages
+    below = [name for name in compilers if name != context.spec.recipe.toolchain.name]
+    headers = _paths(folders, [*toolset.library_packages, *dependencies], "include")
+    library_dirs = _paths(folders, [*toolset.library_packages, *below, *dependencies, *compilers], "lib64", "lib")
     if (blas := toolset.blas) and blas.package in folders:
         root = _roots(context, toolset)[blas.package]
         if blas.root_variable or blas.include_dir != "include":

@@ -41,7 +41,7 @@ def assignments(builder: Builder, custom: list[str], build_type: str) -> list[st
         **_cuda(builder),
         **dict.fromkeys(_NOT_ON_POWER, 0 if builder.arch == "ppc64le" else None),
     }
-    named = {dependency.name for dependency in builder.recipe.dependencies}  # and not all that those load
+    named = {name for name, package in builder.context.loaded.items() if package.direct}  # not all that those load
     for name, dependency, first, end in _FEATURES:
         if at_least(version, first) and not at_least(version, end):
             values[name] = 1 if dependency in named else 0 if at_least(version, "2.7") else None
