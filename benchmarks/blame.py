@@ -1,4 +1,4 @@
-"""Blame on two real projects, over seeded commits whose truth is known. Prints the tables of docs/blame.md.
+"""Blame on two real projects, over seeded commits whose truth is known. Prints tables for docs/benchmarks.md.
 
 python benchmarks/blame.py --double-conversion v3.2.1.tar.gz [--commits 50] [--seed 1]
 

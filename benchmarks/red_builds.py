@@ -1,4 +1,4 @@
-"""False verdicts and false blame at red builds, for tests that are only flaky. Prints the table of docs/blame.md.
+"""False verdicts and false blame at red builds, for tests that are only flaky. Prints a table of docs/benchmarks.md.
 
 python benchmarks/red_builds.py [isolation-per-test-results.zip]
 
