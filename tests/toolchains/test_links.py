@@ -199,6 +199,14 @@ def test_search_flags_name_direct_dependencies_and_never_the_system(bench):
     assert bench.env["LDFLAGS"] == f"-L{dep}/lib64 -L{dep}/lib"
 
 
+@pytest.mark.parametrize("variable", ["CPATH", "C_INCLUDE_PATH"])
+def test_search_flags_name_the_header_folders_of_a_dependencys_module(bench, variable):
+    named = ["dep/include/libxml2", "dep/include", "dep-2/include", "deep/include/deep"]
+    bench.env[variable] = ":".join(str(bench.software / folder) for folder in named)
+    bench.prepare()
+    assert bench.env["CPPFLAGS"].split() == [f"-I{bench.software / folder}" for folder in named[:2]]
+
+
 def test_search_paths_can_be_variables_and_variables_can_be_withheld(bench):
     options = {"search-path-cpp-headers": "cpath", "search-path-linker": "library_path"}
     bench.prepare(options, recipe={"onlytcmod": "CFLAGS,FC"})

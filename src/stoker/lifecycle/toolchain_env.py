@@ -120,6 +120,18 @@ def _paths(folders: Folders, packages: Iterable[str], *kinds: str) -> list[str]:
     return [str(path) for path in dict.fromkeys(found) if path]
 
 
+def _header_folders(context: BuildContext, folders: Folders, packages: Iterable[str]) -> list[str]:
+    """Also those that a module names, such as include/libxml2: Fortran compilers and configure scripts ignore CPATH."""
+    variables = (name for names in HEADER_VARIABLES.values() for name in names)
+    named = [folder for name in variables for folder in context.env.get(name, "").split(":")]
+    found: list[str] = []
+    for package in filter(folders.__contains__, packages):
+        inside = f"{context.loaded[package].root}/"
+        found += [folder.rstrip("/") for folder in named if f"{folder}/".startswith(inside)]
+        found += _paths(folders, [package], "include")
+    return list(dict.fromkeys(found))
+
+
 def _search_variables(
     context: BuildContext, toolset: Toolset, folders: Folders, options: ToolchainOptions
 ) -> dict[str, str]:
@@ -127,7 +139,7 @@ def _search_variables(
     dependencies = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain]
     compilers = toolset.compiler.packages
     below = [name for name in compilers if name != context.spec.recipe.toolchain.name]
-    headers = _paths(folders, [*toolset.library_packages, *dependencies], "include")
+    headers = _header_folders(context, folders, [*toolset.library_packages, *dependencies])
     library_dirs = _paths(folders, [*toolset.library_packages, *below, *dependencies, *compilers], "lib64", "lib")
     if (blas := toolset.blas) and blas.package in folders:
         root = _roots(context, toolset)[blas.package]
