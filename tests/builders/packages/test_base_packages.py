@@ -38,6 +38,10 @@ def test_binutils_has_gold_while_its_sources_do(version, gold):
     assert ("--without-zstd" in options(done)) == (version > "2.40")
 
 
+def test_binutils_puts_only_two_of_libibertys_headers_on_the_search_path():
+    assert set(links(trace("EB_binutils")).values()) == {"libiberty/demangle.h", "libiberty/libiberty.h"}
+
+
 def test_binutils_links_a_build_dependency_statically():
     static = trace("EB_binutils", version="2.42", builddependencies=[("zlib", "1")])
     assert "/zlib/lib/libz.a" in static.actions(Substitute)[0].replacements[0][1]

@@ -270,6 +270,11 @@ def test_scalapack_is_built_with_cmake_from_2_1_on():
     assert old.reason == "no support for ScaLAPACK before 2.1"
 
 
+def test_hdf5_keeps_intel_mpi_from_clashing_with_stdio():
+    done = build("EB_HDF5", toolchain={"name": "iimpi", "version": "2023a"}, toolchainopts={"usempi": True})
+    assert 'CXXFLAGS="$CXXFLAGS -DMPICH_IGNORE_CXX_SEEK"' in done.commands("build")[0]
+
+
 def test_parallel_hdf5():
     done = build("EB_HDF5", toolchain=GOMPI, toolchainopts={"usempi": True}, needs=["Szip"])
     assert {"--with-szlib=/Szip", "--enable-parallel", "--enable-unsupported", "FC=mpifort"} < set(configured(done)[0])

@@ -90,9 +90,9 @@ class Binutils(ConfigureMake):
         if not self.install_libiberty:
             return
         include = self.install_dir / "include"
-        for header in (yield from matches("libiberty/*.h", include, "file")):
-            if not (yield from exists(include / header.name)):
-                yield Link(include / header.name, f"libiberty/{header.name}")
+        for header in ("demangle.h", "libiberty.h"):  # others, such as sort.h, would be on every build's CPATH
+            if not (yield from exists(include / header)):
+                yield Link(include / header, f"libiberty/{header}")
         manual = self.start_dir / "libiberty/libiberty.texi"
         if (yield from exists(manual, guess=True)):
             yield Copy(manual, self.install_dir / "info" / manual.name)

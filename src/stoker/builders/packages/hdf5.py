@@ -15,6 +15,8 @@ from stoker.builders import (
 )
 
 _FILTERS = {"Szip": "szlib", "zlib": "zlib"}
+# Open MPI's C++ bindings would have to be linked, and Intel's clash with stdio's SEEK_SET.
+_MPI_MACROS = {"OpenMPI": "OMPI_SKIP_MPICXX", "IntelMPI": "MPICH_IGNORE_CXX_SEEK"}
 _TOOLS = "h5copy h5debug h5diff h5dump h5import h5jam h5ls h5mkgrp h5perf_serial h5repack h5repart h5stat h5unjam"
 
 
@@ -42,8 +44,8 @@ class HDF5(ConfigureMake):
         return self.env.get("F90", self.toolchain.compiler.fortran)
 
     def build_options(self) -> Options:
-        no_mpi_cxx = Expanded("$CXXFLAGS -DOMPI_SKIP_MPICXX")  # or the C++ library needs MPI's C++ bindings
-        return {"CXXFLAGS": no_mpi_cxx if self._has("parallel") else None, "FC": self._fortran()}
+        macro = _MPI_MACROS.get(self.mpi.family) if self.mpi and self._has("parallel") else None
+        return {"CXXFLAGS": macro and Expanded(f"$CXXFLAGS -D{macro}"), "FC": self._fortran()}
 
     def test(self) -> Actions:
         if self.option("runtest") and self._has("parallel") and self.mpi:
