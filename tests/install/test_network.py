@@ -64,6 +64,13 @@ def test_offline_allows_an_exception_and_a_package_from_a_cache(site, rust):
     assert site.states(rust, "--cache", site.root / "cache") == {"Rust/1.0": "cached"}
 
 
+def test_stoker_eb_downloads_by_the_settings_that_a_variable_names(site, url):
+    (site.root / ".curlrc").write_text(f'url = "{url}"\n')
+    recipe = site.script("a", "curl -fsS --noproxy '*' > data")
+    Eb(site, None)(recipe, env={"STOKER_OFFLINE": "0", "CURL_HOME": str(site.root)})
+    assert (site.installed("a") / "data").read_text() == "fetched\n"
+
+
 def test_stoker_eb_lets_any_command_download_unless_told_otherwise(site, url, namespaces):
     recipe = site.recipe(
         "a",
