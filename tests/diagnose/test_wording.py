@@ -139,3 +139,8 @@ def test_make_that_ignores_its_last_error_has_not_failed(explain):
     assert (
         explain("make: doxygen: No such file or directory\nmake: [Makefile:2: a] Error 127 (ignored)\n").findings == ()
     )
+
+
+def test_a_line_that_cmake_quotes_stands_alone(explain):
+    quoted = ["    Run Build Command(s): make", "    cc: error: unrecognized command-line option '-mfoo'"]
+    assert first(explain, "CMake Error at a.cmake:7 (message):", "  It fails so:", "", *quoted).lines[0] == 5

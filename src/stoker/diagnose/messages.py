@@ -36,6 +36,9 @@ def is_in_a_warning(hit: Hit) -> bool:
 
 
 def from_its_paragraph(line: Line, message: Sequence[Line]) -> list[Line]:
+    """The message from there on. What CMake quotes from other tools is indented further, and not wrapped."""
+    if message and indent(line.text) > indent(message[0].text):
+        return []
     numbers, start = {other.number for other in message}, line.number
     while start - 1 in numbers:
         start -= 1
