@@ -3,6 +3,7 @@
 usage: python benchmarks/fixing.py WORK --recipes DIR... --sources DIR... [--filter-deps A,B] [--set-aside]
 
 A third of the packages run only with --set-aside: don't tune on those.
+A stand-in for Python must have flit_core, sortedcontainers and wcwidth, as the public recipe does.
 Everything is built offline, at -O0, on one base prefix that holds the dependencies and the unbroken packages.
 WORK keeps each result, and a second run skips what is finished. WORK/logs/tuning and WORK/logs/set-aside have the
 first failed log of each case, with its causes in truth.jsonl; `stoker explain` is measured on them. A claim is false
@@ -30,7 +31,7 @@ from stoker.recipe.reading.reader import read_recipe
 from stoker.recipe.templates import expand_text
 
 TUNING = """PLY-3.11 py-cpuinfo-9.0.0 QuickTree-2.5-GCC uthash-2.3.0-system giflib-5.2.1 jbigkit-2.1 SVG-2.87-GCC
-lit-18.1.2 flatbuffers-python-23.1.4 Markdown-3.6 bzip2-1.0.8 seqtk-1.4-GCC prodigal-2.6.3 UnZip-6.0 Zip-3.0
+lit-18.1.2 flatbuffers-python-23.1.4 Markdown-3.6 bzip2-1.0.8 seqtk-1.4-GCC UnZip-6.0 Zip-3.0
 utf8proc-2.8.0 hiredis-1.2.0 Zopfli-1.0.3"""
 SET_ASIDE = """build-0.10.0 dill-0.3.7 intervaltree-python-3.1.0 prompt-toolkit-3.0.36 Autoconf-2.71 gflags-2.2.2
 double-conversion-3.2.1 libsigsegv-2.14 libtecla-1.6.3 Brotli-1.0.9"""

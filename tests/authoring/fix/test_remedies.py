@@ -160,3 +160,16 @@ def test_an_import_that_fails_with_another_python_is_the_same_failure():
         Setback(recipe, "sanity", f"`/apps/Python/{each}...` exited with 1", lacking) for each in ("3", "3-bare")
     )
     assert one.signature == other.signature
+
+
+@pytest.mark.parametrize(
+    ("body", "files", "ways"),
+    [
+        ("", {"configure.in": ""}, ["build with ConfigureMake and make configure with autoreconf"]),
+        ("sources = ['a-1-py3-none-any.whl']", {"README": ""}, ["build with PythonPackage"]),
+        ("", {"CMakeLists.txt": "", "configure": ""}, []),
+    ],
+)
+def test_the_wrong_builder_shows_in_the_sources_whatever_the_log_says(tmp_path, body, files, ways):
+    setback = failed(tmp_path, f"easyblock = 'CMakeMake'\n{body}", files, "configure", output="sed: can't read it")
+    assert [remedy.what for remedy, _ in layout.rearranging(setback)] == ways

@@ -63,7 +63,10 @@ def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
     # Without sanity paths, a bundled project in another folder would pass for the package.
     is_guarded = bool(package.parameters.get("sanity_check_paths"))
     yield from ((remedy, ()) for remedy in _installing(setback))
-    if _LACKS_ITS_FILE.search(setback.output + setback.cause):
+    if _LACKS_ITS_FILE.search(setback.output + setback.cause) or _has_nothing_to_configure(setback):
+        is_wheel = any(each.filename.endswith(".whl") for each in package.sources[:1])
+        if is_wheel and not is_a(package.easyblock, "PythonPackage"):
+            yield Remedy("build with PythonPackage", with_easyblock("PythonPackage")), ()
         if package.parameters.get("start_dir") and not setback.start_dir:
             yield from ((remedy, ()) for remedy in _other_start(source, package))
         if (
@@ -86,6 +89,15 @@ def rearranging(setback: Setback) -> Iterator[tuple[Remedy, tuple[str, ...]]]:
         folders = sorted(_folders_with(name, source), key=lambda folder: -likeness(folder, package.name))
         for folder in folders[: MOST_WAYS if is_guarded else 1]:
             yield Remedy(f"start in {folder}", _starting_in(folder)), ()
+
+
+def _has_nothing_to_configure(setback: Setback) -> bool:
+    """The recipe's own `preconfigopts` may fail before the builder can say that its file is absent."""
+    package, folder = setback.recipe.package, setback.start_dir
+    if setback.phase != "configure" or not folder or {"srcdir", "configure_cmd"} & package.parameters.keys():
+        return False
+    own = [name for name in BUILDERS if _is_like(package.easyblock, name)]
+    return bool(own) and not any((folder / name).exists() for name in own)
 
 
 def _installing(setback: Setback) -> Iterator[Remedy]:
