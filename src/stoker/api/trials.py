@@ -143,6 +143,8 @@ class Trials:
         scene, terms = workspace.scene(), self._users_terms(module)
         cause = terms.text(outcome.cause)
         findings = msgspec.convert(outcome.explanation, Explanation).findings if outcome.explanation else ()
+        if not findings and self.log:  # an earlier text came further, so this edit is in the way, and others may not be
+            return Setback(recipe, "", cause)
         if not findings:
             raise (InputError if outcome.phase != "fetch" and outcome.fault else StokerError)(cause)
         self.log = Path(shutil.copy(workspace.log, self._logs / f"{self._builds - 1}.log"))

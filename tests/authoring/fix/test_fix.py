@@ -276,6 +276,24 @@ def test_a_script_that_lost_its_mode_is_not_the_machines_fault(site):
     assert kept(answer) == ["make ./make.sh executable"]
 
 
+def test_a_try_whose_source_is_missing_does_not_end_the_search(site):
+    (rules := site.root / "rules.toml").write_text("""format = 1
+[[rule]]
+id = "part"
+kind = "compile-error"
+text = ["lacks a part"]
+summary = "a part is missing"
+example = "it lacks a part"
+edits = [
+  {do = "set", parameter = "exts_list", value = [["part", "1", {sources = ["absent.tgz"], easyblock = "Tarball"}]]},
+  {do = "append", parameter = "buildopts", text = "PART=1"},
+]
+""")
+    makefile = "app:\n\t@test -n '$(PART)' || { echo it lacks a part; false; }\n\ttouch app\n"
+    first, second = fix(site, app(site, {"Makefile": makefile}), "--rules", rules)["tries"]
+    assert (first["result"], second["result"]) == ("no further", "built") and "absent.tgz" in first["detail"]
+
+
 def test_a_race(site):
     makefile = "all: made.h app\nmade.h:\n\tsleep 2; touch made.h\n" + RULES
     answer = fix(site, app(site, {"main.c": f'#include "made.h"\n{MAIN}', "Makefile": makefile}), "--jobs=2")
