@@ -95,6 +95,8 @@ def test_stoker_eb_lets_any_command_download_unless_told_otherwise(site, url, na
         ("cd web && npm install -g x", ("npm install",)),
         ("./gradlew -p app build", ("gradlew",)),
         ("mvn clean package && stack setup", ("mvn", "stack setup")),
+        ("krakenuniq-download --db DBDIR taxonomy", ("krakenuniq-download",)),
+        ("bin/ufcg download -t minimum", ("ufcg download",)),
         ("mvn --version", ()),
         ("mvn -o package", ()),
         ("npm install --offline", ()),
@@ -105,6 +107,11 @@ def test_package_managers_in_a_recipes_commands(command, found):
     assert package_managers(recipe_of("Bundle", postinstallcmds=[command]).package) == found
     runs = trace("Bundle", postinstallcmds=[command, "true"]).runs("post-install")
     assert [run.network for run in runs] == [bool(found), False]
+
+
+def test_a_command_that_a_template_names_gets_the_network():
+    done = trace("Bundle", name="KrakenUniq", sanity_check_commands=["%(namelower)s-download taxonomy"])
+    assert [run.network for run in done.runs("sanity")] == [True]
 
 
 def test_reframes_bootstrap_gets_the_network():

@@ -6,6 +6,7 @@ from typing import Any
 
 from stoker.plan.network import read_exceptions
 from stoker.recipe.model import Part, Recipe
+from stoker.recipe.templates import expand_text
 from stoker.settings import Settings
 
 _HOLDS_COMMANDS = re.compile(r"(pre)?(config|build|test|install)opts|.*_?cmds?|cmds_map|sanity_check_commands|runtest")
@@ -14,14 +15,14 @@ _PACKAGE_MANAGER = re.compile(
     _START
     + r"(cargo (?:fetch|generate-lockfile|update|vendor)|go (?:get|mod)|nimble (?:build|install)|npm (?:ci|install)"
     r"|(?:pnpm|yarn) install|stack (?:build|install|setup)"
-    r"|(?:gradlew?|mvnw?|sbt)(?= (?!--?(?:help|v|version)\b)))(?![\w-])"
+    r"|(?:gradlew?|mvnw?|sbt|krakenuniq-download|ufcg download)(?= (?!--?(?:help|v|version)\b)))(?![\w-])"
     r"(?![^;&|\n]* (?:--offline|-o)\b)"
 )
 _PLAIN_DOWNLOAD = re.compile(_START + r"((?:curl|wget)(?= [^;&|\n]*\b(?:https?|ftp)://)|git clone)")
 
 
 def package_managers(part: Part) -> tuple[str, ...]:
-    """The recipe's calls of tools whose job is to fetch what a project depends on, such as `npm install`."""
+    """The recipe's calls of tools whose job is to fetch dependencies or databases, such as `npm install`."""
     return tuple(dict.fromkeys(found for _, text in _commands(part) for found in _PACKAGE_MANAGER.findall(text)))
 
 
@@ -42,7 +43,7 @@ def holds_any(command: str, names: Iterable[str]) -> bool:
 def _commands(part: Part) -> Iterator[tuple[str, str]]:
     for name, value in part.parameters.items():
         if _HOLDS_COMMANDS.fullmatch(name):
-            yield from ((name, text) for text in _texts(value))
+            yield from ((name, expand_text(text, part.templates)) for text in _texts(value))
 
 
 def _texts(value: Any) -> Iterator[str]:
