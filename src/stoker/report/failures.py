@@ -18,6 +18,7 @@ from stoker.schedule.record import RunRecord
 SHOWN_VERDICTS = 3
 SHOWN_LOGS = 4
 CAUSE_WIDTH, CAUSE_LINES = 1000, 40
+NOT_BY_CHANCE = ("missing-dependency", "missing-library", "dependency-version")
 OWN_VERDICT = "== failed"  # the last words of a log, which repeat the cause
 # What differs between two sightings of one error: folders, addresses, times and process numbers.
 CIRCUMSTANCES = re.compile(r"(?<!\S)\S*/|0x[0-9a-f]+|\b\d[\d.]* ?m?s\b|==\d+==|\bpid \d+")
@@ -179,7 +180,7 @@ def describe(failure: Failure) -> Iterator[Row]:
 
 
 def _blame(failure: Failure) -> Iterator[Row]:
-    """Where an experiment has answered, the history's doubts are left out."""
+    """Where an experiment or the log has answered, the history's doubts are left out."""
     tests = {test.id: test for outcome in failure.outcomes.values() for test in outcome.failures if not test.excused}
     alike: dict[tuple[str, str], list[str]] = {}
     for test in sorted(tests.values(), key=lambda test: test.blame != "this-change"):
@@ -193,6 +194,8 @@ def _blame(failure: Failure) -> Iterator[Row]:
         for each in (failure.first.tests or {}).get("verdicts", ())
         if each["verdict"] not in ("undecided", "flaky") or blames.get(each["id"]) in (None, each["verdict"])
     ]
+    if failure.findings and failure.findings[0].kind in NOT_BY_CHANCE:
+        verdicts = [each for each in verdicts if each["verdict"] != "undecided"]
     for verdict in verdicts[:SHOWN_VERDICTS]:
         yield Row("history: ", f"{verdict['id']}: {verdict['verdict']}. {verdict['evidence']}", "prose")
 
