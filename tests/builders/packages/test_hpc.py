@@ -340,3 +340,15 @@ def test_scipy_is_compiled_and_tested_in_phases_of_their_own_so_that_resume_keep
 def test_openmpi_without_fortran_is_not_checked_for_it():
     done = build("EB_OpenMPI", version="4.1.4", configopts="--disable-mpi-fortran")
     assert not [text for text in (*expected(done), *done.commands("sanity")) if "mpif" in text]
+
+
+def test_score_p_builds_its_plug_in_for_the_compilers_llvm():
+    lompi = {"name": "lompi", "version": "2025b"}
+    done = build("EB_Score_minus_P", name="Score-P", version="9.4", toolchain=lompi, needs=["LLVM"])
+    assert "--with-llvm=/LLVM/bin" in configured(done)[0]
+
+
+def test_siesta_links_the_threaded_fft_of_mkl():
+    done = build("EB_Siesta", version="4.1.5", toolchain={"name": "intel", "version": "2022a"}, needs=["imkl"])
+    (line,) = (line for line in done.actions(Write, "configure")[0].text.splitlines() if line.startswith("FFTW_LIBS"))
+    assert "-lmkl_intel_thread" in line

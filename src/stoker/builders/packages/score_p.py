@@ -72,6 +72,8 @@ class ScoreP(ConfigureMake):
             options["--with-libgotcha"] = self.dependency("GOTCHA")
         if plugin := _PLUGINS.get(self.toolchain.compiler.family):
             options[f"--enable-{plugin}-plugin"] = self.enable_compiler_plugin
+        if self.toolchain.compiler.family == "LLVM" and (llvm := self.dependency("LLVM")):
+            options["--with-llvm"] = llvm.root / "bin"  # the plug-in must be built for the compiler's own LLVM
         if is_new:
             options |= {
                 "--enable-rocm-adapter": bool(self.dependency("HIP")),

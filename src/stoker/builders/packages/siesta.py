@@ -76,7 +76,7 @@ class Siesta(ConfigureMake):
             macros.append("-DSIESTA__METIS")
             libraries.append(f"-L{metis.root}/lib -lmetis")
         if headers := self.env.get("FFTW_INC_DIR"):  # for a utility that simulates microscopes
-            fft = self.env.get("LIBFFT", "") if self.dependency("imkl") else "-lfftw3 -lpthread"
+            fft = self.env.get("LIBFFT_MT", "") if self.dependency("imkl") else "-lfftw3 -lpthread"
             more |= {"FFTW_INCFLAGS": f"-I{headers}", "FFTW_LIBS": f"-L{self.env.get('FFTW_LIB_DIR')} {fft}"}
         return macros, libraries, more
 
