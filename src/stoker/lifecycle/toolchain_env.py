@@ -138,7 +138,7 @@ def _search_variables(
     """The toolchain's packages come first, so no dependency's copy of MPI or libgomp wins; then later dependencies."""
     dependencies = [need.name for need in reversed(context.spec.needs) if not need.is_toolchain]
     compilers = toolset.compiler.packages
-    below = [name for name in compilers if name != context.spec.recipe.toolchain.name]
+    below = [name for name in compilers if name != context.spec.recipe.toolchain.name][-1:]
     headers = _header_folders(context, folders, [*toolset.library_packages, *dependencies])
     library_dirs = _paths(folders, [*toolset.library_packages, *below, *dependencies, *compilers], "lib64", "lib")
     if (blas := toolset.blas) and blas.package in folders:

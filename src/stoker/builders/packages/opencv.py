@@ -13,6 +13,7 @@ from stoker.builders import (
     Recipe,
     SanityPaths,
     Settings,
+    at_least,
     leading,
     matches,
     quoted,
@@ -87,8 +88,8 @@ class OpenCV(CMakeMake):
         return {"WITH_GTK": True, "WITH_GTK_2_X": True} if self.dependency("GTK2") else {"WITH_GTK": False}
 
     def _lapack(self) -> Options:
-        """OpenCV does not know FlexiBLAS."""
-        if not (blas := self.dependency("FlexiBLAS")):
+        """OpenCV does not know FlexiBLAS. Before 4.8 its recipes leave the search to CMake."""
+        if not (blas := self.dependency("FlexiBLAS")) or not at_least(self.version, "4.8"):
             return {}
         return {
             "LAPACK_IMPL": "flexiblas",
