@@ -352,3 +352,9 @@ def test_siesta_links_the_threaded_fft_of_mkl():
     done = build("EB_Siesta", version="4.1.5", toolchain={"name": "intel", "version": "2022a"}, needs=["imkl"])
     (line,) = (line for line in done.actions(Write, "configure")[0].text.splitlines() if line.startswith("FFTW_LIBS"))
     assert "-lmkl_intel_thread" in line
+
+
+def test_without_pip_a_fortran_python_package_is_built_by_numpys_distutils():
+    done = build("FortranPythonPackage", dependencies=[("Python", "3.12.3")], use_pip=False)
+    assert done.commands("build") == ["/Python/bin/python setup.py build --fcompiler=gnu95"]
+    assert done.actions(SetEnv, "build") == [SetEnv({"LDFLAGS": None})]
